@@ -1,0 +1,1 @@
+"""Measurements of both models beside their peers. See docs/benchmarks.md."""

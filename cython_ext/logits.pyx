@@ -1,0 +1,134 @@
+# A document's topic logits λ under a Gaussian prior, and its topics θ = softmax(λ).
+
+# No topic falls more than this far below a document's first, which keeps θ clear of underflow.
+cdef float LOGIT_RANGE = 30
+
+
+cdef struct LogitPrior:
+    const float* mean
+    const float* mask  # 1 for a topic, 0 for the columns that follow them
+    float precision
+    Py_ssize_t num_topics
+    Py_ssize_t width
+
+
+cdef inline LogitPrior logit_prior(
+    const float[::1] mean, const float[::1] mask, float precision
+) noexcept nogil:
+    cdef Py_ssize_t width = mask.shape[0]
+    return LogitPrior(
+        &mean[0], &mask[0], precision, <Py_ssize_t>dot(&mask[0], &mask[0], width), width
+    )
+
+
+cdef inline void softmax(
+    const float* logits, const float* mask, Py_ssize_t width, float* topics
+) noexcept nogil:
+    cdef vec peak = v_splat(-1e30), total = v_splat(0), value, excluded
+    cdef Py_ssize_t k
+    for k in range(0, width, 8):
+        excluded = v_mul(v_sub(v_load(mask + k), v_splat(1)), v_splat(1e30))
+        peak = v_max(peak, v_add(v_load(logits + k), excluded))
+    cdef float largest = v_largest(peak)
+    for k in range(0, width, 8):
+        value = v_min(v_sub(v_load(logits + k), v_splat(largest)), v_splat(0))
+        value = v_mul(v_exp(v_max(value, v_splat(-LOGIT_RANGE))), v_load(mask + k))
+        v_store(topics + k, value)
+        total = v_add(total, value)
+    cdef float normaliser = v_sum(total)
+    for k in range(0, width, 8):
+        v_store(topics + k, v_mul(v_load(topics + k), v_splat(1 / normaliser)))
+
+
+cdef inline void step(
+    const LogitPrior* prior,
+    const float* counts,
+    const float* topics,
+    const float* push,
+    float damping,
+    float* logits,  # in and out
+) noexcept nogil:
+    """Climb Σ counts log θ + log prior, with `push` added to the gradient.
+
+    Each logit has its own learning rate, one over its curvature. Taking the likelihood's
+    curvature as the mean of the observed and expected counts makes the step close to
+    log(observed / expected), which is exact without a prior, and never longer than 2.
+    """
+    cdef vec length = v_splat(dot(counts, prior.mask, prior.width))
+    cdef vec precision = v_splat(prior.precision), drift = v_splat(0)
+    cdef vec observed, expected, deviation, gradient, curvature
+    cdef Py_ssize_t k
+    for k in range(0, prior.width, 8):
+        observed = v_load(counts + k)
+        expected = v_mul(length, v_load(topics + k))
+        deviation = v_sub(v_load(logits + k), v_load(prior.mean + k))
+        gradient = v_sub(v_sub(observed, expected), v_mul(deviation, precision))
+        curvature = v_add(v_mul(v_add(observed, expected), v_splat(0.5)), precision)
+        if push != NULL:
+            gradient = v_add(gradient, v_load(push + k))
+            curvature = v_add(curvature, v_mul(v_splat(damping), v_add(v_load(topics + k), v_splat(TUNE[0]))))
+            curvature = v_add(curvature, v_mul(v_splat(TUNE[1]), v_max(v_load(push + k), v_sub(v_splat(0), v_load(push + k)))))
+        deviation = v_mul(v_add(deviation, v_div(gradient, curvature)), v_load(prior.mask + k))
+        v_store(logits + k, deviation)
+        drift = v_add(drift, deviation)
+    # Only the prior feels a shift of all logits, and it is highest when they centre on its mean.
+    drift = v_splat(v_sum(drift) / prior.num_topics)
+    for k in range(0, prior.width, 8):
+        deviation = v_mul(v_sub(v_load(logits + k), drift), v_load(prior.mask + k))
+        v_store(logits + k, v_add(deviation, v_load(prior.mean + k)))
+
+cdef float TUNE[2]
+TUNE[0] = 0.05
+TUNE[1] = 2
+def tune(a, b):
+    TUNE[0] = a
+    TUNE[1] = b
+
+
+def softmax_rows(
+    const float[:, ::1] logits,
+    const float[::1] mask,
+    float[:, ::1] topics,  # out
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    cdef Py_ssize_t document
+    with nogil:
+        for document in range(start, stop):
+            softmax(&logits[document, 0], &mask[0], mask.shape[0], &topics[document, 0])
+
+
+def step_logits(
+    const float[:, ::1] counts,
+    const float[::1] mean,
+    const float[::1] mask,
+    float precision,
+    const float[:, ::1] pushes,  # the triplets' part of the gradient, or None
+    const float[::1] dampings,
+    float[:, ::1] logits,  # in and out
+    float[:, ::1] topics,  # in and out
+    float[::1] log_priors,  # out, up to a constant
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    """Take one gradient step on each document's λ, and bring its θ up to date."""
+    cdef LogitPrior prior = logit_prior(mean, mask, precision)
+    cdef bint pushed = pushes is not None
+    cdef Py_ssize_t document, k
+    cdef vec deviation, squares
+    with nogil:
+        for document in range(start, stop):
+            step(
+                &prior,
+                &counts[document, 0],
+                &topics[document, 0],
+                &pushes[document, 0] if pushed else NULL,
+                dampings[document] if pushed else 0,
+                &logits[document, 0],
+            )
+            softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])
+            squares = v_splat(0)
+            for k in range(0, prior.width, 8):
+                deviation = v_sub(v_load(&logits[document, k]), v_load(prior.mean + k))
+                squares = v_add(squares, v_mul(deviation, deviation))
+            log_priors[document] = -precision / 2 * v_sum(squares)

@@ -1,0 +1,57 @@
+# Python's (word id, count) pairs to flat arrays. This is the one kernel that holds the GIL.
+
+from cpython cimport PyErr_CheckSignals, array
+
+import array
+
+
+def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
+    """Return (offsets, words, counts, ordered), without the entries whose count is zero.
+
+    `ordered` says whether ids rise strictly within every document. At the first bad
+    document or entry, `refuse(row, document, entry)` is called, and must raise.
+    """
+    cdef array.array offsets = array.array("q", [0])
+    cdef array.array words = array.array("i")
+    cdef array.array counts = array.array("f")
+    cdef Py_ssize_t size = 0, row = 0
+    cdef double word = 0, count = 0, previous
+    cdef bint ordered = True
+
+    for document in documents:
+        PyErr_CheckSignals()
+        entries = document
+        if type(document) is not list:
+            if isinstance(document, (str, bytes, dict)) or not np.iterable(document):
+                refuse(row, document, document)
+            entries = list(document)
+        previous = -1
+        for entry in <list>entries:
+            try:
+                word, count = entry
+            except (TypeError, ValueError, OverflowError):
+                word = -1
+            if not (
+                0 <= word < id_limit
+                and word == <int32_t>word
+                and 0 <= count <= count_limit
+                and type(entry) is not bytes
+            ):
+                refuse(row, document, entry)
+            if <float>count == 0:
+                continue
+            if size == len(words):
+                array.resize(words, size + size // 8 + 256)
+                array.resize(counts, len(words))
+            words.data.as_ints[size] = <int32_t>word
+            counts.data.as_floats[size] = <float>count
+            size += 1
+            ordered &= word > previous
+            previous = word
+        row += 1
+        array.resize_smart(offsets, row + 1)
+        offsets.data.as_longlongs[row] = size
+
+    array.resize(words, size)
+    array.resize(counts, size)
+    return offsets, words, counts, ordered

@@ -1,0 +1,7 @@
+"""What the gensim and spaCy plugins both stand on.
+
+spaCy imports this package in every process that makes a pipeline, so nothing here may import
+gensim, scikit-learn or a plotting library when it loads.
+"""
+
+__all__: list[str] = []

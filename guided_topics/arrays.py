@@ -1,0 +1,39 @@
+"""The arrays that cross into the kernels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ids = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Assignments = NDArray[np.uint16]
+Weights = NDArray[np.uint32]
+
+_LANES = 8
+_CACHE_LINE = 64
+
+
+def padded(columns: int) -> int:
+    """The width of a table whose rows the kernels read in whole vectors."""
+    return -(-columns // _LANES) * _LANES
+
+
+def empty_table(rows: int, width: int) -> Floats:
+    """A table that starts on a cache line, so that no vector of it straddles two."""
+    buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
+    skip = -buffer.ctypes.data % _CACHE_LINE // 4
+    return buffer[skip : skip + rows * width].reshape(rows, width)
+
+
+def zero_table(rows: int, width: int) -> Floats:
+    table = empty_table(rows, width)
+    table.fill(0)
+    return table
+
+
+def padded_table(values: np.ndarray, width: int | None = None) -> Floats:
+    """A copy of `values` for the kernels, with zeros in the added columns."""
+    table = zero_table(len(values), width or padded(values.shape[1]))
+    table[:, : values.shape[1]] = values
+    return table

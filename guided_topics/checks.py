@@ -1,0 +1,65 @@
+"""Checks on settings and sizes, with errors that name the value and the fix."""
+
+import math
+from collections.abc import Collection
+from functools import cache
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+class TooLargeError(ValueError, MemoryError):
+    """The input asks for more memory than this machine has."""
+
+
+def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int; 20.0 passes, 20.5 and True do not."""
+    if not (_is_number(value) and least <= value <= most and value % 1 == 0):
+        raise ValueError(f"{name} must be a whole number {_span(least, most)}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, least: float, most: float = math.inf) -> float:
+    """Return `value` as a finite float."""
+    if not (_is_number(value) and least <= value <= most):
+        raise ValueError(f"{name} must be a number {_span(least, most)}, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def require_memory(size: float, purpose: str, advice: str) -> None:
+    """Refuse at once what would otherwise end with the process being killed."""
+    if size > memory_limit():
+        raise TooLargeError(
+            f"{purpose} would need {size / 2**30:,.1f} GiB of memory, "
+            f"and this machine has {memory_limit() / 2**30:,.1f} GiB. {advice}"
+        )
+
+
+@cache
+def memory_limit() -> int:
+    """The bytes of memory in this machine, or in this container if that has fewer."""
+    limits = [psutil.virtual_memory().total]
+    for path in map(Path, _CONTAINER_LIMITS):
+        try:
+            limits.append(int(path.read_text()))
+        except (OSError, ValueError):
+            continue  # no such container, or no limit on it
+    return min(limits)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+
+
+def _span(least: float, most: float) -> str:
+    return f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"

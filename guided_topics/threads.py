@@ -1,0 +1,89 @@
+"""Run kernels on threads.
+
+OpenMP hangs in a process that was forked after using it, so the pool here lives for one call.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Self
+
+from threadpoolctl import threadpool_limits
+
+from .checks import whole_number
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Runner:
+    """Shares tasks between the calling thread and ``workers - 1`` others.
+
+    Tasks must write to places of their own. Then no result depends on which thread ran what.
+    """
+
+    def __init__(self, workers: int | None) -> None:
+        self.workers = usable_cores() if workers is None else whole_number("workers", workers, 1)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None
+
+    def each(self, task: Callable[[int], object], count: int) -> None:
+        """Call ``task(0)`` to ``task(count - 1)``, and return once none is running."""
+        waiting = iter(range(count))
+
+        def work() -> None:
+            try:
+                for index in waiting:
+                    task(index)
+            finally:
+                # After an error or Ctrl-C, the other threads must find nothing left to start.
+                deque(waiting, maxlen=0)
+
+        helpers = []
+        if min(self.workers, count) > 1:
+            self._pool = self._pool or ThreadPoolExecutor(self.workers - 1)
+            helpers = [self._pool.submit(work) for _ in range(min(self.workers, count) - 1)]
+        try:
+            work()
+        finally:
+            wait(helpers)
+        for helper in helpers:
+            helper.result()
+
+    def ranges(self, task: Callable[[int, int], object], total: int, size: int) -> None:
+        """Call ``task(start, stop)`` on ranges of `size` rows that cover `total` rows."""
+        self.each(lambda i: task(i * size, min(total, (i + 1) * size)), -(-total // size))
+
+
+_library_lock = threading.RLock()
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread, since their bits change with the thread count."""
+    # The limit is process-wide: without the lock, one fit could lift it under another.
+    with _library_lock, threadpool_limits(1):
+        yield
+
+
+def _renew_library_lock() -> None:
+    global _library_lock
+    _library_lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    # The thread that held the lock does not exist in the child.
+    os.register_at_fork(after_in_child=_renew_library_lock)

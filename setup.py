@@ -1,0 +1,42 @@
+"""Compile one kernel source once for each instruction set."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+MSVC = sys.platform == "win32"
+X86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+
+# Without fused multiply-adds, every build rounds alike and so gives the same bits.
+COMMON_FLAGS = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-g0", "-ffp-contract=off"]
+# The sampler's speed rests on constants reaching the functions that it marks as inline.
+ALWAYS_INLINE = "__forceinline" if MSVC else "inline __attribute__((always_inline))"
+BUILDS = {"baseline": []}
+if X86_64:
+    BUILDS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+
+
+def kernel_module(build: str, flags: list[str]) -> Extension:
+    extension = Extension(
+        f"guided_topics.kernels._{build}",
+        ["cython_ext/kernels.pyx"],
+        include_dirs=["cython_ext"],
+        depends=[path.as_posix() for path in Path("cython_ext").glob("*.h")],
+        define_macros=[("CYTHON_INLINE", ALWAYS_INLINE)],
+        extra_compile_args=COMMON_FLAGS + flags,
+    )
+    return cythonize(extension, build_dir=f"build/{build}", compiler_directives=DIRECTIVES)[0]
+
+
+setup(ext_modules=[kernel_module(build, flags) for build, flags in BUILDS.items()])
