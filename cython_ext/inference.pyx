@@ -1,5 +1,8 @@
 # Topics for a document from its words alone: EM on λ with expected counts, so nothing is drawn.
 
+# gensim's consumers drop a topic below 1e-8, even when asked for all of them.
+cdef float LEAST_SHARE = 2e-8
+
 
 cdef inline void expect_counts(
     const int32_t* words,
@@ -68,9 +71,9 @@ def infer_topics(
 
                 moved = v_splat(0)
                 for k in range(0, width, 8):
-                    change = v_sub(v_load(topics + k), v_load(mixture + k))
-                    change = v_max(change, v_sub(v_splat(0), change))
+                    change = v_abs(v_sub(v_load(topics + k), v_load(mixture + k)))
                     moved = v_add(moved, v_mul(change, v_load(prior.mask + k)))
                 if v_sum(moved) * dot(expected, prior.mask, width) <= tolerance * prior.num_topics:
                     break
-            memcpy(&out[document, 0], topics, prior.num_topics * sizeof(float))
+            for k in range(prior.num_topics):
+                out[document, k] = max(topics[k], LEAST_SHARE)

@@ -56,7 +56,8 @@ cdef inline void step(
     """
     cdef vec length = v_splat(dot(counts, prior.mask, prior.width))
     cdef vec precision = v_splat(prior.precision), drift = v_splat(0)
-    cdef vec observed, expected, deviation, gradient, curvature
+    cdef vec even = v_splat(<float>1 / prior.num_topics)
+    cdef vec observed, expected, deviation, gradient, curvature, pushed
     cdef Py_ssize_t k
     for k in range(0, prior.width, 8):
         observed = v_load(counts + k)
@@ -65,9 +66,12 @@ cdef inline void step(
         gradient = v_sub(v_sub(observed, expected), v_mul(deviation, precision))
         curvature = v_add(v_mul(v_add(observed, expected), v_splat(0.5)), precision)
         if push != NULL:
-            gradient = v_add(gradient, v_load(push + k))
-            curvature = v_add(curvature, v_mul(v_splat(damping), v_add(v_load(topics + k), v_splat(TUNE[0]))))
-            curvature = v_add(curvature, v_mul(v_splat(TUNE[1]), v_max(v_load(push + k), v_sub(v_splat(0), v_load(push + k)))))
+            pushed = v_load(push + k)
+            gradient = v_add(gradient, pushed)
+            # The hinge has no curvature of its own. The distances' grows with θ, and twice the
+            # push keeps a step that the triplets drive under 1/2.
+            curvature = v_add(curvature, v_mul(v_splat(damping), v_add(v_load(topics + k), even)))
+            curvature = v_add(curvature, v_mul(v_splat(2), v_abs(pushed)))
         deviation = v_mul(v_add(deviation, v_div(gradient, curvature)), v_load(prior.mask + k))
         v_store(logits + k, deviation)
         drift = v_add(drift, deviation)
@@ -76,13 +80,6 @@ cdef inline void step(
     for k in range(0, prior.width, 8):
         deviation = v_mul(v_sub(v_load(logits + k), drift), v_load(prior.mask + k))
         v_store(logits + k, v_add(deviation, v_load(prior.mean + k)))
-
-cdef float TUNE[2]
-TUNE[0] = 0.05
-TUNE[1] = 2
-def tune(a, b):
-    TUNE[0] = a
-    TUNE[1] = b
 
 
 def softmax_rows(
@@ -107,15 +104,13 @@ def step_logits(
     const float[::1] dampings,
     float[:, ::1] logits,  # in and out
     float[:, ::1] topics,  # in and out
-    float[::1] log_priors,  # out, up to a constant
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
     """Take one gradient step on each document's λ, and bring its θ up to date."""
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
     cdef bint pushed = pushes is not None
-    cdef Py_ssize_t document, k
-    cdef vec deviation, squares
+    cdef Py_ssize_t document
     with nogil:
         for document in range(start, stop):
             step(
@@ -127,8 +122,3 @@ def step_logits(
                 &logits[document, 0],
             )
             softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])
-            squares = v_splat(0)
-            for k in range(0, prior.width, 8):
-                deviation = v_sub(v_load(&logits[document, k]), v_load(prior.mean + k))
-                squares = v_add(squares, v_mul(deviation, deviation))
-            log_priors[document] = -precision / 2 * v_sum(squares)

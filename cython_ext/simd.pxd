@@ -24,6 +24,10 @@ cdef extern from "simd.h" nogil:
     void v_load_columns(const float* first, size_t stride, vec* columns)
 
 
+cdef inline vec v_abs(vec a) noexcept nogil:
+    return v_max(a, v_sub(v_splat(0), a))
+
+
 cdef inline float dot(const float* a, const float* b, Py_ssize_t width) noexcept nogil:
     cdef vec total = v_mul(v_load(a), v_load(b))
     cdef Py_ssize_t k

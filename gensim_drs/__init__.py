@@ -1,0 +1,8 @@
+"""A drop-in for gensim's LdaModel that can learn from "a is more like b than like c"."""
+
+from .builders import triplets_from_labels
+from .model import DrsLdaModel
+from .settings import PAPER_SETTINGS
+from .state import DrsState
+
+__all__ = ["PAPER_SETTINGS", "DrsLdaModel", "DrsState", "triplets_from_labels"]

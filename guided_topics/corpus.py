@@ -5,7 +5,6 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -60,6 +59,11 @@ class PackedCorpus:
         words, counts = self.words[entries], self.counts[entries]
         return PackedCorpus(offsets - offsets[0], words, counts, self.num_terms)
 
+    def chunks(self, size: int) -> Iterator[tuple[slice, PackedCorpus]]:
+        """Views of `size` documents at a time, each with its rows."""
+        for start in range(0, len(self), size):
+            yield slice(start, start + size), self.rows(start, start + size)
+
     def matrix(self, values: np.ndarray | None = None) -> csr_array:
         """A documents × terms view, with `values` in place of the counts if they are given."""
         from scipy.sparse import csr_array
@@ -81,11 +85,12 @@ class PackedCorpus:
         return PackedCorpus(self.offsets, words, self.counts, len(former_ids)), former_ids
 
 
-def pack_corpus(corpus: Any, num_terms: int | None = None) -> PackedCorpus:
+def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -> PackedCorpus:
     """Read a gensim-style corpus once, or a SciPy matrix whose rows are documents.
 
     Empty documents keep their row, and an id repeated in a document is summed.
-    Without `num_terms`, the vocabulary ends at the largest id.
+    Without `num_terms`, the vocabulary ends at the largest id. Errors number the documents
+    from `first_row`, for a corpus that is read in chunks.
     """
     if isinstance(corpus, PackedCorpus) and num_terms in (None, corpus.num_terms):
         return corpus
@@ -98,7 +103,7 @@ def pack_corpus(corpus: Any, num_terms: int | None = None) -> PackedCorpus:
         )
     limit = MAX_TERMS if num_terms is None else num_terms
     offsets, words, counts, ordered = kernels.active.pack_documents(
-        corpus, limit, MAX_COUNT, partial(_refuse, limit)
+        corpus, limit, MAX_COUNT, lambda row, *culprits: _refuse(limit, first_row + row, *culprits)
     )
     ids = np.frombuffer(words, np.int32)
     if num_terms is None:

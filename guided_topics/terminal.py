@@ -2,6 +2,19 @@
 
 import unicodedata
 
+from tqdm import tqdm
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # tqdm's monitor thread would outlive the fit, and trouble a later fork
+
+
+def progress_bar(total: int, unit: str, show: bool | None) -> tqdm:
+    """With `show=None`, the bar appears only on a terminal, and only after a second."""
+    if show is None:
+        return _Bar(total=total, unit=unit, disable=None, delay=1, leave=False)
+    return _Bar(total=total, unit=unit, disable=not show)
+
 
 def printable(text: object) -> str:
     """Spell out control codes, so that a user's text cannot drive the terminal."""

@@ -1,0 +1,119 @@
+"""The settings of one fit, checked, and the rules behind those that default to "auto"."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from guided_topics.arrays import Floats, Ids
+from guided_topics.checks import number, one_of, whole_number
+from guided_topics.corpus import PackedCorpus
+
+PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
+    {
+        "init": "random",
+        "background": 0.0,
+        "eta": 0.1,
+        "prior_scale": 1.0,
+        "passes": 1,
+        "iterations": 200,
+        "gibbs_sweeps": 100,
+        "gradient_steps": 10,
+        "tolerance": 0.0,
+    }
+)
+"""The model and schedule of the DRS paper: ``DrsLdaModel(corpus, **PAPER_SETTINGS)``."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None stands for "auto"."""
+
+    passes: int
+    iterations: int
+    gibbs_sweeps: int
+    gradient_steps: int
+    tolerance: float
+    gamma_threshold: float
+    init: str
+    distance: str
+    margin: float | None
+    constraint_weight: float | None
+    prior_scale: float | None
+    background: float | None
+    optimize_alpha: bool
+    optimize_eta: bool
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Settings":
+        def count(name: str, least: int) -> int:
+            return whole_number(name, given[name], least)
+
+        return cls(
+            passes=count("passes", 0),
+            iterations=count("iterations", 0),
+            gibbs_sweeps=count("gibbs_sweeps", 1),
+            gradient_steps=count("gradient_steps", 0),
+            tolerance=number("tolerance", given["tolerance"], 0),
+            gamma_threshold=number("gamma_threshold", given["gamma_threshold"], 0),
+            init=one_of("init", given["init"], ("spectral", "random")),
+            distance=check_distance(given["distance"]),
+            margin=_auto_or("margin", given["margin"], 0, 1e6),
+            constraint_weight=_auto_or("constraint_weight", given["constraint_weight"], 0, 1e9),
+            prior_scale=check_prior_scale(given["prior_scale"]),
+            background=_auto_or("background", given["background"], 0, 0.99),
+            optimize_alpha=bool(given["optimize_alpha"]),
+            optimize_eta=bool(given["optimize_eta"]),
+        )
+
+
+def check_distance(distance: Any) -> str:
+    return one_of("distance", distance, ("kl", "euclidean"))
+
+
+def check_prior_scale(prior_scale: Any) -> float | None:
+    return _auto_or("prior_scale", prior_scale, 0.001, 100)
+
+
+def _auto_or(name: str, value: Any, least: float, most: float) -> float | None:
+    if isinstance(value, str) and value == "auto":
+        return None
+    return number(f'{name}, unless "auto",', value, least, most)
+
+
+def automatic_background(corpus: PackedCorpus, num_topics: int) -> float:
+    """The background pays only where documents and topics both have tokens to spare."""
+    entries = len(corpus.words)  # not the counts, so that tf-idf weights do not look short
+    per_document = entries / np.count_nonzero(np.diff(corpus.offsets))
+    return 0.65 * _ramp(per_document, 10, 60) * _ramp(entries / num_topics, 200, 20_000)
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return float(np.interp(np.log(value), np.log([low, high]), [0, 1]))
+
+
+def automatic_margin(triplets: Ids, topics: Floats, distance: str) -> float:
+    """A wide margin suits triplets that sort documents into groups, a narrow one graded triplets.
+
+    The former show as pairs that are never both closer and farther, and as starting topics
+    that anchors share with their closer documents alone.
+    """
+    sample = triplets[:: len(triplets) // 20_000 + 1].astype(np.int64)
+    anchor, closer, farther = sample.T
+    separation = max(np.mean(np.sum(topics[anchor] * (topics[closer] - topics[farther]), 1)), 0)
+    closer_pairs, farther_pairs = (
+        np.minimum(anchor, other) << 32 | np.maximum(anchor, other) for other in (closer, farther)
+    )
+    consistency = 1 - np.isin(closer_pairs, farther_pairs).mean()
+    margin = float(4 + 12 * separation * consistency)
+    # The squared Euclidean distance between distributions is at most 2.
+    return margin if distance == "kl" else margin / 12
+
+
+def automatic_weight(triplets: Ids, lengths: np.ndarray, distance: str) -> float:
+    """Let a document's triplets together weigh about as much as its words, however many."""
+    constrained = np.flatnonzero(np.bincount(triplets.ravel()))
+    weight = float(5 + lengths[constrained].mean() / 2) * len(constrained) / len(triplets)
+    return min(weight if distance == "kl" else 12 * weight, 1e9)

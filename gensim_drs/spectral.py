@@ -1,0 +1,135 @@
+"""The spectral start: cluster the documents, guided by triplets, seed words and embeddings.
+
+From a random start the topics settle before the triplets can move them, so this matters more
+than anything that follows it.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.special import softmax
+from sklearn.utils.extmath import randomized_svd
+
+from guided_topics.arrays import Floats, Ids
+from guided_topics.corpus import PackedCorpus
+from guided_topics.threads import single_threaded_libraries
+
+from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, unit_rows
+from .pairs import Pairs
+from .seeds import claims
+
+_BAYES_ROUNDS = 8
+_BAYES_SMOOTHING = 0.05
+# What a cosine of 1 to a cluster's mean embedding is worth, in log odds.
+_EMBEDDING_EVIDENCE = 10
+
+
+def check_embeddings(embeddings: Any, num_documents: int) -> Floats | None:
+    if embeddings is None:
+        return None
+    table = np.asarray(embeddings)
+    if table.dtype.kind not in "biuf" or table.ndim != 2 or not table.shape[1]:
+        raise ValueError(
+            "embeddings must be a dense matrix of numbers with a row for each document, "
+            f"not shape {table.shape} of {table.dtype}."
+        )
+    if len(table) != num_documents:
+        raise ValueError(
+            f"embeddings has {len(table)} rows, but the corpus has {num_documents} documents."
+        )
+    finite = np.isfinite(table).all(axis=1)
+    if not finite.all():
+        raise ValueError(f"Row {finite.argmin()} of the embeddings holds NaN or infinity.")
+    largest = max(float(table.max(initial=0)), -float(table.min(initial=0)))
+    return (table / (largest or 1)).astype(np.float32, copy=False)
+
+
+def spectral_memberships(
+    corpus: PackedCorpus,
+    num_topics: int,
+    triplets: Ids,
+    embeddings: Floats | None,
+    eta: np.ndarray,
+    seed: int,
+) -> Floats:
+    """Each document's probability of belonging to each topic's cluster: shape (D, K)."""
+    seed %= 2**32
+    tfidf = _tfidf(corpus)
+    pairs = Pairs(triplets, len(corpus)) if len(triplets) else None
+    claimed = claims(eta)
+    dimensions = min(num_topics + 40, 150)
+
+    with single_threaded_libraries():
+        points = _principal_points(tfidf, dimensions, seed)
+        if embeddings is not None:
+            embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, seed)
+            points = unit_rows(np.hstack([points, embeddings]))
+
+        # The small clusters ignore the triplets at first, so that a few triplets nudge
+        # the result and do not reshuffle it.
+        count = num_topics + min(5 * num_topics, 200)
+        labels = fine_clusters(points, count, seed)
+        weights = np.ones(len(points), np.float32)
+        if pairs:
+            points, weights = pairs.reshape(points), pairs.weights()
+        sums = refine(points, weights, cluster_sums(points, weights, labels, count), 3)
+        sums = refine(points, weights, merge(sums, num_topics), 10)
+        if claimed is not None:
+            sums = _follow_seeds(sums, points, tfidf @ claimed, claimed)
+
+        memberships = np.zeros((len(points), num_topics), np.float32)
+        memberships[np.arange(len(points)), nearest(points, sums)] = 1
+        return _naive_bayes(tfidf, memberships, pairs, embeddings, claimed)
+
+
+def _tfidf(corpus: PackedCorpus) -> csr_array:
+    frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
+    idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
+    values = np.log1p(corpus.counts)
+    values *= idf[corpus.words]
+    lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
+    values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
+    return corpus.matrix(values)
+
+
+def _principal_points(matrix: Any, dimensions: int, seed: int) -> Floats:
+    left, values, _ = randomized_svd(
+        matrix, min(dimensions, *matrix.shape), n_iter=4, random_state=seed
+    )
+    return unit_rows(left * values)
+
+
+def _follow_seeds(sums: Floats, points: Floats, scores: Floats, claimed: Floats) -> Floats:
+    """Give each seeded topic the centre of its seed words' documents, in place of the nearest."""
+    seeded = np.flatnonzero(claimed.max(axis=0) > 0.1)
+    centres = unit_rows(scores[:, seeded].T @ points)
+    _, replaced = linear_sum_assignment(centres @ unit_rows(sums).T, maximize=True)
+    ordered = np.empty_like(sums)
+    ordered[seeded] = centres
+    ordered[np.delete(np.arange(len(sums)), seeded)] = np.delete(sums, replaced, axis=0)
+    return ordered
+
+
+def _naive_bayes(
+    tfidf: csr_array,
+    memberships: Floats,
+    pairs: Pairs | None,
+    embeddings: Floats | None,
+    claimed: Floats | None,
+) -> Floats:
+    """EM over all words, which recovers the detail that the SVD left out."""
+    prior: Any = _BAYES_SMOOTHING
+    if claimed is not None:
+        prior += claimed * tfidf.sum(axis=0)[:, None]
+    for _ in range(_BAYES_ROUNDS):
+        word_weights = tfidf.T @ memberships + prior
+        evidence = tfidf @ np.log(word_weights / word_weights.sum(axis=0))
+        if pairs:
+            evidence += pairs.evidence(memberships)
+        if embeddings is not None:
+            evidence += _EMBEDDING_EVIDENCE * embeddings @ unit_rows(memberships.T @ embeddings).T
+        memberships = softmax(evidence, axis=1)
+        memberships[memberships < 1e-12] = 0  # denormal numbers are slow
+    return memberships

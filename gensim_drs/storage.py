@@ -1,0 +1,54 @@
+"""gensim's files: the model, its state, its dictionary, and large arrays beside them."""
+
+import errno
+from collections.abc import Iterable
+from typing import Any
+
+from gensim import utils
+
+from .state import DrsState
+
+FORMAT_VERSION = 1
+
+
+def save_model(
+    model: Any, fname: str, ignore: Any, separately: Any, sep_limit: int, protocol: int
+) -> None:
+    ignored = _names(ignore)
+    state_file = utils.smart_extension(fname, ".state")
+    model.state.save(state_file, sep_limit=sep_limit, pickle_protocol=protocol)
+    # An ignored dictionary is written too, as None, or an earlier save's would be loaded.
+    id2word = None if "id2word" in ignored else model.id2word
+    utils.pickle(id2word, utils.smart_extension(fname, ".id2word"), protocol)
+    apart = _names(separately) | {"expElogbeta"}
+    if model.training_topics is not None and model.training_topics.size >= sep_limit:
+        apart.add("training_topics")
+    # The state holds the priors, and the model's attributes only point there.
+    in_state = {"alpha", "eta"}
+    ignored = (ignored | {"state", "id2word"}) - in_state
+    utils.SaveLoad.save(model, fname, sorted(apart - in_state), sep_limit, ignored, protocol)
+
+
+def require_loaded_parts(model: Any, fname: str, mmap: str | None) -> None:
+    """gensim logs a part that it cannot load and carries on; raise its error instead."""
+    state_file, dictionary_file = (utils.smart_extension(fname, e) for e in (".state", ".id2word"))
+    try:
+        if model.state is None:
+            model.state = DrsState.load(state_file, mmap=mmap)
+        if model.id2word is None:
+            model.id2word = utils.unpickle(dictionary_file)
+    except FileNotFoundError as error:
+        message = f"A saved model is several files, and one that belongs beside {fname} is missing"
+        raise FileNotFoundError(errno.ENOENT, message, error.filename) from None
+
+
+def require_known_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This model was saved in format {version}, and this release reads up to format "
+            f"{FORMAT_VERSION}. Upgrade guided-topics."
+        )
+
+
+def _names(given: str | Iterable[str] | None) -> set[str]:
+    return {given} if isinstance(given, str) else set(filter(None, given or ()))
