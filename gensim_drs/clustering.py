@@ -36,6 +36,11 @@ def nearest(points: Floats, sums: Floats) -> Longs:
     return (points @ unit_rows(sums).T).argmax(axis=1)
 
 
+def similarity(sums: Floats) -> float:
+    """The summed cosines of points to their clusters' centres, which clustering maximises."""
+    return float(np.linalg.norm(sums, axis=1).sum())
+
+
 def refine(points: Floats, weights: Floats, sums: Floats, steps: int) -> Floats:
     """Steps of spherical k-means, from and to each cluster's weighted sum of points."""
     for _ in range(steps):

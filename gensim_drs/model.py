@@ -24,7 +24,7 @@ from .inference import Inferrer
 from .priors import check_alpha, check_eta, is_auto
 from .randomness import RandomSource, draw_seed, random_state_of
 from .seeds import check_seed_words
-from .settings import Settings, check_distance, check_prior_scale
+from .settings import Settings, check_distance, check_dtype, check_prior_scale
 from .spectral import check_embeddings
 from .state import DrsState, check_state, pseudo_counts
 from .training import metrics_of, run_passes, undone_on_failure
@@ -152,7 +152,7 @@ class DrsLdaModel(LdaModel):
             raise ValueError(
                 "triplets and embeddings need a corpus. Pass them with it to update()."
             )
-        self.dtype = np.finfo(np.dtype(dtype)).dtype
+        self.dtype = check_dtype(dtype)
         self.num_topics = whole_number("num_topics", num_topics, 1, MAX_COLUMNS - 1)
         self.distributed, self.dispatcher, self.numworkers = False, None, 1
         self.chunksize, self.update_every, self.batch = chunksize, update_every, batch
@@ -487,4 +487,4 @@ class DrsLdaModel(LdaModel):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         storage.require_known_format(attributes["format_version"])
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)

@@ -7,8 +7,8 @@ from guided_topics.arrays import Floats, Ids
 
 from .clustering import unit_rows
 
-# With this many triplets, the learned metric and the plain one count equally.
-_METRIC_PRIOR = 300
+# With this many triplets, what they say and what the words say count equally.
+_EVEN_TRUST = 300
 # A document's pairs are not independent, so together they count as at most this many.
 _MAX_WITNESSES = 5
 
@@ -20,7 +20,7 @@ class Pairs:
             pairs = csr_array((np.ones(len(triplets), np.float32), ends), (num_documents,) * 2)
             return pairs + pairs.T
 
-        self.triplets = triplets
+        self.trust = len(triplets) / (len(triplets) + _EVEN_TRUST)
         self.closer, self.farther = both_ways(1), both_ways(2)
         # With graded similarities most pairs are closer in some triplets and farther in others.
         # Only a pair that is nearly always closer says that two documents belong together.
@@ -47,8 +47,8 @@ class Pairs:
         scatter = (points.T @ (degrees * points - self.closer @ points)).astype(np.float64)
         variances, axes = np.linalg.eigh(scatter)
         variances = np.maximum(variances, 0) / max(variances.mean(), 1e-12)
-        trust = len(self.triplets) / (len(self.triplets) + _METRIC_PRIOR)
-        return (axes / np.sqrt(trust * variances + 1 - trust) @ axes.T).astype(np.float32)
+        variances = self.trust * variances + 1 - self.trust
+        return (axes / np.sqrt(variances) @ axes.T).astype(np.float32)
 
     def evidence(self, memberships: Floats) -> Floats:
         """Log evidence for each document's cluster, from the clusters of its partners.

@@ -73,6 +73,12 @@ def check_distance(distance: Any) -> str:
     return one_of("distance", distance, ("kl", "euclidean"))
 
 
+def check_dtype(dtype: Any) -> np.dtype:
+    if np.dtype(dtype).kind != "f":
+        raise ValueError(f"dtype must be a floating-point type, not {np.dtype(dtype)}.")
+    return np.dtype(dtype)
+
+
 def check_prior_scale(prior_scale: Any) -> float | None:
     return _auto_or("prior_scale", prior_scale, 0.001, 100)
 

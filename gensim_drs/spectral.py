@@ -16,7 +16,7 @@ from guided_topics.arrays import Floats, Ids
 from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import single_threaded_libraries
 
-from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, unit_rows
+from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, similarity, unit_rows
 from .pairs import Pairs
 from .seeds import claims
 
@@ -67,15 +67,7 @@ def spectral_memberships(
             embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, seed)
             points = unit_rows(np.hstack([points, embeddings]))
 
-        # The small clusters ignore the triplets at first, so that a few triplets nudge
-        # the result and do not reshuffle it.
-        count = num_topics + min(5 * num_topics, 200)
-        labels = fine_clusters(points, count, seed)
-        weights = np.ones(len(points), np.float32)
-        if pairs:
-            points, weights = pairs.reshape(points), pairs.weights()
-        sums = refine(points, weights, cluster_sums(points, weights, labels, count), 3)
-        sums = refine(points, weights, merge(sums, num_topics), 10)
+        points, sums = _cluster(points, num_topics, pairs, seed)
         if claimed is not None:
             sums = _follow_seeds(sums, points, tfidf @ claimed, claimed)
 
@@ -99,6 +91,31 @@ def _principal_points(matrix: Any, dimensions: int, seed: int) -> Floats:
         matrix, min(dimensions, *matrix.shape), n_iter=4, random_state=seed
     )
     return unit_rows(left * values)
+
+
+def _cluster(
+    points: Floats, num_topics: int, pairs: Pairs | None, seed: int
+) -> tuple[Floats, Floats]:
+    """Return the points as the triplets reshape them, and each cluster's sum of them."""
+    count = num_topics + min(5 * num_topics, 200)
+    fine = fine_clusters(points, count, seed)
+
+    def merged(points: Floats, weights: Floats) -> Floats:
+        sums = refine(points, weights, cluster_sums(points, weights, fine, count), 3)
+        return refine(points, weights, merge(sums, num_topics), 10)
+
+    sums = merged(points, np.ones(len(points), np.float32))
+    if not pairs:
+        return points, sums
+
+    # Many clusterings fit about equally well. So that a few triplets nudge the topics and
+    # do not reshuffle them, the unguided clusters stay unless new ones fit clearly better.
+    labels = nearest(points, sums)
+    points, weights = pairs.reshape(points), pairs.weights()
+    nudged = refine(points, weights, cluster_sums(points, weights, labels, num_topics), 3)
+    afresh = merged(points, weights)
+    clear_gain = 1 + 0.01 * (1 - pairs.trust) ** 2
+    return points, afresh if similarity(afresh) > clear_gain * similarity(nudged) else nudged
 
 
 def _follow_seeds(sums: Floats, points: Floats, scores: Floats, claimed: Floats) -> Floats:

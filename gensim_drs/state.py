@@ -67,7 +67,7 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
             f"The model's state is a {type(state).__name__}, not a DrsState. "
             "To continue from an LdaModel, use DrsLdaModel.from_lda."
         )
-    shapes = {
+    shapes: dict[str, list[tuple[int, ...]]] = {
         "sstats": [(num_topics, num_terms)],
         "eta": [(num_terms,), (num_topics, num_terms)],
         "alpha": [(num_topics,)],

@@ -25,7 +25,7 @@ def check_triplets(triplets: Any, num_documents: int) -> Ids:
     if len(table) > MAX_TRIPLETS:
         raise ValueError(f"{len(table):,} triplets are too many; the limit is {MAX_TRIPLETS:,}.")
 
-    def refuse(bad_rows: np.ndarray, problem: str) -> None:
+    def refuse(bad_rows: Any, problem: str) -> None:
         if bad_rows.any():
             row = bad_rows.argmax()
             raise ValueError(f"Row {row} of the triplets is {table[row].tolist()}, but {problem}.")
@@ -57,7 +57,8 @@ def _as_table(triplets: Any) -> np.ndarray:
     if table.ndim == 0:
         raise ValueError(f"triplets must be {expected}, not {reprlib.repr(triplets)}.")
     for row, triplet in enumerate(np.asarray(triplets, object)):
-        if not (np.iterable(triplet) and len(triplet) == 3 and all(map(_is_number, triplet))):
+        parts = list(triplet) if np.iterable(triplet) else []
+        if len(parts) != 3 or not all(map(_is_number, parts)):
             found = triplet.tolist() if isinstance(triplet, np.ndarray) else triplet
             raise ValueError(
                 f"Row {row} of the triplets is {reprlib.repr(found)}, "
