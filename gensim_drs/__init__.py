@@ -1,8 +1,25 @@
 """A drop-in for gensim's LdaModel that can learn from "a is more like b than like c"."""
 
-from .builders import triplets_from_labels
+from .builders import (
+    triplets_from_embeddings,
+    triplets_from_labels,
+    triplets_from_links,
+    triplets_from_rankings,
+    triplets_from_ratings,
+    triplets_from_values,
+)
 from .model import DrsLdaModel
 from .settings import PAPER_SETTINGS
 from .state import DrsState
 
-__all__ = ["PAPER_SETTINGS", "DrsLdaModel", "DrsState", "triplets_from_labels"]
+__all__ = [
+    "PAPER_SETTINGS",
+    "DrsLdaModel",
+    "DrsState",
+    "triplets_from_embeddings",
+    "triplets_from_labels",
+    "triplets_from_links",
+    "triplets_from_rankings",
+    "triplets_from_ratings",
+    "triplets_from_values",
+]
