@@ -1,0 +1,112 @@
+"""What a column of text cells means: ids, labels, numbers or dates."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from .dates import read_dates
+from .messages import InputError, counted, quoted, warn
+from .numbers import read_numbers
+from .table import clean, key
+
+Value = float | datetime
+# Only among numbers and dates. As a label or an id, "NA" means what it says.
+_NO_VALUE = re.compile(r"n/?a|nan|nat|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: Sequence[str]
+    place: Callable[[int], str]
+    """Where a row, counted from 0, is in the file."""
+
+    def __str__(self) -> str:
+        return f"the column {quoted(self.name)}"
+
+    def check_ids(self) -> None:
+        rows: dict[str, int] = {}
+        for row, cell in enumerate(self.cells):
+            if not cell:
+                raise InputError(f"In {self}, {self.place(row)} has no id. Give each row its own.")
+            if rows.setdefault(cell, row) != row:
+                raise InputError(
+                    f"In {self}, the id {quoted(cell)} is in both {self.place(rows[cell])} and "
+                    f"{self.place(row)}. Give each row its own."
+                )
+
+    def labels(self) -> list[str | None]:
+        labels = [" ".join(cell.split()) or None for cell in self.cells]
+        self._check_spellings([[label] if label else [] for label in labels])
+        return labels
+
+    def has_lists(self) -> bool:
+        filled = [cell for cell in self.cells if cell]
+        return bool(filled) and all(_json_list(cell) is not None for cell in filled)
+
+    def label_lists(self) -> list[list[str] | None]:
+        """JSON lists, or labels between the first of ";", "|" and "," that the column uses."""
+        separator = next((s for s in ";|" if any(s in cell for cell in self.cells)), ",")
+
+        def split(cell: str) -> list[str]:
+            parts = cell.split(separator) if (listed := _json_list(cell)) is None else listed
+            return list(dict.fromkeys(filter(None, (" ".join(clean(p).split()) for p in parts))))
+
+        lists = list(map(split, self.cells))
+        self._check_spellings(lists)
+        return [labels if cell else None for cell, labels in zip(self.cells, lists, strict=True)]
+
+    def values(self, decimal: str | None, dates: str | None) -> list[Value | None]:
+        """Numbers or dates, whichever the column holds."""
+        parsed = self.parsed(decimal, dates)
+        for cell, value in parsed.items():
+            if value is None:
+                kind = {float: "a number", datetime: "a date"}
+                like = next((kind[type(v)] for v in parsed.values() if v is not None), None)
+                raise InputError(
+                    f"In {self}, {quoted(cell)} in {self.place(self.cells.index(cell))} is not "
+                    f"{like + ' like the others' if like else 'a number or a date'}. "
+                    "Correct it, or leave the cell empty."
+                )
+        if marked := [row for row, cell in enumerate(self.cells) if cell and cell not in parsed]:
+            warn(
+                f"In {self}, took {counted(len(marked), 'cell')} as empty, such as "
+                f"{quoted(self.cells[marked[0]])} in {self.place(marked[0])}."
+            )
+        return list(map(parsed.get, self.cells))
+
+    def parsed(self, decimal: str | None, dates: str | None) -> dict[str, Value | None]:
+        """Each different cell that claims a value, with that value or None."""
+        cells = [c for c in dict.fromkeys(self.cells) if c and not _NO_VALUE.fullmatch(c)]
+        values: Sequence[Value | None] = read_numbers(cells, decimal, str(self))
+        if None in values:
+            as_dates = read_dates(cells, dates, str(self))
+            values = as_dates if as_dates.count(None) < values.count(None) else values
+        return dict(zip(cells, values, strict=True))
+
+    def _check_spellings(self, lists: list[list[str]]) -> None:
+        firsts: dict[str, tuple[str, int]] = {}
+        for row, labels in enumerate(lists):
+            for label in labels:
+                first, first_row = firsts.setdefault(key(label), (label, row))
+                if first != label:
+                    raise InputError(
+                        f"In {self}, {quoted(first)} ({self.place(first_row)}) and {quoted(label)} "
+                        f"({self.place(row)}) differ only in case. Spell them alike, or rename one."
+                    )
+
+
+def _json_list(cell: str) -> list[str] | None:
+    if not cell.startswith("["):
+        return None
+    # pandas writes a list as Python does, with single quotes.
+    for text in (cell, cell.replace("'", '"')):
+        with suppress(ValueError, RecursionError):
+            items: list[Any] = json.loads(text, parse_int=str, parse_float=str)
+            if all(isinstance(item, str) for item in items):
+                return items
+    return None

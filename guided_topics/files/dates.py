@@ -1,0 +1,74 @@
+"""Dates in their common spellings, with day and month never guessed."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from dateutil import parser
+
+from .messages import InputError, quoted
+
+_YEAR_FIRST = re.compile(r"\d{4}([-/.]\d\d?){1,2}(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"CET": 1, "CEST": 2, "BST": 1}
+
+
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As Excel does. dateutil would go by today's date."""
+        return year if century_specified or year > 99 else year + (2000 if year < 50 else 1900)
+
+
+_CALENDAR = _Calendar()
+
+
+def to_date(cell: str, order: str) -> datetime | None:
+    """The date that `cell` spells "day-first" or "month-first". Times with a zone become UTC."""
+    if len(cell) > 60:
+        return None
+    if parts := _YEAR_LAST.match(cell):
+        day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
+        cell = f"{_CALENDAR.convertyear(int(parts[4])):04}-{month}-{day}{cell[parts.end() :]}"
+        if int(month) > 12:
+            return None
+    elif not (_YEAR_FIRST.match(cell) or _MONTH_NAME.search(cell)):
+        return None
+    try:
+        date = _parse(cell)
+        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
+    except (ValueError, OverflowError):
+        return None
+
+
+def _parse(cell: str) -> datetime:
+    try:
+        return datetime.fromisoformat(cell)
+    except ValueError:
+        date = parser.parse(cell, _CALENDAR, default=datetime(1, 1, 1), tzinfos=_offset)
+    if date.year == 1:
+        raise ValueError("no year")
+    return date
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if seconds is None and name is not None:
+        return _ZONES.get(name, 0) * 3600
+    return seconds
+
+
+def read_dates(cells: Sequence[str], order: str | None, column: str) -> list[datetime | None]:
+    """Read a column in the one order that suits most of it; None marks a cell that does not fit."""
+    if order or not any(map(_YEAR_LAST.match, cells)):
+        return [to_date(cell, order or "day-first") for cell in cells]
+    days, months = ([to_date(cell, way) for cell in cells] for way in ("day-first", "month-first"))
+    if days.count(None) != months.count(None):
+        return min(days, months, key=lambda dates: dates.count(None))
+    for cell, one, other in zip(cells, days, months, strict=True):
+        if one and other and one != other:
+            raise InputError(
+                f"In {column}, {quoted(cell)} could be {one.day} {one:%B} or {other.day} "
+                f"{other:%B}. Pass --dates day-first or --dates month-first."
+            )
+    return days

@@ -1,0 +1,90 @@
+"""CSV and TSV, with whichever separator they use."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from .decoding import TextFile
+from .limits import MAX_LINE, too_long
+from .messages import InputError, warn
+from .table import Row, Table, head_of, named_header, table_under_header
+
+_SEPARATORS = "\t,;|"
+_ONE_COLUMN = "\x1f"  # a separator that no text holds
+_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\s]*', re.IGNORECASE)
+_FENCE = re.compile(r"```\w*\s*")
+
+
+class _QuoteError(InputError):
+    pass
+
+
+def read_delimited(file: TextFile, expected: Collection[str]) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    first = "".join(islice(file.lines(), 1))
+    if _FENCE.fullmatch(first):
+        raise InputError(f"{file.path} starts with a Markdown code fence. Remove the ``` lines.")
+    hint = _EXCEL_HINT.fullmatch(first)
+    separator = hint[1] if hint else max(_SEPARATORS, key=partial(_fitness, file, expected))
+    if not hint and _fitness(file, expected, _ONE_COLUMN) >= _fitness(file, expected, separator):
+        separator = _ONE_COLUMN
+    read = partial(_rows, file, separator, skip=bool(hint))
+    try:
+        for _ in read():
+            pass
+    except _QuoteError:
+        # Many programs write quotes as ordinary characters. Even rows show that this one did.
+        read = partial(read, quotes=False)
+        if len({len(row.cells) for row in read() if row.cells}) > 1:
+            raise
+        warn(f"The quotes in {file.path} do not pair up, so they were read as part of the text.")
+    return table_under_header(file.path, read, expected)
+
+
+def _fitness(file: TextFile, expected: Collection[str], separator: str) -> tuple[int, float]:
+    """Whether a separator brings out the expected names, then how even it makes the rows."""
+    head: list[Row] = []
+    with suppress(InputError):  # the full reading will report it
+        head = head_of(_rows(file, separator, strict=False))
+    if not head:
+        return 0, 0
+    at = named_header(head, expected)
+    width, count = Counter(len(row.cells) for row in reversed(head[at:])).most_common(1)[0]
+    if separator == _ONE_COLUMN:
+        return at == 0, 0.5
+    if at is not None:
+        width = len(head[at].cells)
+    # A separator that cuts only some rows, and not the first, is punctuation in one column.
+    is_ragged = at is None and len(head[0].cells) == 1 and count < 0.7 * (len(head) - 3)
+    if width == 1 or is_ragged:
+        return 0, 0
+    return at is not None, 0.5 + count / len(head[at:])
+
+
+def _rows(
+    file: TextFile, separator: str, skip: int = 0, quotes: bool = True, strict: bool = True
+) -> Iterator[Row]:
+    reader = csv.reader(
+        islice(file.lines(), skip, None),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+    )
+    start = skip + 1
+    try:
+        for cells in reader:
+            yield Row(start, cells)
+            start = skip + reader.line_num + 1
+    except csv.Error as error:
+        place = f"line {start:,} of {file.path}"
+        if "field limit" in str(error):
+            raise too_long(f"A cell in {place}") from None
+        raise _QuoteError(
+            f"A quote in {place} does not close at the end of its cell. Close it, and double "
+            'any quote inside a quoted text ("").'
+        ) from None

@@ -1,0 +1,117 @@
+"""The small files that guide a fit: triplets, seed words and stop words."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from guided_topics.arrays import Longs
+
+from .decoding import TextFile
+from .documents import Documents
+from .messages import InputError, quoted
+from .plain_text import suffix_of
+from .reader import PathLike, open_table, require_file
+from .table import clean
+from .workbook import is_workbook
+
+_ROLES = ("anchor", "closer", "farther")
+_WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
+_BETWEEN_WORDS = re.compile(r"[\s,;]+")
+
+
+def read_triplets(path: PathLike, documents: Documents) -> Longs:
+    """Rows counted from 0, from a table of the documents' ids or their row numbers from 1."""
+    require_file(Path(path))
+    table = open_table(path, _ROLES, documents.reading.encoding)
+    columns = list(map(table.require, _ROLES))
+    rows = {name: row for row, name in enumerate(documents.ids)}
+    id_column = documents.reading.id_column
+    known = (
+        f"an id in the column {quoted(id_column)}"
+        if id_column
+        else f"a row number from 1 to {len(documents):,}. To use ids, pass --id-column"
+    )
+
+    def row_of(cell: str, role: str, number: int) -> int:
+        # Spreadsheets and pandas write 12 as 12.0; but the id 007 is not the id 7.
+        whole = _WHOLE_NUMBER.fullmatch(cell) if len(cell) < 40 and cell not in rows else None
+        name = whole[1] if whole and not (id_column and cell.startswith("0")) else cell
+        if name not in rows:
+            raise InputError(
+                f"The {role} in {table.place(number)}, {quoted(cell)}, is not {known}."
+            )
+        return rows[name]
+
+    triplets = []
+    for number, cells in table:
+        triplet = [
+            row_of(cells[at], role, number) for at, role in zip(columns, _ROLES, strict=True)
+        ]
+        if len(set(triplet)) < 3:
+            raise InputError(
+                f"The triplet in {table.place(number)} names one document twice. "
+                "Anchor, closer and farther must all differ."
+            )
+        triplets.append(triplet)
+    if not triplets:
+        raise InputError(f"{path} has a header and no triplets.")
+    return np.array(triplets, np.int64)
+
+
+def read_stop_words(path: PathLike, encoding: str | None = None) -> list[str]:
+    """Words between spaces, commas or line ends, or in the cells of a sheet."""
+    require_file(path := Path(path))
+    if is_workbook(path):
+        table = open_table(path)
+        lines = [" ".join(cells) for cells in [table.columns, *(row.cells for row in table)]]
+    else:
+        lines = [line for _, line in _lines(path, encoding)]
+    return [word for line in lines for word in _BETWEEN_WORDS.split(line) if word]
+
+
+def read_seed_words(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
+    """From lines such as "billing: invoice, refund", a table of topic and words, or JSON."""
+    require_file(path := Path(path))
+    if suffix_of(path) == ".json":
+        entries = _json_seeds(path, encoding)
+    elif suffix_of(path) in (".csv", ".tsv", ".jsonl") or is_workbook(path):
+        table = open_table(path, ("topic", "words"), encoding)
+        topic, words = table.require("topic"), table.require("words")
+        entries = [(table.place(number), cells[topic], cells[words]) for number, cells in table]
+    else:
+        entries = [
+            (f"line {number} of {path}", *line.partition(":")[::2])
+            for number, line in _lines(path, encoding)
+        ]
+    seeds: dict[str, list[str]] = {}
+    for place, name, text in entries:
+        given = [word for part in re.split(r'[,;\n"\[\]]', text) if (word := clean(part))]
+        if not (clean(name) and given):
+            raise InputError(
+                f"A topic's name or words are missing in {place}. "
+                'Give both, as in "billing: invoice, refund".'
+            )
+        seeds.setdefault(clean(name), []).extend(given)
+    if not seeds:
+        raise InputError(f"{path} holds no seed words.")
+    return seeds
+
+
+def _lines(path: Path, encoding: str | None) -> list[tuple[int, str]]:
+    lines = enumerate(map(clean, TextFile.of(path, encoding).lines()), 1)
+    return [(number, line) for number, line in lines if line and not line.startswith("#")]
+
+
+def _json_seeds(path: Path, encoding: str | None) -> list[tuple[str, str, str]]:
+    text = "".join(TextFile.of(path, encoding).lines())
+    try:
+        return [
+            (str(path), name, words if isinstance(words, str) else ",".join(words))
+            for name, words in json.loads(text).items()
+        ]
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f'{path} must be one JSON object, such as {{"billing": ["invoice", "refund"]}}.'
+        ) from None

@@ -1,0 +1,31 @@
+"""Errors and warnings about a person's files."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file cannot be read as it is, or could mean two things."""
+
+
+class InputWarning(UserWarning):
+    """A file was read, in a way that its owner should know of."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def quoted(text: str) -> str:
+    """A person's text inside a message: short, and with control codes spelled out."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    texts = list(texts)
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quoted, texts[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

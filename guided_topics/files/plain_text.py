@@ -1,0 +1,80 @@
+"""Plain text: a file of one document a line, or a folder of one document a file."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from .decoding import TextFile
+from .limits import MAX_LINE, too_long
+from .messages import InputError, counted, listed, warn
+from .table import Row, Table
+
+_COMPRESSED = (".gz", ".xz")
+# Mail and news are often saved under a bare number.
+_TEXT_SUFFIXES = (".txt", ".text", ".md", "")
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that tells the format, in lower case: ".csv" for "Data.CSV.gz"."""
+    return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+
+
+def read_lines(file: TextFile) -> Table:
+    return Table(
+        file.path, ["text"], lambda: (Row(n, [line]) for n, line in enumerate(file.lines(), 1))
+    )
+
+
+def read_folder(folder: Path, encoding: str | None) -> Table:
+    """Each file's path is its id, and the subfolder that it lies under is its label."""
+    found = sorted(_visible_files(folder), key=lambda path: path.parts)
+    is_text = {
+        path: suffix_of(path) in _TEXT_SUFFIXES and (folder / path).is_file() for path in found
+    }
+    paths = [path for path in found if is_text[path]]
+    if not paths:
+        raise InputError(f"{folder} holds no .txt or .md files. To read a table, name its file.")
+    if others := [path.as_posix() for path in found if not is_text[path]]:
+        files = counted(len(others), "file")
+        warn(f"In {folder}, skipped {files} of other kinds than .txt and .md: {listed(others, 3)}.")
+    has_labels = any(len(path.parts) > 1 for path in paths)
+
+    def read() -> Iterator[Row]:
+        guessed = []
+        for number, path in enumerate(paths, 1):
+            with warnings.catch_warnings(record=True, action="always") as guesses:
+                text = _whole_text(TextFile.of(folder / path, encoding))
+            guessed += [path.as_posix()] * bool(guesses)
+            label = path.parts[0] if len(path.parts) > 1 else ""
+            yield Row(number, [path.as_posix(), *[label] * has_labels, text])
+        if guessed:
+            warn(
+                f"Read {counted(len(guessed), 'file')} in {folder} as Windows-1252: "
+                f"{listed(guessed, 3)}. If that is wrong, pass --encoding."
+            )
+
+    return Table(folder, ["id", *["label"] * has_labels, "text"], read, "file")
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    seen = {folder.resolve()}
+    for parent, subfolders, names in os.walk(folder, onerror=fail, followlinks=True):
+        for name in sorted(subfolders):
+            real = Path(parent, name).resolve()
+            if name.startswith(".") or name == "__MACOSX" or real in seen:
+                subfolders.remove(name)
+            seen.add(real)
+        yield from (Path(parent, name).relative_to(folder) for name in names if name[0] != ".")
+
+
+def _whole_text(file: TextFile) -> str:
+    lines, size = [], 0
+    for line in file.lines():
+        if (size := size + len(line)) > MAX_LINE:
+            raise too_long(str(file.path))
+        lines.append(line)
+    return "".join(lines)

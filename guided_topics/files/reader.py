@@ -1,0 +1,52 @@
+"""The one way in for every file that a person gives us."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from .decoding import TextFile
+from .delimited import read_delimited
+from .json_lines import read_json_lines
+from .messages import InputError
+from .plain_text import read_folder, read_lines, suffix_of
+from .table import Table, key
+from .workbook import is_workbook, read_workbook
+
+PathLike = str | os.PathLike[str]
+
+
+def open_table(
+    path: PathLike, expected: Collection[str] = (), encoding: str | None = None
+) -> Table:
+    """Open a file or folder as a table. `expected` column names help to find the header."""
+    path = Path(path)
+    if path.is_dir():
+        return read_folder(path, encoding)
+    require_file(path)
+    if is_workbook(path):
+        return read_workbook(path, expected)
+    file, suffix = TextFile.of(path, encoding), suffix_of(path)
+    first = next((line.strip() for line in file.lines() if line.strip()), None)
+    if first is None:
+        raise InputError(f"{path} is empty.")
+    if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
+        return read_json_lines(file)
+    if suffix in (".csv", ".tsv", ".tab") or _is_header(first, expected):
+        return read_delimited(file, expected)
+    return read_lines(file)
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, a pipe or a device. Name an ordinary file.")
+
+
+def _is_header(line: str, expected: Collection[str]) -> bool:
+    """Excel saves tables as .txt too, with tabs."""
+    names = set(map(key, expected))
+    return any(
+        separator in line and names & {key(cell.strip('" ')) for cell in line.split(separator)}
+        for separator in "\t,;"
+    )

@@ -1,0 +1,246 @@
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import unicodedata
+import zipfile
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from guided_topics.files import decoding, limits
+from guided_topics.files.messages import InputError, InputWarning
+from guided_topics.files.reader import open_table
+from guided_topics.files.table import clean
+
+pytestmark = pytest.mark.filterwarnings("ignore::guided_topics.files.messages.InputWarning")
+
+HEADER = ["id", "text", "label"]
+ROWS = [
+    ["007", 'Café crème; très bon, „groß“ and "quoted"', "NA"],
+    ["8", "Two\nlines\twith a tab", ""],
+    ["1e3", "plain | text", "null"],
+]
+
+
+def delimited(rows=(HEADER, *ROWS), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(*sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"sheet {number}")
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+
+    def read(name, content, expected=("text",), encoding=None):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        table = open_table(folder / name, expected, encoding)
+        return [table.columns, *(row.cells for row in table)]
+
+    return read
+
+
+CLEAN = delimited()
+TITLES = [["Export of tickets", "", ""], ["Made", "2024-01-01", ""], []]
+JSON_LINES = "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in ROWS)
+SAVED = {
+    "clean.csv": CLEAN,
+    "semicolons.csv": delimited(delimiter=";"),
+    "tabs.csv": delimited(delimiter="\t"),
+    "bars.csv": delimited(delimiter="|"),
+    "tabs.tsv": delimited(delimiter="\t"),
+    "excel-unicode.txt": delimited(delimiter="\t").encode("utf-16"),
+    "hint.csv": "sep=;\n" + delimited(delimiter=";"),
+    "quote-all.CSV": delimited(quoting=csv.QUOTE_ALL),
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "utf-16-be-unmarked.csv": CLEAN.encode("utf-16-be"),
+    "utf-32.csv": CLEAN.encode("utf-32"),
+    "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "one-stray-byte.csv": CLEAN.encode().replace("é".encode(), b"\xe9"),
+    "old-mac.csv": CLEAN.replace("\n", "\r"),
+    "decomposed.csv": unicodedata.normalize("NFD", CLEAN),
+    "titles.csv": delimited([*TITLES, HEADER, *ROWS]),
+    "empty-rows.csv": delimited([HEADER, [], ROWS[0], ["", " ", ""], *ROWS[1:], ["", "", ""]]),
+    "padded.csv": delimited([[f" {cell} " for cell in row] + [""] for row in [HEADER, *ROWS]]),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "packed.jsonl.xz": lzma.compress(JSON_LINES.encode()),
+    "records.jsonl": JSON_LINES,
+    "book.xlsx": workbook([*TITLES, HEADER, *ROWS]),
+    "second-sheet.xlsx": workbook([["Read me first"]], [HEADER, *ROWS]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_gives_the_same_table(read, name):
+    assert read(name, SAVED[name]) == [HEADER, *ROWS]
+
+
+@pytest.mark.parametrize("name", ["semicolons.csv", "titles.csv", "book.xlsx"])
+def test_the_header_is_found_without_knowing_any_name(read, name):
+    assert read(name, SAVED[name], expected=()) == [HEADER, *ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("titles.csv", "header is line 4 .* Skipped 2 rows"),
+        ("empty-rows.csv", "Skipped 2 empty rows, the first at line 2"),
+        ("windows.csv", "Windows-1252"),
+        ("second-sheet.xlsx", "'sheet 1' .* not 'sheet 0'"),
+    ],
+)
+def test_what_is_skipped_or_guessed_is_said(read, name, message):
+    with pytest.warns(InputWarning, match=message):
+        read(name, SAVED[name])
+
+
+@given(
+    st.lists(st.lists(st.text(max_size=12), min_size=3, max_size=3), max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_any_cells_come_back(read, rows, separator, encoding):
+    rows = [[cell.translate(dict.fromkeys([*range(9), 0xFEFF])) for cell in row] for row in rows]
+    rows = [[clean(cell) for cell in row] for row in rows]
+    content = delimited([HEADER, *rows], delimiter=separator).encode(encoding)
+    assert read("any.csv", content) == [HEADER, *filter(any, rows)]
+
+
+@given(st.binary(max_size=60) | st.text('ab,;"\n\t{}[]:1', max_size=40), st.sampled_from([*SAVED]))
+def test_any_bytes_give_even_rows_or_a_clear_error(read, content, name):
+    try:
+        table, message = read(name, content), name
+    except InputError as error:
+        table, message = [[]], str(error)
+    assert len({len(row) for row in table}) == 1
+    assert name in message
+
+
+def test_one_column_keeps_its_commas(read):
+    content = 'text\nyes, and no\nwell, well\n"quoted, too"\n'
+    assert read("one.csv", content) == [["text"], ["yes, and no"], ["well, well"], ["quoted, too"]]
+
+
+def test_a_cell_that_equals_an_expected_name_is_not_the_header(read):
+    assert read("kinds.csv", "comment,kind\nhello,text\nbye,image\n")[0] == ["comment", "kind"]
+
+
+def test_an_unnamed_index_column_gets_a_name(read):
+    assert read("pandas.csv", ",body\n0,a\n1,b\n")[:2] == [["column 1", "body"], ["0", "a"]]
+
+
+def test_bare_quotes_in_even_rows_are_text(read):
+    rows = read("bare.tsv", 'id\ttext\n1\t"Great" film\n2\t"Never closed\n3\tlast\n')
+    assert [text for _, text in rows[1:]] == ['"Great" film', '"Never closed', "last"]
+
+
+def test_a_very_long_cell_is_whole(read):
+    long = "word, " * 200_000 + "end"
+    assert read("long.csv", delimited([HEADER, ["1", long, "a"]]))[1][1] == long
+
+
+def test_a_text_file_has_one_document_a_line(read):
+    assert read("a.txt", 'one, two\n\n"three\n') == [["text"], ["one, two"], ['"three']]
+
+
+def test_json_values_stay_as_typed_and_keys_may_vary(read):
+    content = '{"id": 1.10, "text": "a\\ud800"}\n{"text": null, "tags": ["x"], "ok": true}\n'
+    assert read("a.jsonl", content) == [
+        ["id", "text", "tags", "ok"],
+        ["1.10", "a\ufffd", "", ""],
+        ["", "", '["x"]', "true"],
+    ]
+
+
+def test_a_sheet_reads_as_excel_shows_it(read):
+    book = Workbook()
+    book.active.append(["id", "text", "when", "score"])
+    book.active.append([7, "a_x000D_\nb", datetime(2024, 2, 1), 0.1 + 0.2])
+    book.active["A2"].number_format = "000"
+    book.save(content := io.BytesIO())
+    assert read("a.xlsx", content.getvalue())[1] == ["007", "a\nb", "2024-02-01", "0.3"]
+
+
+def test_another_script_needs_its_encoding(read):
+    content = "text\nПривет, мир\n".encode("cp1251")
+    with pytest.raises(InputError, match="--encoding"):
+        read("ru.csv", content)
+    assert read("ru.csv", content, encoding="cp1251")[1] == ["Привет, мир"]
+    with pytest.raises(InputError, match="'klingon' is not an encoding"):
+        read("ru.csv", content, encoding="klingon")
+
+
+def test_a_folder_has_ids_and_labels_from_its_paths(tmp_path):
+    for name in ["b/2.txt", "a/deep/1.TXT", "loose.md", "a/.hidden", "a/picture.png"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(f"café\r\n{name}".encode("cp1252"))
+    with pytest.warns(InputWarning, match="a/picture.png"):
+        table = open_table(tmp_path)
+    assert [table.columns, *(row.cells for row in table)] == [
+        ["id", "label", "text"],
+        ["a/deep/1.TXT", "a", "café\na/deep/1.TXT"],
+        ["b/2.txt", "b", "café\nb/2.txt"],
+        ["loose.md", "", "café\nloose.md"],
+    ]
+
+
+def zipped():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "is empty"),
+        ("a.csv", "id,text\n1,a\n2,b, and c\n", "more cells in line 3"),
+        ("a.csv", 'id,text\n1,"a, b\n2,c\n', "quote in line 2"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
+        ("a.jsonl", "[" * 100_000, "Line 1 .* nested too deeply"),
+        ("a.json", '[{"text": "a"}]', "not an object"),
+        ("a.xlsx", SAVED["book.xlsx"][:-100], "damaged"),
+        ("a.zip", zipped(), "not an xlsx workbook"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected"),
+        ("a.csv", bytes(range(256)), "not text"),
+        ("a.csv", "text" + ",c" * 20_000, "more than 16,384 columns"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_a_broken_file_is_named_with_its_fault(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(name, content)
+
+
+def test_runaway_files_are_refused(read, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_LINE", 1000)
+    with pytest.raises(InputError, match=r"Line 2 .* runs on"):
+        read("a.txt", "short\n" + "a" * 2000)
+    monkeypatch.setattr(limits, "_ALLOWANCE", 1000)
+    with pytest.raises(InputError, match="unpacks to more than 200 times"):
+        read("a.txt.gz", gzip.compress(b"a\n" * 2_000_000))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_refused_without_waiting_on_it(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="ordinary file"):
+        open_table(tmp_path / "pipe")

@@ -1,0 +1,44 @@
+import csv
+
+import pytest
+
+from guided_topics.files.messages import InputWarning
+from guided_topics.files.writer import as_text, write_table
+
+
+def test_tables_are_marked_utf8_with_commas_and_distinct_names(tmp_path):
+    assert write_table(tmp_path / "t.csv", ["a", "a", "=b"], [["é", "x,\ny", "007"]]) == 1
+    expected = '\ufeffa,a (2),\'=b\r\né,"x,\ny",007\r\n'
+    assert (tmp_path / "t.csv").read_bytes() == expected.encode()
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+A1", "@SUM(A1)", "\t=1", " =1"])
+def test_a_formula_stays_text(cell):
+    assert as_text(cell) == "'" + cell
+
+
+@pytest.mark.parametrize("cell", ["-3", "-1,5", "+2.5e-3", "a=b", "tab\tand\nline", "👩\u200d🔬"])
+def test_other_cells_are_untouched(cell):
+    assert as_text(cell) == cell
+
+
+def test_control_codes_are_spelled_out():
+    assert as_text("\x1b[31mred\0") == "\\x1b[31mred\\x00"
+
+
+def test_a_cell_too_long_for_excel_is_kept_and_said(tmp_path):
+    with pytest.warns(InputWarning, match="Excel will break up 1 row"):
+        write_table(tmp_path / "t.csv", ["text"], [["a" * 40_000], ["b"]])
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [len(cell) for (cell,) in csv.reader(file)] == [4, 40_000, 1]
+
+
+def test_a_failure_leaves_the_earlier_table(tmp_path):
+    def rows():
+        yield ["new"]
+        raise OSError("disk full")
+
+    (tmp_path / "t.csv").write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        write_table(tmp_path / "t.csv", ["text"], rows())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
