@@ -4,6 +4,8 @@ from cpython cimport PyErr_CheckSignals, array
 
 import array
 
+cdef tuple UNPACKS_BUT_IS_NO_PAIR = (bytes, dict, set, frozenset)
+
 
 def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
     """Return (offsets, words, counts, ordered), without the entries whose count is zero.
@@ -35,7 +37,7 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
                 0 <= word < id_limit
                 and word == <int32_t>word
                 and 0 <= count <= count_limit
-                and type(entry) is not bytes
+                and (type(entry) is tuple or not isinstance(entry, UNPACKS_BUT_IS_NO_PAIR))
             ):
                 refuse(row, document, entry)
             if <float>count == 0:

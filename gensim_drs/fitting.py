@@ -90,6 +90,7 @@ class Fit:
         )
         self._shard_state = ShardState(assignments, logits, topics)
         self._counts = gibbs.count_words(self._shard.tokens, assignments, len(prior.mask))
+        self._kept, self._kept_objective = self._shard_state, -np.inf
 
     def run_round(self) -> dict[str, Any]:
         """Run one round, and return its entry in the history."""
@@ -117,6 +118,9 @@ class Fit:
 
         hinge = self._shard.hinge
         objective = measures.log_likelihood + measures.log_prior - measures.loss
+        # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
+        if not settings.tolerance or number <= self._warm_up or objective > self._kept_objective:
+            self._kept, self._kept_objective = self._shard_state, objective
         self.history.append(
             {
                 "objective": objective / self._total_count,
@@ -137,8 +141,9 @@ class Fit:
 
     def state(self) -> DrsState:
         """The earlier counts plus those of this fit, as a state of its own."""
+        own = gibbs.count_words(self._shard.tokens, self._kept.assignments, self.num_topics + 1)
         counts = np.zeros((self.num_topics + 1, self._base.sstats.shape[1]))
-        counts[:, self._word_ids] = self._counts.in_tokens(self.num_topics + 1).T
+        counts[:, self._word_ids] = own.in_tokens(self.num_topics + 1).T
         state = copy.copy(self._base)
         state.sstats = counts[:-1] + state.sstats
         state.background_counts = counts[-1] + state.background_counts
@@ -146,7 +151,7 @@ class Fit:
         return state
 
     def topics(self) -> Floats:
-        return self._shard_state.topics[:, : self.num_topics]
+        return self._kept.topics[:, : self.num_topics]
 
     def _prepare(self, earlier: DrsState, corpus: PackedCorpus, seeds: list[list[int]]) -> DrsState:
         base = copy.copy(earlier)

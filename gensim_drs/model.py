@@ -167,7 +167,9 @@ class DrsLdaModel(LdaModel):
         self.eval_every, self.callbacks, self.progress = eval_every, callbacks, progress
         self.workers = workers
         self.random_state = random_state_of(random_state)
-        Settings.of(vars(self))  # refuse bad settings before reading a long corpus
+        # Refuse bad settings before reading a long corpus.
+        Settings.of(vars(self))
+        self._sparse_form(None, None, per_word_topics)
 
         if id2word is None:
             if corpus is None:
@@ -231,6 +233,7 @@ class DrsLdaModel(LdaModel):
         rows of this `corpus`. After an error or Ctrl-C, the model is as it was.
         """
         given = {"passes": passes, "iterations": iterations, "gamma_threshold": gamma_threshold}
+        given["eval_every"] = eval_every
         settings = Settings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
         runner = Runner(self.workers)
         packed = pack_corpus(corpus, self.num_terms)
@@ -265,8 +268,7 @@ class DrsLdaModel(LdaModel):
                 if report:
                     report(number)
 
-            log_every = self.eval_every if eval_every is None else eval_every
-            run_passes(fit, after_pass, self.progress, log_every)
+            run_passes(fit, after_pass, self.progress)
             self.training_topics = fit.topics().astype(self.dtype)
 
     def _no_variational_step(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -357,11 +359,7 @@ class DrsLdaModel(LdaModel):
         per_word_topics: bool = False,
     ) -> Any:
         """As in `LdaModel`, for a document or lazily for a corpus. Options last for one call."""
-        form = SparseForm(
-            self.minimum_probability if minimum_probability is None else minimum_probability,
-            self.minimum_phi_value if minimum_phi_value is None else minimum_phi_value,
-            per_word_topics,
-        )
+        form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
         if hasattr(bow, "tocsr"):
             bow = pack_corpus(bow, self.num_terms)
         is_corpus, bow = utils.is_corpus(bow)
@@ -369,6 +367,15 @@ class DrsLdaModel(LdaModel):
             return TopicCorpus(self, bow, form)
         document = pack_corpus([bow], self.num_terms)
         return form.of(document, self._infer(document)[0], self._inferrer(), self.dtype)
+
+    def _sparse_form(self, least: float | None, least_phi: float | None, words: bool) -> SparseForm:
+        least = self.minimum_probability if least is None else least
+        least_phi = self.minimum_phi_value if least_phi is None else least_phi
+        return SparseForm(
+            number("minimum_probability", least or 0, 0),
+            number("minimum_phi_value", least_phi or 0, 0),
+            words,
+        )
 
     def _infer(self, corpus: PackedCorpus) -> Floats:
         tolerance = number("gamma_threshold", self.gamma_threshold, 0)

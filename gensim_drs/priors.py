@@ -39,7 +39,10 @@ def _check_prior(
 ) -> np.ndarray:
     if prior is None or (isinstance(prior, str) and prior in ("symmetric", "auto")):
         prior = 1 / num_topics
-    values = np.asarray(prior)
+    try:
+        values = np.asarray(prior)
+    except ValueError:
+        raise PriorShapeError(f"The rows of {name} differ in length.") from None
     if values.dtype.kind not in "iuf":
         raise ValueError(f"{name} must be {names} or numbers, not {reprlib.repr(prior)}.")
     if values.ndim and values.shape not in shapes:
@@ -74,7 +77,7 @@ class LogitPrior:
         """As in a Dirichlet, alpha's proportions set the mean, and a small alpha allows peaks."""
         log_alpha = np.log(alpha, dtype=np.float64)
         if scale is None:
-            scale = float(np.clip(np.exp(-log_alpha.mean() / 4), 0.001, 10))
+            scale = float(np.clip(1.4 * np.exp(-log_alpha.mean() / 4), 0.001, 10))
         rows = np.stack([log_alpha - log_alpha.mean(), np.ones(len(alpha))])
         mean, mask = padded_table(rows, padded(len(alpha) + 1))
         return cls(mean, mask, scale**-2, len(alpha))

@@ -45,6 +45,7 @@ class Settings:
     background: float | None
     optimize_alpha: bool
     optimize_eta: bool
+    eval_every: int
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
@@ -66,6 +67,7 @@ class Settings:
             background=_auto_or("background", given["background"], 0, 0.99),
             optimize_alpha=bool(given["optimize_alpha"]),
             optimize_eta=bool(given["optimize_eta"]),
+            eval_every=whole_number("eval_every", given["eval_every"] or 0, 0),
         )
 
 

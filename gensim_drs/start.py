@@ -14,8 +14,6 @@ from .settings import Settings
 from .spectral import spectral_memberships
 from .state import DrsState, pseudo_counts
 
-_CLUSTER_LOGIT = 4
-
 
 class Start(NamedTuple):
     logits: np.ndarray
@@ -38,7 +36,8 @@ class Start(NamedTuple):
         memberships = spectral_memberships(corpus, num_topics, triplets, embeddings, eta, seed)
         counts = corpus.matrix().T @ memberships
         counts = np.column_stack([counts + np.atleast_2d(eta).T, counts.sum(axis=1) + 1e-9])
-        return cls(_CLUSTER_LOGIT * memberships, memberships, counts / counts.sum(axis=0))
+        lead = max(4, 1 + np.log(num_topics))  # a document's own cluster gets about 3/4 of θ
+        return cls(np.float32(lead) * memberships, memberships, counts / counts.sum(axis=0))
 
     @classmethod
     def random(cls, num_documents: int, prior: WordPrior, seed: int) -> "Start":

@@ -4,6 +4,7 @@ import numpy as np
 from gensim.models.ldamodel import LdaState
 
 from guided_topics.arrays import Doubles
+from guided_topics.checks import number
 from guided_topics.gibbs import LEAST_PRIOR
 
 from .priors import shared_eta
@@ -79,6 +80,12 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
             raise ValueError(f"state.{name} has shape {np.shape(values)}, not {allowed[0]}.")
         if not np.isfinite(values).all():
             raise ValueError(f"state.{name} holds NaN or infinity.")
+    for name in ("alpha", "eta"):
+        if np.min(getattr(state, name)) <= 0:
+            raise ValueError(f"state.{name} must be above 0 everywhere.")
+    if np.min(state.background_counts) < 0:
+        raise ValueError("state.background_counts must not be negative.")
+    number("state.background_share", state.background_share, 0, 0.99)
     return state
 
 

@@ -15,11 +15,10 @@ from .fitting import Fit
 logger = logging.getLogger("gensim_drs")
 
 
-def run_passes(
-    fit: Fit, after_pass: Callable[[int], None], progress: bool | None, eval_every: int | None
-) -> None:
+def run_passes(fit: Fit, after_pass: Callable[[int], None], progress: bool | None) -> None:
     """After a plateau the remaining passes are empty, so callbacks still hear of each one."""
     passes, iterations = fit.settings.passes, fit.settings.iterations
+    eval_every = fit.settings.eval_every
     with progress_bar(passes * iterations, "round", progress) as bar:
         for number in range(passes):
             for _ in range(iterations):

@@ -58,7 +58,8 @@ def memory_limit() -> int:
 
 
 def _is_number(value: Any) -> bool:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    # Real comes last because it is slow to test, and inference checks settings for each document.
+    if isinstance(value, bool) or not isinstance(value, (float, int, Real)):
         return False
     return isinstance(value, int) or math.isfinite(value)
 

@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from guided_topics import kernels
+
+
+def chosen_under(setting):
+    code = "from guided_topics import kernels; print(kernels.active.__name__)"
+    environment = os.environ | {"GUIDED_TOPICS_KERNEL": setting}
+    return subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"), [("", kernels.available_builds()[-1]), ("baseline", "baseline")]
+)
+def test_the_fastest_build_is_chosen_unless_one_is_named(setting, expected):
+    assert chosen_under(setting).stdout.strip() == f"guided_topics.kernels._{expected}"
+
+
+def test_an_unknown_build_is_refused():
+    assert "GUIDED_TOPICS_KERNEL is 'sse9'" in chosen_under("sse9").stderr
