@@ -16,6 +16,7 @@ from .table import clean, key
 Value = float | datetime
 # Only among numbers and dates. As a label or an id, "NA" means what it says.
 _NO_VALUE = re.compile(r"n/?a|nan|nat|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+_SERIAL_DATES = range(36_526, 51_136)  # the years 2000 to 2039
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Column:
             warn(
                 f"In {self}, took {counted(len(marked), 'cell')} as empty, such as "
                 f"{quoted(self.cells[marked[0]])} in {self.place(marked[0])}."
+            )
+        if parsed and all(type(v) is float and int(v) in _SERIAL_DATES for v in parsed.values()):
+            warn(
+                f"Read {self} as numbers, such as {quoted(next(iter(parsed)))}. If they are "
+                "Excel's numbers for dates, format the column as dates and save it again."
             )
         return list(map(parsed.get, self.cells))
 

@@ -93,6 +93,14 @@ class TextFile:
                     "Save it as UTF-8, or name its encoding with --encoding."
                 ) from None
 
+    def whole(self) -> str:
+        lines, size = [], 0
+        for line in self.lines():
+            if (size := size + len(line)) > MAX_LINE:
+                raise too_long(str(self.path))
+            lines.append(line)
+        return "".join(lines)
+
 
 @contextmanager
 def _unpacked(path: Path) -> Iterator[Any]:

@@ -105,7 +105,7 @@ def _lines(path: Path, encoding: str | None) -> list[tuple[int, str]]:
 
 
 def _json_seeds(path: Path, encoding: str | None) -> list[tuple[str, str, str]]:
-    text = "".join(TextFile.of(path, encoding).lines())
+    text = TextFile.of(path, encoding).whole()
     try:
         return [
             (str(path), name, words if isinstance(words, str) else ",".join(words))

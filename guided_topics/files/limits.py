@@ -24,5 +24,6 @@ def check_size(path: Path, unpacked: int) -> None:
 
 def too_long(place: str) -> InputError:
     return InputError(
-        f"{place} runs on for more than {MAX_LINE:,} characters. Split it into shorter documents."
+        f"{place} runs on for more than {MAX_LINE:,} characters. Split it into shorter "
+        "documents, with one to a row, line or file."
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .decoding import TextFile
-from .limits import MAX_LINE, too_long
 from .messages import InputError, counted, listed, warn
 from .table import Row, Table
 
@@ -44,7 +43,7 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
         guessed = []
         for number, path in enumerate(paths, 1):
             with warnings.catch_warnings(record=True, action="always") as guesses:
-                text = _whole_text(TextFile.of(folder / path, encoding))
+                text = TextFile.of(folder / path, encoding).whole()
             guessed += [path.as_posix()] * bool(guesses)
             label = path.parts[0] if len(path.parts) > 1 else ""
             yield Row(number, [path.as_posix(), *[label] * has_labels, text])
@@ -69,12 +68,3 @@ def _visible_files(folder: Path) -> Iterator[Path]:
                 subfolders.remove(name)
             seen.add(real)
         yield from (Path(parent, name).relative_to(folder) for name in names if name[0] != ".")
-
-
-def _whole_text(file: TextFile) -> str:
-    lines, size = [], 0
-    for line in file.lines():
-        if (size := size + len(line)) > MAX_LINE:
-            raise too_long(str(file.path))
-        lines.append(line)
-    return "".join(lines)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .decoding import TextFile
 from .delimited import read_delimited
-from .json_lines import read_json_lines
+from .json_records import read_json
 from .messages import InputError
 from .plain_text import read_folder, read_lines, suffix_of
 from .table import Table, key
@@ -30,7 +30,7 @@ def open_table(
     if first is None:
         raise InputError(f"{path} is empty.")
     if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
-        return read_json_lines(file)
+        return read_json(file, is_array=first.startswith("["))
     if suffix in (".csv", ".tsv", ".tab") or _is_header(first, expected):
         return read_delimited(file, expected)
     return read_lines(file)

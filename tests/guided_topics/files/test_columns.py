@@ -80,6 +80,11 @@ def test_marks_of_a_missing_number_are_empty_and_said():
         assert column("0", "n/a", "#DIV/0!", "NaN").values(None, None) == [0, None, None, None]
 
 
+def test_dates_that_excel_saved_as_numbers_are_noticed():
+    with pytest.warns(InputWarning, match="Excel's numbers for dates"):
+        assert column("45292", "45293.5").values(None, None) == [45292, 45293.5]
+
+
 def test_labels_stay_as_typed():
     assert column("NA", "007", "7", "", "None").labels() == ["NA", "007", "7", None, "None"]
     with pytest.raises(InputError, match=r"'Joy' \(line 2\) and 'joy' \(line 4\)"):

@@ -82,6 +82,7 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.jsonl.xz": lzma.compress(JSON_LINES.encode()),
     "records.jsonl": JSON_LINES,
+    "array.json": json.dumps(list(map(json.loads, JSON_LINES.splitlines())), indent=1),
     "book.xlsx": workbook([*TITLES, HEADER, *ROWS]),
     "second-sheet.xlsx": workbook([["Read me first"]], [HEADER, *ROWS]),
 }
@@ -216,7 +217,7 @@ def zipped():
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
         ("a.jsonl", "[" * 100_000, "Line 1 .* nested too deeply"),
-        ("a.json", '[{"text": "a"}]', "not an object"),
+        ("a.json", '["a", "b"]', "other than objects"),
         ("a.xlsx", SAVED["book.xlsx"][:-100], "damaged"),
         ("a.zip", zipped(), "not an xlsx workbook"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected"),
