@@ -7,7 +7,7 @@ from typer import Option
 
 from guided_topics import command_line as shared
 
-from .demo import demo_lines
+from .demo import run_demo
 from .folder import open_folder
 from .from_file import fit_file
 
@@ -61,7 +61,8 @@ def fit(
     """
     options = dict(locals())
     with shared.plain_messages():
-        shared.show_fitted(fit_file(**options), out)
+        shared.show_topics(fit_file(**options))
+        shared.show_written(out)
 
 
 @app.command()
@@ -85,7 +86,7 @@ def apply(
 
 
 @app.command()
-def demo() -> None:
+def demo(out: shared.DemoFolder = Path("gensim-drs-demo")) -> None:
     """Fit news items with people's similarity ratings, and show what the ratings add."""
-    for line in demo_lines():
-        shared.say(line)
+    with shared.plain_messages():
+        run_demo(out)

@@ -1,29 +1,38 @@
 """The demo: topics of news items, guided by people's ratings of their similarity."""
 
-from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from .lee import Lee
+from guided_topics.command_line import say, show_topics, show_written
+from guided_topics.files.writer import write_table
+from guided_topics.output.demo import demo_input
+
+from .folder import DrsFolder
+from .from_file import fit_file
+from .lee import NUM_TOPICS, Lee
 
 _SEEDS = 3
 
 
-def demo_lines() -> Iterator[str]:
+def run_demo(out: Path) -> None:
     lee = Lee.load()
-    yield (
-        f"The Lee corpus: {len(lee.texts)} news items. People's ratings of {len(lee.ratings)} "
-        f'of them give\n{len(lee.triplets):,} triplets of the form "a is more like b than like c".'
-    )
-
-    model = lee.fit(lee.triplets, seed=0)
-    sizes = model.state.sstats.sum(axis=1) / model.state.sstats.sum()
-    yield "\nTopics, largest first:"
-    for topic in np.argsort(-sizes):
-        words = " ".join(word for word, _ in model.show_topic(topic, 8))
-        yield f"  {sizes[topic]:5.1%}  {words}"
-
-    yield f"\nAgreement with held-out ratings (five folds, mean of {_SEEDS} seeds):"
+    say(f"The Lee corpus: {len(lee.texts)} news items. People's ratings of {len(lee.ratings)} give")
+    say(f'{len(lee.triplets):,} triplets of the form "a is more like b than like c".')
+    say()
+    show_topics(_fit(lee, out))
+    say()
+    say(f"Agreement with held-out ratings (five folds, mean of {_SEEDS} seeds):")
     without, guided = np.mean([lee.agreement(seed) for seed in range(_SEEDS)], axis=0)
-    yield f"  without triplets  {without:.1%}"
-    yield f"  with triplets     {guided:.1%}"
+    say(f"  without triplets  {without:.1%}")
+    say(f"  with triplets     {guided:.1%}")
+    say()
+    show_written(out)
+
+
+def _fit(lee: Lee, out: Path) -> DrsFolder:
+    with demo_input("lee-corpus.csv", out, DrsFolder.command) as texts:
+        triplets = texts.with_name("triplets.csv")
+        write_table(texts, ["text"], ([text] for text in lee.texts))
+        write_table(triplets, ["anchor", "closer", "farther"], (lee.triplets + 1).astype(str))
+        return fit_file(texts, out, triplets=triplets, topics=NUM_TOPICS, overwrite=True)

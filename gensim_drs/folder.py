@@ -17,9 +17,11 @@ from guided_topics.output import storage
 from guided_topics.output.answers import Answer, append_answer, read_answers
 from guided_topics.output.folder import Folder
 from guided_topics.output.results import Results, TopicSummary, summarise_topics
+from guided_topics.report.page import Report
 
 from .model import DrsLdaModel
 from .plain_model import dictionary_of, read_model, settings_of, write_model
+from .report import drs_report
 from .triplets import check_triplets
 
 
@@ -61,6 +63,9 @@ class DrsFolder(Folder):
 
     def annotate(self, texts: Sequence[str]) -> Results:
         return self._results(self.preparation.counts(texts))
+
+    def report(self) -> Report:
+        return drs_report(self)
 
     def answers(self) -> list[Answer]:
         """Every answer so far, read afresh from the folder."""

@@ -83,7 +83,8 @@ def fit_file(
     if given is None:
         given = _drawn_triplets(documents, np.diff(counts.indptr) > 0, seed)
 
-    settings = {"seed": seed, "seed_words": _in_vocabulary(seeds, preparation)}
+    seeds = _in_vocabulary(seeds, preparation)
+    settings = {"source": Path(file).resolve().name, "seed": seed, "seed_words": seeds}
     unfitted = DrsLdaModel(
         num_topics=topics or _default_topics(documents, len(seeds)),
         id2word=dictionary_of(preparation.vocabulary, counts),

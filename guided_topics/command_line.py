@@ -26,6 +26,7 @@ def _option(help: str, metavar: str) -> Any:
 File = Annotated[Path, Argument(help=_FORMATS, metavar="FILE")]
 Fitted = Annotated[Path, Argument(help="A folder that fit wrote.", metavar="DIR")]
 OutFolder = Annotated[Path, _option("The folder to write.", "DIR")]
+DemoFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR")]
 OutTable = Annotated[Path, _option("The CSV file to write.", "TABLE")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
 TextColumn = Annotated[str | None, _option("The column of texts; by default 'text'.", "C")]
@@ -92,7 +93,7 @@ def say(line: str = "", file: Any = None) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file)
 
 
-def show_fitted(folder: Folder, out: Path, *notes: str) -> None:
+def show_topics(folder: Folder) -> None:
     topics, documents = len(folder.topics), len(folder.documents)
     say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
     width = shutil.get_terminal_size((100, 0)).columns
@@ -100,9 +101,10 @@ def show_fitted(folder: Folder, out: Path, *notes: str) -> None:
         others = [word for word, _ in topic.words if word not in topic.name.split(", ")]
         line = f"{topic.id:4}  {topic.share:6.1%}  {topic.name} | {', '.join(others)}"
         say(line if len(line) < width else line[:width].rpartition(",")[0] or line)
-    for note in notes:
-        say(note)
-    say(f"Wrote {out / storage.TOPICS} and {out / storage.DOCUMENTS}.")
+
+
+def show_written(out: Path) -> None:
+    say(f"Open {out / storage.REPORT}. Beside it are {storage.TOPICS} and {storage.DOCUMENTS}.")
 
 
 def show_applied(rows: int, out: Path) -> None:

@@ -17,6 +17,7 @@ from guided_topics.files.reader import PathLike, open_table
 from guided_topics.files.staging import staged_folder
 from guided_topics.files.table import Row
 from guided_topics.files.writer import write_table
+from guided_topics.report.page import Report
 from guided_topics.text.preparation import Preparation, with_progress
 
 from . import storage
@@ -51,6 +52,17 @@ class Folder(ABC):
     @abstractmethod
     def annotate(self, texts: Sequence[str]) -> Results:
         """The results for any texts, each from its own words alone."""
+
+    @abstractmethod
+    def report(self) -> Report:
+        """The views of report.html, for a notebook."""
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+    def figures(self) -> dict[str, str]:
+        sizes = len(self.documents), len(self.topics), len(self.preparation.vocabulary)
+        return dict(zip(("documents", "topics", "words"), map("{:,}".format, sizes), strict=True))
 
     def apply(
         self,
@@ -90,6 +102,7 @@ class Folder(ABC):
             columns = [*self.documents.columns, *results.columns()]
             rows = results.rows(self.documents.rows(), self.topics)
             write_table(stage / storage.DOCUMENTS, columns, rows)
+            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
             (model := stage / storage.MODEL).mkdir()
             storage.write_json(model / "documents.json", self.documents.to_json())
             storage.write_json(model / "preparation.json", self.preparation.to_json())

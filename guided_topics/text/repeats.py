@@ -27,7 +27,7 @@ def warn_of_repeats(texts: Sequence[str]) -> None:
         warn(
             f"Found {counted(int(repeats), 'repeat')} of earlier texts; "
             f"{quoted(filled[uses.argmax()])} occurs {uses.max():,} times. "
-            "All are kept, and no split parts a text from its repeats."
+            "All keep their rows, and no split parts a text from its repeats."
         )
 
 
