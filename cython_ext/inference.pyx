@@ -1,30 +1,121 @@
 # Topics for a document from its words alone: EM on λ with expected counts, so nothing is drawn.
 
+from libc.stdlib cimport free, malloc
+
 # gensim's consumers drop a topic below 1e-8, even when asked for all of them.
 cdef float LEAST_SHARE = 2e-8
+# Plain EM creeps where topics overlap.
+cdef float MOMENTUM = 0.5
 
 
-cdef inline void expect_counts(
+cdef struct Document:
+    # Entries lie across the lanes, in groups of eight, so that no step sums across a vector.
+    float* chances  # (groups, width, LANES): p(word | column) × the column's share
+    float* counts  # (groups, LANES), with zeros after the last entry
+    float* ratios  # scratch, like `counts`
+    Py_ssize_t groups
+    Py_ssize_t width
+
+
+cdef inline void gather(
+    Document* document,
     const int32_t* words,
     const float* counts,
     Py_ssize_t entries,
     const float* word_topics,
-    const float* mixture,
-    Py_ssize_t width,
-    float* ratios,  # scratch, one for each entry
-    float* expected,  # out
 ) noexcept nogil:
-    cdef Py_ssize_t entry, k
+    cdef Py_ssize_t width = document.width, entry, k
+    cdef const float* row
+    cdef float* column
+    document.groups = (entries + LANES - 1) // LANES
+    for entry in range(document.groups * LANES):
+        document.counts[entry] = counts[entry] if entry < entries else 0
+        row = word_topics + words[min(entry, entries - 1)] * width
+        column = document.chances + (entry - entry % LANES) * width + entry % LANES
+        for k in range(width):
+            column[k * LANES] = row[k]
+
+
+cdef inline void expect_counts(
+    const Document* document, const float* mixture, float* expected  # out
+) noexcept nogil:
+    """Share every entry's count among the columns, and sum the shares."""
+    cdef Py_ssize_t width = document.width, group, k, i
+    cdef const float* chances
+    cdef vec sums[LANES]
+    cdef float square[LANES * LANES]
     cdef vec total
-    for entry in range(entries):
-        ratios[entry] = counts[entry] / dot(word_topics + words[entry] * width, mixture, width)
-    for k in range(0, width, 8):
+
+    for group in range(document.groups):
+        chances = document.chances + group * width * LANES
         total = v_splat(0)
-        for entry in range(entries):
-            total = v_add(
-                total, v_mul(v_load(word_topics + words[entry] * width + k), v_splat(ratios[entry]))
-            )
-        v_store(expected + k, v_mul(total, v_load(mixture + k)))
+        for k in range(0, width, 8):
+            for i in range(LANES):
+                sums[i] = v_mul(v_load(chances + (k + i) * LANES), v_splat(mixture[k + i]))
+            total = v_add(total, add_eight(sums))
+        v_store(
+            document.ratios + group * LANES, v_div(v_load(document.counts + group * LANES), total)
+        )
+
+    for k in range(0, width, 8):
+        for i in range(LANES):
+            sums[i] = v_splat(0)
+        for group in range(document.groups):
+            chances = document.chances + (group * width + k) * LANES
+            total = v_load(document.ratios + group * LANES)
+            for i in range(LANES):
+                sums[i] = v_add(sums[i], v_mul(v_load(chances + i * LANES), total))
+        for i in range(LANES):
+            v_store(square + i * LANES, sums[i])
+        v_load_columns(square, LANES, sums)
+        v_load_columns(square + 4, LANES, sums + 4)
+        v_store(expected + k, v_mul(add_eight(sums), v_load(mixture + k)))
+
+
+cdef inline vec add_eight(const vec* terms) noexcept nogil:
+    return v_add(
+        v_add(v_add(terms[0], terms[1]), v_add(terms[2], terms[3])),
+        v_add(v_add(terms[4], terms[5]), v_add(terms[6], terms[7])),
+    )
+
+
+cdef inline void climb(
+    const Document* document,
+    const LogitPrior* prior,
+    float tolerance,
+    int max_steps,
+    float* topics,  # out
+    float* scratch,  # four rows
+) noexcept nogil:
+    """Stop once a step changes the document's topic counts by `tolerance`, on average."""
+    cdef Py_ssize_t width = prior.width, k
+    cdef float* logits = scratch
+    cdef float* stepped = scratch + width  # where the previous step ended, before its momentum
+    cdef float* mixture = scratch + 2 * width
+    cdef float* expected = scratch + 3 * width
+    cdef vec moved, change
+    cdef int _
+
+    memcpy(logits, prior.mean, width * sizeof(float))
+    memcpy(stepped, prior.mean, width * sizeof(float))
+    softmax(logits, prior.mask, width, topics)
+    for _ in range(max_steps):
+        memcpy(mixture, topics, width * sizeof(float))
+        mixture[prior.num_topics] = 1
+        expect_counts(document, mixture, expected)
+        step(prior, expected, topics, NULL, 0, logits)
+        for k in range(0, width, 8):
+            change = v_sub(v_load(logits + k), v_load(stepped + k))
+            v_store(stepped + k, v_load(logits + k))
+            v_store(logits + k, v_add(v_load(logits + k), v_mul(change, v_splat(MOMENTUM))))
+        softmax(logits, prior.mask, width, topics)
+
+        moved = v_splat(0)
+        for k in range(0, width, 8):
+            change = v_abs(v_sub(v_load(topics + k), v_load(mixture + k)))
+            moved = v_add(moved, v_mul(change, v_load(prior.mask + k)))
+        if v_sum(moved) * dot(expected, prior.mask, width) <= tolerance * prior.num_topics:
+            break
 
 
 def infer_topics(
@@ -41,39 +132,27 @@ def infer_topics(
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    """Stop once a step changes the document's topic counts by `tolerance`, on average."""
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
-    cdef Py_ssize_t width = prior.width, longest = 0, document, first, k
-    for document in range(start, stop):
-        longest = max(longest, offsets[document + 1] - offsets[document])
-    cdef float[::1] scratch = np.empty(4 * width + longest, np.float32)
-    cdef float* logits = &scratch[0]
-    cdef float* topics = logits + width
-    cdef float* mixture = topics + width
-    cdef float* expected = mixture + width
-    cdef vec moved, change
-    cdef int _
+    cdef Py_ssize_t width = prior.width, longest = 0, row, first, k
+    for row in range(start, stop):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    longest = (longest + LANES - 1) // LANES * LANES
 
+    # This runs once for every `model[bow]`, where making a NumPy array would be felt.
+    cdef void* memory = malloc((longest * (width + 2) + 5 * width + LANES) * sizeof(float))
+    if memory == NULL:
+        raise MemoryError
+    cdef float* topics = <float*>((<size_t>memory + 31) // 32 * 32)
+    cdef float* entries = topics + 5 * width
+    cdef Document document = Document(entries + 2 * longest, entries, entries + longest, 0, width)
     with nogil:
-        for document in range(start, stop):
-            first = offsets[document]
-            memcpy(logits, prior.mean, width * sizeof(float))
-            softmax(logits, prior.mask, width, topics)
-            for _ in range(max_steps):
-                memcpy(mixture, topics, width * sizeof(float))
-                mixture[prior.num_topics] = 1
-                expect_counts(
-                    &words[first], &counts[first], offsets[document + 1] - first,
-                    &word_topics[0, 0], mixture, width, expected + width, expected,
-                )
-                step(&prior, expected, topics, NULL, 0, logits)
-                softmax(logits, prior.mask, width, topics)
-
-                moved = v_splat(0)
-                for k in range(0, width, 8):
-                    change = v_abs(v_sub(v_load(topics + k), v_load(mixture + k)))
-                    moved = v_add(moved, v_mul(change, v_load(prior.mask + k)))
-                if v_sum(moved) * dot(expected, prior.mask, width) <= tolerance * prior.num_topics:
-                    break
+        for row in range(start, stop):
+            first = offsets[row]
+            gather(
+                &document, &words[first], &counts[first], offsets[row + 1] - first,
+                &word_topics[0, 0],
+            )
+            climb(&document, &prior, tolerance, max_steps, topics, topics + width)
             for k in range(prior.num_topics):
-                out[document, k] = max(topics[k], LEAST_SHARE)
+                out[row, k] = max(topics[k], LEAST_SHARE)
+    free(memory)

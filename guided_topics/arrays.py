@@ -34,6 +34,6 @@ def zero_table(rows: int, width: int) -> Floats:
 
 def padded_table(values: np.ndarray, width: int | None = None) -> Floats:
     """A copy of `values` for the kernels, with zeros in the added columns."""
-    table = zero_table(len(values), width or padded(values.shape[1]))
-    table[:, : values.shape[1]] = values
+    table = empty_table(len(values), width or padded(values.shape[1]))
+    table[:, : values.shape[1]], table[:, values.shape[1] :] = values, 0
     return table

@@ -24,7 +24,7 @@ TOKEN_WEIGHT: int = kernels.active.TOKEN_WEIGHT
 _STREAMS: int = kernels.active.BATCH_SIZE
 _BYTES_PER_TOKEN = 16
 _TOKENS_PER_BLOCK = 2**15
-_MAX_BLOCKS = 16
+_MAX_BLOCKS = 32
 
 
 @dataclass(frozen=True)
