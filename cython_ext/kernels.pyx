@@ -8,7 +8,7 @@ from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from keyed_random cimport random_uniform
+from keyed_random cimport random_bits, random_uniform
 from simd cimport *
 
 import numpy as np
@@ -31,3 +31,6 @@ include "sampler.pyx"
 include "logits.pyx"
 include "triplets.pyx"
 include "inference.pyx"
+include "dirichlet.pyx"
+include "siamese.pyx"
+include "predictor.pyx"

@@ -1,0 +1,105 @@
+# Topics under a Dirichlet prior on each document's mixture: sampled to fit, estimated afterwards.
+#
+#     p(topic k) ∝ (count[document, k] + prior) * (count[word, k] + prior) / total[k]
+#
+# where both counts leave out the token itself. The documents' counts and the totals stand as they
+# did before the sweep, so blocks of words can run side by side.
+
+
+cdef inline void sweep_collapsed_batches(
+    const Sweep* sweep,
+    const float* inverse_totals,
+    float* own_mixtures,  # scratch, a row for each token of a batch
+    int count,
+    int64_t start,
+    int64_t stop,
+) noexcept nogil:
+    cdef Py_ssize_t width = sweep.width, topic, k
+    cdef Py_ssize_t rows[BATCH]
+    cdef const float* shared
+    cdef float* own
+    cdef int64_t weight
+    cdef Draws draws
+    cdef int i
+
+    draws.sums = sweep.sums
+    while start < stop:
+        for i in range(count):
+            topic, weight = sweep.assignments[start + i], weight_of(sweep.weights, start + i)
+            shared = sweep.mixtures + sweep.documents[start + i] * width
+            own = own_mixtures + i * width
+            for k in range(0, width, 8):
+                v_store(own + k, v_mul(v_load(shared + k), v_load(inverse_totals + k)))
+            # Subtraction can cancel a prior that is tiny beside the count.
+            own[topic] = max(shared[topic] - <float>weight / ONE, <float>1e-9) * inverse_totals[topic]
+            rows[i] = take_out(sweep, start + i, weight)
+            draws.word_rows[i], draws.mixtures[i] = sweep.table + rows[i], own
+        draw(&draws, count, width, sweep.key, sweep.first_place + start)
+        for i in range(count):
+            put_in(sweep, start + i, weight_of(sweep.weights, start + i), rows[i], draws.columns[i])
+        start += count
+
+
+def sweep_collapsed_block(
+    const int32_t[::1] words,
+    const int32_t[::1] documents,
+    const uint32_t[::1] weights,
+    int64_t start,
+    int64_t stop,
+    Py_ssize_t first_word,
+    const int64_t[:, ::1] counts,  # this block's rows, as is `prior`
+    const float[:, ::1] prior,
+    const float[:, ::1] mixtures,  # each document's counts plus its prior
+    const float[::1] inverse_totals,
+    uint16_t[::1] assignments,  # in and out
+    Py_ssize_t num_columns,
+    float least_prior,
+    uint64_t key,
+    int64_t first_place,
+):
+    """Resample one block of words."""
+    cdef Py_ssize_t width = counts.shape[1]
+    cdef float[:, ::1] table = empty_table(counts.shape[0], width)
+    cdef float[:, ::1] scratch = zero_table(2 * BATCH, width)
+    cdef int64_t last = stop - (stop - start) % BATCH
+    cdef Sweep sweep = Sweep(
+        &words[0], &documents[0], optional(weights), &assignments[0], &mixtures[0, 0],
+        &table[0, 0], &scratch[0, 0],
+        first_word, width, num_columns, least_prior, key, first_place,
+    )
+    with nogil:
+        fill_table(sweep.table, &counts[0, 0], &prior[0, 0], counts.shape[0] * width)
+        sweep_collapsed_batches(&sweep, &inverse_totals[0], &scratch[BATCH, 0], BATCH, start, last)
+        sweep_collapsed_batches(&sweep, &inverse_totals[0], &scratch[BATCH, 0], 1, last, stop)
+
+
+def expect_topic_counts(
+    const int64_t[::1] offsets,
+    const int32_t[::1] words,
+    const float[::1] counts,
+    const float[:, ::1] word_topics,  # positive somewhere in every row that `words` names
+    const float[::1] prior,
+    int steps,
+    float[:, ::1] expected,  # out, zeroed
+    Py_ssize_t start,
+    Py_ssize_t stop,
+):
+    """Share each document's words among fixed topics, by `steps` rounds of EM."""
+    cdef Py_ssize_t width = prior.shape[0], document, entry, k
+    cdef float[::1] scratch = np.empty(width, np.float32)
+    cdef float* mixture = &scratch[0]
+    cdef float* totals
+    cdef const float* row
+    cdef int _
+    with nogil:
+        for document in range(start, stop):
+            totals = &expected[document, 0]
+            for _ in range(steps):
+                for k in range(width):
+                    mixture[k] = totals[k] + prior[k]
+                    totals[k] = 0
+                for entry in range(offsets[document], offsets[document + 1]):
+                    row = &word_topics[words[entry], 0]
+                    add_scaled(totals, row, counts[entry] / dot(row, mixture, width), width)
+                for k in range(width):
+                    totals[k] *= mixture[k]
