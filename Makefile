@@ -6,6 +6,7 @@ INSTALLED := .venv/.installed
 
 demo: $(INSTALLED)
 	$(BIN)/gensim-drs demo
+	$(BIN)/spacy-sltm demo
 
 test: $(INSTALLED)
 	$(BIN)/pip install --quiet --group test
@@ -17,6 +18,7 @@ test: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --group benchmark
 	$(BIN)/python -m benchmarks.drs
+	$(BIN)/python -m benchmarks.sltm
 
 $(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

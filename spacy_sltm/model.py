@@ -1,0 +1,275 @@
+"""SLTM over a gensim-style corpus, without a pipeline."""
+
+from __future__ import annotations
+
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from guided_topics.arrays import Doubles, Floats
+from guided_topics.checks import require_memory, whole_number
+from guided_topics.corpus import MAX_TERMS, Corpus, pack_corpus
+from guided_topics.threads import Runner
+
+from .bags import Labelled
+from .fitting import Problem, fit_network
+from .labels import Label, LabelScheme, listed, require_one_each, split_dev
+from .network import Network
+from .settings import ClassWeight, Settings
+from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
+
+if TYPE_CHECKING:
+    from gensim.corpora import Dictionary
+    from gensim.models import KeyedVectors
+
+# A word's name, and its rows in the smallest model.
+_BYTES_PER_WORD = 256
+
+
+class SltmModel:
+    """A Siamese labelled topic model (Huang et al., 2018), fitted on construction.
+
+    Parameters
+    ----------
+    corpus
+        Documents as lists of (word id, count) pairs, or a sparse documents × words matrix.
+    labels
+        For each document a label, a list of labels or a number, as `task` requires.
+        A document labelled None shapes the topics only.
+    num_topics
+        By default 20, or two for each label if that is more.
+    id2word
+        A gensim `Dictionary`, a mapping from ids to words, or a list of words.
+    task
+        "classification", "multilabel" or "regression".
+    method
+        "auto", or "paper" for the model as published.
+    word_loss_weight
+        The paper's α: the share of the words, against the labels, in the Siamese loss.
+    class_weight
+        "balanced", or a mapping from labels to weights.
+    stop_words
+        Words or ids to leave out of the topics. They still count in predictions.
+    dev
+        A (corpus, labels) pair to stop training and calibrate by. Without it, some is held out.
+    random_state
+        One seed gives one model, whatever the number of workers.
+    workers
+        Threads to use; by default, one for each core.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        labels: Iterable[Any],
+        *,
+        num_topics: int | None = None,
+        id2word: Mapping[int, str] | Sequence[str] | None = None,
+        task: str = "classification",
+        method: str = "auto",
+        word_loss_weight: float = 0.5,
+        class_weight: ClassWeight = None,
+        stop_words: Iterable[str | int] = (),
+        dev: tuple[Corpus, Iterable[Any]] | None = None,
+        random_state: int = 0,
+        workers: int | None = None,
+    ) -> None:
+        seed = whole_number("random_state", random_state, 0)
+        settings = Settings(num_topics, task, method, word_loss_weight, class_weight, seed, workers)
+        annotations = listed("labels", labels)
+        words = None if id2word is None else _words_of(id2word)
+        packed = pack_corpus(corpus, None if words is None else len(words))
+        require_one_each(len(packed), annotations)
+        scheme = LabelScheme.learn(annotations, task, class_weight)
+        can_be_topical = ~_stop_word_mask(stop_words, words, packed.num_terms)
+        train = Labelled(packed, scheme.encode(annotations))
+        problem = Problem(train, _development_set(dev, scheme), scheme, can_be_topical)
+
+        self._network = fit_network(problem, settings)
+        self._words = words or [str(word) for word in range(packed.num_terms)]
+        self.workers = settings.workers
+        if hasattr(id2word, "token2id"):
+            self.id2word = id2word
+
+    @classmethod
+    def _of(cls, network: Network, words: Sequence[str], workers: int | None) -> Self:
+        model = cls.__new__(cls)
+        model._network, model._words, model.workers = network, list(words), workers
+        return model
+
+    def __repr__(self) -> str:
+        task, labels = self._network.scheme.task, reprlib.repr(list(self.labels))
+        return f"<SltmModel: {self.num_topics} topics, {task} of {labels}>"
+
+    @property
+    def num_topics(self) -> int:
+        return len(self._network.topics)
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The labels, in the order of `predict_proba`'s columns and `label_topics`' rows."""
+        return self._network.scheme.labels
+
+    @cached_property
+    def id2word(self) -> Dictionary:
+        """The vocabulary, whose ids are the columns of `get_topics`."""
+        from gensim.corpora import Dictionary
+
+        dictionary = Dictionary()
+        dictionary.id2token = dict(enumerate(self._words))
+        dictionary.token2id = {word: word_id for word_id, word in enumerate(self._words)}
+        return dictionary
+
+    def transform(self, corpus: Corpus) -> Floats:
+        """Each document's topics, from its words alone, as rows that sum to 1.
+
+        Here and in predictions, words that the model does not know are ignored.
+        """
+        with Runner(self.workers) as runner:
+            return self._network.topics.infer(pack_corpus(corpus), runner)
+
+    def predict(self, corpus: Corpus) -> Any:
+        """An array of labels or of numbers; under "multilabel", a list of lists of labels."""
+        scheme = self._network.scheme
+        decisions = scheme.decide(self._outputs(corpus))
+        if scheme.task == "multilabel":
+            return decisions
+        kinds = set(map(type, decisions))
+        return np.array(decisions, None if len(kinds) == 1 and str not in kinds else object)
+
+    def predict_proba(self, corpus: Corpus) -> Doubles:
+        """The (documents, labels) probabilities."""
+        if self._network.scheme.task == "regression":
+            raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
+        return self._outputs(corpus)
+
+    def _outputs(self, corpus: Corpus) -> Doubles:
+        with Runner(self.workers) as runner:
+            return self._network.outputs(pack_corpus(corpus), runner)
+
+    def get_topics(self) -> Floats:
+        """The (topics, words) probabilities, W2 transposed. Stop words have none."""
+        return self._network.topics.word_topics[:, : self.num_topics].T.copy()
+
+    def show_topic(self, topicid: int, topn: int = 10) -> list[tuple[str, float]]:
+        """A topic's likeliest words, with their probabilities."""
+        topicid = whole_number("topicid", topicid, 0, self.num_topics - 1)
+        return self._likeliest(self._network.topics.word_topics[:, topicid], topn)
+
+    def show_label(self, label: Label, topn: int = 10) -> list[tuple[str, float]]:
+        """The likeliest words of a label's topics taken together, with their probabilities."""
+        topics = self._network.topics
+        if self._network.scheme.task == "regression":
+            raise ValueError("A regression model has no classes. Its topics are ordered by value.")
+        if label not in self.labels:
+            raise ValueError(f"{label!r} is not among the labels, {reprlib.repr(self.labels)}.")
+        mixture = topics.label_topics[self.labels.index(label)] * topics.shares
+        return self._likeliest(self.get_topics().T @ (mixture / mixture.sum()), topn)
+
+    def _likeliest(self, probabilities: np.ndarray, topn: int) -> list[tuple[str, float]]:
+        order = np.argsort(-probabilities, kind="stable")[: whole_number("topn", topn, 0)]
+        return [(self._words[i], float(probabilities[i])) for i in order if probabilities[i] > 0]
+
+    def label_topics(self) -> np.ndarray:
+        """W3: the (labels, topics) probability of each label given each topic.
+
+        Under regression its one row is each topic's value, in the targets' units, and rises.
+        """
+        scheme, table = self._network.scheme, self._network.topics.label_topics
+        return scheme.in_own_units(table) if scheme.task == "regression" else table.copy()
+
+    def topic_embeddings(self) -> Floats:
+        """A point for each topic, as far from the others as its shares of the training documents.
+
+        The columns are principal components, so the first two make a map of the topics.
+        """
+        return self._network.topics.coordinates.copy()
+
+    def to_keyed_vectors(self) -> KeyedVectors:
+        """The topic words' embeddings, whose axes are the topics."""
+        from gensim.models import KeyedVectors
+
+        topics = self._network.topics
+        word_ids = np.flatnonzero(topics.is_topic_word)
+        table = topics.word_embeddings(self._network.method)[word_ids, : self.num_topics]
+        vectors = KeyedVectors(self.num_topics)
+        vectors.add_vectors([self._words[word_id] for word_id in word_ids], table)
+        return vectors
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to the folder `path`, as arrays and JSON."""
+        write_folder(path, self._archive().to_bytes())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a folder that `save` wrote, or the component's folder in a saved pipeline."""
+        data = read_folder(path)
+        with reading(path):
+            return cls._from_archive(Archive.from_bytes(data), None)
+
+    def _archive(self) -> Archive:
+        archive = store_network(self._network)
+        archive.header["words"] = self._words
+        return archive
+
+    @classmethod
+    def _from_archive(cls, archive: Archive, workers: int | None) -> Self:
+        network, words = restore_network(archive), archive.strings("words")
+        if len(words) != len(network.topics.word_topics):
+            raise ValueError("its topics do not match its words")
+        return cls._of(network, words, workers)
+
+    def __getstate__(self) -> tuple[bytes, int | None]:
+        """Pickles hold the versioned form, and so outlive changes to the private classes."""
+        return self._archive().to_bytes(), self.workers
+
+    def __setstate__(self, state: tuple[bytes, int | None]) -> None:
+        with reading("a pickle"):
+            vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
+
+
+def _words_of(id2word: Any) -> list[str]:
+    if not isinstance(id2word, Mapping):
+        return [str(word) for word in listed("id2word", id2word, "word id")]
+    ids = set(id2word.keys())
+    if not all(isinstance(word_id, Integral) and 0 <= int(word_id) < MAX_TERMS for word_id in ids):
+        raise ValueError(
+            f"id2word must map ids to words, but its keys are {reprlib.repr(ids)}. "
+            "Swap its keys and values."
+        )
+    size = _checked_size(int(max(ids, default=-1)) + 1)
+    return [str(id2word[word_id] if word_id in ids else word_id) for word_id in range(size)]
+
+
+def _checked_size(num_terms: int) -> int:
+    purpose = f"Word ids up to {num_terms - 1:,}"
+    require_memory(_BYTES_PER_WORD * num_terms, purpose, "Number the words from 0, without gaps.")
+    return num_terms
+
+
+def _stop_word_mask(stop_words: Any, words: list[str] | None, num_terms: int) -> np.ndarray:
+    if isinstance(stop_words, str) or not np.iterable(stop_words):
+        raise TypeError(f"stop_words must be a list of words or ids, not {stop_words!r}.")
+    stops = set(stop_words)
+    if words is None and any(isinstance(stop, str) for stop in stops):
+        raise ValueError("stop_words holds words, but the model has only ids. Pass id2word too.")
+    mask = np.zeros(_checked_size(num_terms), bool)
+    if stops:
+        mask[:] = [
+            i in stops or (words is not None and words[i] in stops) for i in range(num_terms)
+        ]
+    return mask
+
+
+def _development_set(dev: Any, scheme: LabelScheme) -> Labelled | None:
+    if dev is None:
+        return None
+    corpus, annotations = split_dev(dev)
+    packed = pack_corpus(corpus)
+    require_one_each(len(packed), annotations, "development ")
+    return Labelled(packed, scheme.encode(annotations, "Development document")).for_development()

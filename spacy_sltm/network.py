@@ -1,0 +1,33 @@
+"""Everything that a fit learns, over ids and arrays alone."""
+
+from dataclasses import dataclass
+
+from guided_topics.arrays import Doubles, Floats
+from guided_topics.corpus import PackedCorpus
+from guided_topics.threads import Runner
+
+from .bags import keep_words, pool
+from .labels import LabelScheme
+from .predictor import Predictor, activate
+from .topics import Topics
+
+
+@dataclass(frozen=True)
+class Network:
+    """The topics cover the first ids of a corpus, and the predictor's features may run further."""
+
+    method: str
+    scheme: LabelScheme
+    topics: Topics
+    predictor: Predictor
+
+    def outputs(self, corpus: PackedCorpus, runner: Runner) -> Doubles:
+        """Each label's probability, or the scaled number."""
+        return activate(self.predictor.logits(corpus, runner), self.scheme.exclusive)
+
+    def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
+        """Pool the topic stage's word embeddings, which tuning leaves alone."""
+        weighted = self.predictor.pooling.weigh(keep_words(corpus, self.topics.is_topic_word))
+        return pool(weighted, self.topics.word_embeddings(self.method), runner)[
+            :, : len(self.topics)
+        ]

@@ -1,0 +1,138 @@
+"""The paper's topic stage (Algorithm 1): each word sets its document against one that lacks it."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.arrays import Floats, padded_table
+from guided_topics.corpus import PackedCorpus
+from guided_topics.threads import Runner
+
+from .bags import document_frequencies, entry_documents
+from .guidance import Guidance
+from .randomness import Purpose, generator_for, key_for
+from .settings import Settings
+from .topics import Distributions, infer_mixtures, normalised
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 100
+# Control returns to Python this often, so that Ctrl-C works.
+_PAIRS_PER_CALL = 1000 * BATCH_SIZE
+
+
+@dataclass(frozen=True)
+class SiameseSchedule:
+    epochs: int
+    patience: int
+    document_rate: float
+    word_rate: float
+    label_rate: float
+    frequency_power: float
+    """A word's rate is divided by this power of its number of documents."""
+    most_pairs: int | None
+    """An epoch takes a sample of this many pairs, which bounds its time and its effect."""
+
+
+def random_start(
+    corpus: PackedCorpus, guidance: Guidance, num_topics: int, seed: int
+) -> Distributions:
+    generator = generator_for(seed, Purpose.FIRST_TOPICS)
+    document_topics, word_topics, label_topics = (
+        generator.uniform(0.01, 1, (rows, num_topics))
+        for rows in (len(corpus), corpus.num_terms, guidance.targets.shape[1])
+    )
+    return Distributions(
+        normalised(document_topics, axis=1),
+        normalised(word_topics, axis=0),
+        padded_table(label_topics) if guidance.real_valued else normalised(label_topics, axis=0),
+        num_topics,
+    )
+
+
+def fit_siamese(
+    start: Distributions,
+    corpus: PackedCorpus,
+    guidance: Guidance,
+    dev: tuple[PackedCorpus, Guidance],
+    schedule: SiameseSchedule,
+    settings: Settings,
+    runner: Runner,
+) -> Distributions:
+    """Return the epoch whose topics, inferred from words alone, best predict the `dev` labels."""
+
+    def dev_loss(fitted: Distributions) -> float:
+        mixtures = infer_mixtures(dev[0], fitted.word_topics, fitted.shares(), runner)
+        return dev[1].loss(mixtures @ fitted.label_topics[:, : fitted.num_topics].T)
+
+    pairs = Pairs(corpus, guidance, schedule, settings)
+    current = best = start
+    best_epoch, least_loss = 0, dev_loss(start)
+    for epoch in range(1, schedule.epochs + 1):
+        current = pairs.run_epoch(current, epoch, runner)
+        loss = dev_loss(current)
+        logger.info("Siamese epoch %d: development loss %.4f", epoch, loss)
+        if loss < least_loss:
+            best, best_epoch, least_loss = current, epoch, loss
+        elif epoch - best_epoch >= schedule.patience:
+            break
+    return best
+
+
+class Pairs:
+    """Every (document, word) pair of a corpus, as the kernel reads them."""
+
+    def __init__(
+        self,
+        corpus: PackedCorpus,
+        guidance: Guidance,
+        schedule: SiameseSchedule,
+        settings: Settings,
+    ) -> None:
+        self.corpus, self.schedule, self.settings = corpus, schedule, settings
+        self.documents = entry_documents(corpus)
+        self.frequencies = (corpus.counts / corpus.lengths()[self.documents]).astype(np.float32)
+
+        documents_per_word = document_frequencies(corpus)
+        self.word_offsets = np.concatenate([[0], np.cumsum(documents_per_word)])
+        self.word_documents = self.documents[np.argsort(corpus.words, kind="stable")]
+        slowing = documents_per_word**schedule.frequency_power
+        self.word_rates: Floats = (schedule.word_rate / slowing).astype(np.float32)
+
+        self.real_valued = guidance.real_valued
+        weighted = guidance.targets * guidance.weights[:, None]
+        rows, labels = np.nonzero(guidance.weights[:, None] if self.real_valued else weighted)
+        offsets = np.searchsorted(rows, np.arange(len(corpus) + 1))
+        self.targets = offsets, labels.astype(np.int32), weighted[rows, labels]
+
+    def run_epoch(self, start: Distributions, epoch: int, runner: Runner) -> Distributions:
+        schedule, seed, num_topics = self.schedule, self.settings.seed, start.num_topics
+        size = min(len(self.documents), schedule.most_pairs or len(self.documents))
+        order = generator_for(seed, Purpose.PAIRS, epoch).choice(len(self.documents), size, False)
+        words, negatives = self.corpus.words[order], np.empty(len(order), np.int32)
+        draw = partial(
+            kernels.active.draw_negatives,
+            words, self.word_offsets, self.word_documents,
+            len(self.corpus), key_for(seed, Purpose.NEGATIVES, epoch), negatives,
+        )  # fmt: skip
+        runner.ranges(draw, len(order), _PAIRS_PER_CALL)
+
+        document_topics, word_topics, label_topics = map(padded_table, start[:3])
+        totals = word_topics.sum(axis=0, dtype=np.float64)
+        loss = kept = 0.0
+        for first in range(0, len(order), _PAIRS_PER_CALL):
+            part = slice(first, first + _PAIRS_PER_CALL)
+            part_loss, part_kept = kernels.active.siamese_steps(
+                self.documents[order[part]], words[part], negatives[part],
+                self.frequencies[order[part]], *self.targets, self.real_valued,
+                self.settings.word_loss_weight,
+                schedule.document_rate, self.word_rates, schedule.label_rate,
+                BATCH_SIZE, num_topics, document_topics, word_topics, totals, label_topics,
+            )  # fmt: skip
+            loss, kept = loss + part_loss, kept + part_kept
+        logger.debug("Siamese epoch %d: loss %.4f, %d steps kept", epoch, loss / len(order), kept)
+        word_topics = normalised(word_topics[:, :num_topics], axis=0)
+        return Distributions(document_topics, word_topics, label_topics, num_topics)
