@@ -159,3 +159,26 @@ def rmsprop_rows(
                 v_store(&weights[row, k], v_sub(v_load(&weights[row, k]), move))
                 v_store(&mean_squares[row, k], square)
                 v_store(&gradients[row, k], v_splat(0))
+
+
+def find_keys(
+    const uint64_t[::1] sorted_keys,
+    const uint64_t[::1] keys,
+    int64_t[::1] places,  # out: -1 for a key that is absent
+):
+    """Bisect for eight keys abreast and without branches, which NumPy would mispredict."""
+    cdef Py_ssize_t first, count, i, size, half
+    cdef int64_t found[8]
+    with nogil:
+        for first in range(0, keys.shape[0], 8):
+            count, size = min(8, keys.shape[0] - first), sorted_keys.shape[0]
+            memset(found, 0, sizeof(found))
+            while size > 1:
+                half = size // 2
+                for i in range(count):
+                    found[i] += half & -<int64_t>(sorted_keys[found[i] + half] <= keys[first + i])
+                size -= half
+            for i in range(count):
+                if size == 0 or sorted_keys[found[i]] != keys[first + i]:
+                    found[i] = -1
+                places[first + i] = found[i]

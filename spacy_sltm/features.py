@@ -14,6 +14,7 @@ from spacy.attrs import IDS
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
+from guided_topics import kernels
 from guided_topics.arrays import Longs
 from guided_topics.checks import one_of
 from guided_topics.corpus import PackedCorpus
@@ -125,14 +126,13 @@ class FeatureTable:
         return PackedCorpus(offsets, features, counts.astype(np.float32), len(self))
 
     def find(self, tokens: TokenKeys) -> Occurrences:
-        keys, of_token = np.unique(tokens.keys, return_inverse=True)
         sorted_keys, words_by_key = self._word_index
-        words = words_by_key[_places(sorted_keys, keys)]
-        stems = self._stems_of_words[words]
-        if self.stems:
-            unknown = np.flatnonzero(words < 0)
-            stems[unknown] = [self._stem_of(tokens.text_of(key)) for key in keys[unknown].tolist()]
-        words, stems = words[of_token], stems[of_token]
+        words = words_by_key[_places(sorted_keys, tokens.keys)]
+        stems, unknown = self._stems_of_words[words], np.flatnonzero(words < 0)
+        if self.stems and len(unknown):
+            keys, of_token = np.unique(tokens.keys[unknown], return_inverse=True)
+            found = [self._stem_of(tokens.text_of(key)) for key in keys.tolist()]
+            stems[unknown] = np.array(found)[of_token]
 
         follows = np.ones(len(words) + 1, bool)
         follows[tokens.offsets] = False
@@ -170,10 +170,9 @@ class FeatureTable:
 
 def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
     """Where each key is in `sorted_keys`, or -1."""
-    if not len(sorted_keys):
-        return np.full(len(keys), -1)
-    places = np.searchsorted(sorted_keys, keys)
-    return np.where(sorted_keys.take(places, mode="clip") == keys, places, -1)
+    places = np.empty(len(keys), np.int64)
+    kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), places)
+    return places
 
 
 def _is_content(word: str, stop_words: Collection[str]) -> bool:

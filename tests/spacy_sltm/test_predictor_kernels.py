@@ -115,3 +115,12 @@ def test_calibration_finds_the_temperature_that_made_the_labels(exclusive, true_
     targets = Targets(values.astype("f"), np.ones(logits.shape, "f"))
     found = best_sharpness(logits / true_sharpness, targets, exclusive)
     assert found == pytest.approx(true_sharpness, rel=0.06)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 7, 64])
+def test_finding_keys_matches_a_dict(size):
+    keys = np.random.default_rng(0).integers(2**64, size=101, dtype=np.uint64)
+    sorted_keys, places = np.sort(keys[:size]), np.empty(101, np.int64)
+    kernels.active.find_keys(sorted_keys, keys, places)
+    known = {key: place for place, key in enumerate(sorted_keys.tolist())}
+    assert places.tolist() == [known.get(key, -1) for key in keys.tolist()]
