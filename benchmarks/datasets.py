@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from gensim.corpora import Dictionary
 from gensim.parsing.preprocessing import STOPWORDS
+from sklearn.linear_model import LogisticRegression
 
 Bags = list[list[tuple[int, int]]]
 
@@ -39,6 +41,14 @@ class Split:
     train_labels: list[str]
     test: Bags
     test_labels: list[str]
+
+
+def topic_accuracy(data: Split, features: Callable[[Bags], np.ndarray]) -> float:
+    """The test accuracy of a linear classifier that sees only `features`."""
+    classifier = LogisticRegression(C=10, max_iter=2000).fit(
+        features(data.train), data.train_labels
+    )
+    return float(classifier.score(features(data.test), data.test_labels))
 
 
 def newsgroups() -> Split:

@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
@@ -18,19 +17,17 @@ from gensim_drs.lee import Lee
 from guided_topics.metrics import distinct_share, npmi, top_words
 
 from . import drs_peers as peers
-from .datasets import Bags, Split, newsgroups
+from .datasets import Bags, Split, newsgroups, topic_accuracy
 from .tables import print_machine, print_table, timed
 
 Rows = Iterator[list[Any]]
 
 SEEDS = range(3)
-REPEATS = 3
+REPEATS = 4
 
 
 def accuracy(data: Split, fitted: peers.Fitted) -> float:
-    classifier = LogisticRegression(C=10, max_iter=2000)
-    classifier.fit(fitted.features(data.train), data.train_labels)
-    return float(classifier.score(fitted.features(data.test), data.test_labels))
+    return topic_accuracy(data, fitted.features)
 
 
 def coherence(data: Split, fitted: peers.Fitted) -> list[Any]:

@@ -8,14 +8,20 @@ from .builders import (
     triplets_from_ratings,
     triplets_from_values,
 )
+from .folder import open_folder
+from .from_file import fit_file
 from .model import DrsLdaModel
 from .settings import PAPER_SETTINGS
 from .state import DrsState
+from .suggest import suggest_triplets
 
 __all__ = [
     "PAPER_SETTINGS",
     "DrsLdaModel",
     "DrsState",
+    "fit_file",
+    "open_folder",
+    "suggest_triplets",
     "triplets_from_embeddings",
     "triplets_from_labels",
     "triplets_from_links",

@@ -78,10 +78,11 @@ def run_round(
         counts = gibbs.count_documents(shard.tokens, moves.after, topics.shape[1], runner)
         logits, topics = padded_table(logits), padded_table(topics)
         for _ in range(gradient_steps):
-            push = shard.hinge.pushes(topics, logits, runner) if shard.hinge else (None, None)
+            hinge = shard.hinge
+            pushes, dampings = hinge.pushes(topics, logits, runner) if hinge else (None, None)
             step = partial(
                 kernels.active.step_logits,
-                counts, prior.mean, prior.mask, prior.precision, *push, logits, topics,
+                counts, prior.mean, prior.mask, prior.precision, pushes, dampings, logits, topics,
             )  # fmt: skip
             runner.ranges(step, len(logits), 4096)
 

@@ -7,6 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -34,6 +35,14 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not (isinstance(value, str) and value in choices):
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a label or value is None, NaN, NaT or pandas.NA."""
+    try:
+        return value is None or (not isinstance(value, np.ndarray) and bool(value != value))
+    except TypeError:  # pandas.NA has no truth value
+        return True
 
 
 def require_memory(size: float, purpose: str, advice: str) -> None:

@@ -1,10 +1,11 @@
 """Measures of topic quality."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .arrays import Longs
+from .arrays import Doubles, Longs
 from .corpus import pack_corpus
 
 
@@ -19,20 +20,36 @@ def distinct_share(words: Longs) -> float:
 
 
 def npmi(words: Longs, corpus: Any) -> float:
+    """The mean of `npmi_by_topic`."""
+    return float(npmi_by_topic(words, corpus).mean())
+
+
+def npmi_by_topic(words: Iterable[Longs], corpus: Any) -> Doubles:
     """Mean normalised pointwise mutual information over the pairs of each topic's top words.
 
-    Words co-occur when they share a document of `corpus`. A pair that never does scores -1,
+    Words meet when they share a document of `corpus`. A pair that never does scores -1,
     and a pair that is in every document scores 1.
     """
+    scores = []
+    for joint, by_chance in _pair_shares(words, corpus):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            score = np.log(joint / by_chance) / -np.log(joint)
+        scores.append(np.select([joint == 0, joint == 1], [-1, 1], score).mean())
+    return np.array(scores)
+
+
+def pmi_by_topic(words: Iterable[Longs], corpus: Any) -> Doubles:
+    """DRS, Equation 13. As in gensim, a pair that never meets does so with probability 1e-12."""
+    shares = _pair_shares(words, corpus)
+    return np.array([np.log((joint + 1e-12) / by_chance).mean() for joint, by_chance in shares])
+
+
+def _pair_shares(words: Iterable[Longs], corpus: Any) -> Iterator[tuple[Doubles, Doubles]]:
+    """For each topic, the share of documents that has each pair, and the share by chance."""
     packed = pack_corpus(corpus)
     presence = packed.matrix(np.ones(len(packed.words))).tocsc()
-    presence.resize(len(packed), max(packed.num_terms, int(words.max()) + 1))
-    first, second = np.triu_indices(words.shape[1], 1)
-    scores = []
     for topic in words:
+        presence.resize(len(packed), max(presence.shape[1], topic.max() + 1))
         together = (presence[:, topic].T @ presence[:, topic]).toarray() / len(packed)
-        joint, alone = together[first, second], together.diagonal()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            score = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-        scores.append(np.select([joint == 0, joint == 1], [-1, 1], score).mean())
-    return float(np.mean(scores))
+        first, second = np.triu_indices(len(topic), 1)
+        yield together[first, second], together.diagonal()[first] * together.diagonal()[second]

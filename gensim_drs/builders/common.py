@@ -11,6 +11,10 @@ from guided_topics.checks import require_memory, whole_number
 MAX_ROW = 2**31 - 1
 
 
+class NoTripletsError(ValueError):
+    """The data is well formed, but says of no document that it is closer than another."""
+
+
 def check_count(n: Any) -> int:
     n = whole_number("n", n, 0)
     require_memory(120 * n, f"{n:,} triplets", "Ask for fewer.")
@@ -23,13 +27,6 @@ def one_per_document(name: str, data: Any) -> list[Any]:
             f"{name} must be listed in the corpus's order, not be a {type(data).__name__}."
         )
     return list(data)
-
-
-def is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA has no truth value
-        return True
 
 
 def row_numbers(name: str, values: Any) -> Longs:
@@ -47,7 +44,7 @@ def collect(draw: Callable[[int], Longs], n: int, hopeless: str) -> Longs:
     parts, found, tried = [np.empty((0, 3), np.int64)], 0, 0
     while found < n:
         if tried > 20_000 + 200 * found:
-            raise ValueError(hopeless)
+            raise NoTripletsError(hopeless)
         size = min(max(n - found, tried // 4, 64), 4096)
         parts.append(draw(size))
         found, tried = found + len(parts[-1]), tried + size

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from guided_topics.arrays import Longs
 
 from ..randomness import RandomSource, generator
-from .common import check_count, collect
+from .common import NoTripletsError, check_count, collect
 
 _CANDIDATES = 24
 
@@ -39,7 +39,7 @@ def triplets_from_embeddings(
     sizes = abs(table).sum(axis=1, dtype=float)
     rows = np.flatnonzero((sizes > 0) & (sizes < np.inf))
     if len(rows) < 3:
-        raise ValueError(f"Triplets need three documents with embeddings, not {len(rows)}.")
+        raise NoTripletsError(f"Triplets need three documents with embeddings, not {len(rows)}.")
     points, random = normalize(table[rows]), generator(random_state)
 
     def draw(size: int) -> Longs:

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from guided_topics.arrays import Longs
+from guided_topics.checks import is_missing
 
 from ..randomness import RandomSource, generator
-from .common import check_count, collect, is_missing, one_per_document
+from .common import NoTripletsError, check_count, collect, one_per_document
 
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 
@@ -36,7 +37,7 @@ def triplets_from_labels(labels: Any, n: int, *, random_state: RandomSource = No
     n, table = check_count(n), _label_table(labels)
     sizes = table.sum(axis=0)
     if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
-        raise ValueError(
+        raise NoTripletsError(
             "Triplets need two different labels, and two documents that share one. Here "
             f"{np.count_nonzero(np.diff(table.indptr))} labelled documents have "
             f"{np.count_nonzero(sizes)} different labels."

@@ -10,7 +10,7 @@ from guided_topics.arrays import Longs
 from guided_topics.checks import whole_number
 
 from ..randomness import RandomSource, generator
-from .common import MAX_ROW, check_count, row_numbers
+from .common import MAX_ROW, NoTripletsError, check_count, row_numbers
 
 
 def triplets_from_links(
@@ -43,7 +43,9 @@ def triplets_from_links(
     unlinked = total - (np.searchsorted(anchors, anchors, "right") - firsts)
     usable = np.flatnonzero((anchors != partners) & (unlinked > 0))
     if not len(usable):
-        raise ValueError("Triplets need a document that is linked to one other, and not to all.")
+        raise NoTripletsError(
+            "Triplets need a document that is linked to one other, and not to all."
+        )
 
     random = generator(random_state)
     link = random.choice(usable, n)

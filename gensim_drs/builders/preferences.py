@@ -10,7 +10,7 @@ from guided_topics.arrays import Doubles, Longs
 from guided_topics.checks import number
 
 from ..randomness import RandomSource, generator
-from .common import check_count, row_numbers
+from .common import NoTripletsError, check_count, row_numbers
 
 
 def triplets_from_ratings(
@@ -126,7 +126,7 @@ def _draw(
     firsts = np.searchsorted(keys[order], groups * len(levels))
     beaten = np.searchsorted(keys[order], groups * len(levels) + reach) - firsts
     if not beaten.any():
-        raise ValueError(hopeless)
+        raise NoTripletsError(hopeless)
     random = generator(random_state)
     closer = random.choice(len(beaten), n, p=beaten / beaten.sum())
     farther = order[firsts[closer] + random.integers(beaten[closer])]

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from guided_topics.arrays import Doubles, Longs
+from guided_topics.checks import is_missing
 
 from ..randomness import RandomSource, generator
-from .common import check_count, collect, is_missing, one_per_document
+from .common import NoTripletsError, check_count, collect, one_per_document
 
 
 def triplets_from_values(values: Any, n: int, *, random_state: RandomSource = None) -> Longs:
@@ -31,7 +32,7 @@ def triplets_from_values(values: Any, n: int, *, random_state: RandomSource = No
     rows = np.argsort(numbers, kind="stable")[: np.count_nonzero(~np.isnan(numbers))]
     ordered = numbers[rows] / 4  # so that no difference overflows
     if len(rows) < 3 or ordered[0] == ordered[-1]:
-        raise ValueError(
+        raise NoTripletsError(
             f"Triplets need three documents with values, not all equal. Here {len(rows)} have "
             f"one, and {len(np.unique(ordered))} values differ."
         )
@@ -62,7 +63,7 @@ def _as_numbers(values: list[Any]) -> Doubles:
     numbers = np.full(len(values), np.nan)
     first_kind = None
     for row, value in enumerate(values):
-        if not isinstance(value, np.ndarray) and is_missing(value):
+        if is_missing(value):
             continue
         kind, numbers[row] = _as_number(value)
         if not np.isfinite(numbers[row]):

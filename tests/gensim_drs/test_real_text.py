@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 from benchmarks import datasets
 from gensim_drs import DrsLdaModel, triplets_from_labels
@@ -29,9 +28,7 @@ def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count
     data = newsgroups
     triplets = triplets_from_labels(data.train_labels, count, random_state=0)
     model = DrsLdaModel(data.train, 20, data.dictionary, triplets=triplets, random_state=0)
-    classifier = LogisticRegression(C=10, max_iter=1000)
-    classifier.fit(np.sqrt(model.transform(data.train)), data.train_labels)
-    assert classifier.score(np.sqrt(model.transform(data.test)), data.test_labels) > accuracy
+    assert datasets.topic_accuracy(data, lambda bags: np.sqrt(model.transform(bags))) > accuracy
     words = top_words(model.get_topics())
     assert npmi(words, data.train + data.test) > 0.28
     assert distinct_share(words) > 0.8

@@ -1,0 +1,22 @@
+"""What the scikit-learn estimators of both plugins share."""
+
+from typing import Any
+
+from scipy.sparse import csr_array
+from sklearn.utils.validation import check_non_negative, validate_data
+
+from .checks import whole_number
+from .threads import usable_cores
+
+
+def checked_counts(estimator: Any, X: Any, *, reset: bool) -> csr_array:
+    """Check `X` as scikit-learn does, with the errors that its users know."""
+    counts = validate_data(estimator, X, reset=reset, accept_sparse="csr")
+    check_non_negative(counts, type(estimator).__name__)
+    return csr_array(counts, dtype="float32")
+
+
+def workers_for(n_jobs: int | None) -> int:
+    """scikit-learn's convention: None is one, -1 is every core, -2 all but one."""
+    jobs = 1 if n_jobs is None else whole_number("n_jobs", n_jobs, -(2**16))
+    return max(usable_cores() + 1 + jobs if jobs < 0 else jobs, 1)

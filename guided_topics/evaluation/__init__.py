@@ -1,0 +1,20 @@
+"""Measures for any topic model that has ``get_topics()`` and ``id2word``, as gensim's do.
+
+Models are compared by their words' text, so they need not share a dictionary.
+"""
+
+from .predictions import label_scores, value_scores
+from .sweep import Sweep, sweep_topics
+from .topics import coherence, distinct_words, stability
+from .words import word_similarity
+
+__all__ = [
+    "Sweep",
+    "coherence",
+    "distinct_words",
+    "label_scores",
+    "stability",
+    "sweep_topics",
+    "value_scores",
+    "word_similarity",
+]

@@ -1,0 +1,116 @@
+"""How coherent, distinct and stable a model's topics are."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from guided_topics import metrics
+from guided_topics.arrays import Doubles
+from guided_topics.checks import one_of, whole_number
+from guided_topics.files.messages import counted, listed, warn
+
+MEASURES = ("npmi", "pmi", "c_v", "c_npmi", "c_uci", "u_mass")
+_BY_DOCUMENT = {"npmi": metrics.npmi_by_topic, "pmi": metrics.pmi_by_topic}
+
+
+def coherence(
+    model: Any,
+    texts: Iterable[Sequence[str]],
+    measures: str | Iterable[str] = MEASURES,
+    topn: int = 10,
+) -> dict[str, Doubles]:
+    """Each topic's coherence, by each of `measures`. Higher is better in all.
+
+    "npmi" and "pmi" count two words as meeting when they share a text, as the SLTM and DRS papers
+    do. The others are those of gensim's `CoherenceModel`.
+
+    `texts` are lists of words, prepared as the model's were. A top word that is in no text makes
+    gensim return NaN. Here it is left out, with a warning that names it; only a topic with fewer
+    than two words left scores NaN.
+    """
+    from gensim.corpora import Dictionary
+    from gensim.models import CoherenceModel
+
+    chosen = [measures] if isinstance(measures, str) else list(measures)
+    scores = {one_of("A measure", name, MEASURES): np.empty(0) for name in chosen}
+    texts = check_texts(texts)
+    topics = topic_words(model, whole_number("topn", topn, 2))
+    wanted = {word for topic in topics for word in topic}
+    dictionary = Dictionary([word for word in text if word in wanted] for text in texts)
+    if absent := sorted(wanted - dictionary.token2id.keys()):
+        warn(
+            f"Coherence leaves out {counted(len(absent), 'top word')} that no text has: "
+            f"{listed(absent)}. Larger texts, prepared as the model's were, give a fairer score."
+        )
+
+    known = [[at for at in dictionary.doc2idx(topic) if at >= 0] for topic in topics]
+    scorable = [number for number, topic in enumerate(known) if len(topic) > 1]
+    kept = [np.array(known[number]) for number in scorable]
+    corpus = [dictionary.doc2bow(text) for text in texts]
+    for name in scores:
+        scores[name] = np.full(len(topics), np.nan)
+        if kept and name in _BY_DOCUMENT:
+            scores[name][scorable] = _BY_DOCUMENT[name](kept, corpus)
+        elif kept:
+            measure = CoherenceModel(
+                topics=[[dictionary[at] for at in topic] for topic in kept],
+                texts=texts, corpus=corpus, dictionary=dictionary,
+                coherence=name, topn=topn, processes=1,
+            )  # fmt: skip
+            scores[name][scorable] = measure.get_coherence_per_topic()
+    return scores
+
+
+def distinct_words(model: Any, topn: int = 10) -> float:
+    """The share of different words among all topics' top words.
+
+    Read it beside coherence, which a model could raise by repeating its best topic.
+    """
+    return metrics.distinct_share(np.concatenate(topic_words(model, topn)))
+
+
+def stability(model: Any, others: Iterable[Any], topn: int = 10) -> Doubles:
+    """For each topic, the mean share of its top words that its match in each of `others` has.
+
+    Topics are matched one to one. Fit `others` with other seeds: a topic that scores near 1 is in
+    the texts, and one near 0 is an accident of the seed.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    topics, scores = list(map(set, topic_words(model, topn))), []
+    for other in others:
+        theirs = topic_words(other, topn)
+        shared = np.array([[len(a.intersection(b)) / len(a) for b in theirs] for a in topics])
+        rows, columns = linear_sum_assignment(shared, maximize=True)
+        scores.append(np.bincount(rows, shared[rows, columns], len(topics)))
+    if not scores:
+        raise ValueError("stability needs at least one other model.")
+    return np.mean(scores, axis=0)
+
+
+def topic_words(model: Any, topn: int) -> list[list[str]]:
+    if not hasattr(model, "get_topics") or getattr(model, "id2word", None) is None:
+        raise TypeError(
+            f"A topic model needs get_topics() and id2word, and this {type(model).__name__} "
+            "lacks one."
+        )
+    weights = np.abs(model.get_topics())  # LSI's are signed
+    return [
+        [model.id2word[at] for at in ids.tolist() if row[at] > 0 and at in model.id2word]
+        for row, ids in zip(
+            weights, metrics.top_words(weights, whole_number("topn", topn, 1)), strict=True
+        )
+    ]
+
+
+def check_texts(texts: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+    texts = list(texts)
+    for row, text in enumerate(texts):
+        if isinstance(text, str) or not all(isinstance(word, str) for word in text[:1]):
+            raise TypeError(
+                f"Text {row} must be a list of words, not a string or (id, count) pairs."
+            )
+    if not texts:
+        raise ValueError("There are no texts to measure coherence on.")
+    return texts
