@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
 MAX_TOKENS = 256  # where sentence-transformers cuts a text for this model
@@ -21,9 +21,9 @@ _CACHE = Path.home() / ".cache" / "guided-topics"
 def encode(texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> np.ndarray:
     """A row of unit length for each text, from its first `max_tokens` word pieces. One thread."""
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_truncation(max_tokens)
-    tokenizer.no_padding()
-    pieces = [tokenizer.encode(text).ids for text in texts]
+    tokenizer.truncation, tokenizer.padding = Truncation(max_length=max_tokens), None
+    compiled = tokenizer.compile()
+    pieces = [compiled.encode(text).ids for text in texts]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     network = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
