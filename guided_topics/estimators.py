@@ -9,9 +9,11 @@ from .checks import whole_number
 from .threads import usable_cores
 
 
-def checked_counts(estimator: Any, X: Any, *, reset: bool) -> csr_array:
+def checked_counts(estimator: Any, X: Any, *, reset: bool, least_rows: int = 1) -> csr_array:
     """Check `X` as scikit-learn does, with the errors that its users know."""
-    counts = validate_data(estimator, X, reset=reset, accept_sparse="csr")
+    counts = validate_data(
+        estimator, X, reset=reset, accept_sparse="csr", ensure_min_samples=least_rows
+    )
     check_non_negative(counts, type(estimator).__name__)
     return csr_array(counts, dtype="float32")
 
