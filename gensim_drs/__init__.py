@@ -8,6 +8,7 @@ from .builders import (
     triplets_from_ratings,
     triplets_from_values,
 )
+from .evaluate import evaluate_folder
 from .folder import open_folder
 from .from_file import fit_file
 from .model import DrsLdaModel
@@ -19,6 +20,7 @@ __all__ = [
     "PAPER_SETTINGS",
     "DrsLdaModel",
     "DrsState",
+    "evaluate_folder",
     "fit_file",
     "open_folder",
     "suggest_triplets",

@@ -20,7 +20,7 @@ _PROMPT = "Which is more like the first?  1 or 2,  s: can't say,  m: more,  q: q
 _KEYS = ("1", "2", "s", "m", "q")
 
 
-def ask(folder: DrsFolder, refit_every: int = 25) -> DrsFolder:
+def ask_questions(folder: DrsFolder, refit_every: int = 25) -> DrsFolder:
     """Ask until the person quits, and return the folder as refitted on their answers."""
     refit_every = whole_number("--refit-every", refit_every, 1)
     folder = _up_to_date(folder)

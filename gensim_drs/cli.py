@@ -6,8 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from guided_topics import command_line as shared
+from guided_topics.evaluation import command as evaluation
 
+from .ask import ask_questions
 from .demo import run_demo
+from .evaluate import evaluate_folder
 from .folder import open_folder
 from .from_file import fit_file
 
@@ -21,6 +24,10 @@ SeedWords = Annotated[
     Path | None,
     Option(help="Name topics, with lines like 'billing: invoice, refund'.", metavar="FILE"),
 ]
+TestTriplets = Annotated[
+    Path | None, Option(help="Also score this table of triplets.", metavar="FILE")
+]
+RefitEvery = Annotated[int, Option(help="Refit after this many questions.", metavar="N")]
 
 
 @app.callback()
@@ -78,11 +85,46 @@ def apply(
 
     Example: gensim-drs apply topics new-tickets.csv --out tagged.csv
     """
+    shared.run_apply(open_folder, **locals())
+
+
+@app.command()
+def ask(folder: shared.Fitted, refit_every: RefitEvery = 25) -> None:
+    """Steer the topics by saying which of two texts is more like a third.
+
+    Each answer takes one key and is saved at once. Quit when you like, and run it again to go on.
+
+    Example: gensim-drs ask topics
+    """
     with shared.plain_messages():
-        rows = open_folder(folder).apply(
-            file, out, text_column=text_column, encoding=encoding, overwrite=overwrite
-        )
-        shared.show_applied(rows, out)
+        shared.show_topics(ask_questions(open_folder(folder), refit_every))
+        shared.show_written(folder)
+
+
+@app.command()
+def evaluate(
+    folder: shared.Fitted,
+    file: evaluation.File = None,
+    triplets: TestTriplets = None,
+    reference: evaluation.Reference = None,
+    word_pairs: evaluation.WordPairs = None,
+    seeds: evaluation.Seeds = 3,
+    top: evaluation.Top = 10,
+    sweep: evaluation.Sizes = None,
+    plot: evaluation.Plot = None,
+    text_column: shared.FittedColumn = None,
+    label_column: evaluation.TrueLabels = None,
+    value_column: evaluation.TrueValues = None,
+    encoding: shared.Encoding = None,
+    decimal: shared.Decimal = None,
+    dates: shared.Dates = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Measure how coherent and stable the topics are, and how well they follow their guidance.
+
+    Example: gensim-drs evaluate topics --sweep 10,20,40
+    """
+    evaluation.run(open_folder, evaluate_folder, **locals())
 
 
 @app.command()

@@ -17,7 +17,7 @@ from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_triplets
 from guided_topics.files.messages import counted, warn
 from guided_topics.files.reader import PathLike
-from guided_topics.report.charts import Scale
+from guided_topics.output.targets import targets_of
 from guided_topics.text.repeats import first_rows, hold_out
 
 from .builders import triplets_from_labels, triplets_from_values
@@ -46,29 +46,21 @@ def evaluate_folder(
     Returns an object with the overall ``scores``, those of each of the ``topics``, and any
     ``sweep``.
     """
-    evaluator, columns = _DrsEvaluator(folder), Reading(**reading)  # type: ignore[arg-type]
-    seeded = len(folder.settings["seed_words"])
-    if min(sweep, default=seeded) < seeded:
-        raise ValueError(f"{seeded} topics are seeded, so --sweep cannot go below that.")
+    evaluator = _DrsEvaluator(folder, folder.model, max(len(folder.settings["seed_words"]), 1))
+    columns = Reading(**reading)  # type: ignore[arg-type]
     more = {}
     if triplets:
         documents = evaluator.read(file, columns) if file else folder.documents
         counts = folder.preparation.counts(documents.texts)
         given = read_triplets(triplets, documents)
         more[f"On {Path(triplets).name}"] = _triplet_scores(folder.model, counts, given)
-    evaluation = evaluator.run(
-        file, reference=reference, word_pairs=word_pairs, seeds=seeds, sweep=sweep, topn=top,
-        reading=columns,
-    )  # fmt: skip
+    evaluation = evaluator.run(file, reference, word_pairs, seeds, sweep, top, columns)
     evaluation.scores.update(more)
     return evaluation
 
 
 class _DrsEvaluator(Evaluator):
     folder: DrsFolder
-
-    def __init__(self, folder: DrsFolder) -> None:
-        super().__init__(folder, folder.model)
 
     def refit(self, seed: int, num_topics: int) -> DrsLdaModel:
         triplets = self.folder.fitted_triplets
@@ -87,14 +79,12 @@ class _DrsEvaluator(Evaluator):
             return scores
         model = folder.new_model(triplets[~touches.any(axis=1)])
         unseen = _triplet_scores(model, folder.counts, triplets[touches[:, 0]])
-        rows = np.flatnonzero(held_out)
+        rows = np.flatnonzero(held_out).tolist()
         unseen |= self._predictions(model, ~held_out, folder.counts[rows], folder.documents, rows)
         return scores | {f"On {counted(len(rows), 'held-out document')}, after a refit": unseen}
 
-    def scores_on(self, documents: Documents, rows: np.ndarray) -> Scores:
-        known = documents.labels or documents.values
-        if not known or not len(rows):
-            return {}
+    def scores_on(self, documents: Documents, rows: list[int]) -> dict[str, float]:
+        known = targets_of(documents)
         counts = self.folder.preparation.counts(documents.texts[row] for row in rows)
         draw = triplets_from_labels if documents.labels else triplets_from_values
         scores: dict[str, float] = {}
@@ -102,8 +92,7 @@ class _DrsEvaluator(Evaluator):
             triplets = draw([known[row] for row in rows], _TEST_TRIPLETS, random_state=0)
             scores |= _triplet_scores(self.model, counts, triplets)
         everything = np.ones(len(self.folder.documents), bool)
-        scores |= self._predictions(self.model, everything, counts, documents, rows)
-        return {f"On {counted(len(rows), 'new document')}": scores}
+        return scores | self._predictions(self.model, everything, counts, documents, rows)
 
     def _predictions(
         self,
@@ -111,13 +100,13 @@ class _DrsEvaluator(Evaluator):
         may_train: np.ndarray,
         counts: csr_array,
         documents: Documents,
-        rows: np.ndarray,
+        rows: list[int],
     ) -> dict[str, float]:
         """Score a linear model on the square roots of the topics, which predict nothing alone."""
         fitted = self.folder.documents
-        if bool(fitted.labels) != bool(documents.labels) or not (fitted.labels or fitted.values):
+        if not (fitted.labels or fitted.values):
             return {}
-        known, truth = _targets(fitted), _targets(documents)
+        known, truth = targets_of(fitted), targets_of(documents)
         train = [row for row in np.flatnonzero(may_train) if known[row] is not None]
         truth, targets = [truth[row] for row in rows], [known[row] for row in train]
         if all(item is None for item in truth) or len(set(map(str, targets))) < 2:
@@ -133,14 +122,6 @@ class _DrsEvaluator(Evaluator):
         columns = MultiLabelBinarizer()
         several = OneVsRestClassifier(classifier).fit(features, columns.fit_transform(targets))
         return label_scores(truth, columns.inverse_transform(several.predict(unseen)))
-
-
-def _targets(documents: Documents) -> list[Any]:
-    """Labels, or numbers (dates in days), with None where there is none."""
-    if documents.labels:
-        return [label or None for label in documents.labels]
-    values = documents.values or []
-    return [None if np.isnan(value) else value for value in Scale.of(values).numbers(values)]
 
 
 def _triplet_scores(model: DrsLdaModel, counts: csr_array, triplets: Any) -> dict[str, float]:

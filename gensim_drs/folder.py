@@ -92,10 +92,13 @@ class DrsFolder(Folder):
         counts = self.counts if rows is None else self.counts[np.asarray(rows)]
         return DrsLdaModel(counts, id2word=self.model.id2word, triplets=triplets, **settings)
 
-    def refit(self, *, progress: bool | None = None) -> Self:
-        """Fit again on all of `triplets()`, replace the folder's results, and return the new."""
+    def refit(self, **options: Any) -> Self:
+        """Fit again on all of `triplets()`, replace the folder's results, and return the new.
+
+        `options`, such as ``progress`` or ``workers``, go to `DrsLdaModel`.
+        """
         triplets = self.triplets()
-        model = self.new_model(triplets, progress=progress)
+        model = self.new_model(triplets, **options)
         refitted = replace(self, model=model, fitted_triplets=triplets)
         refitted._write()
         return refitted

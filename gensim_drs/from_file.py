@@ -12,6 +12,7 @@ from guided_topics.files.messages import InputError, listed, quoted, warn
 from guided_topics.files.reader import PathLike
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output import storage
+from guided_topics.output.targets import suited_topics
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 from guided_topics.text.words import Splitter
@@ -86,7 +87,7 @@ def fit_file(
     seeds = _in_vocabulary(seeds, preparation)
     settings = {"source": Path(file).resolve().name, "seed": seed, "seed_words": seeds}
     unfitted = DrsLdaModel(
-        num_topics=topics or _default_topics(documents, len(seeds)),
+        num_topics=topics or max(suited_topics(documents), len(seeds) + 1),
         id2word=dictionary_of(preparation.vocabulary, counts),
     )
     checked = check_triplets(given, len(documents))
@@ -94,15 +95,6 @@ def fit_file(
         Path(out).resolve(), settings, documents, preparation, counts, unfitted, checked, checked
     )
     return folder.refit(progress=progress)
-
-
-def _default_topics(documents: Documents, seeded: int) -> int:
-    """Twenty, or fewer for a small file, with room for every label and seeded topic."""
-    labels = documents.labels or []
-    if documents.reading.multilabel:
-        labels = [label for several in labels for label in several or ()]
-    usual = int(np.clip(round(len(documents) ** 0.5 / 1.5), 2, 20))
-    return max(usual, min(len(set(labels) - {None}), 100), seeded + 1)
 
 
 def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> Longs | None:

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -107,8 +107,12 @@ def show_written(out: Path) -> None:
     say(f"Open {out / storage.REPORT}. Beside it are {storage.TOPICS} and {storage.DOCUMENTS}.")
 
 
-def show_applied(rows: int, out: Path) -> None:
-    say(f"Wrote {counted(rows, 'row')} to {out}.")
+def run_apply(
+    open_folder: Callable[[Path], Folder], folder: Path, file: Path, out: Path, **options: Any
+) -> None:
+    with plain_messages():
+        rows = open_folder(folder).apply(file, out, **options)
+        say(f"Wrote {counted(rows, 'row')} to {out}.")
 
 
 def _complain(kind: str, message: object) -> None:

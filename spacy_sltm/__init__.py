@@ -4,11 +4,34 @@ spaCy imports this package in every process that makes a pipeline, so nothing he
 gensim, scikit-learn or a plotting library when it loads.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import terms  # noqa: F401  (registers the factory that saved pipelines may name)
 from .component import SltmComponent
 from .extensions import register_extensions
 from .model import SltmModel
 
-__all__ = ["SltmComponent", "SltmModel", "register_extensions"]
+if TYPE_CHECKING:
+    from .evaluate import evaluate_folder
+    from .folder import open_folder
+    from .from_file import fit_file
+
+__all__ = [
+    "SltmComponent",
+    "SltmModel",
+    "evaluate_folder",
+    "fit_file",
+    "open_folder",
+    "register_extensions",
+]
+_ON_DEMAND = {"evaluate_folder": ".evaluate", "fit_file": ".from_file", "open_folder": ".folder"}
 
 # Pickles then name only public paths, and files can move.
 SltmComponent.__module__ = SltmModel.__module__ = __name__
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_DEMAND[name], __name__), name)

@@ -3,67 +3,57 @@
 import io
 import pickle
 import textwrap
-import time
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import spacy
 
-from guided_topics.terminal import printable
+from guided_topics.command_line import say, show_written
+from guided_topics.files.writer import write_table
+from guided_topics.output.demo import demo_input
 
-from .component import SltmComponent
+from .folder import SltmFolder
+from .from_file import fit_file
+from .trial import Trial
 
 _NUM_TOPICS = 6
-_TEST_SHARE = 0.3
 
 
-def demo_lines() -> Iterator[str]:
+def run_demo(out: Path) -> None:
     texts, labels = newsgroup_posts()
-    split = round(_TEST_SHARE * len(texts))
-    nlp = spacy.blank("en")
-    sltm: Any = nlp.add_pipe("sltm", config={"num_topics": _NUM_TOPICS})
-    started = time.perf_counter()
-    sltm.fit(texts[split:], labels[split:])
-    yield (
-        f"Trained in {time.perf_counter() - started:.1f} s on {len(texts) - split} posts from "
-        f"{' and '.join(sltm.labels)} (20 Newsgroups, Lang 1995)."
-    )
-
-    docs = list(nlp.pipe(texts[:split]))
-    right = [doc._.sltm_label == label for doc, label in zip(docs, labels[:split], strict=True)]
-    yield f"Held-out accuracy: {np.mean(right):.1%} of {split} posts."
-
-    model = sltm.topic_model
+    with demo_input("newsgroups.csv", out, SltmFolder.command) as file:
+        write_table(file, ["group", "text"], zip(labels, texts, strict=True))
+        folder = fit_file(file, out, label_column="group", topics=_NUM_TOPICS, overwrite=True)
+    model, groups = folder.model, folder.predicted.labels
+    say(f"Trained on {len(texts)} posts from {' and '.join(groups)} (20 Newsgroups, Lang 1995).")
     owners = model.label_topics().argmax(axis=0)
-    for row, label in enumerate(sltm.labels):
-        yield f"\nTopics of {label}:"
-        for topic in np.flatnonzero(owners == row):
-            yield f"  {topic}  " + printable(" ".join(w for w, _ in model.show_topic(topic, 9)))
+    for row, group in enumerate(groups):
+        say()
+        say(f"Topics of {group}:")
+        for topic in np.flatnonzero(owners == row).tolist():
+            say(f"  {topic}  " + " ".join(word for word, _ in model.show_topic(topic, 9)))
+    if folder.trial:
+        _show_trial(folder.trial, labels)
+    say()
+    show_written(out)
 
-    short = sorted(range(split), key=lambda row: len(docs[row]))[: split // 5]
-    shown = max(short, key=lambda row: max(docs[row].cats.values()))
-    yield f"\nThe short held-out post that it is surest of, from {labels[shown]}:"
-    yield from _explained(sltm, docs[shown])
 
-
-def _explained(sltm: SltmComponent, doc: spacy.tokens.Doc) -> Iterator[str]:
-    text = printable(" ".join(doc.text.split()))
-    yield textwrap.fill(text, 80, initial_indent="  ", subsequent_indent="  ")
-    label = doc._.sltm_label
-    topics = ", ".join(f"{topic} ({share:.0%})" for topic, share in doc._.sltm_top_topics[:2])
-    yield f"\nPredicted {label} with probability {doc.cats[label]:.2f}; main topics {topics}."
-
-    shares, column = sltm.explain(doc), sltm.labels.index(label)
-    evidence: dict[str, float] = defaultdict(float)
-    for token, margin in zip(doc, shares[:, column] - shares[:, 1 - column], strict=True):
-        evidence[token.lower_] += margin
-    yield "The words that added most to its log odds:"
-    for word in sorted(evidence, key=lambda word: -evidence[word])[:6]:
-        yield f"  {evidence[word]:+.2f}  {printable(word)}"
+def _show_trial(trial: Trial, labels: list[str]) -> None:
+    predicted, (at, _, pieces) = trial.predicted, trial.explained[0]
+    right = predicted.are_right([labels[row] for row in trial.rows])
+    say()
+    say(f"Held-out accuracy: {right.mean():.1%} of {len(right)} posts. From the surest of them:")
+    for line in textwrap.wrap("".join(text for text, _ in pieces), 78):
+        say(f"  {line}")
+    say()
+    say(f"These words added most to its log odds for {predicted.answers[at]}:")
+    evidence: Any = Counter()
+    for text, share in pieces:
+        evidence[text.strip().lower()] += share
+    for word, share in evidence.most_common(6):
+        say(f"  {share:+.2f}  {word}")
 
 
 def newsgroup_posts() -> tuple[list[str], list[str]]:

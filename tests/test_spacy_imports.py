@@ -24,4 +24,12 @@ def test_a_fresh_process_finds_the_factory_and_loads_nothing_heavy(tmp_path):
 
 
 def test_the_public_names():
-    assert spacy_sltm.__all__ == ["SltmComponent", "SltmModel", "register_extensions"]
+    assert spacy_sltm.__all__ == [
+        "SltmComponent",
+        "SltmModel",
+        "evaluate_folder",
+        "fit_file",
+        "open_folder",
+        "register_extensions",
+    ]
+    assert all(callable(getattr(spacy_sltm, name)) for name in spacy_sltm.__all__)

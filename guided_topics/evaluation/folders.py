@@ -14,7 +14,10 @@ from guided_topics.files.documents import Documents, Reading, find_text_column, 
 from guided_topics.files.messages import InputError, counted, quoted, warn
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.files.word_pairs import read_word_pairs
+from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output.folder import Folder
+from guided_topics.output.targets import targets_of
+from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import fingerprint
 
 from .sweep import Sweep, mean_scores, sweep_topics
@@ -39,8 +42,8 @@ class Evaluation:
 class Evaluator(ABC):
     """Each plugin says how to refit its model, and how to score its predictions."""
 
-    def __init__(self, folder: Folder, model: Any) -> None:
-        self.folder, self.model = folder, model
+    def __init__(self, folder: Folder, model: Any, least_topics: int) -> None:
+        self.folder, self.model, self._least_topics = folder, model, least_topics
 
     @abstractmethod
     def refit(self, seed: int, num_topics: int) -> Any:
@@ -51,22 +54,26 @@ class Evaluator(ABC):
         """Of predictions for some of the folder's documents, whose guidance was held out."""
 
     @abstractmethod
-    def scores_on(self, documents: Documents, rows: np.ndarray) -> Scores:
-        """Of predictions for these rows of other documents."""
+    def scores_on(self, documents: Documents, rows: list[int]) -> dict[str, float]:
+        """Of predictions for these rows of other documents, which have labels or values."""
 
     def run(
         self,
-        file: PathLike | None = None,
-        *,
-        reference: PathLike | None = None,
-        word_pairs: PathLike | None = None,
-        seeds: int = 3,
-        sweep: Sequence[int] = (),
-        topn: int = 10,
-        reading: Reading = Reading(),  # noqa: B008  (frozen)
+        file: PathLike | None,
+        reference: PathLike | None,
+        word_pairs: PathLike | None,
+        seeds: int,
+        sweep: Sequence[int],
+        topn: int,
+        reading: Reading,
     ) -> Evaluation:
         seeds, topn = whole_number("--seeds", seeds, 1), whole_number("--top", topn, 2)
-        sweep = [whole_number("Each number in --sweep", size, 1) for size in sweep]
+        sweep = [
+            whole_number("Each number in --sweep", k, self._least_topics, MAX_COLUMNS - 1)
+            for k in sweep
+        ]
+        if not file and (reading.label_column or reading.value_column):
+            raise ValueError("--label-column and --value-column name a column of FILE. Pass one.")
         pairs = read_word_pairs(word_pairs, reading.encoding) if word_pairs else None
         other = self.read(file, reading) if file else None
         corpus = self._read_texts(reference, reading) if reference else other
@@ -76,16 +83,15 @@ class Evaluator(ABC):
         by_topic = coherence(self.model, texts, topn=topn)
         overall = mean_scores(by_topic) | {"distinct_words": distinct_words(self.model, topn)}
         scores = {f"Top {topn} words, against {sample}{source}": overall}
+        if pairs:
+            heading = f"Word similarity, on {Path(str(word_pairs)).name}"
+            scores[heading] = word_similarity(self.model, pairs)
         seed, num_topics = self.folder.settings["seed"], len(self.folder.topics)
         if seeds > 1:
             others = (self.refit((seed + step) % 2**32, num_topics) for step in range(1, seeds))
             by_topic["stability"] = stability(self.model, others, topn)
             scores[f"Across {seeds} seeds"] = {"stability": float(by_topic["stability"].mean())}
-        scores |= self.scores_on(other, self._unseen_rows(other)) if other else self.own_scores()
-        if pairs:
-            scores[f"Word similarity, on {Path(str(word_pairs)).name}"] = word_similarity(
-                self.model, pairs
-            )
+        scores |= self._new_scores(other) if other else self.own_scores()
         swept = (
             sweep_topics(lambda k: self.refit(seed, k), sweep, texts, topn=topn) if sweep else None
         )
@@ -94,7 +100,8 @@ class Evaluator(ABC):
     def read(self, file: PathLike, given: Reading) -> Documents:
         """Read other documents by the fitted columns' names, unless `given` names others."""
         fitted = self.folder.documents.reading
-        role = "label_column" if fitted.label_column or given.label_column else "value_column"
+        has_labels = given.label_column or (fitted.label_column and not given.value_column)
+        role = "label_column" if has_labels else "value_column"
         target = getattr(given, role) or getattr(fitted, role)
         expected = [given.text_column or str(fitted.text_column), target or "text"]
         table = open_table(file, expected, given.encoding)
@@ -108,12 +115,19 @@ class Evaluator(ABC):
             given,
             text_column=text,
             id_column=fitted.id_column if has_ids else None,
-            multilabel=fitted.multilabel and bool(target),
+            multilabel=fitted.multilabel and bool(has_labels and target),
             decimal=given.decimal or fitted.decimal,
             dates=given.dates or fitted.dates,
             **columns,
         )
-        return read_documents(file, reading)
+        documents = read_documents(file, reading)
+        found, learned = _kind(documents), _kind(self.folder.documents)
+        if found and learned and found != learned:
+            raise InputError(
+                f"In {file}, the column {quoted(str(target))} holds {found}, and the model "
+                f"learned from {learned}. Name another column."
+            )
+        return documents
 
     def _read_texts(self, file: PathLike, given: Reading) -> Documents:
         wanted = given.text_column or str(self.folder.documents.reading.text_column)
@@ -132,12 +146,24 @@ class Evaluator(ABC):
             raise InputError("These texts have none of the model's words. Check --text-column.")
         return words, f"{len(words):,} of " * (len(words) < len(order))
 
-    def _unseen_rows(self, documents: Documents) -> np.ndarray:
+    def _new_scores(self, documents: Documents) -> Scores:
+        """On the texts that have a label or value, and were not fitted."""
         fitted = set(map(fingerprint, self.folder.documents.texts))
-        is_new = np.array([fingerprint(text) not in fitted for text in documents.texts])
-        if (documents.labels or documents.values) and not is_new.all():
+        given = [row for row, target in enumerate(targets_of(documents)) if target is not None]
+        rows = [row for row in given if fingerprint(documents.texts[row]) not in fitted]
+        if repeated := len(given) - len(rows):
             warn(
-                f"Predictions are not scored on {counted(int((~is_new).sum()), 'text')} that the "
-                "model was fitted on."
+                f"Predictions are not scored on {counted(repeated, 'text')} that the model was "
+                "fitted on."
             )
-        return np.flatnonzero(is_new)
+        if not rows:
+            return {}
+        return {f"On {counted(len(rows), 'new document')}": self.scores_on(documents, rows)}
+
+
+def _kind(documents: Documents) -> str | None:
+    if documents.labels:
+        return "lists of labels" if documents.reading.multilabel else "labels"
+    if documents.values and any(value is not None for value in documents.values):
+        return "dates" if Scale.of(documents.values).is_date else "numbers"
+    return None

@@ -7,6 +7,13 @@ import numpy as np
 
 from guided_topics.checks import is_missing
 
+_NAMES = {"macro_f": "macro F", "mae": "MAE", "r2": "R²", "npmi": "NPMI", "pmi": "PMI"}
+
+
+def score_name(key: str) -> str:
+    """As people read it. gensim's c_v and its kin keep their names."""
+    return _NAMES.get(key, key if key[1] == "_" else key.replace("_", " "))
+
 
 def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, float]:
     """Accuracy, Cohen's kappa and macro F.

@@ -11,6 +11,7 @@ from guided_topics.files.reader import PathLike
 from guided_topics.report.charts import Axis, Chart
 from guided_topics.report.page import Report, View
 
+from .predictions import score_name
 from .topics import check_texts, coherence, distinct_words
 
 
@@ -35,7 +36,7 @@ class Sweep:
             if points:
                 sizes, scores = zip(*points, strict=True)
                 x = Axis.over([0, max(*sizes, 5)], "Topics")
-                chart = Chart(name.replace("_words", " words"), x, Axis.over(scores))
+                chart = Chart(score_name(name), x, Axis.over(scores))
                 tips = (f"{size} topics: {score:.3f}" for size, score in points)
                 charts.append(chart.line(sizes, scores).scatter(sizes, scores, tips))
         note = (

@@ -97,7 +97,6 @@ class Folder(ABC):
         """Write the common files, and yield the staged folder for the rest."""
         _warn_of_unknown(results.unknown, len(self.documents))
         with staged_folder(self.path) as stage:
-            storage.write_manifest(stage, self.command, self.settings)
             write_table(stage / storage.TOPICS, *topic_rows(self.topics))
             columns = [*self.documents.columns, *results.columns()]
             rows = results.rows(self.documents.rows(), self.topics)
@@ -113,6 +112,7 @@ class Folder(ABC):
                 offsets=self.counts.indptr,
             )
             yield stage
+            storage.write_manifest(stage, self.command, self.settings)
 
     @classmethod
     def _read_common(cls, path: PathLike) -> tuple[Any, ...]:
@@ -120,6 +120,7 @@ class Folder(ABC):
         from scipy.sparse import csr_array
 
         settings = storage.read_manifest(folder := Path(path), cls.command)
+        storage.verify(folder)
         with storage.checked(folder / storage.MODEL / "documents.json") as file:
             documents = Documents.from_json(storage.read_json(file))
         with storage.checked(folder / storage.MODEL / "preparation.json") as file:

@@ -1,6 +1,6 @@
 """What a model says of topics and documents, as the rows of our tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,7 +52,10 @@ class Results:
 
 
 def summarise_topics(
-    word_weights: np.ndarray, vocabulary: Sequence[str], results: Results, names: Sequence[str] = ()
+    word_weights: np.ndarray,
+    vocabulary: Sequence[str] | Mapping[int, str],
+    results: Results,
+    names: Sequence[str] = (),
 ) -> list[TopicSummary]:
     """Topics beyond those in `names` are named after the top words that most set them apart."""
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
@@ -60,6 +63,7 @@ def summarise_topics(
     named, listed = list(names), []
     for topic, ids in enumerate(top_words(word_weights, _TOP_WORDS)):
         weights = word_weights[topic, ids]
+        ids, weights = ids[weights > 0], weights[weights > 0]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])
         if topic >= len(names):
             distinction = weights * np.log((weights + 1e-12) / (overall[ids] + 1e-12))

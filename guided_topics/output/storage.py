@@ -1,5 +1,6 @@
 """The folder's layout and version, and its arrays and JSON."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -19,13 +20,34 @@ FORMAT_VERSION = 1
 MANIFEST = "guided-topics.json"
 TOPICS, DOCUMENTS, REPORT = "topics.csv", "documents.csv", "report.html"
 MODEL, PIPELINE, ANSWERS = "model", "pipeline", "answers.jsonl"
+SWEEP = "sweep.html"
 # The answers are not among these: no fit ever rewrites them.
 REPLACED = (MANIFEST, TOPICS, DOCUMENTS, REPORT, MODEL, PIPELINE)
 
 
 def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> None:
+    """Write it last, since it records the model's files. People may edit the tables."""
     stamp = {"format": FORMAT_VERSION, "command": command, "release": version("guided-topics")}
-    write_json(folder / MANIFEST, stamp | {"settings": settings}, indent=2)
+    paths = sorted(path for part in (MODEL, PIPELINE) for path in (folder / part).rglob("*"))
+    digests = {p.relative_to(folder).as_posix(): _digest(p) for p in paths if p.is_file()}
+    write_json(folder / MANIFEST, stamp | {"settings": settings, "sha256": digests}, indent=2)
+
+
+def verify(folder: Path) -> None:
+    """Refuse a folder whose model is not, byte for byte, what one fit wrote."""
+    with checked(folder / MANIFEST) as path:
+        digests = dict(read_json(path)["sha256"])
+    for name, digest in digests.items():
+        with checked(folder / name) as path:
+            if not path.is_file():
+                raise ValueError("there is no such file")
+            if _digest(path) != digest:
+                raise ValueError("it is cut short, altered, or from another fit")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_manifest(folder: Path, command: str) -> dict[str, Any]:

@@ -136,8 +136,9 @@ def test_the_packaged_pipeline_installs_and_loads(project):
     assert run("use", project, env=os.environ | {"PYTHONPATH": "site"}) == "food\n"
 
 
-def test_the_demo_shows_accuracy_topics_and_an_explanation():
-    output = CliRunner().invoke(app, ["demo"], catch_exceptions=False).output
+def test_the_demo_shows_accuracy_topics_and_an_explanation(tmp_path):
+    output = CliRunner().invoke(app, ["demo", "--out", str(tmp_path)]).output
+    assert "Held-out scores" in (tmp_path / "report.html").read_text("utf-8")
     assert float(re.search(r"Held-out accuracy: ([\d.]+)%", output)[1]) > 85
     assert "god" in output.split("Topics of ")[1].split()
     assert "orbit" in output.split("Topics of ")[2].split()

@@ -1,0 +1,30 @@
+"""What a file's labels or values mean for a fit."""
+
+from typing import Any
+
+import numpy as np
+
+from guided_topics.files.documents import Documents
+from guided_topics.report.charts import Scale
+
+USUAL_TOPICS = 20
+
+
+def targets_of(documents: Documents) -> list[Any]:
+    """Labels, or numbers (dates in days), with None where there is none."""
+    if documents.labels:
+        return documents.labels
+    values = documents.values or []
+    numbers = Scale.of(values).numbers(values).tolist()
+    return [None if np.isnan(number) else number for number in numbers]
+
+
+def distinct_labels(documents: Documents) -> set[str]:
+    labels = filter(None, documents.labels or [])
+    return set().union(*labels) if documents.reading.multilabel else set(labels)
+
+
+def suited_topics(documents: Documents) -> int:
+    """Twenty, or fewer for a small file, with room for every label."""
+    usual = int(np.clip(round(len(documents) ** 0.5 / 1.5), 2, USUAL_TOPICS))
+    return max(usual, min(len(distinct_labels(documents)), 100))
