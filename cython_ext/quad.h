@@ -17,7 +17,9 @@ typedef __m128 quad;
 #define q_min _mm_min_ps
 #define q_max _mm_max_ps
 #define q_first _mm_cvtss_f32
+#define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 
+static inline quad q_of(float a, float b, float c, float d) { return _mm_setr_ps(a, b, c, d); }
 static inline quad q_swap_halves(quad a) { return _mm_shuffle_ps(a, a, 0x4E); }
 static inline quad q_swap_neighbours(quad a) { return _mm_shuffle_ps(a, a, 0xB1); }
 
@@ -50,6 +52,16 @@ typedef float32x4_t quad;
 #define q_min vminq_f32
 #define q_max vmaxq_f32
 #define q_first(a) vgetq_lane_f32(a, 0)
+#ifdef _MSC_VER
+#include <intrin.h>
+#define prefetch __prefetch
+#else
+#define prefetch __builtin_prefetch
+#endif
+
+static inline quad q_of(float a, float b, float c, float d) {
+    return vsetq_lane_f32(d, vsetq_lane_f32(c, vsetq_lane_f32(b, vdupq_n_f32(a), 1), 2), 3);
+}
 
 static inline quad q_swap_halves(quad a) { return vextq_f32(a, a, 2); }
 static inline quad q_swap_neighbours(quad a) { return vrev64q_f32(a); }

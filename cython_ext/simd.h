@@ -6,6 +6,7 @@
 #define GUIDED_TOPICS_SIMD_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "quad.h"
 
@@ -22,6 +23,7 @@ typedef __m256 vec;
 static inline vec v_load(const float *from) { return _mm256_loadu_ps(from); }
 static inline void v_store(float *to, vec a) { _mm256_storeu_ps(to, a); }
 static inline vec v_splat(float value) { return _mm256_set1_ps(value); }
+static inline vec v_join(quad low, quad high) { return _mm256_set_m128(high, low); }
 static inline quad v_low(vec a) { return _mm256_castps256_ps128(a); }
 static inline quad v_high(vec a) { return _mm256_extractf128_ps(a, 1); }
 
@@ -102,6 +104,14 @@ VEC_BINARY(mul)
 VEC_BINARY(div)
 VEC_BINARY(min)
 VEC_BINARY(max)
+
+/* By plain loads, which beat AVX2's own gather on many processors. */
+static inline vec v_gather(const float *row, const uint16_t *at) {
+    return v_join(
+        q_of(row[at[0]], row[at[1]], row[at[2]], row[at[3]]),
+        q_of(row[at[4]], row[at[5]], row[at[6]], row[at[7]])
+    );
+}
 
 static inline float v_sum(vec a) { return q_sum(q_add(v_low(a), v_high(a))); }
 static inline float v_largest(vec a) { return q_largest(q_max(v_low(a), v_high(a))); }

@@ -1,6 +1,9 @@
 # Rows that these functions touch are padded to a multiple of LANES floats.
 # Loops over them step by a literal 8, since Cython makes a C loop only of a literal step.
 
+from libc.stdint cimport uint16_t
+
+
 cdef extern from "simd.h" nogil:
     enum: LANES
 
@@ -9,6 +12,8 @@ cdef extern from "simd.h" nogil:
 
     vec v_load(const float* source)
     void v_store(float* target, vec a)
+    vec v_gather(const float* row, const uint16_t* columns)
+    void prefetch(const void* address)
     vec v_splat(float value)
     vec v_add(vec a, vec b)
     vec v_sub(vec a, vec b)

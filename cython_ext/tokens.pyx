@@ -85,6 +85,7 @@ def move_counts(
     const uint16_t[::1] before,
     const uint16_t[::1] after,
     int64_t[:, ::1] word_topic_counts,  # in and out
+    int64_t[::1] totals,  # in and out
     int64_t start,
     int64_t stop,
 ):
@@ -105,15 +106,9 @@ def move_counts(
                 weight = weight_of(token_weights, token)
                 word_topic_counts[words[token], before[token]] -= weight
                 word_topic_counts[words[token], after[token]] += weight
+                totals[before[token]] -= weight
+                totals[after[token]] += weight
             start += 256
-
-
-def sum_columns(const int64_t[:, ::1] counts, int64_t[::1] totals):  # totals: out, zeroed
-    cdef Py_ssize_t word, k, width = counts.shape[1]
-    with nogil:
-        for word in range(counts.shape[0]):
-            for k in range(width):
-                totals[k] += counts[word, k]
 
 
 def count_document_topics(

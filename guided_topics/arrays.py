@@ -10,13 +10,13 @@ Longs = NDArray[np.int64]
 Assignments = NDArray[np.uint16]
 Weights = NDArray[np.uint32]
 
-_LANES = 8
+LANES = 8
 _CACHE_LINE = 64
 
 
 def padded(columns: int) -> int:
     """The width of a table whose rows the kernels read in whole vectors."""
-    return -(-columns // _LANES) * _LANES
+    return -(-columns // LANES) * LANES
 
 
 def empty_table(rows: int, width: int) -> Floats:

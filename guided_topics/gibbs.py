@@ -5,17 +5,29 @@ A mixture is zero in the padding.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from . import kernels
-from .arrays import Assignments, Doubles, Floats, Longs, empty_table, padded_table, zero_table
+from .arrays import (
+    LANES,
+    Assignments,
+    Doubles,
+    Floats,
+    Longs,
+    empty_table,
+    padded_table,
+    zero_table,
+)
 from .threads import Runner
 from .tokens import TOKEN_WEIGHT, Tokens
 
 MAX_COLUMNS = 2**16
+
+# Up to here, reading a word's whole row is quicker than listing the topics that it is in.
+MAX_DENSE_COLUMNS = 128
 
 # Products of a smaller prior with a mixture could underflow in single precision.
 LEAST_PRIOR = 1e-15
@@ -41,6 +53,12 @@ class WordPrior:
             pseudo_counts.sum(axis=0, dtype=np.float64) if totals is None else totals, LEAST_PRIOR
         )
         return cls(table, padded_totals, num_columns, float(table[:, :num_columns].min()))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """Each word's least and greatest pseudo-count."""
+        table = self.table[:, : self.num_columns]
+        return np.column_stack([table.min(axis=1), table.max(axis=1)])
 
 
 @dataclass
@@ -70,18 +88,17 @@ class Moves(NamedTuple):
 
     def add_to(self, counts: TopicCounts, runner: Runner) -> None:
         tokens = self.tokens
-        totals = [np.zeros_like(counts.totals) for _ in range(tokens.num_blocks)]
+        changes = [np.zeros_like(counts.totals) for _ in range(tokens.num_blocks)]
 
         def move_block(block: int) -> None:
             start, stop = tokens.block_starts[block : block + 2]
             kernels.active.move_counts(
-                tokens.words, tokens.weights, self.before, self.after, counts.by_word, start, stop
-            )
-            rows = slice(*tokens.block_words[block : block + 2])
-            kernels.active.sum_columns(counts.by_word[rows], totals[block])
+                tokens.words, tokens.weights, self.before, self.after,
+                counts.by_word, changes[block], start, stop,
+            )  # fmt: skip
 
         runner.each(move_block, tokens.num_blocks)
-        counts.totals = np.sum(totals, axis=0)
+        counts.totals = counts.totals + np.sum(changes, axis=0)
 
 
 def random_key(seed: int, *purpose: int) -> int:
@@ -144,6 +161,21 @@ def sweep(
     side by side on the totals as they stood before the sweep. A corpus of one block is small
     enough for that lag to matter, so its totals follow every draw, and its sampler is exact.
     """
+    is_sparse = tokens.num_blocks > 1 and prior.num_columns > MAX_DENSE_COLUMNS
+    sampler = _sparse_sweep if is_sparse else _dense_sweep
+    after, log_likelihood = sampler(tokens, assignments, mixtures, counts, prior, key, runner)
+    return Moves(tokens, assignments, after), log_likelihood
+
+
+def _dense_sweep(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    key: int,
+    runner: Runner,
+) -> tuple[Assignments, float]:
     after = assignments.copy()
     totals = counts.totals / TOKEN_WEIGHT + prior.totals
     live_totals = totals if tokens.num_blocks == 1 else None
@@ -161,7 +193,44 @@ def sweep(
         )  # fmt: skip
 
     runner.each(sweep_block, tokens.num_blocks)
-    return Moves(tokens, assignments, after), float(log_likelihoods.sum())
+    return after, float(log_likelihoods.sum())
+
+
+def _sparse_sweep(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    key: int,
+    runner: Runner,
+) -> tuple[Assignments, float]:
+    """Each task reads all the mixtures, so a thread takes all its blocks as one task."""
+    after = np.empty(len(tokens), np.uint16)
+    inverse_totals = (1 / (counts.totals / TOKEN_WEIGHT + prior.totals)).astype(np.float32)
+    first_groups = np.empty(tokens.num_terms, np.uint32)
+    starts, words, prior_ranges = tokens.block_starts, tokens.block_words, prior.ranges
+    log_likelihoods: list[int] = []
+
+    def sweep_blocks(first: int, stop: int) -> None:
+        # Room for full lists. Only the pages that short ones reach are ever touched.
+        most = (words[stop] - words[first]) * mixtures.shape[1] // LANES
+        groups, used = empty_table(most + 2, kernels.active.GROUP_WIDTH), 0
+        for block in range(first, stop):
+            own = slice(starts[block], starts[block + 1])
+            used = kernels.active.list_block(
+                tokens.words[own], assignments[own], words[block], words[block + 1],
+                counts.by_word, prior.table, prior_ranges, prior.num_columns,
+                used, groups, first_groups, after[own],
+            )  # fmt: skip
+        log_likelihood = kernels.active.sweep_listed_blocks(
+            tokens.words, tokens.documents, tokens.weights, starts[first : stop + 1],
+            groups, first_groups, after, mixtures, inverse_totals, key, tokens.first_place,
+        )  # fmt: skip
+        log_likelihoods.append(log_likelihood)
+
+    runner.ranges(sweep_blocks, tokens.num_blocks, -(-tokens.num_blocks // runner.workers))
+    return after, sum(log_likelihoods) / TOKEN_WEIGHT
 
 
 def sweeps(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
 BATCH_SIZE: int
+GROUP_WIDTH: int
 TOKEN_WEIGHT: int
 
 def supports_avx2() -> bool: ...
@@ -48,10 +49,10 @@ def move_counts(
     before: Assignments,
     after: Assignments,
     word_topic_counts: Longs,
+    totals: Longs,
     start: int,
     stop: int,
 ) -> None: ...
-def sum_columns(counts: Longs, totals: Longs) -> None: ...
 def count_document_topics(
     documents: Ids,
     weights: Weights,
@@ -61,6 +62,33 @@ def count_document_topics(
     start: int,
     stop: int,
 ) -> None: ...
+def list_block(
+    words: Ids,
+    topics: Assignments,
+    first_word: int,
+    stop_word: int,
+    counts: Longs,
+    prior: Floats,
+    prior_ranges: Floats,
+    num_columns: int,
+    used: int,
+    groups: Floats,
+    first_groups: NDArray[np.uint32],
+    slots: Assignments,
+) -> int: ...
+def sweep_listed_blocks(
+    words: Ids,
+    documents: Ids,
+    weights: Weights,
+    block_starts: Longs,
+    groups: Floats,
+    first_groups: NDArray[np.uint32],
+    assignments: Assignments,
+    mixtures: Floats,
+    inverse_totals: Floats,
+    key: int,
+    first_place: int,
+) -> int: ...
 def sweep_block(
     words: Ids,
     documents: Ids,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from guided_topics import gibbs
+from guided_topics import gibbs, kernels
 from guided_topics.arrays import padded_table
 from guided_topics.corpus import pack_corpus
 from guided_topics.threads import Runner
@@ -37,6 +37,12 @@ class Chain:
             moves.add_to(self.counts, self.runner)
         self.assignments = moves.after
         return log_likelihood
+
+
+@pytest.fixture(params=["dense", "sparse"])
+def sampler(request, monkeypatch):
+    """Run the test on each sampler of blocks, whatever its number of topics."""
+    monkeypatch.setattr(gibbs, "MAX_DENSE_COLUMNS", np.inf if request.param == "dense" else 0)
 
 
 def random_problem(columns, fractional=False, documents=40, words=60):
@@ -98,6 +104,70 @@ def test_sweep_matches_its_twin(build, columns, num_blocks, fractional):
     np.testing.assert_array_equal(chain.assignments, topics)
 
 
+def twin_sparse_sweep(chain, key):
+    """Equation 10 one token at a time, with the sparse kernel's random numbers and orders."""
+    tokens, topics, columns = chain.tokens, chain.assignments.copy(), chain.columns
+    weights = tokens.weights / TOKEN_WEIGHT if len(tokens.weights) else np.ones(len(tokens))
+    prior = chain.prior.table[:, :columns]
+    floors = prior.min(axis=1)
+    above_floor = chain.counts.in_tokens(columns) + (prior - floors[:, None])
+    lists = [list(np.flatnonzero(row)) for row in above_floor]
+    scaled = (chain.mixtures / (chain.counts.totals / TOKEN_WEIGHT + chain.prior.totals))[
+        :, :columns
+    ]
+    streams = np.concatenate([np.arange(size) % 32 for size in np.diff(tokens.block_starts)])
+
+    log_likelihood = 0
+    for token in np.lexsort([streams, tokens.documents]):
+        word, mixture, old = tokens.words[token], scaled[tokens.documents[token]], topics[token]
+        above_floor[word, old] -= weights[token]
+        listed = [old, *(topic for topic in lists[word] if topic != old)]
+        running = np.cumsum([*(mixture * above_floor[word])[listed], *mixture * floors[word]])
+        chosen = np.searchsorted(running, running[-1] * uniform(key, token), "right")
+        topics[token] = new = [*listed, *range(columns)][chosen]
+        above_floor[word, new] += weights[token]
+        lists[word] += [new] * (new not in lists[word])
+        log_likelihood += weights[token] * np.log(running[-1])
+    return topics, log_likelihood
+
+
+@pytest.mark.parametrize("columns", [gibbs.MAX_DENSE_COLUMNS + 1, 200])
+@pytest.mark.parametrize("seeded", [0, 0.05, 1])
+@pytest.mark.parametrize("fractional", [False, True])
+def test_many_topics_are_swept_as_by_the_sparse_twin(build, columns, seeded, fractional):
+    corpus, mixtures, prior = random_problem(columns, fractional)
+    is_seeded = np.random.default_rng(0).random(prior.shape) < seeded
+    chain = Chain([[], *corpus[2:], []], mixtures, prior[:, :1] / 4 + prior * is_seeded, 4)
+    # Other shards' tokens are in the counts too.
+    chain.counts.by_word[::3, 5] += 2 * TOKEN_WEIGHT
+    topics, log_likelihood = twin_sparse_sweep(chain, gibbs.random_key(0, 7))
+    assert chain.sweep(7) == pytest.approx(log_likelihood, rel=1e-5)
+    np.testing.assert_array_equal(chain.assignments, topics)
+
+
+def test_any_workers_and_build_give_the_same_bits(sampler, use_build):
+    corpus, mixtures, prior = random_problem(21, fractional=True, documents=2000, words=100)
+    corpus[700] = [(3, 40_000)]  # longer than the sparse sampler's tile
+
+    def outcome(build, workers):
+        use_build(build)
+        chain = Chain(corpus, mixtures, prior[:, :1] * np.ones(21), 8, workers=workers)
+        return [chain.sweep(number) for number in range(3)], chain.assignments.tobytes()
+
+    first, *others = (outcome(*pair) for pair in product(kernels.available_builds(), [1, 3, 16]))
+    assert all(other == first for other in others)
+
+
+def test_the_last_of_the_most_topics_can_be_drawn():
+    mixtures = np.full((1, gibbs.MAX_COLUMNS), 1e-12)
+    mixtures[0, -1] = 1
+    prior = np.random.default_rng(0).uniform(1, 2, (2, gibbs.MAX_COLUMNS))
+    chain = Chain([[(0, 5), (1, 5)]], mixtures[:, ::-1], prior, 2)
+    chain.mixtures = padded_table(mixtures)
+    chain.sweep(0)
+    assert set(chain.assignments) == {gibbs.MAX_COLUMNS - 1}
+
+
 def exact_posterior(words, documents, mixtures, prior, totals):
     """p(topics of all tokens), with the topics' words integrated out, by enumeration."""
     logs = []
@@ -128,7 +198,7 @@ def test_small_corpora_are_sampled_from_the_exact_posterior(build):
     assert np.abs(visits / visits.sum() - exact).sum() / 2 < 0.025
 
 
-def test_batches_are_exact_but_for_the_topic_totals(build):
+def test_blocks_are_exact_but_for_the_topic_totals(build, sampler):
     # Totals that dwarf the corpus cannot go stale, and leave every word a posterior of its own.
     prior, totals = np.tile([0.3, 0.1, 0.5], (128, 1)), np.array([1e6, 2e6, 3e6])
     corpus = [[(word, count) for word in range(128)] for count in (2, 1)]
@@ -142,7 +212,7 @@ def test_batches_are_exact_but_for_the_topic_totals(build):
     assert np.abs(visits / visits.sum() - exact).sum() / 2 < 0.01
 
 
-def test_stale_totals_agree_with_the_serial_sampler():
+def test_stale_totals_agree_with_the_serial_sampler(sampler):
     problem = random_problem(10, documents=1500, words=300)  # about where blocks begin
 
     def averages(num_blocks):
@@ -163,7 +233,7 @@ def test_stale_totals_agree_with_the_serial_sampler():
 
 
 @pytest.mark.parametrize("num_blocks", [1, 8])
-def test_fractional_counts_never_drift(build, num_blocks):
+def test_fractional_counts_never_drift(build, sampler, num_blocks):
     corpus, mixtures, prior = random_problem(5, fractional=True)
     chain = Chain(corpus, mixtures, prior * 1e-12, num_blocks, workers=3)
     by_word = chain.counts.by_word.sum(axis=1)
@@ -173,7 +243,7 @@ def test_fractional_counts_never_drift(build, num_blocks):
     np.testing.assert_array_equal(chain.counts.by_word.sum(axis=1), by_word)
 
 
-def test_several_sweeps_change_no_argument_and_return_their_net_moves():
+def test_several_sweeps_change_no_argument_and_return_their_net_moves(sampler):
     chain, stepwise = Chain(*random_problem(4), 2), Chain(*random_problem(4), 2)
     keys = [gibbs.random_key(0, number) for number in range(3)]
     moves, _ = gibbs.sweeps(*chain.arguments(), keys, chain.runner)
