@@ -25,6 +25,7 @@ def supports_avx2():
 
 
 include "packing.pyx"
+include "products.pyx"
 include "draws.pyx"
 include "tokens.pyx"
 include "sampler.pyx"

@@ -7,6 +7,11 @@ import array
 cdef tuple UNPACKS_BUT_IS_NO_PAIR = (bytes, dict, set, frozenset)
 
 
+cdef inline double as_double(number) except? -1:
+    # Python's own conversion of an int makes a float object on the way.
+    return <double><int64_t>number if type(number) is int else <double>number
+
+
 def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
     """Return (offsets, words, counts, ordered), without the entries whose count is zero.
 
@@ -30,7 +35,8 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
         previous = -1
         for entry in <list>entries:
             try:
-                word, count = entry
+                first, second = entry
+                word, count = as_double(first), as_double(second)
             except (TypeError, ValueError, OverflowError):
                 word = -1
             if not (

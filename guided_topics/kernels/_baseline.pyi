@@ -27,6 +27,24 @@ def draw_assignments(
     start: int,
     stop: int,
 ) -> None: ...
+def multiply_sparse(
+    offsets: Longs,
+    columns: Ids,
+    values: Floats,
+    table: Floats,
+    product: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def multiply_transposed(
+    offsets: Longs,
+    columns: Ids,
+    values: Floats,
+    table: Floats,
+    product: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
 def count_tokens(words: Ids, counts: Floats, tokens_per_word: Longs) -> bool: ...
 def lay_out_tokens(
     offsets: Longs,
