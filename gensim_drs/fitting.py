@@ -2,24 +2,26 @@
 
 import copy
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from guided_topics import gibbs
-from guided_topics.arrays import Floats, Ids, padded, padded_table
+from guided_topics.arrays import Doubles, Floats, Ids, padded
 from guided_topics.checks import require_memory
-from guided_topics.corpus import PackedCorpus
+from guided_topics.sharding.checkpoints import Checkpoints, Saved
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held
 from guided_topics.threads import Runner
-from guided_topics.tokens import Tokens, require_token_memory
 
+from . import layout
 from .priors import LogitPrior, learned_alpha, learned_eta
-from .rounds import Shard, ShardState, Snapshot, mixtures, run_round
+from .progress import Progress, Record, inputs_of
+from .rounds import Measures, Round, ShardState, count_words, lend, moves_between, run_round
 from .seeds import seeded_eta
-from .settings import Settings, automatic_background, automatic_margin, automatic_weight
-from .start import Start
+from .settings import Settings, automatic_background
 from .state import DrsState, pseudo_counts
-from .triplets import Hinge
 
 # Rounds in which λ stays at the start, while the topics and the background sort out the words.
 _WARM_UP = 5
@@ -30,105 +32,106 @@ _ETA_INTERVAL = 5
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
 
+_BYTES_PER_CELL = 48
+# For the start on its sample, or for a round on one shard.
+_WORKING_BYTES = 2**29
+
 
 def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0) -> None:
     require_memory(
-        padded(num_topics + 1) * 48 * (num_terms + num_documents),
+        padded(num_topics + 1) * _BYTES_PER_CELL * (num_terms + num_documents),
         f"{num_topics:,} topics over {num_terms:,} words and {num_documents:,} documents",
         "Use fewer topics or words. Ids should run from 0, as Dictionary.compactify makes them.",
     )
 
 
+def working_memory(num_topics: int, num_terms: int) -> int:
+    """About the bytes that a fit needs, wherever its shards are."""
+    return _WORKING_BYTES + padded(num_topics + 1) * _BYTES_PER_CELL * num_terms
+
+
 class Fit:
     """One fit in progress. The `earlier` state is not changed; its counts act as a prior."""
+
+    _counts: Held
 
     def __init__(
         self,
         earlier: DrsState,
-        corpus: PackedCorpus,
+        corpus: Shards,
         triplets: Ids,
         embeddings: Floats | None,
         seeds: list[list[int]],
         settings: Settings,
         seed: int,
-        runner: Runner,
+        is_seeded: bool,
+        checkpoint: Path | None,
     ) -> None:
-        self.num_topics = len(earlier.sstats)
-        require_token_memory(corpus)
-        require_table_memory(self.num_topics, corpus.num_terms, len(corpus))
-        self.settings, self.seed, self.runner = settings, seed, runner
-        self.history: list[dict[str, Any]] = []
-        self._earlier_alpha = earlier.alpha
-        self._base = self._prepare(earlier, corpus, seeds)
-
-        # Rounds cost time for each word in their tables, so those hold only the words in use.
-        used, self._word_ids = corpus.without_unused_words()
-        self._word_prior = self._prior_from_base()
-        prior = self._logit_prior()
-        if earlier.sstats.any():
-            start = Start.from_state(self._base, corpus, self._word_ids, settings, runner.workers)
-        elif settings.init == "spectral":
-            eta = self._base.eta[..., self._word_ids]
-            start = Start.spectral(used, self.num_topics, triplets, embeddings, eta, seed)
-        else:
-            start = Start.random(len(used), self._word_prior, seed)
+        """Unless it `is_seeded` by the user, a fit that resumes takes over the earlier seed."""
+        self.num_topics, self.settings = len(earlier.sstats), settings
+        self.site, self.size = corpus.site, corpus.size
+        largest = max(size.documents for size in corpus.sizes)
+        require_table_memory(self.num_topics, corpus.num_terms, largest)
         rounds = settings.passes * settings.iterations
         self._warm_up = min(_WARM_UP, rounds // 4) if settings.init == "spectral" else 0
+        self._num_triplets, self._lends = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
-        lengths = corpus.lengths()
-        self._total_count = float(lengths.sum())
-        self._shard = Shard(Tokens.lay_out(used), self._hinge(triplets, start.guess, lengths))
-        logits = padded_table(start.logits - start.logits.mean(axis=1)[:, None], len(prior.mask))
-        topics = prior.softmax(logits)
-        assignments = gibbs.draw_assignments(
-            self._shard.tokens,
-            mixtures(topics, self.num_topics, self._base.background_share),
-            padded_table(np.maximum(start.word_weights, 1e-20)),
-            self.num_topics + bool(self._base.background_share),
-            gibbs.random_key(seed, _FIRST_DRAW),
-            runner,
+        frequencies = corpus.frequencies()
+        self._base = self._prepare(earlier, frequencies, seeds)
+        self._word_ids = np.flatnonzero(frequencies)
+        problem = layout.Problem(corpus, self._word_ids, triplets, embeddings, self._base, settings)
+        self._checkpoints = checkpoint and Checkpoints(
+            checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
         )
-        self._shard_state = ShardState(assignments, logits, topics)
-        self._counts = gibbs.count_words(self._shard.tokens, assignments, len(prior.mask))
-        self._kept, self._kept_objective = self._shard_state, -np.inf
+        if saved := self._checkpoints and self._checkpoints.latest():
+            record = saved.record(Record)
+            self._shards = layout.lay_out(problem, record.margin, record.weight)
+            self._resume(saved)
+        else:
+            self._begin(problem, seed)
+        corpus.parts.clear()  # the shards have their own tokens, and need the room
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return self._progress.record.history
 
     def run_round(self) -> dict[str, Any]:
         """Run one round, and return its entry in the history."""
         began = time.perf_counter()
-        settings, number = self.settings, len(self.history)
-        warm = number >= self._warm_up
-        self._shard_state, moves, measures = run_round(
-            self._shard,
-            self._shard_state,
-            Snapshot(
-                self._counts, self._word_prior, self._logit_prior(), self._base.background_share
-            ),
-            [gibbs.random_key(self.seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
-            settings.gradient_steps if warm else 0,
-            self.runner,
+        site, settings, progress, number = (
+            self.site,
+            self.settings,
+            self._progress,
+            len(self.history),
         )
-        moves.add_to(self._counts, self.runner)
+        warm, seed = number >= self._warm_up, progress.record.seed
+        plan = Round(
+            LogitPrior.of(progress.alpha, settings.prior_scale),
+            self._base.background_share,
+            [gibbs.random_key(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
+            settings.gradient_steps if warm else 0,
+        )
+        shards, before = self._shards, progress.states
+        progress.states = site.map(
+            run_round, shards, before,
+            lent_logits=site.map(lend, shards, before) if self._lends else [],
+            counts=self._counts, word_prior=self._word_prior, plan=plan, runner=site.runner,
+        )  # fmt: skip
+        self._counts = site.recount(self._counts, moves_between, shards, before, progress.states)
+        self._note(Measures._make(np.sum(site.collect(_measures, progress.states), 0).tolist()))
 
         if settings.optimize_alpha and warm:
-            logits = self._shard_state.logits
-            self._base.alpha = learned_alpha(self._earlier_alpha, self._base.numdocs, logits)
+            sums = site.fetch(site.total(_summed_logits, progress.states))
+            base = self._base
+            progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
         if settings.optimize_eta and number % _ETA_INTERVAL == 0:
-            self._base.eta = learned_eta(self._base.eta, self.state().sstats)
-            self._word_prior = self._prior_from_base()
+            progress.eta = learned_eta(progress.eta, self.state().sstats)
+            self._share_word_prior(progress.eta)
+        self.history[-1]["seconds"] = time.perf_counter() - began
 
-        hinge = self._shard.hinge
-        objective = measures.log_likelihood + measures.log_prior - measures.loss
-        # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
-        if not settings.tolerance or number <= self._warm_up or objective > self._kept_objective:
-            self._kept, self._kept_objective = self._shard_state, objective
-        self.history.append(
-            {
-                "objective": objective / self._total_count,
-                "log_likelihood": measures.log_likelihood / self._total_count,
-                "satisfied": measures.satisfied / len(hinge.triplets) if hinge else None,
-                "seconds": time.perf_counter() - began,
-            }
-        )
+        if self._checkpoints and self._checkpoints.is_due():
+            # Going on from the files cuts a cluster's task graph.
+            self._resume(progress.save(self._checkpoints))
         return self.history[-1]
 
     def on_plateau(self) -> bool:
@@ -141,45 +144,87 @@ class Fit:
 
     def state(self) -> DrsState:
         """The earlier counts plus those of this fit, as a state of its own."""
-        own = gibbs.count_words(self._shard.tokens, self._kept.assignments, self.num_topics + 1)
+        own = self.site.fetch(self.site.total(count_words, self._shards, self._progress.kept))
         counts = np.zeros((self.num_topics + 1, self._base.sstats.shape[1]))
         counts[:, self._word_ids] = own.in_tokens(self.num_topics + 1).T
         state = copy.copy(self._base)
+        state.alpha, state.eta = self._progress.alpha, self._progress.eta
         state.sstats = counts[:-1] + state.sstats
         state.background_counts = counts[-1] + state.background_counts
-        state.numdocs += self._shard.tokens.num_documents
+        state.numdocs += self.size.documents
         return state
 
-    def topics(self) -> Floats:
-        return self._kept.topics[:, : self.num_topics]
+    def topics(self, dtype: np.dtype) -> np.ndarray | None:
+        """The documents' topics, if there is room for them."""
+        if not self.site.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
+            return None
+        prior = LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
+        topics, done = np.empty((self.size.documents, self.num_topics), dtype), 0
+        for state in self._progress.kept:
+            part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
+            topics[done : done + len(part)] = part
+            done += len(part)
+        return topics
 
-    def _prepare(self, earlier: DrsState, corpus: PackedCorpus, seeds: list[list[int]]) -> DrsState:
+    def _prepare(self, earlier: DrsState, frequencies: Doubles, seeds: list[list[int]]) -> DrsState:
         base = copy.copy(earlier)
         is_first = not earlier.sstats.any()
         if self.settings.background is not None:
             base.background_share = self.settings.background
         elif is_first:
-            base.background_share = automatic_background(corpus, self.num_topics)
+            base.background_share = automatic_background(self.size, self.num_topics)
         if is_first and seeds:
-            frequencies = corpus.matrix().sum(axis=0)
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
         return base
 
-    def _prior_from_base(self) -> gibbs.WordPrior:
-        table = pseudo_counts(self._base)
-        return gibbs.WordPrior.of(table[:, self._word_ids].T, table.sum(axis=1))
+    def _begin(self, problem: layout.Problem, seed: int) -> None:
+        base = self._base
+        self._share_word_prior(base.eta)
+        begun = layout.begin(problem, self._word_prior, seed)
+        self._shards = layout.lay_out(problem, begun.margin, begun.weight)
+        key = gibbs.random_key(seed, _FIRST_DRAW)
+        states = layout.first_states(problem, self._shards, begun, key)
+        record = Record(seed, begun.margin, begun.weight)
+        self._progress = Progress(record, base.alpha, base.eta, states, states)
+        self._counts = self.site.total(count_words, self._shards, states)
 
-    def _logit_prior(self) -> LogitPrior:
-        return LogitPrior.of(self._base.alpha, self.settings.prior_scale)
+    def _resume(self, saved: Saved) -> None:
+        self._progress = Progress.load(saved, self.site, self._shards, self._base)
+        self._counts = self.site.total(count_words, self._shards, self._progress.states)
+        self._share_word_prior(self._progress.eta)
 
-    def _hinge(self, triplets: Ids, guess: Floats, lengths: np.ndarray) -> Hinge | None:
-        if not len(triplets):
-            return None
-        distance = self.settings.distance
-        margin, weight = self.settings.margin, self.settings.constraint_weight
-        if margin is None:
-            margin = automatic_margin(triplets, guess, distance)
-        if weight is None:
-            topical_lengths = lengths * (1 - self._base.background_share)
-            weight = automatic_weight(triplets, topical_lengths, distance)
-        return Hinge.of(triplets, len(lengths), distance, margin, weight)
+    def _share_word_prior(self, eta: np.ndarray) -> None:
+        state = copy.copy(self._base)
+        state.eta = eta
+        table = pseudo_counts(state)
+        prior = gibbs.WordPrior.of(table[:, self._word_ids].T, table.sum(axis=1))
+        self._word_prior = self.site.share(prior)
+
+    def _note(self, measures: Measures) -> None:
+        """Add the round to the history, and keep its sample if that is the best so far."""
+        record, total = self._progress.record, self.size.total_count
+        objective = (measures.log_likelihood + measures.log_prior - measures.loss) / total
+        # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
+        if (
+            not self.settings.tolerance
+            or len(self.history) <= self._warm_up
+            or objective > self.history[record.kept_round - 1]["objective"]
+        ):
+            self._progress.kept, record.kept_round = self._progress.states, len(self.history) + 1
+        satisfied = measures.satisfied / self._num_triplets if self._num_triplets else None
+        log_likelihood = measures.log_likelihood / total
+        self.history.append(
+            {"objective": objective, "log_likelihood": log_likelihood, "satisfied": satisfied}
+        )
+
+
+def _measures(state: ShardState) -> Measures:
+    return state.measures
+
+
+def _summed_logits(state: ShardState) -> Doubles:
+    return state.logits.sum(axis=0, dtype=np.float64)
+
+
+def _topics(state: ShardState, prior: LogitPrior, runner: Runner) -> Floats:
+    return prior.softmax(state.logits, runner)[:, : prior.num_topics]

@@ -16,10 +16,15 @@ from guided_topics.arrays import Floats, padded_table
 from guided_topics.checks import number, whole_number
 from guided_topics.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.gibbs import MAX_COLUMNS
+from guided_topics.sharding.bags import annotate, is_bag
+from guided_topics.sharding.checkpoints import check_folder
+from guided_topics.sharding.placement import open_site
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Site
 from guided_topics.threads import Runner
 
 from . import likelihood, storage
-from .fitting import Fit, require_table_memory
+from .fitting import Fit, require_table_memory, working_memory
 from .inference import Inferrer
 from .priors import check_alpha, check_eta, is_auto
 from .randomness import RandomSource, draw_seed, random_state_of
@@ -32,6 +37,8 @@ from .transformed import SparseForm, TopicCorpus
 from .triplets import check_triplets, triplet_gaps
 from .vocabulary import find_word, vocabulary_size
 
+Folder = str | os.PathLike[str]
+
 logger = logging.getLogger("gensim_drs")
 
 
@@ -40,7 +47,7 @@ class DrsLdaModel(LdaModel):
 
     Parameters
     ----------
-    corpus : iterable of list of (int, float), or a SciPy matrix of documents × words
+    corpus : iterable of list of (int, float), SciPy matrix of documents × words, or Dask bag
         Read once. Without it, call `update` later.
     num_topics, id2word, minimum_probability, minimum_phi_value, per_word_topics, callbacks
         As in `LdaModel`.
@@ -60,7 +67,7 @@ class DrsLdaModel(LdaModel):
     dtype : NumPy float type
         Of the outputs.
     distributed : bool
-        Must be false.
+        Fit on the current Dask client.
     chunksize, update_every, decay, offset, ns_conf, batch
         Stored and unused: every round sees the whole corpus.
     triplets : array of shape (n, 3), optional
@@ -87,6 +94,13 @@ class DrsLdaModel(LdaModel):
         The most threads to use; by default, one for each core.
     progress : bool, optional
         Whether to show a progress bar; by default, on a terminal when a fit is long.
+    max_memory : bytes, or a size such as "2GB", optional
+        Shards beyond it go to a scratch file, which changes no result. By default, half of what
+        the machine or container allows.
+    checkpoint : path of a folder, optional
+        The fit saves its progress there, and the same call resumes from it.
+    client : dask.distributed.Client, optional
+        Fit on this cluster. It is not saved with the model.
 
     Attributes
     ----------
@@ -96,6 +110,7 @@ class DrsLdaModel(LdaModel):
         The names from `seed_words`, then "topic 2", "topic 3" and so on.
     training_topics : numpy.ndarray or None
         The (D, K) topics of the latest fit's documents, as fitted under the triplets.
+        None for a bag, and where they would take over a quarter of `max_memory`.
     history : list of dict
         For each round of the latest fit: ``objective`` and ``log_likelihood`` in nats per token,
         the share of triplets ``satisfied`` (None without any), and the ``seconds`` it took.
@@ -142,19 +157,18 @@ class DrsLdaModel(LdaModel):
         background: float | str = "auto",
         workers: int | None = None,
         progress: bool | None = None,
+        max_memory: float | str | None = None,
+        checkpoint: Folder | None = None,
+        client: Any = None,
         batch: bool = False,
     ) -> None:
-        if distributed:
-            raise NotImplementedError(
-                "DrsLdaModel fits on one machine, on `workers` threads. Pass distributed=False."
-            )
-        if corpus is None and (triplets is not None or embeddings is not None):
+        if corpus is None and any(x is not None for x in (triplets, embeddings, checkpoint)):
             raise ValueError(
-                "triplets and embeddings need a corpus. Pass them with it to update()."
+                "triplets, embeddings and checkpoint need a corpus. Pass them with it to update()."
             )
         self.dtype = check_dtype(dtype)
         self.num_topics = whole_number("num_topics", num_topics, 1, MAX_COLUMNS - 1)
-        self.distributed, self.dispatcher, self.numworkers = False, None, 1
+        self.distributed, self.dispatcher, self.numworkers = bool(distributed), None, 1
         self.chunksize, self.update_every, self.batch = chunksize, update_every, batch
         self.decay, self.offset, self.ns_conf = decay, offset, ns_conf
         self.passes, self.iterations, self.tolerance = passes, iterations, tolerance
@@ -165,17 +179,28 @@ class DrsLdaModel(LdaModel):
         self.gamma_threshold, self.per_word_topics = gamma_threshold, per_word_topics
         self.minimum_probability, self.minimum_phi_value = minimum_probability, minimum_phi_value
         self.eval_every, self.callbacks, self.progress = eval_every, callbacks, progress
-        self.workers = workers
+        self.workers, self.max_memory, self.client = workers, max_memory, client
         self.random_state = random_state_of(random_state)
         # Refuse bad settings before reading a long corpus.
         Settings.of(vars(self))
         self._sparse_form(None, None, per_word_topics)
 
-        if id2word is None:
-            if corpus is None:
-                raise ValueError("Pass a corpus or id2word, so that the vocabulary has a size.")
-            corpus = pack_corpus(corpus)
-            id2word = utils.FakeDict(corpus.num_terms)
+        began = time.perf_counter()
+        with self._site_for(corpus, client) as site:
+            source: Any = corpus
+            if id2word is None:
+                if corpus is None:
+                    raise ValueError("Pass a corpus or id2word, so that the vocabulary has a size.")
+                site.set_aside(working_memory(self.num_topics, 0))
+                source = Shards.read(corpus, None, site)
+                id2word = utils.FakeDict(source.num_terms)
+            self._start_untrained(id2word, alpha, eta, seed_words)
+            if corpus is not None:
+                self.update(source, triplets=triplets, embeddings=embeddings, checkpoint=checkpoint)
+                seconds = time.perf_counter() - began
+                self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
+
+    def _start_untrained(self, id2word: Any, alpha: Any, eta: Any, seed_words: Any) -> None:
         self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
         require_table_memory(self.num_topics, self.num_terms)
         self._seeds = check_seed_words(seed_words, id2word, self.num_topics, self.num_terms)
@@ -192,11 +217,6 @@ class DrsLdaModel(LdaModel):
             self.dtype,
         )
         self.sync_state()
-        if corpus is not None:
-            began = time.perf_counter()
-            self.update(corpus, triplets=triplets, embeddings=embeddings)
-            seconds = time.perf_counter() - began
-            self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
 
     @classmethod
     def from_lda(cls, lda: LdaModel, **settings: Any) -> Self:
@@ -226,6 +246,8 @@ class DrsLdaModel(LdaModel):
         *,
         triplets: ArrayLike | None = None,
         embeddings: ArrayLike | None = None,
+        checkpoint: Folder | None = None,
+        client: Any = None,
     ) -> None:
         """Fit more documents. Earlier counts act as a prior, so topics keep their ids.
 
@@ -235,41 +257,54 @@ class DrsLdaModel(LdaModel):
         given = {"passes": passes, "iterations": iterations, "gamma_threshold": gamma_threshold}
         given["eval_every"] = eval_every
         settings = Settings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
-        runner = Runner(self.workers)
-        packed = pack_corpus(corpus, self.num_terms)
-        checked_triplets = check_triplets(triplets, len(packed))
-        points = check_embeddings(embeddings, len(packed))
-        if points is not None and (self.state.sstats.any() or settings.init != "spectral"):
+        folder = None if checkpoint is None else check_folder(checkpoint)
+        # The constructor may have read the corpus already, to learn the size of the vocabulary.
+        read = corpus if isinstance(corpus, Shards) else None
+        with read.site if read else self._site_for(corpus, client) as site:
+            site.set_aside(working_memory(self.num_topics, self.num_terms))
+            shards = read or Shards.read(corpus, self.num_terms, site)
+            self._fit(shards, triplets, embeddings, settings, folder)
+
+    def _site_for(self, corpus: Any, client: Any) -> Site:
+        client = self.client if client is None else client
+        return open_site(corpus, self.workers, self.max_memory, client, self.distributed)
+
+    def _fit(
+        self, corpus: Shards, triplets: Any, embeddings: Any, settings: Settings, checkpoint: Any
+    ) -> None:
+        triplets = check_triplets(triplets, corpus.size.documents)
+        embeddings = check_embeddings(embeddings, corpus.size.documents)
+        if embeddings is not None and (self.state.sstats.any() or settings.init != "spectral"):
             raise ValueError(
                 'embeddings guide only the start of the first fit, with init="spectral". '
                 "Leave them out here."
             )
         if not settings.passes or not settings.iterations:
             return
-        if not len(packed.words):
+        if not corpus.size.entries:
             logger.warning("the corpus holds no words, so there is nothing to fit")
             return
 
         self.random_state = random_state_of(self.random_state)
-        with undone_on_failure(self), runner, ExitStack() as callbacks:
+        is_seeded = self.random_state is not random_state_of(None)
+        with undone_on_failure(self), ExitStack() as callbacks:
             fit = Fit(
-                self._checked_state(), packed, checked_triplets, points,
-                list(self._seeds.values()), settings, draw_seed(self.random_state), runner,
+                self._checked_state(), corpus, triplets, embeddings, list(self._seeds.values()),
+                settings, draw_seed(self.random_state), is_seeded, checkpoint,
             )  # fmt: skip
-            self.num_updates += len(packed)
-            del packed  # the fit has its own tokens, and needs the room
-            self.training_topics, self.history = None, fit.history
+            self.num_updates += corpus.size.documents
+            self.training_topics = None
             report = callbacks.enter_context(metrics_of(self)) if self.callbacks else None
 
             def after_pass(number: int) -> None:
                 if report or number == settings.passes - 1:
-                    self.state = fit.state()
+                    self.state, self.history = fit.state(), fit.history
                     self.sync_state()
                 if report:
                     report(number)
 
             run_passes(fit, after_pass, self.progress)
-            self.training_topics = fit.topics().astype(self.dtype)
+            self.training_topics = None if corpus.from_bag else fit.topics(self.dtype)
 
     def _no_variational_step(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Not available: this is a step of gensim's variational fit. Use `update`."""
@@ -327,7 +362,12 @@ class DrsLdaModel(LdaModel):
     # Documents' topics
 
     def transform(self, corpus: Corpus) -> np.ndarray:
-        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else."""
+        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else.
+
+        A Dask bag gives a lazy bag of rows.
+        """
+        if is_bag(corpus):
+            return annotate(corpus, DrsLdaModel.transform, self)
         return self._infer(pack_corpus(corpus, self.num_terms)).astype(self.dtype, copy=False)
 
     def triplet_accuracy(self, corpus: Corpus, triplets: ArrayLike) -> float:
@@ -360,6 +400,8 @@ class DrsLdaModel(LdaModel):
     ) -> Any:
         """As in `LdaModel`, for a document or lazily for a corpus. Options last for one call."""
         form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
+        if is_bag(bow):
+            return annotate(bow, TopicCorpus, self, form=form)
         if hasattr(bow, "tocsr"):
             bow = pack_corpus(bow, self.num_terms)
         is_corpus, bow = utils.is_corpus(bow)
@@ -490,7 +532,7 @@ class DrsLdaModel(LdaModel):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": None}
+        return vars(self) | {"_cache": None, "client": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         storage.require_known_format(attributes["format_version"])

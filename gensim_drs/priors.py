@@ -2,6 +2,7 @@
 
 import reprlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import digamma
 
 from guided_topics import kernels
 from guided_topics.arrays import Doubles, Floats, empty_table, padded, padded_table
+from guided_topics.threads import Runner
 
 _LARGEST_PRIOR = 1e15
 
@@ -82,9 +84,10 @@ class LogitPrior:
         mean, mask = padded_table(rows, padded(len(alpha) + 1))
         return cls(mean, mask, scale**-2, len(alpha))
 
-    def softmax(self, logits: Floats) -> Floats:
+    def softmax(self, logits: Floats, runner: Runner) -> Floats:
         topics = empty_table(*logits.shape)
-        kernels.active.softmax_rows(logits, self.mask, topics, 0, len(logits))
+        rows = partial(kernels.active.softmax_rows, logits, self.mask, topics)
+        runner.ranges(rows, len(logits), 4096)
         return topics
 
     def log_density(self, logits: Floats) -> float:
@@ -92,12 +95,14 @@ class LogitPrior:
         return -self.precision / 2 * float(np.square(logits - self.mean).sum(dtype=np.float64))
 
 
-def learned_alpha(alpha: np.ndarray, earlier_documents: int, logits: Floats) -> np.ndarray:
+def learned_alpha(
+    alpha: np.ndarray, earlier_documents: int, summed_logits: Doubles, documents: int
+) -> np.ndarray:
     """Move the prior's mean to the mean λ of all documents so far, and keep its width."""
     log_alpha = np.log(alpha, dtype=np.float64)
     earlier = earlier_documents + 1  # the one more keeps a tiny corpus from dictating the prior
-    total = earlier * (log_alpha - log_alpha.mean()) + logits[:, : len(alpha)].sum(0, np.float64)
-    mean = np.clip(total / (earlier + len(logits)), -8, 8)
+    total = earlier * (log_alpha - log_alpha.mean()) + summed_logits[: len(alpha)]
+    mean = np.clip(total / (earlier + documents), -8, 8)
     return np.exp(log_alpha.mean() + mean - mean.mean()).astype(alpha.dtype)
 
 

@@ -1,94 +1,95 @@
 """One round of Gibbs-EM (DRS, Algorithm 1) on one shard of documents.
 
-A round changes none of its arguments. It reads a snapshot of the shared counts, and returns
-the shard's new state and the changes to those counts.
+A round changes none of its arguments. It reads the shared counts as they stood before it, and
+returns the shard's new state. The changes to the counts follow from the two states.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from guided_topics import gibbs, kernels
-from guided_topics.arrays import Assignments, Floats, empty_table, padded_table
+from guided_topics.arrays import Assignments, Floats, empty_table
 from guided_topics.threads import Runner
 from guided_topics.tokens import Tokens
 
+from .crossing import Loans
 from .priors import LogitPrior
 from .triplets import Hinge
 
 
-@dataclass(frozen=True)
-class Shard:
+class Shard(NamedTuple):
     """What stays the same for a shard from round to round."""
 
     tokens: Tokens
     hinge: Hinge | None
-
-
-class ShardState(NamedTuple):
-    assignments: Assignments
-    logits: Floats
-    topics: Floats
-
-
-class Snapshot(NamedTuple):
-    """What all shards share."""
-
-    counts: gibbs.TopicCounts
-    word_prior: gibbs.WordPrior
-    logit_prior: LogitPrior
-    background_share: float
+    loans: Loans
 
 
 class Measures(NamedTuple):
     """The three terms of Equation 8, and how many triplets hold. They add up over shards."""
 
-    log_likelihood: float
-    log_prior: float
-    loss: float
-    satisfied: int
+    log_likelihood: float = 0.0
+    log_prior: float = 0.0
+    loss: float = 0.0
+    satisfied: int = 0
+
+
+class ShardState(NamedTuple):
+    assignments: Assignments
+    logits: Floats
+    measures: Measures = Measures()
+
+
+class Round(NamedTuple):
+    """What a round is to do."""
+
+    logit_prior: LogitPrior
+    background_share: float
+    sweep_keys: list[int]
+    gradient_steps: int
 
 
 def run_round(
     shard: Shard,
     state: ShardState,
-    snapshot: Snapshot,
-    sweep_keys: list[int],
-    gradient_steps: int,
+    *,
+    lent_logits: list[Floats],
+    counts: gibbs.TopicCounts,
+    word_prior: gibbs.WordPrior,
+    plan: Round,
     runner: Runner,
-) -> tuple[ShardState, gibbs.Moves, Measures]:
-    prior = snapshot.logit_prior
-    assignments, logits, topics = state
+) -> ShardState:
+    """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
+    tokens, hinge, loans = shard
+    prior, own = plan.logit_prior, tokens.num_documents
+    logits = loans.with_borrowed(state.logits, lent_logits)
+    topics = prior.softmax(logits, runner)
 
     # E-step: resample the tokens' topics under fixed θ.
+    mixed = mixtures(topics[:own], prior.num_topics, plan.background_share)
     moves, log_likelihood = gibbs.sweeps(
-        shard.tokens,
-        assignments,
-        mixtures(topics, prior.num_topics, snapshot.background_share),
-        snapshot.counts,
-        snapshot.word_prior,
-        sweep_keys,
-        runner,
+        tokens, state.assignments, mixed, counts, word_prior, plan.sweep_keys, runner
     )
+    del mixed
 
     # M-step: climb the objective in λ, given the last sample.
-    if gradient_steps:
-        counts = gibbs.count_documents(shard.tokens, moves.after, topics.shape[1], runner)
-        logits, topics = padded_table(logits), padded_table(topics)
-        for _ in range(gradient_steps):
-            hinge = shard.hinge
+    if plan.gradient_steps:
+        sampled = gibbs.count_documents(tokens, moves.after, topics.shape[1], runner)
+        for _ in range(plan.gradient_steps):
             pushes, dampings = hinge.pushes(topics, logits, runner) if hinge else (None, None)
             step = partial(
                 kernels.active.step_logits,
-                counts, prior.mean, prior.mask, prior.precision, pushes, dampings, logits, topics,
+                sampled, prior.mean, prior.mask, prior.precision, pushes, dampings, logits, topics,
             )  # fmt: skip
-            runner.ranges(step, len(logits), 4096)
+            runner.ranges(step, own, 4096)
 
-    loss, satisfied = shard.hinge.measure(topics, logits, runner) if shard.hinge else (0.0, 0)
+    loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
+    # A view would keep the borrowed rows in memory.
+    logits = logits[:own].copy() if len(logits) > own else logits
     measures = Measures(log_likelihood, prior.log_density(logits), loss, satisfied)
-    return ShardState(moves.after, logits, topics), moves, measures
+    return ShardState(moves.after, logits, measures)
 
 
 def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats:
@@ -98,3 +99,15 @@ def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats
     mixed = np.multiply(topics, np.float32(1 - background_share), out=empty_table(*topics.shape))
     mixed[:, num_topics] = background_share
     return mixed
+
+
+def lend(shard: Shard, state: ShardState) -> Floats:
+    return state.logits[shard.loans.lent]
+
+
+def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.Moves:
+    return gibbs.Moves(shard.tokens, before.assignments, after.assignments)
+
+
+def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
+    return gibbs.count_words(shard.tokens, state.assignments, state.logits.shape[1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from guided_topics.arrays import Floats, Ids
 from guided_topics.checks import number, one_of, whole_number
-from guided_topics.corpus import PackedCorpus
+from guided_topics.sharding.shards import Size
 
 PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
     {
@@ -91,10 +91,10 @@ def _auto_or(name: str, value: Any, least: float, most: float) -> float | None:
     return number(f'{name}, unless "auto",', value, least, most)
 
 
-def automatic_background(corpus: PackedCorpus, num_topics: int) -> float:
+def automatic_background(size: Size, num_topics: int) -> float:
     """The background pays only where documents and topics both have tokens to spare."""
-    entries = len(corpus.words)  # not the counts, so that tf-idf weights do not look short
-    per_document = entries / np.count_nonzero(np.diff(corpus.offsets))
+    entries = size.entries  # not the counts, so that tf-idf weights do not look short
+    per_document = entries / size.filled_documents
     return 0.65 * _ramp(per_document, 10, 60) * _ramp(entries / num_topics, 200, 20_000)
 
 

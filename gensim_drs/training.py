@@ -20,10 +20,9 @@ def run_passes(fit: Fit, after_pass: Callable[[int], None], progress: bool | Non
     passes, iterations = fit.settings.passes, fit.settings.iterations
     eval_every = fit.settings.eval_every
     with progress_bar(passes * iterations, "round", progress) as bar:
-        for number in range(passes):
-            for _ in range(iterations):
-                if fit.on_plateau():
-                    break
+        bar.update(len(fit.history))  # from a checkpoint
+        for number in range(max(len(fit.history) - 1, 0) // iterations, passes):
+            while len(fit.history) < (number + 1) * iterations and not fit.on_plateau():
                 status = _describe(fit.run_round())
                 bar.set_postfix_str(status, refresh=False)
                 bar.update()

@@ -84,7 +84,11 @@ def triplet_gaps(
 
 @dataclass(frozen=True)
 class Hinge:
-    """The loss, weight × Σ max(0, margin − gap), with each document's links to its triplets."""
+    """The loss, weight × Σ max(0, margin − gap), with each document's links to its triplets.
+
+    Rows from `num_documents` on are borrowed from other shards, which answer for their gradients
+    and for the triplets that they anchor.
+    """
 
     triplets: Ids
     distance: str
@@ -101,14 +105,20 @@ class Hinge:
     ) -> Self:
         # Each triplet has two pairs, and each pair is seen from both of its ends.
         ends = triplets[:, [0, 1, 0, 2]].ravel()
-        order = np.argsort(ends, kind="stable")
-        offsets = np.concatenate([[0], np.cumsum(np.bincount(ends, minlength=num_documents))])
+        links = np.bincount(ends, minlength=num_documents)[:num_documents]
+        offsets = np.concatenate([[0], np.cumsum(links)])
+        order = np.argsort(ends, kind="stable")[: offsets[-1]]
         pairs = (order >> 1).astype(np.int32)
         return cls(triplets, distance, margin, weight, offsets, ends[order ^ 1], pairs)
 
+    @property
+    def num_documents(self) -> int:
+        return len(self.link_offsets) - 1
+
     def measure(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[float, int]:
         """The loss, and how many triplets are in the right order."""
-        gaps = triplet_gaps(self.triplets, topics, logits, self.distance, runner)
+        anchored = self.triplets[: np.count_nonzero(self.triplets[:, 0] < self.num_documents)]
+        gaps = triplet_gaps(anchored, topics, logits, self.distance, runner)
         shortfall = np.maximum(self.margin - gaps, 0).sum(dtype=np.float64)
         return self.weight * float(shortfall), int(np.count_nonzero(gaps > 0))
 
@@ -116,11 +126,12 @@ class Hinge:
         """Minus the loss's gradient in λ, and the weight of each document's unmet links."""
         gaps = triplet_gaps(self.triplets, topics, logits, self.distance, runner)
         strengths = (gaps < self.margin) * np.float32(self.weight)
-        pushes, dampings = empty_table(*topics.shape), np.empty(len(topics), np.float32)
+        pushes = empty_table(self.num_documents, topics.shape[1])
+        dampings = np.empty(self.num_documents, np.float32)
         gather = partial(
             kernels.active.triplet_pushes,
             self.link_offsets, self.link_partners, self.link_triplets, strengths,
             topics, logits, self.distance == "euclidean", pushes, dampings,
         )  # fmt: skip
-        runner.ranges(gather, len(topics), 2048)
+        runner.ranges(gather, self.num_documents, 2048)
         return pushes, dampings

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -22,6 +23,7 @@ Corpus = Iterable[Document]
 
 MAX_TERMS = 2**31 - 1
 MAX_COUNT = 1e12
+_CHUNK = 1024
 
 
 class WordIdError(IndexError, ValueError):
@@ -49,7 +51,7 @@ class PackedCorpus:
         """The summed counts of each document."""
         lengths = np.zeros(len(self))
         filled = np.flatnonzero(np.diff(self.offsets))
-        lengths[filled] = np.add.reduceat(self.counts, self.offsets[filled])
+        lengths[filled] = np.add.reduceat(self.counts, self.offsets[filled], dtype=np.float64)
         return lengths
 
     def rows(self, start: int, stop: int) -> PackedCorpus:
@@ -58,6 +60,13 @@ class PackedCorpus:
         entries = slice(offsets[0], offsets[-1])
         words, counts = self.words[entries], self.counts[entries]
         return PackedCorpus(offsets - offsets[0], words, counts, self.num_terms)
+
+    def take(self, rows: np.ndarray) -> PackedCorpus:
+        """A copy of these documents."""
+        sizes = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        return PackedCorpus(offsets, self.words[entries], self.counts[entries], self.num_terms)
 
     def chunks(self, size: int) -> Iterator[tuple[slice, PackedCorpus]]:
         """Views of `size` documents at a time, each with its rows."""
@@ -78,11 +87,39 @@ class PackedCorpus:
         used = np.zeros(self.num_terms, bool)
         used[self.words] = True
         former_ids = np.flatnonzero(used)
-        if used.all():
-            return self, former_ids
-        new_ids = np.cumsum(used, dtype=np.int32) - np.int32(1)
-        words = new_ids[self.words]
-        return PackedCorpus(self.offsets, words, self.counts, len(former_ids)), former_ids
+        return self.over(former_ids), former_ids
+
+    def over(self, word_ids: Longs) -> PackedCorpus:
+        """Number the words by their places in `word_ids`, which rise and include all in use."""
+        if len(word_ids) == self.num_terms:
+            return self
+        new_ids = np.zeros(self.num_terms, np.int32)
+        new_ids[word_ids] = np.arange(len(word_ids))
+        return PackedCorpus(self.offsets, new_ids[self.words], self.counts, len(word_ids))
+
+
+def concatenate(parts: Sequence[PackedCorpus]) -> PackedCorpus:
+    if len(parts) == 1:
+        return parts[0]
+    return PackedCorpus(
+        np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])),
+        np.concatenate([part.words for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+        max(part.num_terms for part in parts),
+    )
+
+
+def pack_chunks(corpus: Any, num_terms: int | None) -> Iterator[PackedCorpus]:
+    """`pack_corpus`, a few documents at a time. There is at least one chunk."""
+    if isinstance(corpus, PackedCorpus) or hasattr(corpus, "tocsr") or not _is_corpus(corpus):
+        yield pack_corpus(corpus, num_terms)
+        return
+    documents = iter(corpus)
+    for first_row in itertools.count(0, _CHUNK):
+        chunk = pack_corpus(itertools.islice(documents, _CHUNK), num_terms, first_row)
+        yield chunk
+        if len(chunk) < _CHUNK:
+            return
 
 
 def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -> PackedCorpus:
@@ -96,7 +133,7 @@ def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -
         return corpus
     if hasattr(corpus, "tocsr"):
         return _pack_matrix(corpus, num_terms)
-    if isinstance(corpus, str | bytes) or not _can_iterate(corpus):
+    if not _is_corpus(corpus):
         raise TypeError(
             f"The corpus must be an iterable of documents, each a list of (word id, count) "
             f"pairs as Dictionary.doc2bow returns, not {reprlib.repr(corpus)}."
@@ -114,9 +151,10 @@ def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -
     return packed if ordered else _canonical(packed.matrix(), num_terms)
 
 
-def _can_iterate(corpus: Any) -> bool:
+def _is_corpus(corpus: Any) -> bool:
     # Calling iter() to find out could open a stream that can be read only once.
-    return hasattr(corpus, "__iter__") or hasattr(corpus, "__getitem__")
+    can_iterate = hasattr(corpus, "__iter__") or hasattr(corpus, "__getitem__")
+    return can_iterate and not isinstance(corpus, str | bytes)
 
 
 def _pack_matrix(matrix: Any, num_terms: int | None) -> PackedCorpus:

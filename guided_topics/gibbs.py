@@ -71,6 +71,9 @@ class TopicCounts:
     def copy(self) -> "TopicCounts":
         return TopicCounts(self.by_word.copy(), self.totals.copy())
 
+    def __add__(self, other: "TopicCounts") -> "TopicCounts":
+        return TopicCounts(self.by_word + other.by_word, self.totals + other.totals)
+
     def in_tokens(self, num_columns: int) -> Doubles:
         """The (words, columns) counts, with 1 for a whole token."""
         return self.by_word[:, :num_columns] / TOKEN_WEIGHT

@@ -1,9 +1,11 @@
+from contextlib import contextmanager
 from importlib import import_module
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from guided_topics import kernels
+from guided_topics.sharding import shards
 
 settings.register_profile(
     "quick",
@@ -41,3 +43,33 @@ def public_data():
             pytest.skip(str(absent))
 
     return load
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    """Cut even a toy corpus into several shards."""
+    monkeypatch.setattr(shards, "SHARD_LOAD", 4000)
+
+
+@pytest.fixture(scope="session")
+def start_cluster():
+    """A context with a client of worker processes on loopback, which is not the current one."""
+    distributed = pytest.importorskip("distributed")
+
+    @contextmanager
+    def start(workers):
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+        with (
+            distributed.LocalCluster(n_workers=workers, **options) as cluster,
+            distributed.Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def client(start_cluster):
+    with start_cluster(2) as client:
+        yield client

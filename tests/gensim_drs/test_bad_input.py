@@ -87,7 +87,7 @@ def test_a_bad_setting_is_named_before_the_corpus_is_read(fit, name, value):
         ({"id2word": {0: "a"}, "seed_words": {"a": "a"}}, TypeError, "a list of words"),
         ({"id2word": {0: "a"}, "seed_words": [["a"]]}, TypeError, "map topics' names"),
         ({"corpus": [[(2_000_000_000, 1)]]}, MemoryError, "2,000,000,001 words"),
-        ({"corpus": GOOD, "distributed": True}, NotImplementedError, "distributed=False"),
+        ({"corpus": GOOD, "distributed": True}, ValueError, "needs a Dask client. Start one"),
     ],
 )
 def test_what_cannot_make_a_model_says_why(arguments, error, message):
@@ -127,11 +127,11 @@ def test_gensims_own_state_is_pointed_to_from_lda(model):
 def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was(model, planted, monkeypatch):
     rounds, run_round = [], fitting.run_round
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **shared):
         rounds.append(1)
         if len(rounds) == 12:
             signal.raise_signal(signal.SIGINT)
-        return run_round(*arguments)
+        return run_round(*arguments, **shared)
 
     monkeypatch.setattr(fitting, "run_round", interrupted)
     model.callbacks = [callbacks.ConvergenceMetric()]

@@ -121,13 +121,15 @@ def test_a_rare_seed_word_is_enough_and_an_unknown_one_is_named(fit, planted):
 def test_paper_settings_are_the_published_ones(fit, planted, monkeypatch):
     rounds = []
     run_round = fitting.run_round
-    monkeypatch.setattr(fitting, "run_round", lambda *a: rounds.append(a[2:5]) or run_round(*a))
+    monkeypatch.setattr(
+        fitting, "run_round", lambda *a, **k: rounds.append(k["plan"]) or run_round(*a, **k)
+    )
     corpus = planted.corpus[:20]
     model = fit(corpus=corpus, triplets=[(0, 1, 2)], **PAPER_SETTINGS)
 
-    assert [(len(keys), steps) for _, keys, steps in rounds] == [(100, 10)] * 200
-    assert len({key for _, keys, _ in rounds for key in keys}) == 20_000
-    assert rounds[0][0].logit_prior.precision == 1
+    assert [(len(keys), steps) for *_, keys, steps in rounds] == [(100, 10)] * 200
+    assert len({key for *_, keys, _ in rounds for key in keys}) == 20_000
+    assert rounds[0].logit_prior.precision == 1
     assert model.background_topic is None
     np.testing.assert_allclose(model.eta, 0.1)
 
@@ -151,11 +153,11 @@ def test_a_plateau_ends_the_whole_fit(fit):
 def test_a_round_changes_none_of_its_arguments(fit, monkeypatch):
     run_round = fitting.run_round
 
-    def twice(shard, state, snapshot, *rest):
-        before = copy.deepcopy((state, snapshot.counts.by_word))
-        first, second = (run_round(shard, state, snapshot, *rest) for _ in range(2))
-        np.testing.assert_equal((state, snapshot.counts.by_word), before)
-        np.testing.assert_equal(first[0], second[0])
+    def twice(shard, state, **shared):
+        before = copy.deepcopy((state, shared["counts"].by_word))
+        first, second = (run_round(shard, state, **shared) for _ in range(2))
+        np.testing.assert_equal((state, shared["counts"].by_word), before)
+        np.testing.assert_equal(first, second)
         return first
 
     monkeypatch.setattr(fitting, "run_round", twice)

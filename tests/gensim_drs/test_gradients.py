@@ -54,7 +54,7 @@ def problem(num_topics):
 
 def tables(prior, logits):
     logits = padded_table(logits, len(prior.mask))
-    return prior.softmax(logits), logits
+    return prior.softmax(logits, Runner(1)), logits
 
 
 def step(prior, counts, topics, logits, hinge):

@@ -1,0 +1,163 @@
+"""From a corpus and its guidance to shards that are ready for their first round."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from guided_topics import gibbs
+from guided_topics.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.corpus import PackedCorpus
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held
+from guided_topics.threads import Runner
+from guided_topics.tokens import Tokens
+
+from .crossing import ShardTriplets, share_out
+from .priors import LogitPrior
+from .rounds import Shard, ShardState, mixtures
+from .settings import Settings, automatic_margin, automatic_weight
+from .start import Sample, Start
+from .state import DrsState
+from .triplets import Hinge
+
+
+class Problem(NamedTuple):
+    """What a fit is given."""
+
+    corpus: Shards
+    word_ids: Longs
+    """The words in use. Rounds cost time for each word in their tables, so those hold no more."""
+    triplets: Ids
+    embeddings: Floats | None
+    base: DrsState
+    """The priors, with any earlier counts, which act as a prior too."""
+    settings: Settings
+
+
+class Begun(NamedTuple):
+    start: Held
+    sample: Longs
+    margin: float
+    weight: float
+
+
+def begin(problem: Problem, word_prior: Held, seed: int) -> Begun:
+    """Find the start, and the margin and weight that suit it."""
+    corpus, word_ids, triplets, embeddings, base, settings = problem
+    site, num_topics = corpus.site, len(base.sstats)
+    sample = Sample.draw(corpus.size, triplets, num_topics, seed)
+    documents = corpus.take(sample.rows)
+
+    def run(method: Callable[..., Start], **arguments: object) -> Held:
+        bound = site.share(partial(method, word_ids=word_ids, **arguments))
+        return site.run(operator.call, bound, documents)
+
+    if base.sstats.any():
+        start = run(Start.from_state, state=base, settings=settings, workers=site.runner.workers)
+    elif settings.init == "spectral":
+        points = None if embeddings is None else embeddings[sample.rows]
+        start = run(
+            Start.spectral,
+            num_topics=num_topics, triplets=sample.triplets, embeddings=points, eta=base.eta,
+            seed=seed,
+        )  # fmt: skip
+    else:
+        start = site.run(Start.random, documents, word_prior, seed)
+    if not len(triplets):
+        return Begun(start, sample.rows, 0, 0)
+
+    guided = site.share(sample.triplets)
+    margin, length = site.fetch(site.run(_survey, start, documents, guided, settings.distance))
+    lengths = np.broadcast_to(length * (1 - base.background_share), corpus.size.documents)
+    weight = settings.constraint_weight
+    return Begun(
+        start,
+        sample.rows,
+        margin if settings.margin is None else settings.margin,
+        automatic_weight(triplets, lengths, settings.distance) if weight is None else weight,
+    )
+
+
+def _survey(
+    start: Start, sample: PackedCorpus, triplets: Ids, distance: str
+) -> tuple[float, float]:
+    """The automatic margin, and the mean length of the documents in triplets."""
+    length = sample.lengths()[np.bincount(triplets.ravel(), minlength=len(sample)) > 0].mean()
+    return automatic_margin(triplets, start.guess, distance), float(length)
+
+
+def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
+    """Each `Shard`."""
+    corpus, site = problem.corpus, problem.corpus.site
+    return site.map(
+        _shard,
+        corpus.parts,
+        map(site.keep, share_out(problem.triplets, corpus.first_rows)),
+        corpus.first_places,
+        word_ids=site.share(problem.word_ids),
+        loss=(problem.settings.distance, margin, weight),
+    )
+
+
+def _shard(
+    part: PackedCorpus,
+    touching: ShardTriplets,
+    first_place: int,
+    word_ids: Longs,
+    loss: tuple[str, float, float],
+) -> Shard:
+    tokens = replace(Tokens.lay_out(part.over(word_ids)), first_place=first_place)
+    hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
+    return Shard(tokens, hinge, touching.loans)
+
+
+def first_states(problem: Problem, shards: list[Held], begun: Begun, key: int) -> list[Held]:
+    """Each `ShardState`."""
+    corpus, base, site = problem.corpus, problem.base, problem.corpus.site
+    sampled = corpus.split(begun.sample)
+    return site.map(
+        _first_state,
+        shards,
+        corpus.parts,
+        sampled,
+        [slice(*span) for span in pairwise(np.cumsum([0, *map(len, sampled)]).tolist())],
+        start=begun.start,
+        word_ids=site.share(problem.word_ids),
+        prior=LogitPrior.of(base.alpha, problem.settings.prior_scale),
+        background_share=base.background_share,
+        key=key,
+        runner=site.runner,
+    )
+
+
+def _first_state(
+    shard: Shard,
+    part: PackedCorpus,
+    sampled: Longs,
+    rows_of_start: slice,
+    start: Start,
+    word_ids: Longs,
+    prior: LogitPrior,
+    background_share: float,
+    key: int,
+    runner: Runner,
+) -> ShardState:
+    logits = start.logits[rows_of_start]
+    if len(sampled) < len(part):
+        logits = start.inferred_logits(part.over(word_ids), prior, background_share, runner.workers)
+        logits[sampled] = start.logits[rows_of_start]
+    logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
+    assignments = gibbs.draw_assignments(
+        shard.tokens,
+        mixtures(prior.softmax(logits, runner), prior.num_topics, background_share),
+        start.word_weights,
+        prior.num_topics + bool(background_share),
+        key,
+        runner,
+    )
+    return ShardState(assignments, logits)

@@ -1,0 +1,1 @@
+"""Fits over fixed shards of documents: in memory, from disk, or on a Dask cluster."""

@@ -1,0 +1,119 @@
+"""A Dask cluster: every value is a future, and Dask recomputes whatever a lost worker held."""
+
+import tempfile
+import uuid
+import warnings
+import weakref
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from dask import delayed
+from distributed import Client, Future
+
+from ..gibbs import Moves
+from ..threads import Runner
+from .changes import Changes
+from .machine import memory_budget
+from .sites import Held, Site, Task
+
+_BRANCHES = 4
+
+
+class Cluster(Site):
+    def __init__(self, client: Client, max_memory: Any) -> None:
+        self.client = client
+        self.runner = Runner(1)  # Dask gives each task one thread
+        self._budget = memory_budget(max_memory)
+        self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+
+    def __exit__(self, *exception: object) -> None:
+        # After an error or Ctrl-C, the traceback would keep these alive.
+        for future in list(self._futures):
+            future.release()
+
+    def keep(self, value: Any) -> Held:
+        # Scattered data would die with its worker. The scheduler can send a task's data again.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.run(_Constant(value).value_of)
+
+    share = keep
+
+    def fetch(self, held: Held) -> Any:
+        return self.client.gather(held)
+
+    def run(self, task: Task, /, *arguments: Any) -> Held:
+        return self._submit(task, arguments, {})
+
+    def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
+        return [self._submit(task, row, shared) for row in zip(*columns, strict=True)]
+
+    def collect(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Any]:
+        return self.fetch(self.map(task, *columns, **shared))
+
+    def total(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> Held:
+        return self._tree(_sum, self.map(task, *columns, **shared))
+
+    def recount(self, counts: Held, moves: Callable[..., Moves], *columns: Iterable[Any]) -> Held:
+        changes = self.map(_changes, *columns, moves=moves, like=counts)
+        return self.run(Changes.applied_to, self._tree(Changes.total, changes), counts)
+
+    def set_aside(self, size: float) -> None:
+        """Workers spill by Dask's own limits."""
+
+    def has_room_for(self, size: float) -> bool:
+        return size <= self._budget / 4
+
+    def require_access(self, folder: Path) -> None:
+        with tempfile.NamedTemporaryFile(dir=folder) as probe:
+            seen = self.client.run(Path(probe.name).exists)
+        if blind := [worker for worker, sees in seen.items() if not sees]:
+            raise ValueError(
+                f"Workers write their own shards to the checkpoint, but {blind[0]} cannot see "
+                f"{folder}. Choose a folder that the driver and all workers share."
+            )
+
+    def map_partitions(self, task: Task, bag: Any, /, **shared: Any) -> list[Held]:
+        """Run ``task(partition, number)`` in one step with whatever makes the partition."""
+        run = delayed(task, pure=False)
+        steps = [run(part, number, **shared) for number, part in enumerate(bag.to_delayed())]
+        futures = self.client.compute(steps)
+        self._futures.update(futures)
+        return futures
+
+    def _tree(self, add: Task, level: list[Held]) -> Held:
+        while len(level) > 1:
+            level = self.map(
+                add, [level[n : n + _BRANCHES] for n in range(0, len(level), _BRANCHES)]
+            )
+        return level[0]
+
+    def _submit(self, task: Task, arguments: tuple[Any, ...], shared: dict[str, Any]) -> Future:
+        # Dask would otherwise name the task by hashing its arguments.
+        key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"
+        future = self.client.submit(_call, task, list(arguments), shared, key=key)
+        self._futures.add(future)
+        return future
+
+
+class _Constant:
+    """Hides a value from Dask, which would search it for futures."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def value_of(self) -> Any:
+        return self._value
+
+
+def _call(task: Task, arguments: list[Any], shared: dict[str, Any]) -> Any:
+    return task(*arguments, **shared)
+
+
+def _sum(values: list[Any]) -> Any:
+    return sum(values[1:], values[0])
+
+
+def _changes(*row: Any, moves: Callable[..., Moves], like: Any) -> Changes:
+    return Changes.of(moves(*row), like.by_word.shape[1])

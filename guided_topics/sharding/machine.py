@@ -1,0 +1,101 @@
+"""One machine: tasks run in turn, and what exceeds the memory budget goes to a scratch file."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..checks import memory_limit, number
+from ..gibbs import Moves
+from ..threads import Runner
+from .scratch import Scratch, Spilled, take_apart
+from .sites import Held, Site, Task
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([KMGT])(I?))?B?\s*", re.IGNORECASE)
+
+
+def memory_budget(max_memory: Any) -> float:
+    """In bytes. None is half of what the machine or container allows."""
+    if max_memory is None:
+        return memory_limit() / 2
+    if isinstance(max_memory, str) and (match := _SIZE.fullmatch(max_memory)):
+        amount, prefix, binary = match.groups("")
+        power = " KMGT".index(prefix.upper() or " ")
+        max_memory = float(amount) * (1024 if binary else 1000) ** power
+    return number('max_memory, in bytes or as a size such as "2GB",', max_memory, 1)
+
+
+class _Resident:
+    """A value in memory, which counts against the budget for as long as it is held."""
+
+    def __init__(self, value: Any, size: int, machine: "Machine") -> None:
+        self._value, self._size, self._machine = value, size, machine
+        machine.resident += size
+
+    def __del__(self) -> None:
+        self._machine.resident -= self._size
+
+    def read(self) -> Any:
+        return self._value
+
+
+class Machine(Site):
+    def __init__(self, workers: int | None, max_memory: Any) -> None:
+        self.runner = Runner(workers)
+        self.resident = 0
+        self._budget = self._allowance = memory_budget(max_memory)
+        self._scratch = Scratch()
+
+    def __exit__(self, *exception: object) -> None:
+        self.runner.__exit__()
+        self._scratch.close()
+
+    def keep(self, value: Any) -> Held:
+        outline, buffers = take_apart(value)
+        size = sum(map(len, buffers))
+        if self.resident + size <= self._allowance:
+            return _Resident(value, size, self)
+        return self._scratch.write(outline, buffers)
+
+    def share(self, value: Any) -> Held:
+        return value
+
+    def fetch(self, held: Held) -> Any:
+        if type(held) is list:
+            return list(map(self.fetch, held))
+        return held.read() if isinstance(held, _Resident | Spilled) else held
+
+    def run(self, task: Task, /, *arguments: Any) -> Held:
+        return task(*map(self.fetch, arguments))
+
+    def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
+        return list(map(self.keep, self._results(task, columns, shared)))
+
+    def collect(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Any]:
+        return list(self._results(task, columns, shared))
+
+    def total(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> Held:
+        results = self._results(task, columns, shared)
+        return sum(results, next(results))
+
+    def recount(self, counts: Held, moves: Callable[..., Moves], *columns: Iterable[Any]) -> Held:
+        for shard_moves in self._results(moves, columns, {}):
+            shard_moves.add_to(counts, self.runner)
+        return counts
+
+    def set_aside(self, size: float) -> None:
+        # However small the budget, a corpus that is a sliver of it is not worth a file.
+        self._allowance = max(self._budget - size, self._budget / 16)
+
+    def has_room_for(self, size: float) -> bool:
+        return size <= self._budget / 4
+
+    def require_access(self, folder: Path) -> None:
+        """Tasks run in this process."""
+
+    def _results(
+        self, task: Task, columns: Iterable[Iterable[Any]], shared: dict[str, Any]
+    ) -> Iterator[Any]:
+        for row in zip(*columns, strict=True):
+            values = {name: self.fetch(held) for name, held in shared.items()}
+            yield task(*map(self.fetch, row), **values)

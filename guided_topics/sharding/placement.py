@@ -1,0 +1,41 @@
+"""Choose the site of a fit from a model's arguments."""
+
+import sys
+from typing import Any
+
+from .bags import is_bag
+from .machine import Machine
+from .sites import Site
+
+_HOW_TO_START = (
+    "Start one first: `from dask.distributed import Client; client = Client()`, or "
+    '`Client("tcp://scheduler:8786")`. Dask comes with the extra `dask`.'
+)
+
+
+def open_site(
+    corpus: Any, workers: int | None, max_memory: Any, client: Any, distributed: bool = False
+) -> Site:
+    """A bag goes to the current client if there is one, and `distributed` insists on that."""
+    if client is None and (distributed or is_bag(corpus)):
+        client = _current_client()
+        if client is None and distributed:
+            raise ValueError(f"distributed=True needs a Dask client. {_HOW_TO_START}")
+    if client is None:
+        return Machine(workers, max_memory)
+    dask = sys.modules.get("distributed")
+    if dask is None or not isinstance(client, dask.Client):
+        raise TypeError(f"client must be a Dask client, not {client!r}. {_HOW_TO_START}")
+    if client.status != "running" or client.asynchronous:
+        raise ValueError(f"The Dask client is closed or asynchronous. {_HOW_TO_START}")
+    from .cluster import Cluster
+
+    return Cluster(client, max_memory)
+
+
+def _current_client() -> Any:
+    dask = sys.modules.get("distributed")
+    try:
+        return dask and dask.Client.current()
+    except ValueError:
+        return None

@@ -1,0 +1,164 @@
+"""A corpus cut into shards. The cuts depend on the corpus, never on memory or workers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Doubles, Longs
+from ..corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
+from ..tokens import require_token_memory
+from .bags import is_bag, stream
+from .machine import Machine
+from .sites import Held, Site
+
+# A shard's load is its tokens, plus this many for each document's rows in the tables.
+DOCUMENT_LOAD = 32
+SHARD_LOAD = 2**22
+
+# A cluster joins small pieces into a multiple of this many shards, which workers share evenly.
+_CLUSTER_SHARDS = 4
+_PIECES_PER_SHARD = 64
+
+
+class Size(NamedTuple):
+    documents: int
+    filled_documents: int
+    entries: int
+    tokens: int
+    total_count: float
+
+    @classmethod
+    def of(cls, corpus: PackedCorpus) -> Self:
+        return cls(
+            len(corpus),
+            int(np.count_nonzero(np.diff(corpus.offsets))),
+            len(corpus.words),
+            int(np.ceil(corpus.counts).sum(dtype=np.float64)),
+            float(corpus.counts.sum(dtype=np.float64)),
+        )
+
+    @classmethod
+    def total(cls, sizes: Iterable["Size"]) -> Self:
+        return cls._make(map(sum, zip(*sizes, strict=True)))
+
+    @property
+    def load(self) -> int:
+        return self.tokens + DOCUMENT_LOAD * self.documents
+
+
+@dataclass
+class Shards:
+    site: Site
+    parts: list[Held]
+    """A `PackedCorpus` for each shard; there is at least one."""
+    sizes: list[Size]
+    num_terms: int
+    from_bag: bool
+
+    @classmethod
+    def read(cls, corpus: Any, num_terms: int | None, site: Site) -> Self:
+        """Read and check a corpus once. Without `num_terms`, it ends at its largest id."""
+        from_bag, on_cluster = is_bag(corpus), not isinstance(site, Machine)
+        if from_bag and on_cluster:
+            parts = site.map_partitions(_pack_partition, corpus, num_terms=num_terms)  # type: ignore[attr-defined]
+        else:
+            chunks = pack_chunks(stream(corpus) if from_bag else corpus, num_terms)
+            load = SHARD_LOAD // _PIECES_PER_SHARD if on_cluster else SHARD_LOAD
+            parts = list(map(site.keep, _cut(chunks, load)))
+        sizes, widths = zip(*site.collect(_measure, parts), strict=True)
+
+        groups = _groups(sizes) if on_cluster else [slice(n, n + 1) for n in range(len(parts))]
+        if on_cluster or min(widths) < max(widths):
+            parts = site.map(_join, [parts[group] for group in groups], num_terms=max(widths))
+        sizes = tuple(Size.total(sizes[group]) for group in groups)
+        return cls(site, parts, list(sizes), max(widths), from_bag)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def size(self) -> Size:
+        return Size.total(self.sizes)
+
+    @property
+    def first_rows(self) -> Longs:
+        """The first document of each shard, then the end."""
+        return np.cumsum([0, *(size.documents for size in self.sizes)])
+
+    @property
+    def first_places(self) -> list[int]:
+        """How many tokens precede each shard."""
+        return np.cumsum([0, *(size.tokens for size in self.sizes[:-1])]).tolist()
+
+    def frequencies(self) -> Doubles:
+        """Each word's summed counts."""
+        return self.site.fetch(self.site.total(_frequencies, self.parts))
+
+    def split(self, rows: Longs) -> list[Longs]:
+        """Rising row numbers of the corpus, as row numbers of each shard."""
+        firsts = self.first_rows
+        pieces = np.split(rows, np.searchsorted(rows, firsts[1:-1]))
+        return [piece - first for piece, first in zip(pieces, firsts, strict=False)]
+
+    def take(self, rows: Longs) -> Held:
+        """The documents at these rising row numbers, as one `PackedCorpus`."""
+        if len(rows) == self.size.documents:
+            return self.site.run(concatenate, self.parts)
+        pieces = self.site.map(PackedCorpus.take, self.parts, self.split(rows))
+        return self.site.run(concatenate, pieces)
+
+
+def _cut(chunks: Iterable[PackedCorpus], limit: int) -> Iterator[PackedCorpus]:
+    """End a shard with the document that fills it, however the corpus was read."""
+    waiting: list[PackedCorpus] = []
+    room = limit
+    for chunk in chunks:
+        tokens = replace(chunk, counts=np.ceil(chunk.counts)).lengths()
+        loads = np.cumsum(np.append(0, tokens + DOCUMENT_LOAD))
+        start = 0
+        while (stop := int(np.searchsorted(loads, loads[start] + room))) < len(chunk):
+            stop = max(start, stop)  # the chunk before may have filled the shard
+            waiting.append(chunk.rows(start, stop))
+            yield _checked(concatenate(waiting))
+            waiting, room, start = [], limit, stop
+        waiting.append(chunk.rows(start, len(chunk)))
+        room -= loads[-1] - loads[start]
+    yield _checked(concatenate(waiting))
+
+
+def _checked(corpus: PackedCorpus) -> PackedCorpus:
+    require_token_memory(corpus)
+    return corpus
+
+
+def _pack_partition(documents: Any, number: int, num_terms: int | None) -> PackedCorpus:
+    try:
+        return _checked(pack_corpus(documents, num_terms))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"In partition {number} of the bag: {error}") from error
+
+
+def _measure(corpus: PackedCorpus) -> tuple[Size, int]:
+    return Size.of(corpus), corpus.num_terms
+
+
+def _groups(sizes: Iterable[Size]) -> list[slice]:
+    """Runs of pieces of about equal load."""
+    loads = np.array([size.load for size in sizes])
+    count = _CLUSTER_SHARDS * max(-(-loads.sum() // (_CLUSTER_SHARDS * SHARD_LOAD)), 1)
+    middles = np.cumsum(loads) - loads / 2
+    filled = np.flatnonzero(loads)
+    shards = middles[filled] * count // max(loads.sum(), 1)
+    cuts = [0, *filled[1:][np.diff(shards) > 0].tolist(), len(loads)]
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
+def _join(pieces: list[PackedCorpus], num_terms: int) -> PackedCorpus:
+    return replace(concatenate(pieces), num_terms=num_terms)
+
+
+def _frequencies(corpus: PackedCorpus) -> Doubles:
+    return np.bincount(corpus.words, corpus.counts, corpus.num_terms).astype(np.float64)

@@ -1,0 +1,141 @@
+import pickle
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from gensim_drs import DrsLdaModel, fitting, triplets_from_labels
+from guided_topics.sharding import checkpoints, cluster, shards
+
+bag = pytest.importorskip("dask.bag")
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def fit_bag(fit, planted, client):
+    corpus = bag.from_sequence(planted.corpus, npartitions=8)
+    triplets = triplets_from_labels(planted.labels, 500, random_state=0)
+    usual = {"corpus": corpus, "triplets": triplets, "client": client, "iterations": 12}
+    return lambda **settings: fit(**(usual | settings))
+
+
+def after_round(monkeypatch, number, act):
+    run_round = fitting.Fit.run_round
+
+    def watched(fit):
+        if len(fit.history) == number:
+            act()
+        return run_round(fit)
+
+    monkeypatch.setattr(fitting.Fit, "run_round", watched)
+
+
+def tasks_of(client):
+    return client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+
+
+@pytest.mark.parametrize("settings", [{}, {"init": "random", "alpha": "auto", "eta": "auto"}])
+def test_the_same_shards_give_the_same_bits_as_one_machine(fit_bag, settings, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_LOAD", 50 * (50 + shards.DOCUMENT_LOAD))
+    on_cluster, alone = fit_bag(**settings), fit_bag(client=None, **settings)
+    np.testing.assert_equal(vars(on_cluster.state), vars(alone.state))
+    assert on_cluster.history[-1]["satisfied"] == alone.history[-1]["satisfied"]
+
+
+@pytest.mark.usefixtures("small_shards")
+def test_a_list_is_fitted_and_updated_on_the_cluster(fit, planted, client):
+    weighted = [[(word, count / 2) for word, count in document] for document in planted.corpus]
+    model = fit(corpus=weighted, client=client, id2word=None, iterations=12)
+    model.update(planted.corpus, iterations=2)
+    assert model.state.sstats.sum() + model.state.background_counts.sum() == 1.5 * 200 * 50
+    assert model.training_topics.shape == (200, 4)
+    assert np.mean(model.training_topics.max(axis=1)) > 0.6
+    assert pickle.loads(pickle.dumps(model)).client is None
+
+
+def test_the_driver_fetches_no_document_of_a_bag(fit_bag, planted, monkeypatch):
+    fetched, fetch = [], cluster.Cluster.fetch
+
+    def spy(site, held):
+        fetched.append(fetch(site, held))
+        return fetched[-1]
+
+    monkeypatch.setattr(cluster.Cluster, "fetch", spy)
+    sizes = []
+    for copies in (1, 20):
+        fetched.clear()
+        model = fit_bag(corpus=bag.from_sequence(planted.corpus * copies, npartitions=8))
+        sizes.append(len(pickle.dumps(fetched)))
+    assert sizes[1] < 1.05 * sizes[0]
+    assert model.training_topics is None
+    assert planted.match(model)[1].min() > 0.8
+
+
+@pytest.mark.parametrize("with_checkpoints", [False, True])
+def test_killing_a_worker_gives_the_same_model(
+    fit_bag, client, monkeypatch, tmp_path, with_checkpoints
+):
+    client.wait_for_workers(2)
+    unbroken = fit_bag()
+
+    def kill():
+        held = client.has_what()
+        busiest = max(held, key=lambda worker: len(held[worker]))
+        process = psutil.Process(client.run(lambda: psutil.Process().pid)[busiest])
+        process.kill()
+        process.wait()
+
+    after_round(monkeypatch, 7, kill)
+    broken = fit_bag(checkpoint=tmp_path if with_checkpoints else None)
+    np.testing.assert_equal(vars(broken.state), vars(unbroken.state))
+
+
+def test_the_number_of_workers_changes_nothing(fit_bag, start_cluster):
+    with start_cluster(1) as smaller:
+        np.testing.assert_equal(vars(fit_bag(client=smaller).state), vars(fit_bag().state))
+
+
+def test_a_checkpoint_cuts_the_task_graph_and_the_end_clears_it(
+    fit_bag, client, monkeypatch, tmp_path
+):
+    def rounds_are_forgotten():
+        deadline = time.monotonic() + 30
+        while any(key.startswith("run_round") for key in map(str, tasks_of(client))):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    monkeypatch.setattr(checkpoints, "_WORK_PER_WRITE", 0)
+    after_round(monkeypatch, 9, rounds_are_forgotten)
+    assert len(fit_bag(checkpoint=tmp_path).history) == 12
+    fit_bag(iterations=3)
+    rounds_are_forgotten()
+
+
+def test_distributed_uses_the_current_client(fit, client, monkeypatch):
+    with pytest.raises(ValueError, match=r"needs a Dask client.*Client\(\)"):
+        fit(distributed=True)
+    clients = []
+    monkeypatch.setattr(DrsLdaModel, "_fit", lambda _, c, *rest: clients.append(c.site.client))
+    with client.as_current():
+        fit(distributed=True)
+    assert clients == [client]
+
+
+def test_bad_input_is_named_on_a_cluster(fit):
+    with pytest.raises(TypeError, match="client must be a Dask client"):
+        fit(client="tcp://scheduler:8786")
+
+
+def test_a_bad_document_is_named_with_its_partition(fit_bag):
+    corpus = bag.from_sequence([[(0, 1)], [(0, 1)], [(0, 1)], [(999, 1)]], npartitions=2)
+    with pytest.raises(IndexError, match="In partition 1 of the bag: Document 1 has word id 999"):
+        fit_bag(corpus=corpus, triplets=None)
+
+
+def test_a_bag_is_annotated_lazily_and_in_parallel(model, planted, client):
+    corpus = bag.from_sequence(planted.corpus, npartitions=5).filter(lambda bow: bow[0][0] > 0)
+    documents = client.compute(corpus).result()
+    dense, sparse = client.gather(client.compute([model.transform(corpus), model[corpus]]))
+    np.testing.assert_equal(np.array(dense), model.transform(documents))
+    assert sparse == list(model[documents])
