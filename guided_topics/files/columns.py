@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -104,6 +105,15 @@ class Column:
                         f"In {self}, {quoted(first)} ({self.place(first_row)}) and {quoted(label)} "
                         f"({self.place(row)}) differ only in case. Spell them alike, or rename one."
                     )
+        plain: dict[str, str] = {}
+        for name, (label, row) in firsts.items():
+            other = plain.setdefault(unicodedata.normalize("NFKC", name).rstrip(".,;"), label)
+            if other != label:
+                warn(
+                    f"In {self}, {quoted(other)} and {quoted(label)} ({self.place(row)}) are "
+                    "read as two labels. If they are one, spell them alike."
+                )
+                break
 
 
 def _json_list(cell: str) -> list[str] | None:

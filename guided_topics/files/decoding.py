@@ -68,7 +68,7 @@ class TextFile:
             return cls(path, encoding)
         _refuse_other_formats(path, start)
         even, odd = start[::2].count(0), start[1::2].count(0)
-        if max(even, odd) > len(start) / 20 + 8 * min(even, odd):
+        if max(even, odd) > 2 + len(start) / 20 + 8 * min(even, odd):
             return cls(path, "utf-16-be" if even > odd else "utf-16-le")
         if len(_BINARY.findall(start)) > 2 + len(start) / 25:
             raise InputError(f"{path} is not text. Save it as CSV, JSON Lines, xlsx or plain text.")

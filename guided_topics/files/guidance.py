@@ -10,7 +10,7 @@ from guided_topics.arrays import Longs
 
 from .decoding import TextFile
 from .documents import Documents
-from .messages import InputError, quoted
+from .messages import InputError, quoted, warn
 from .plain_text import suffix_of
 from .reader import PathLike, open_table, require_file
 from .table import clean
@@ -18,7 +18,7 @@ from .workbook import is_workbook
 
 _ROLES = ("anchor", "closer", "farther")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
-_BETWEEN_WORDS = re.compile(r"[\s,;]+")
+_BETWEEN_WORDS = re.compile(r'[\s,;"]+')
 
 
 def read_triplets(path: PathLike, documents: Documents) -> Longs:
@@ -68,7 +68,15 @@ def read_stop_words(path: PathLike, encoding: str | None = None) -> list[str]:
         lines = [" ".join(cells) for cells in [table.columns, *(row.cells for row in table)]]
     else:
         lines = [line for _, line in _lines(path, encoding)]
-    return [word for line in lines for word in _BETWEEN_WORDS.split(line) if word]
+    if not (words := [word for line in lines for word in _BETWEEN_WORDS.split(line) if word]):
+        warn(f"{path} holds no stop words.")
+    if 1 < len(lines) < len(words) and (is_workbook(path) or suffix_of(path) in (".csv", ".tsv")):
+        fullest = max(lines, key=lambda line: len(_BETWEEN_WORDS.split(line.strip())))
+        warn(
+            f"Took every word in {path} as a stop word, as in the row {quoted(fullest)}. "
+            "Remove any titles and other columns."
+        )
+    return words
 
 
 def read_seed_words(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
@@ -111,6 +119,11 @@ def _json_seeds(path: Path, encoding: str | None) -> list[tuple[str, str, str]]:
             (str(path), name, words if isinstance(words, str) else ",".join(words))
             for name, words in json.loads(text).items()
         ]
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"Line {error.lineno:,} of {path} is not valid JSON ({error.msg}: character "
+            f"{error.colno:,}). JSON allows no comments, and no comma after a last item."
+        ) from None
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise InputError(
             f'{path} must be one JSON object, such as {{"billing": ["invoice", "refund"]}}.'

@@ -102,3 +102,9 @@ def test_repeated_and_missing_ids_are_named():
         column("7", "8", "7").check_ids()
     with pytest.raises(InputError, match="line 3 has no id"):
         column("7", "").check_ids()
+
+
+@pytest.mark.parametrize("other", ["spam.", "ｓｐａｍ"])
+def test_labels_that_look_like_one_get_a_warning(other):
+    with pytest.warns(InputWarning, match="line 3.* two labels"):
+        assert column("spam", other).labels() == ["spam", other]

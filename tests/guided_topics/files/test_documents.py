@@ -103,3 +103,16 @@ def test_seed_words_need_a_name(saved):
 def test_stop_words_between_lines_commas_or_spaces(saved):
     file = saved("# mine\nfoo, bar\r\nbaz qux", "stop.txt", "utf-8-sig")
     assert read_stop_words(file) == ["foo", "bar", "baz", "qux"]
+
+
+def test_a_doubtful_list_of_stop_words_gets_a_warning(saved):
+    assert read_stop_words(saved('"foo"\n"bar"\0\n', "quoted.csv")) == ["foo", "bar"]
+    with pytest.warns(InputWarning, match="'bar,too common'"):
+        read_stop_words(saved("foo,\nbar,too common\n", "remarks.csv"))
+    with pytest.warns(InputWarning, match="no stop words"):
+        read_stop_words(saved("", "empty.txt"))
+
+
+def test_seed_words_in_bad_json_name_the_line(saved):
+    with pytest.raises(InputError, match="Line 2 "):
+        read_seed_words(saved('{\n// billing\n"a": ["b"]}', "seeds.json"))
