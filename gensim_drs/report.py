@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from guided_topics.arrays import Floats, Ids, padded_table
-from guided_topics.files.documents import Documents
 from guided_topics.files.messages import counted
-from guided_topics.report.excerpts import excerpt
+from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.overview import topic_views, training_view
 from guided_topics.report.page import Report, View, percent
 from guided_topics.threads import Runner
@@ -35,7 +34,7 @@ def drs_report(folder: DrsFolder) -> Report:
         tables = padded_table(results.topics), padded_table(np.log(results.topics))
         gaps = triplet_gaps(triplets, *tables, folder.model.distance, Runner(1))
         figures["of triplets hold by words alone"] = percent(float(np.mean(gaps > 0)))
-        views.append(_violated_view(documents, triplets, gaps))
+        views.append(_violated_view(folder, triplets, gaps))
     note = "The fit stops when the objective levels off."
     if _SATISFIED in curves:
         note += " While it runs, triplets also pull on documents, so more hold than by words alone."
@@ -56,7 +55,7 @@ def _summary(folder: DrsFolder) -> str:
     return f"Found by gensim-drs in the column “{reading.text_column}”, {guidance}."
 
 
-def _violated_view(documents: Documents, triplets: Ids, gaps: Floats) -> View:
+def _violated_view(folder: DrsFolder, triplets: Ids, gaps: Floats) -> View:
     """One wrong label breaks many triplets, so no document is shown twice."""
     violated = np.flatnonzero(gaps <= 0)
     worst: list[list[int]] = []
@@ -65,11 +64,16 @@ def _violated_view(documents: Documents, triplets: Ids, gaps: Floats) -> View:
         if shown.isdisjoint(rows) and len(worst) < _MOST_VIOLATED:
             worst.append(rows)
             shown.update(rows)
-    is_drawn = documents.labels or documents.values
+
+    def quote(row: int) -> Excerpt:
+        topic = folder.topics[folder.results.topics[row].argmax()]
+        return excerpt(folder.documents, row, [word for word, _ in topic.words])
+
+    is_drawn = folder.documents.labels or folder.documents.values
     return View.of(
         "triplets",
         "Violated triplets",
-        worst=[[excerpt(documents, row) for row in rows] for rows in worst],
+        worst=[list(map(quote, rows)) for rows in worst],
         violated=len(violated),
         total=len(triplets),
         suspects="mislabelled or unusual documents" if is_drawn else "wrong answers",

@@ -77,8 +77,10 @@ def _label_scores(predicted: Predicted, truth: list[Any], scores: dict[str, str]
         ratios = (right, times), (right, size), (2 * right, size + times)
         shares = [percent(part / whole) if whole else "–" for part, whole in ratios]
         rows.append((label, size, shares, [pairs[label, other] for other in labels]))
+    commonest = max(Counter(map(frozenset, true)).values()) / len(true)
     return View.of(
         "scores", "Held-out scores", size=len(truth), scores=scores, scatter=None, labels=labels,
+        baseline=f"Always giving the commonest answer would have an accuracy of {commonest:.1%}.",
         rows=rows, several=several, left_out=len(sizes + answered) - len(labels),
     )  # fmt: skip
 
@@ -92,7 +94,11 @@ def _value_scores(
     tips = (f"{scale.spell(x)}, predicted {scale.spell(y)}" for x, y in zip(xs, ys, strict=True))
     ends = [axis.low, axis.high]
     chart = Chart(f"Predicted {column}", axis, axis).line(ends, ends, "guide").scatter(xs, ys, tips)
-    return View.of("scores", "Held-out scores", size=len(truth), scores=scores, scatter=chart)
+    error = _spell_score("mae", np.abs(truth - np.median(truth)).mean(), scale)
+    return View.of(
+        "scores", "Held-out scores", size=len(truth), scores=scores, scatter=chart,
+        baseline=f"Always giving the median would have a mean absolute error (MAE) of {error}.",
+    )  # fmt: skip
 
 
 def _coverage(predicted: Predicted, truth: list[Any]) -> View:
@@ -127,7 +133,9 @@ def _predictions(folder: SltmFolder, trial: Trial) -> View:
         cards[is_mistake].append(
             {
                 "answer": answer if predicted.labels else folder.scale.spell(answer),
-                "confidence": percent(predicted.confidence[at]) if predicted.labels else "",
+                "confidence": percent(min(predicted.confidence[at], 0.9999))
+                if predicted.labels
+                else "",
                 "pieces": [(text, weight * (abs(weight) >= _FAINTEST)) for text, weight in weights],
                 "source": source_of(folder.documents, trial.rows[at]),
             }

@@ -107,6 +107,6 @@ class Scale(NamedTuple):
 
 
 def blend(part: float) -> str:
-    """From blue at 0 through grey to orange at 1."""
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in (ACCENT, GREY, PALETTE[1])])
+    """From orange at 0 through grey to blue at 1."""
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in (PALETTE[1], GREY, ACCENT)])
     return "#" + bytes(round(np.interp(part, [0, 0.5, 1], shades)) for shades in stops.T).hex()

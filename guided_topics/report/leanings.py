@@ -55,7 +55,7 @@ def _to_labels(labels: Sequence[Any], results: Results) -> Leanings:
     colours = dict(zip(coloured, PALETTE, strict=False))
     legend = {names[owner]: colour for owner, colour in colours.items()}
     notes = [
-        f"{percent(totals[owner, topic] / whole[topic])} from {names[owner]}"
+        f"{percent(totals[owner, topic] / whole[topic])} of it is in texts labelled {names[owner]}"
         for topic, owner in enumerate(owners)
     ]
     return Leanings([colours.get(owner, GREY) for owner in owners], notes, legend)

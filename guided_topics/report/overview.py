@@ -68,7 +68,7 @@ def training_view(
     charts = []
     for title, values in curves.items():
         steps = np.arange(1, len(values) + 1)
-        y = Axis.of_shares(values) if title in shares else Axis.over(values)
+        y = Axis.of_shares([*values, 0.9, 1]) if title in shares else Axis.over(values)
         charts.append(
             Chart(title, Axis.over([0, max(len(values), 5)], step), y).line(steps, values)
         )

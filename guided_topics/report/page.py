@@ -68,6 +68,8 @@ class Report(Mapping[str, View]):
 
 def percent(share: float) -> str:
     """With a decimal only where the share is so near an end that it matters."""
+    if 0.999 < share < 1:
+        return ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
