@@ -82,7 +82,7 @@ def test_bad_options_are_refused_in_one_line(run):
         ("--seeds 0", "--seeds"),
         ("--label-column team", "a column of FILE"),
         ("new.csv --value-column stars", "holds numbers, and the model learned from labels"),
-        ("--word-pairs new.csv", "two words and a score"),
+        ("--word-pairs absent.tsv", "no file absent.tsv"),
     ]:
         result = run(line)
         assert (result.exit_code, result.stderr.count("\n")) == (1, 1), line

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .decoding import TextFile
 from .delimited import read_delimited
-from .messages import InputError, quoted
+from .messages import InputError, quoted, warn
 from .numbers import read_numbers
 from .reader import PathLike, open_table, require_file
 from .workbook import is_workbook
@@ -23,13 +23,15 @@ def read_word_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[s
 
     pairs = []
     for (number, cells), score in zip(rows, scores, strict=True):
-        if score is not None:
+        if score is not None and all(cells[:2]):
             pairs.append((cells[0], cells[1], score))
         elif number:
             raise InputError(
                 f"There is {quoted(' '.join(cells))} in {table.place(number)}, "
                 "where two words and a score belong."
             )
+        else:
+            warn(f"Took the row {quoted(' '.join(cells))} of {path} as its header.")
     if not pairs:
         raise InputError(f"{path} holds no pairs of words.")
     return pairs

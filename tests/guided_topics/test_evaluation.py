@@ -69,3 +69,12 @@ def test_prediction_scores_worked_by_hand():
 def test_word_pairs_in_their_usual_forms(tmp_path, content):
     (tmp_path / "pairs.txt").write_text(content)
     assert read_word_pairs(tmp_path / "pairs.txt") == [("cat", "dog", 7.5), ("sun", "car", 1)]
+
+
+def test_no_word_pair_is_dropped_or_made_up_silently(tmp_path):
+    (file := tmp_path / "pairs.csv").write_text("cat,dog,n/a\nsun,car,1\nred,rose,6\n")
+    with pytest.warns(InputWarning, match="'cat dog n/a'"):
+        assert len(read_word_pairs(file)) == 2
+    file.write_text("cat,dog,7\nsun,car,1\nTotal,,8\n")
+    with pytest.raises(ValueError, match="line 3"):
+        read_word_pairs(file)
