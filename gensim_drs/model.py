@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from guided_topics.sharding.sites import Site
 from guided_topics.threads import Runner
 
 from . import likelihood, storage
+from .file_sets import check_set
 from .fitting import Fit, require_table_memory, working_memory
 from .inference import Inferrer
 from .priors import check_alpha, check_eta, is_auto
@@ -520,15 +522,20 @@ class DrsLdaModel(LdaModel):
         sep_limit: int = 10 * 1024**2,
         pickle_protocol: int = utils.PICKLE_PROTOCOL,
     ) -> None:
-        """Write `fname` and the files that belong beside it, in gensim's layout."""
+        """Write `fname` and the files that belong beside it, in gensim's layout.
+
+        A save that is killed, or that fills the disk, leaves the earlier model loadable.
+        """
         storage.save_model(self, os.fspath(fname), ignore, separately, sep_limit, pickle_protocol)
 
     @classmethod
     def load(cls, fname: str | os.PathLike[str], mmap: str | None = None) -> Any:
         """Open a model of whichever class was saved. This unpickles: open only files you trust."""
+        check_set(Path(fname))
         model = super().load(os.fspath(fname), mmap=mmap)
         if isinstance(model, DrsLdaModel):
             storage.require_loaded_parts(model, os.fspath(fname), mmap)
+            model._checked_state()
         return model
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 import errno
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from gensim import utils
 
+from .file_sets import MISSING, replacing
 from .state import DrsState
 
 FORMAT_VERSION = 1
@@ -14,13 +16,19 @@ FORMAT_VERSION = 1
 def save_model(
     model: Any, fname: str, ignore: Any, separately: Any, sep_limit: int, protocol: int
 ) -> None:
-    ignored = _names(ignore)
+    with replacing(Path(fname)) as staged:
+        _write(model, str(staged), _names(ignore), _names(separately), sep_limit, protocol)
+
+
+def _write(
+    model: Any, fname: str, ignored: set[str], separately: set[str], sep_limit: int, protocol: int
+) -> None:
     state_file = utils.smart_extension(fname, ".state")
     model.state.save(state_file, sep_limit=sep_limit, pickle_protocol=protocol)
     # An ignored dictionary is written too, as None, or an earlier save's would be loaded.
     id2word = None if "id2word" in ignored else model.id2word
     utils.pickle(id2word, utils.smart_extension(fname, ".id2word"), protocol)
-    apart = _names(separately) | {"expElogbeta"}
+    apart = separately | {"expElogbeta"}
     if model.training_topics is not None and model.training_topics.size >= sep_limit:
         apart.add("training_topics")
     # The state holds the priors, and the model's attributes only point there.
@@ -38,8 +46,7 @@ def require_loaded_parts(model: Any, fname: str, mmap: str | None) -> None:
         if model.id2word is None:
             model.id2word = utils.unpickle(dictionary_file)
     except FileNotFoundError as error:
-        message = f"A saved model is several files, and one that belongs beside {fname} is missing"
-        raise FileNotFoundError(errno.ENOENT, message, error.filename) from None
+        raise FileNotFoundError(errno.ENOENT, MISSING.format(fname), error.filename) from None
 
 
 def require_known_format(version: int) -> None:

@@ -1,3 +1,5 @@
+import errno
+import os
 import pickletools
 
 import numpy as np
@@ -43,7 +45,7 @@ def test_a_saved_model_opens_whole(rich, planted, tmp_path, name, saving, loadin
 def test_files_are_gensims_and_name_only_public_paths(rich, tmp_path):
     rich.save(tmp_path / "m")
     names = {path.name for path in tmp_path.iterdir()}
-    assert names == {"m", "m.state", "m.id2word", "m.expElogbeta.npy"}
+    assert names == {"m", "m.state", "m.id2word", "m.expElogbeta.npy", "m.stamp"}
     for name in ("m", "m.state"):
         strings = {str(value) for _, value, _ in pickletools.genops((tmp_path / name).read_bytes())}
         assert {s for s in strings if s.startswith(("gensim_drs", "guided_topics"))} == {
@@ -52,8 +54,11 @@ def test_files_are_gensims_and_name_only_public_paths(rich, tmp_path):
 
 
 @pytest.mark.parametrize("part", ["m.state", "m.id2word", "m.expElogbeta.npy"])
-def test_a_lost_file_is_named(model, tmp_path, part):
+@pytest.mark.parametrize("stamped", [True, False])
+def test_a_lost_file_is_named(model, tmp_path, part, stamped):
     model.save(tmp_path / "m")
+    if not stamped:
+        (tmp_path / "m.stamp").unlink()
     (tmp_path / part).unlink()
     with pytest.raises(FileNotFoundError, match=part):
         DrsLdaModel.load(tmp_path / "m")
@@ -67,7 +72,8 @@ def test_an_ignored_dictionary_is_not_taken_from_an_earlier_save(model, planted,
     assert loaded[planted.corpus[0]] == model[planted.corpus[0]]
 
 
-def test_load_returns_the_class_that_was_saved(planted, tmp_path):
+def test_load_returns_the_class_that_was_saved(model, planted, tmp_path):
+    model.save(tmp_path / "m")
     LdaModel(planted.corpus, 2, planted.dictionary).save(str(tmp_path / "m"))
     assert type(DrsLdaModel.load(tmp_path / "m")) is LdaModel
 
@@ -77,3 +83,65 @@ def test_a_newer_format_is_refused(model, tmp_path):
     model.save(tmp_path / "m")
     with pytest.raises(ValueError, match="Upgrade guided-topics"):
         DrsLdaModel.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("part", ["m", "m.state", "m.id2word", "m.expElogbeta.npy"])
+def test_a_truncated_file_is_named(model, tmp_path, part):
+    model.save(tmp_path / "m")
+    (tmp_path / part).write_bytes((tmp_path / part).read_bytes()[:-5])
+    with pytest.raises(ValueError, match=f"{part} does not match m.stamp: it is cut short"):
+        DrsLdaModel.load(tmp_path / "m")
+
+
+def test_files_mixed_from_two_saves_are_detected(fit, tmp_path):
+    fit(random_state=0).save(tmp_path / "m")
+    fit(random_state=1).save(tmp_path / "other")
+    (tmp_path / "other.state").replace(tmp_path / "m.state")
+    with pytest.raises(ValueError, match="from another save"):
+        DrsLdaModel.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("name", ["m", "m.gz"])
+def test_a_set_can_be_renamed(model, tmp_path, name):
+    model.save(tmp_path / name)
+    for file in list(tmp_path.iterdir()):
+        file.rename(tmp_path / f"new_{file.name}")
+    np.testing.assert_equal(
+        DrsLdaModel.load(tmp_path / f"new_{name}").state.sstats, model.state.sstats
+    )
+
+
+def test_a_full_disk_leaves_the_earlier_model(model, rich, tmp_path, monkeypatch):
+    model.save(tmp_path / "m")
+    before = sorted(tmp_path.iterdir())
+
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "save", full)
+    with pytest.raises(OSError, match="No space left"):
+        rich.save(tmp_path / "m")
+    assert sorted(tmp_path.iterdir()) == before
+    np.testing.assert_equal(DrsLdaModel.load(tmp_path / "m").state.sstats, model.state.sstats)
+    assert rich.expElogbeta.shape == (4, 100)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="kills a forked process")
+@pytest.mark.parametrize(
+    ("step", "calls", "survivor"),
+    [("fsync", 0, 0), ("fsync", 5, 0), *(("replace", calls, 1) for calls in range(5))],
+)
+def test_a_killed_save_leaves_one_whole_model(model, rich, tmp_path, step, calls, survivor):
+    model.save(tmp_path / "m")
+    if not (child := os.fork()):
+        real, left = getattr(os, step), iter(range(calls, -1, -1))
+        setattr(os, step, lambda *arguments: real(*arguments) if next(left) else os._exit(9))
+        try:
+            rich.save(tmp_path / "m")
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+
+    loaded, expected = DrsLdaModel.load(tmp_path / "m"), (model, rich)[survivor]
+    np.testing.assert_equal(loaded.state.sstats, expected.state.sstats)
+    assert loaded.topic_names == expected.topic_names
