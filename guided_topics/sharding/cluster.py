@@ -15,6 +15,7 @@ from ..gibbs import Moves
 from ..threads import Runner
 from .changes import Changes
 from .machine import memory_budget
+from .scratch import take_apart
 from .sites import Held, Site, Task
 
 _BRANCHES = 4
@@ -36,12 +37,12 @@ class Cluster(Site):
         # Scattered data would die with its worker. The scheduler can send a task's data again.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.run(_Constant(value).value_of)
+            return self.run(_constant, _Box(value))
 
     share = keep
 
     def fetch(self, held: Held) -> Any:
-        return self.client.gather(held)
+        return _opened(self.client.gather(held))
 
     def run(self, task: Task, /, *arguments: Any) -> Held:
         return self._submit(task, arguments, {})
@@ -76,8 +77,9 @@ class Cluster(Site):
 
     def map_partitions(self, task: Task, bag: Any, /, **shared: Any) -> list[Held]:
         """Run ``task(partition, number)`` in one step with whatever makes the partition."""
-        run = delayed(task, pure=False)
-        steps = [run(part, number, **shared) for number, part in enumerate(bag.to_delayed())]
+        call = delayed(_call, pure=False)
+        parts = enumerate(bag.to_delayed())
+        steps = [call(task, [part, number], shared) for number, part in parts]
         futures = self.client.compute(steps)
         self._futures.update(futures)
         return futures
@@ -97,18 +99,30 @@ class Cluster(Site):
         return future
 
 
-class _Constant:
-    """Hides a value from Dask, which would search it for futures."""
+class _Box:
+    """Tells Dask a value's size, and keeps it from searching the value for futures."""
 
     def __init__(self, value: Any) -> None:
-        self._value = value
+        self.value = value
 
-    def value_of(self) -> Any:
-        return self._value
+    def __sizeof__(self) -> int:
+        outline, buffers = take_apart(self.value)
+        return len(outline) + sum(map(len, buffers))
 
 
-def _call(task: Task, arguments: list[Any], shared: dict[str, Any]) -> Any:
-    return task(*arguments, **shared)
+def _opened(held: Any) -> Any:
+    if isinstance(held, list) and held and isinstance(held[0], _Box):
+        return [box.value for box in held]
+    return held.value if isinstance(held, _Box) else held
+
+
+def _call(task: Task, arguments: list[Any], shared: dict[str, Any]) -> _Box:
+    values = {name: _opened(held) for name, held in shared.items()}
+    return _Box(task(*map(_opened, arguments), **values))
+
+
+def _constant(value: Any) -> Any:
+    return value
 
 
 def _sum(values: list[Any]) -> Any:
