@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -112,7 +113,7 @@ class _DrsEvaluator(Evaluator):
         if all(item is None for item in truth) or len(set(map(str, targets))) < 2:
             warn("Too few documents have a label or value to score predictions.")
             return {}
-        features = np.sqrt(model.transform(self.folder.counts[train]))
+        features = np.sqrt(model.transform(self.folder.counts[train]), dtype=np.float64)
         unseen = np.sqrt(model.transform(counts))
         if fitted.values:
             return value_scores(truth, Ridge().fit(features, targets).predict(unseen))
@@ -120,7 +121,8 @@ class _DrsEvaluator(Evaluator):
         if not fitted.reading.multilabel:
             return label_scores(truth, classifier.fit(features, targets).predict(unseen).tolist())
         columns = MultiLabelBinarizer()
-        several = OneVsRestClassifier(classifier).fit(features, columns.fit_transform(targets))
+        with catch_warnings(action="ignore", category=UserWarning):  # of a label that all have
+            several = OneVsRestClassifier(classifier).fit(features, columns.fit_transform(targets))
         return label_scores(truth, columns.inverse_transform(several.predict(unseen)))
 
 

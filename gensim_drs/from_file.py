@@ -12,7 +12,7 @@ from guided_topics.files.messages import InputError, listed, quoted, warn
 from guided_topics.files.reader import PathLike
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output import storage
-from guided_topics.output.targets import suited_topics
+from guided_topics.output.targets import check_targets, suited_topics
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 from guided_topics.text.words import Splitter
@@ -81,8 +81,9 @@ def fit_file(
     warn_of_repeats(documents.texts)
     keep = [word for words in seeds.values() for word in words]
     preparation, counts = Preparation.learn(documents.texts, options, keep, progress)
+    check_targets(documents, has_words := np.diff(counts.indptr) > 0)
     if given is None:
-        given = _drawn_triplets(documents, np.diff(counts.indptr) > 0, seed)
+        given = _drawn_triplets(documents, has_words, seed)
 
     seeds = _in_vocabulary(seeds, preparation)
     settings = {"source": Path(file).resolve().name, "seed": seed, "seed_words": seeds}

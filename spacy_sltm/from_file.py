@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from guided_topics.checks import whole_number
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
@@ -9,7 +11,13 @@ from guided_topics.files.messages import InputError, counted, listed, quoted
 from guided_topics.files.reader import PathLike
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output import storage
-from guided_topics.output.targets import USUAL_TOPICS, distinct_labels, suited_topics, targets_of
+from guided_topics.output.targets import (
+    USUAL_TOPICS,
+    check_targets,
+    distinct_labels,
+    suited_topics,
+    targets_of,
+)
 from guided_topics.terminal import progress_bar
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
@@ -63,9 +71,10 @@ def fit_file(
     documents = read_documents(file, reading, progress)
     if not (label_column or value_column):
         documents = with_subfolder_labels(documents, file)
-    _check_targets(documents)
+    _check_column(documents)
     warn_of_repeats(documents.texts)
     preparation, counts = Preparation.learn(documents.texts, options, progress=progress)
+    check_targets(documents, np.diff(counts.indptr) > 0)
 
     if topics is None and suited_topics(documents) < USUAL_TOPICS:
         topics = suited_topics(documents)
@@ -87,18 +96,13 @@ def fit_file(
     return folder
 
 
-def _check_targets(documents: Documents) -> None:
+def _check_column(documents: Documents) -> None:
     if not (column := documents.reading.label_column or documents.reading.value_column):
         raise InputError(
             "SLTM learns from labels or numbers. Pass --label-column or --value-column with one "
             f"of {listed(documents.columns)}."
         )
     given = [target for target in targets_of(documents) if target is not None]
-    if len({frozenset(t) if isinstance(t, list) else t for t in given}) < 2:
-        raise InputError(
-            f"The column {quoted(column)} {'never varies' if given else 'is empty'}, so there is "
-            "nothing to learn. Name another, or add documents that differ in it."
-        )
     labels = len(distinct_labels(documents))
     if labels > max(_MANY_LABELS, len(given) / 2) and not documents.reading.multilabel:
         raise InputError(

@@ -18,7 +18,7 @@ def make_terms(nlp: Language, name: str, lemmas: bool) -> "Terms":
 
 
 class Terms:
-    """Sets each token's norm to its lower-case word or lemma, and merges each phrase."""
+    """Puts lemmas in the tokens' norms, if asked to, and merges each phrase into one token."""
 
     def __init__(self, lemmas: bool) -> None:
         self.lemmas = lemmas
@@ -27,7 +27,7 @@ class Terms:
     def __call__(self, doc: Doc) -> Doc:
         words = []
         for token in doc:
-            token.norm_ = norm = ((self.lemmas and token.lemma_) or token.text).lower()
+            token.norm_ = norm = ((self.lemmas and token.lemma_) or token.norm_).lower()
             if norm.strip() not in ("", "-"):
                 words.append((token.i, norm))
         free = 0

@@ -16,6 +16,8 @@ from .component import SltmComponent
 from .config import ComponentConfig
 
 _BATCH_SIZE = 64
+# Norms are in lower case, and make curly and straight apostrophes alike.
+_ATTR = "NORM"
 
 
 def docs_of(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
@@ -32,7 +34,6 @@ class Trainer:
     ) -> None:
         self._preparation, self.targets = preparation, targets_of(documents)
         self.nlp = self._new_pipeline()
-        self._attr = "NORM" if self.nlp.has_pipe("sltm_terms") else "LOWER"
         single = "multilabel" if documents.reading.multilabel else "classification"
         self.task = single if documents.labels else "regression"
 
@@ -40,7 +41,7 @@ class Trainer:
         docs = docs_of(
             self.nlp, with_progress(documents.texts, len(documents), "Tokenizing", progress)
         )
-        self._keys: list[Any] = [doc.to_array(self._attr) for doc in docs]
+        self._keys: list[Any] = [doc.to_array(_ATTR) for doc in docs]
         used = {key for keys in self._keys for key in keys.tolist()}
         words = {self.nlp.vocab.strings[key] for key in used}
         self._stop_words = list(words.difference(preparation.vocabulary))
@@ -48,7 +49,7 @@ class Trainer:
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         """Docs that hold only what the component reads."""
         for keys in map(self._keys.__getitem__, rows):
-            yield Doc(self.nlp.vocab, keys.tolist()).from_array([self._attr], keys[:, None])
+            yield Doc(self.nlp.vocab, keys.tolist()).from_array([_ATTR], keys[:, None])
 
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
@@ -65,7 +66,7 @@ class Trainer:
         return nlp
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:
-        return {"task": self.task, "attr": self._attr, **config}
+        return {"task": self.task, "attr": _ATTR, **config}
 
     def _new_pipeline(self) -> Language:
         splitter, phrases = self._preparation.splitter, self._preparation.phrases

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from .dates import read_dates
+from .limits import MAX_NUMBER
 from .messages import InputError, counted, quoted, warn
 from .numbers import read_numbers
 from .table import clean, key
@@ -73,6 +74,11 @@ class Column:
                     f"In {self}, {quoted(cell)} in {self.place(self.cells.index(cell))} is not "
                     f"{like + ' like the others' if like else 'a number or a date'}. "
                     "Correct it, or leave the cell empty."
+                )
+            if isinstance(value, float) and abs(value) > MAX_NUMBER:
+                raise InputError(
+                    f"In {self}, {quoted(cell)} in {self.place(self.cells.index(cell))} is beyond "
+                    f"±{MAX_NUMBER:g}. If it stands for a missing value, leave the cell empty."
                 )
         if marked := [row for row, cell in enumerate(self.cells) if cell and cell not in parsed]:
             warn(

@@ -7,6 +7,7 @@ from .messages import InputError
 MAX_LINE = 20_000_000
 """Characters in a line or a cell: six times War and Peace."""
 MAX_COLUMNS = 16_384
+MAX_NUMBER = 1e30
 MAX_BYTES = 64 * 2**30
 # Text packs to a tenth of its size or so. Files below the allowance may pack as well as they like.
 MAX_EXPANSION, _ALLOWANCE = 200, 256 * 2**20

@@ -71,6 +71,13 @@ def test_the_text_options_choose_the_topic_words(tmp_path, out):
     assert topic_words(fitted).isdisjoint({"invoice", "seldom", "everywhere", "br", "the"})
 
 
+def test_curly_apostrophes_make_no_difference(tmp_path, out):
+    rows = [row | {"text": row["text"] + " didn't" * (row["mood"] == "angry")} for row in tickets()]
+    fitted = fit_file(write_csv(tmp_path / "t.csv", rows), out, label_column="mood")
+    straight, curly, without = fitted.predict(["didn't", "didn’t", "did"]).probabilities.tolist()
+    assert straight == curly != without
+
+
 def test_lemmas_are_part_of_the_pipeline(file, out, tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("attribute_ruler").add(
@@ -161,13 +168,17 @@ def test_an_opened_folder_gives_the_same_report_and_notices_any_change(file, out
         ("--label-column ticket", "120 different labels"),
         ("--label-column same", "'same' never varies"),
         ("--value-column none", "'none' is empty"),
+        ("--label-column wordless", "No row has both"),
         ("--value-column stars --multilabel", "--multilabel needs"),
         ("--label-column team --topics 1", "--topics"),
         ("--label-column team --lang elvish", "--lang"),
     ],
 )
 def test_an_error_is_one_line_that_names_its_cause(run, file, out, options, cause):
-    write_csv(file, [row | {"same": "x", "none": ""} for row in tickets()])
+    rows = [row | {"same": "x", "none": "", "wordless": ""} for row in tickets()]
+    rows[0] |= {"text": "", "wordless": "a"}
+    rows[1] |= {"text": "the", "wordless": "b"}
+    write_csv(file, rows)
     result = run(f"fit tickets.csv --out out {options}")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert cause in result.stderr

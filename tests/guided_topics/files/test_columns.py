@@ -29,7 +29,7 @@ def test_numbers_in_any_spelling(cells):
     assert column(*cells, "").values(None, None) == [1234.5, -3, 0.25, None]
 
 
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1))
 def test_any_number_comes_back_with_either_mark(numbers):
     assert column(*map(repr, numbers)).values("point", None) == numbers
     assert column(*(repr(n).replace(".", ",") for n in numbers)).values("comma", None) == numbers
@@ -108,3 +108,8 @@ def test_repeated_and_missing_ids_are_named():
 def test_labels_that_look_like_one_get_a_warning(other):
     with pytest.warns(InputWarning, match="line 3.* two labels"):
         assert column("spam", other).labels() == ["spam", other]
+
+
+def test_a_number_too_large_to_compute_with_is_named():
+    with pytest.raises(InputError, match="'1e308' in line 3"):
+        column("1", "1e308").values(None, None)
