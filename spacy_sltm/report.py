@@ -94,7 +94,7 @@ def _value_scores(
     tips = (f"{scale.spell(x)}, predicted {scale.spell(y)}" for x, y in zip(xs, ys, strict=True))
     ends = [axis.low, axis.high]
     chart = Chart(f"Predicted {column}", axis, axis).line(ends, ends, "guide").scatter(xs, ys, tips)
-    error = _spell_score("mae", np.abs(truth - np.median(truth)).mean(), scale)
+    error = _spell_score("mae", np.abs(np.array(truth) - np.median(truth)).mean(), scale)
     return View.of(
         "scores", "Held-out scores", size=len(truth), scores=scores, scatter=chart,
         baseline=f"Always giving the median would have a mean absolute error (MAE) of {error}.",

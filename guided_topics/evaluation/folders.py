@@ -18,6 +18,7 @@ from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output.folder import Folder
 from guided_topics.output.targets import targets_of
 from guided_topics.report.charts import Scale
+from guided_topics.terminal import progress_bar
 from guided_topics.text.repeats import fingerprint
 
 from .sweep import Sweep, mean_scores, sweep_topics
@@ -86,15 +87,22 @@ class Evaluator(ABC):
         if pairs:
             heading = f"Word similarity, on {Path(str(word_pairs)).name}"
             scores[heading] = word_similarity(self.model, pairs)
-        seed, num_topics = self.folder.settings["seed"], len(self.folder.topics)
-        if seeds > 1:
-            others = (self.refit((seed + step) % 2**32, num_topics) for step in range(1, seeds))
-            by_topic["stability"] = stability(self.model, others, topn)
-            scores[f"Across {seeds} seeds"] = {"stability": float(by_topic["stability"].mean())}
         scores |= self._new_scores(other) if other else self.own_scores()
-        swept = (
-            sweep_topics(lambda k: self.refit(seed, k), sweep, texts, topn=topn) if sweep else None
-        )
+
+        first, num_topics = self.folder.settings["seed"], len(self.folder.topics)
+        with progress_bar(seeds - 1 + len(set(sweep)), "fit", None) as bar:
+
+            def fit(size: int, seed: int = first) -> Any:
+                is_fitted = (size, seed) == (num_topics, first)
+                model = self.model if is_fitted else self.refit(seed % 2**32, size)
+                bar.update()
+                return model
+
+            if seeds > 1:
+                others = (fit(num_topics, first + step) for step in range(1, seeds))
+                by_topic["stability"] = stable = stability(self.model, others, topn)
+                scores[f"Across {seeds} seeds"] = {"stability": float(stable.mean())}
+            swept = sweep_topics(fit, sweep, texts, topn=topn) if sweep else None
         return Evaluation(scores, by_topic, swept)
 
     def read(self, file: PathLike, given: Reading) -> Documents:

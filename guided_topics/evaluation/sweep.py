@@ -40,8 +40,8 @@ class Sweep:
                 tips = (f"{size} topics: {score:.3f}" for size, score in points)
                 charts.append(chart.line(sizes, scores).scatter(sizes, scores, tips))
         note = (
-            "Higher is better in each chart. Coherence tends to favour few topics, so look for "
-            "the most topics that keep it high, and then read them."
+            "Higher is better in each chart. Look for where coherence stops rising, or where "
+            "topics start to repeat each other's words, and then read the topics."
         )
         view = View.of("training", "Scores", charts=charts, note=note)
         return Report("How many topics?", "One fit for each number of topics.", {}, [view])
