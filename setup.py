@@ -1,5 +1,6 @@
 """Compile one kernel source once for each instruction set."""
 
+import os
 import sys
 import sysconfig
 from pathlib import Path
@@ -18,11 +19,16 @@ BUILDS = {"baseline": []}
 if X86_64:
     BUILDS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2"]
 
+# `make sanitize` sets this. Python's own flags would let signed overflow pass unreported.
+CHECKED = bool(os.environ.get("GUIDED_TOPICS_SANITIZE"))
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"] if CHECKED else []
+CHECK_FLAGS = ["-O1", "-g1", "-fno-wrapv", "-fno-sanitize-recover=all"] if CHECKED else []
+
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": CHECKED,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": CHECKED,
     "cdivision": True,
 }
 
@@ -33,10 +39,12 @@ def kernel_module(build: str, flags: list[str]) -> Extension:
         ["cython_ext/kernels.pyx"],
         include_dirs=["cython_ext"],
         depends=[path.as_posix() for path in Path("cython_ext").glob("*.h")],
-        define_macros=[("CYTHON_INLINE", ALWAYS_INLINE)],
-        extra_compile_args=COMMON_FLAGS + flags,
+        define_macros=[] if CHECKED else [("CYTHON_INLINE", ALWAYS_INLINE)],
+        extra_compile_args=COMMON_FLAGS + flags + CHECK_FLAGS + SANITIZERS,
+        extra_link_args=SANITIZERS,
     )
-    return cythonize(extension, build_dir=f"build/{build}", compiler_directives=DIRECTIVES)[0]
+    folder = f"build/sanitize/{build}" if CHECKED else f"build/{build}"
+    return cythonize(extension, build_dir=folder, compiler_directives=DIRECTIVES)[0]
 
 
 setup(ext_modules=[kernel_module(build, flags) for build, flags in BUILDS.items()])

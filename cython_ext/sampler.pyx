@@ -40,9 +40,9 @@ cdef inline void put_in(
 
 
 cdef inline double sweep_batches(
-    Sweep sweep, const uint32_t* weights, int count, int64_t start, int64_t stop
+    Sweep sweep, const uint32_t* weights, Py_ssize_t width, int count, int64_t start, int64_t stop
 ) noexcept nogil:
-    """Resample `count` tokens at a time. Constants for `weights` and `count` compile away."""
+    """Resample `count` tokens at a time. Constant `weights`, `width` and `count` compile away."""
     cdef Draws draws
     cdef Py_ssize_t rows[BATCH]
     cdef float sizes[BATCH]
@@ -50,7 +50,7 @@ cdef inline double sweep_batches(
     cdef vec logs
     cdef int i
 
-    draws.sums = sweep.sums
+    draws.sums, sweep.width = sweep.sums, width
     for i in range(BATCH):
         sizes[i] = i < count
     while start < stop:
@@ -75,11 +75,17 @@ cdef double sweep_side_by_side(const Sweep* sweep, int64_t start, int64_t stop) 
     """Draw a batch at a time, against the topic totals that the mixtures were divided by."""
     cdef int64_t last = stop - (stop - start) % BATCH
     cdef double log_likelihood
-    if sweep.weights == NULL:
-        log_likelihood = sweep_batches(sweep[0], NULL, BATCH, start, last)
+    if sweep.weights != NULL:
+        log_likelihood = sweep_batches(sweep[0], sweep.weights, sweep.width, BATCH, start, last)
+    elif sweep.width == 16:  # short rows gain a tenth from loops that are unrolled
+        log_likelihood = sweep_batches(sweep[0], NULL, 16, BATCH, start, last)
+    elif sweep.width == 24:
+        log_likelihood = sweep_batches(sweep[0], NULL, 24, BATCH, start, last)
+    elif sweep.width == 32:
+        log_likelihood = sweep_batches(sweep[0], NULL, 32, BATCH, start, last)
     else:
-        log_likelihood = sweep_batches(sweep[0], sweep.weights, BATCH, start, last)
-    return log_likelihood + sweep_batches(sweep[0], sweep.weights, 1, last, stop)
+        log_likelihood = sweep_batches(sweep[0], NULL, sweep.width, BATCH, start, last)
+    return log_likelihood + sweep_batches(sweep[0], sweep.weights, sweep.width, 1, last, stop)
 
 
 cdef double sweep_in_turn(
