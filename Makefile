@@ -1,8 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+SANITIZED := build/sanitize/lib
+KERNEL_TESTS ?= \
+	$(patsubst %,tests/guided_topics/test_%.py,corpus gibbs kernels products tokens) \
+	$(patsubst %,tests/gensim_drs/test_%.py,bad_input fitting gradients model shards) \
+	$(patsubst %,tests/spacy_sltm/test_%.py,bad_input model predictor_kernels topic_kernels)
 
-.PHONY: demo test benchmark clean
+.PHONY: demo test sanitize benchmark clean
 
 demo: $(INSTALLED)
 	$(BIN)/gensim-drs demo
@@ -15,10 +20,21 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+# Needs GCC on Linux. Python frees little at exit, so leaks are not reported.
+sanitize: export GUIDED_TOPICS_SANITIZE = 1
+sanitize: $(INSTALLED)
+	$(BIN)/pip install --quiet --group test --group build
+	$(BIN)/python setup.py --quiet build --build-base build/sanitize --build-lib $(SANITIZED)
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc \
+		$(BIN)/pytest --capture=sys -o pythonpath="$(SANITIZED) ." \
+		-W error::pytest.PytestUnraisableExceptionWarning $(KERNEL_TESTS)
+
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --group benchmark
 	$(BIN)/python -m benchmarks.drs
 	$(BIN)/python -m benchmarks.sltm
+	$(BIN)/python -m benchmarks.speed
 
 $(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

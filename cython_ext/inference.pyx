@@ -24,16 +24,25 @@ cdef inline void gather(
     Py_ssize_t entries,
     const float* word_topics,
 ) noexcept nogil:
-    cdef Py_ssize_t width = document.width, entry, k
-    cdef const float* row
-    cdef float* column
+    cdef Py_ssize_t width = document.width, first, k, i
+    cdef const float* rows[LANES]
+    cdef float square[LANES * LANES]
+    cdef vec columns[LANES]
     document.groups = (entries + LANES - 1) // LANES
-    for entry in range(document.groups * LANES):
-        document.counts[entry] = counts[entry] if entry < entries else 0
-        row = word_topics + words[min(entry, entries - 1)] * width
-        column = document.chances + (entry - entry % LANES) * width + entry % LANES
-        for k in range(width):
-            column[k * LANES] = row[k]
+    for i in range(entries):
+        for k in range(0, width, 16):
+            prefetch(word_topics + words[i] * width + k)
+    for first in range(0, entries, 8):
+        for i in range(LANES):
+            document.counts[first + i] = counts[first + i] if first + i < entries else 0
+            rows[i] = word_topics + words[min(first + i, entries - 1)] * width
+        for k in range(0, width, 8):
+            for i in range(LANES):
+                v_store(square + i * LANES, v_load(rows[i] + k))
+            v_load_columns(square, LANES, columns)
+            v_load_columns(square + 4, LANES, columns + 4)
+            for i in range(LANES):
+                v_store(document.chances + first * width + (k + i) * LANES, columns[i])
 
 
 cdef inline void expect_counts(
@@ -133,6 +142,8 @@ def infer_topics(
     Py_ssize_t stop,
 ):
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
+    cdef const int32_t* all_words = &words[0] if words.shape[0] else NULL
+    cdef const float* all_counts = &counts[0] if counts.shape[0] else NULL
     cdef Py_ssize_t width = prior.width, longest = 0, row, first, k
     for row in range(start, stop):
         longest = max(longest, offsets[row + 1] - offsets[row])
@@ -149,10 +160,16 @@ def infer_topics(
         for row in range(start, stop):
             first = offsets[row]
             gather(
-                &document, &words[first], &counts[first], offsets[row + 1] - first,
+                &document, all_words + first, all_counts + first, offsets[row + 1] - first,
                 &word_topics[0, 0],
             )
             climb(&document, &prior, tolerance, max_steps, topics, topics + width)
             for k in range(prior.num_topics):
                 out[row, k] = max(topics[k], LEAST_SHARE)
     free(memory)
+
+
+def pairs_at_least(const float[::1] values, float least, shown):
+    """List (k, shown[k]) wherever values[k] reaches `least`."""
+    cdef Py_ssize_t k
+    return [(k, shown[k]) for k in range(values.shape[0]) if values[k] >= least]

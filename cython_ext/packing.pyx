@@ -5,6 +5,8 @@ from cpython cimport PyErr_CheckSignals, array
 import array
 
 cdef tuple UNPACKS_BUT_IS_NO_PAIR = (bytes, dict, set, frozenset)
+cdef array.array NO_LONGS = array.array("q"), NO_INTS = array.array("i")
+cdef array.array NO_FLOATS = array.array("f")
 
 
 cdef inline double as_double(number) except? -1:
@@ -18,10 +20,10 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
     `ordered` says whether ids rise strictly within every document. At the first bad
     document or entry, `refuse(row, document, entry)` is called, and must raise.
     """
-    cdef array.array offsets = array.array("q", [0])
-    cdef array.array words = array.array("i")
-    cdef array.array counts = array.array("f")
-    cdef Py_ssize_t size = 0, row = 0
+    cdef array.array offsets = array.clone(NO_LONGS, 1, True)
+    cdef array.array words = array.clone(NO_INTS, 0, False)
+    cdef array.array counts = array.clone(NO_FLOATS, 0, False)
+    cdef Py_ssize_t size = 0, room = 0, row = 0
     cdef double word = 0, count = 0, previous
     cdef bint ordered = True
 
@@ -48,9 +50,10 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
                 refuse(row, document, entry)
             if <float>count == 0:
                 continue
-            if size == len(words):
-                array.resize(words, size + size // 8 + 256)
-                array.resize(counts, len(words))
+            if size == room:
+                room += room // 8 + 256
+                array.resize(words, room)
+                array.resize(counts, room)
             words.data.as_ints[size] = <int32_t>word
             counts.data.as_floats[size] = <float>count
             size += 1

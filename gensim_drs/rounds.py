@@ -4,6 +4,7 @@ A round changes none of its arguments. It reads the shared counts as they stood 
 returns the shard's new state. The changes to the counts follow from the two states.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from guided_topics.tokens import Tokens
 from .crossing import Loans
 from .priors import LogitPrior
 from .triplets import Hinge
+
+_ROWS_PER_TASK = 1024
 
 
 class Shard(NamedTuple):
@@ -68,11 +71,14 @@ def run_round(
     topics = prior.softmax(logits, runner)
 
     # E-step: resample the tokens' topics under fixed θ.
-    mixed = mixtures(topics[:own], prior.num_topics, plan.background_share)
+    # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
+    share = plan.background_share
+    topics[:own, prior.num_topics] = share / (1 - share)
     moves, log_likelihood = gibbs.sweeps(
-        tokens, state.assignments, mixed, counts, word_prior, plan.sweep_keys, runner
+        tokens, state.assignments, topics[:own], counts, word_prior, plan.sweep_keys, runner
     )
-    del mixed
+    topics[:own, prior.num_topics] = 0
+    log_likelihood += math.log1p(-share) * tokens.total_count()
 
     # M-step: climb the objective in λ, given the last sample.
     if plan.gradient_steps:
@@ -83,13 +89,21 @@ def run_round(
                 kernels.active.step_logits,
                 sampled, prior.mean, prior.mask, prior.precision, pushes, dampings, logits, topics,
             )  # fmt: skip
-            runner.ranges(step, own, 4096)
+            runner.ranges(step, own, _ROWS_PER_TASK)
 
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
     # A view would keep the borrowed rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
-    measures = Measures(log_likelihood, prior.log_density(logits), loss, satisfied)
+    measures = Measures(log_likelihood, _log_prior(prior, logits, runner), loss, satisfied)
     return ShardState(moves.after, logits, measures)
+
+
+def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:
+    """Up to a constant."""
+    sums = np.empty(len(logits), np.float32)
+    measure = partial(kernels.active.squared_deviations, logits, prior.mean, sums)
+    runner.ranges(measure, len(logits), 4 * _ROWS_PER_TASK)
+    return -prior.precision / 2 * float(sums.sum(dtype=np.float64))
 
 
 def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gensim.interfaces import TransformedCorpus
 
+from guided_topics import kernels
 from guided_topics.arrays import Floats
 from guided_topics.corpus import PackedCorpus, pack_corpus
 
@@ -25,9 +26,13 @@ class SparseForm:
     minimum_phi_value: float
     per_word_topics: bool
 
+    def listed(self, topics: Floats, dtype: Any) -> list[tuple[int, Any]]:
+        shown = topics.astype(dtype, copy=False)
+        return kernels.active.pairs_at_least(topics, self.minimum_probability, shown)
+
     def of(self, document: PackedCorpus, topics: Floats, inferrer: Inferrer, dtype: Any) -> Any:
         """One document's topics and, if asked, each word's topics and their shares of its count."""
-        listed = _at_least(topics, self.minimum_probability, dtype)
+        listed = self.listed(topics, dtype)
         if not self.per_word_topics:
             return listed
         counts = inferrer.entry_counts(document, topics[None])
@@ -59,7 +64,10 @@ class TopicCorpus(TransformedCorpus):
         while chunk := pack_corpus(islice(documents, _CHUNK), model.num_terms, done):
             inferrer = model._inferrer()
             for row, topics in enumerate(model._infer(chunk)):
-                yield self.form.of(chunk.rows(row, row + 1), topics, inferrer, model.dtype)
+                if self.form.per_word_topics:
+                    yield self.form.of(chunk.rows(row, row + 1), topics, inferrer, model.dtype)
+                else:
+                    yield self.form.listed(topics, model.dtype)
             done += len(chunk)
 
     def __getitem__(self, rows: Any) -> Any:

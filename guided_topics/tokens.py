@@ -69,6 +69,11 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.words)
 
+    def total_count(self) -> float:
+        if not len(self.weights):
+            return len(self)
+        return int(self.weights.sum(dtype=np.int64)) / TOKEN_WEIGHT
+
     @property
     def num_blocks(self) -> int:
         return len(self.block_starts) - 1
