@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import spacy
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.svm import LinearSVC
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import SVR, LinearSVC
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
+
+from .sltm_data import Parts, whole
 
 BAG_OF_WORDS = {
     "@architectures": "spacy.TextCatBOW.v3",
@@ -22,19 +25,6 @@ BAG_OF_WORDS = {
     "ngram_size": 1,
     "no_output_layer": False,
 }
-
-
-class Part(NamedTuple):
-    texts: list[str]
-    labels: list[Any]
-
-
-class Parts(NamedTuple):
-    train: Part
-    dev: Part
-    test: Part
-    task: str
-    seed: int
 
 
 class Outcome(NamedTuple):
@@ -50,34 +40,60 @@ def tokenized(parts: Parts) -> list[list[list[str]]]:
     return [[[token.lower_ for token in doc] for doc in nlp.pipe(p.texts)] for p in parts[:3]]
 
 
+def best_on_dev(models: list[Any], features: list[Any], parts: Parts, started: float) -> Outcome:
+    train, dev, test = features
+    fitted = (model.fit(train, parts.train.labels) for model in models)
+    best = max(fitted, key=lambda model: model.score(dev, parts.dev.labels))
+    return Outcome(list(best.predict(test)), time.perf_counter() - started)
+
+
+def vectorized(vectorizer: Any, parts: Parts) -> list[Any]:
+    train, *others = tokenized(parts)
+    return [vectorizer.fit_transform(train), *map(vectorizer.transform, others)]
+
+
+def linear_models(task: str) -> list[Any]:
+    strengths = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
+    if task == "regression":
+        return [Ridge(1 / strength) for strength in strengths]
+    return [LogisticRegression(C=strength, max_iter=1000) for strength in strengths]
+
+
+def words_stems_and_pairs(words: list[str]) -> list[str]:
+    stems = [f"{word[:4]}…" for word in words if len(word) >= 4]
+    return words + stems + [f"{first} {second}" for first, second in itertools.pairwise(words)]
+
+
 def tfidf(parts: Parts, extra_features: bool = False) -> Outcome:
-    """Logistic or ridge regression on single words, or on the very features that SLTM uses."""
+    """Logistic or ridge regression on single words, or on the kinds of feature that SLTM uses."""
+    started, analyzer = time.perf_counter(), words_stems_and_pairs if extra_features else list
+    features = vectorized(TfidfVectorizer(analyzer=analyzer, sublinear_tf=True), parts)
+    return best_on_dev(linear_models(parts.task), features, parts, started)
 
-    def features(words: list[str]) -> list[str]:
-        stems = [f"{word[:4]}…" for word in words if len(word) >= 4]
-        return words + stems + [f"{a} {b}" for a, b in itertools.pairwise(words)]
 
-    started = time.perf_counter()
-    train, dev, test = tokenized(parts)
-    vectorizer = TfidfVectorizer(analyzer=features if extra_features else list, sublinear_tf=True)
-    train, dev = vectorizer.fit_transform(train), vectorizer.transform(dev)
+def svm(parts: Parts) -> Outcome:
+    started, strengths = time.perf_counter(), (0.003, 0.01, 0.03, 0.1, 0.3)
     models = [
-        Ridge(1 / strength) if parts.task == "regression" else LogisticRegression(C=strength)
-        for strength in (0.25, 0.5, 1, 2, 4, 8, 16, 64)
+        SVR(kernel="linear", C=c) if parts.task == "regression" else LinearSVC(C=c, random_state=0)
+        for c in strengths
     ]
-    for model in models:
-        model.set_params(max_iter=1000).fit(train, parts.train.labels)
-    best = max(models, key=lambda model: model.score(dev, parts.dev.labels))
-    seconds = time.perf_counter() - started
-    return Outcome(list(best.predict(vectorizer.transform(test))), seconds)
+    return best_on_dev(models, vectorized(CountVectorizer(analyzer=list), parts), parts, started)
 
 
-def svm(train: Any, labels: np.ndarray, test: Any) -> np.ndarray:
-    """A linear SVM at its default strength, on packed corpora. A label of None is left out."""
-    weigh = TfidfTransformer(sublinear_tf=True).fit(train.matrix()).transform
-    known = np.flatnonzero([label is not None for label in labels])
-    model = LinearSVC(random_state=0).fit(weigh(train.matrix())[known], labels[known])
-    return model.predict(weigh(test.matrix()))
+def naive_bayes(parts: Parts) -> Outcome:
+    started, models = time.perf_counter(), [MultinomialNB(alpha=a) for a in (0.03, 0.1, 0.3, 1)]
+    features = vectorized(TfidfVectorizer(analyzer=list, sublinear_tf=True), parts)
+    return best_on_dev(models, features, parts, started)
+
+
+def minilm(parts: Parts) -> Outcome:
+    """A linear model on frozen sentence embeddings. The time leaves their encoding out."""
+    from .sentences import encode_cached
+
+    texts = whole(parts.name).texts
+    by_text = dict(zip(texts, encode_cached(texts), strict=True))
+    features = [np.array([by_text[text] for text in part.texts]) for part in parts[:3]]
+    return best_on_dev(linear_models(parts.task), features, parts, time.perf_counter())
 
 
 def textcat(parts: Parts) -> Outcome:
@@ -136,17 +152,3 @@ def fasttext(parts: Parts) -> Outcome:
         best = max(models, key=lambda m: np.mean(np.array(predict(m, dev)) == parts.dev.labels))
     seconds = time.perf_counter() - started
     return Outcome(predict(best, test), seconds)
-
-
-def lda_topics(counts: Any, num_topics: int, seed: int) -> np.ndarray:
-    """tomotopy's (topics, words) table after 1,000 sweeps over a sparse matrix of counts."""
-    from tomotopy import LDAModel
-
-    model = LDAModel(k=num_topics, seed=seed)
-    for row in counts:
-        model.add_doc([str(word) for word in np.repeat(row.indices, row.data)])
-    model.train(1000, workers=1)
-    topics = np.zeros((num_topics, counts.shape[1]))
-    words = [int(word) for word in model.used_vocabs]
-    topics[:, words] = [model.get_topic_word_dist(topic) for topic in range(num_topics)]
-    return topics

@@ -1,8 +1,33 @@
 # SLTM's prediction stage (Equation 10): logits = W4 · (weighted sum of embeddings) + bias.
 
+from libc.math cimport sqrt
+
 
 cdef extern from "roots.h" nogil:
     vec v_root(vec a)
+
+
+def weigh_rows(
+    const int64_t[::1] offsets,
+    const int32_t[::1] features,
+    const float[::1] counts,
+    const float[::1] feature_weights,
+    float[::1] weights,  # out
+):
+    """Logarithmic counts times their features' weights, scaled to unit length in each document."""
+    cdef Py_ssize_t document, entry
+    cdef double squares
+    cdef float count, scale
+    with nogil:
+        for document in range(offsets.shape[0] - 1):
+            squares = 1e-30
+            for entry in range(offsets[document], offsets[document + 1]):
+                count = counts[entry] if counts[entry] <= 1 else <float>(1 + log(counts[entry]))
+                weights[entry] = count * feature_weights[features[entry]]
+                squares += <double>weights[entry] * weights[entry]
+            scale = <float>(1 / sqrt(squares))
+            for entry in range(offsets[document], offsets[document + 1]):
+                weights[entry] *= scale
 
 
 def pool_rows(

@@ -19,7 +19,6 @@ cdef struct Twins:
     const int32_t* words
     const int32_t* negatives
     const float* frequencies
-    const float* word_rates
     float* inverse_totals
     float* word_row  # scratch
     Py_ssize_t width
@@ -27,6 +26,7 @@ cdef struct Twins:
     Py_ssize_t num_labels
     bint real_valued
     float word_loss_weight
+    float word_rate
 
 
 cdef inline double label_loss(
@@ -119,7 +119,7 @@ cdef void step_pair(
             continue
         memcpy(before + part * width, row, width * sizeof(float))
         if part == 2:
-            descend(twins, row, gradients + 2 * width, twins.word_rates[twins.words[pair]])
+            descend(twins, row, gradients + 2 * width, twins.word_rate)
             for k in range(width):
                 twins.totals[k] += <double>row[k] - before[2 * width + k]
         else:
@@ -181,7 +181,7 @@ def siamese_steps(
     bint real_valued,
     float word_loss_weight,
     float document_rate,
-    const float[::1] word_rates,
+    float word_rate,
     float label_rate,
     Py_ssize_t batch_size,
     Py_ssize_t num_topics,
@@ -204,9 +204,9 @@ def siamese_steps(
     cdef Twins twins = Twins(
         &document_topics[0, 0], &word_topics[0, 0], &totals[0], &label_topics[0, 0],
         &target_offsets[0], &target_rows[0], &target_values[0],
-        &documents[0], &words[0], &negatives[0], &frequencies[0], &word_rates[0],
+        &documents[0], &words[0], &negatives[0], &frequencies[0],
         &scratch[0, 0], &scratch[1, 0],
-        width, num_topics, num_labels, real_valued, word_loss_weight,
+        width, num_topics, num_labels, real_valued, word_loss_weight, word_rate,
     )
     cdef size_t row_bytes = width * sizeof(float)
     cdef Py_ssize_t first = 0, size, i, kept = 0

@@ -8,12 +8,15 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.arrays import Floats, Ids, zero_table
-from guided_topics.corpus import PackedCorpus
+from guided_topics.corpus import PackedCorpus, concatenate
 from guided_topics.threads import Runner
 
 from .labels import Targets
 
 DOCUMENTS_PER_TASK = 2048
+
+# A feature is taken to be in this many average documents too, and is never ignored altogether.
+_PRIOR_DOCUMENTS, _LEAST_ATTENTION = 4, 0.3
 
 
 class Labelled(NamedTuple):
@@ -21,7 +24,7 @@ class Labelled(NamedTuple):
     targets: Targets
 
     def take(self, rows: np.ndarray) -> "Labelled":
-        return Labelled(take_documents(self.corpus, rows), self.targets.take(rows))
+        return Labelled(self.corpus.take(rows), self.targets.take(rows))
 
     def for_development(self) -> "Labelled":
         """The labelled documents, which are all that can judge a model."""
@@ -35,23 +38,25 @@ def entry_documents(corpus: PackedCorpus) -> Ids:
     return np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
 
 
-def take_documents(corpus: PackedCorpus, rows: np.ndarray) -> PackedCorpus:
-    sizes = np.diff(corpus.offsets)[rows]
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    entries = np.arange(offsets[-1]) + np.repeat(corpus.offsets[rows] - offsets[:-1], sizes)
-    return PackedCorpus(offsets, corpus.words[entries], corpus.counts[entries], corpus.num_terms)
-
-
 def keep_words(corpus: PackedCorpus, is_kept: np.ndarray) -> PackedCorpus:
     """Drop the words that `is_kept` rules out or does not reach. The others keep their ids."""
-    entries = np.flatnonzero(corpus.words < len(is_kept))
-    entries = entries[is_kept[corpus.words[entries]]]
-    offsets = np.searchsorted(entries, corpus.offsets)
-    return PackedCorpus(offsets, corpus.words[entries], corpus.counts[entries], len(is_kept))
+
+    def kept_of(part: PackedCorpus) -> PackedCorpus:
+        entries = np.flatnonzero(verdicts.take(part.words, mode="clip"))
+        offsets = np.searchsorted(entries, part.offsets)
+        return PackedCorpus(offsets, part.words[entries], part.counts[entries], len(is_kept))
+
+    if corpus.num_terms == len(is_kept) and is_kept.all():
+        return corpus
+    verdicts = np.append(is_kept, False)  # the last is for every id beyond
+    parts = [kept_of(part) for _, part in corpus.chunks(DOCUMENTS_PER_TASK)]
+    return concatenate(parts or [kept_of(corpus)])
 
 
 def document_frequencies(corpus: PackedCorpus) -> np.ndarray:
-    return np.bincount(corpus.words, minlength=corpus.num_terms)
+    frequencies = np.zeros(corpus.num_terms, np.int64)
+    np.add.at(frequencies, corpus.words, 1)  # bincount would make a 64-bit copy of the ids
+    return frequencies
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,22 @@ class Pooling:
     is_tfidf: bool
 
     @classmethod
-    def tfidf(cls, corpus: PackedCorpus) -> Self:
+    def tfidf(cls, corpus: PackedCorpus, word_vectors: Floats | None = None) -> Self:
+        """A feature that no document has is ignored, unless it has a vector."""
         frequencies = document_frequencies(corpus)
-        inverse = 1 + np.log((1 + len(corpus)) / (1 + frequencies))
-        return cls(np.where(frequencies > 0, inverse, 0).astype(np.float32), True)
+        inverse, is_known = 1 + np.log((1 + len(corpus)) / (1 + frequencies)), frequencies > 0
+        if word_vectors is not None:
+            is_known[: len(word_vectors)] |= word_vectors.any(axis=1)
+        return cls(np.where(is_known, inverse, 0).astype(np.float32), True)
+
+    def attending_to(self, groups: Floats, corpus: PackedCorpus) -> Self:
+        """Weigh up the features whose documents' groups stray from the corpus's as a whole."""
+        presence = corpus.matrix(np.ones(len(corpus.words), np.float32))
+        strays = presence.T @ ((groups - groups.mean(axis=0)) / (groups.std(axis=0) + 1e-6))
+        frequencies = document_frequencies(corpus)
+        telling = np.linalg.norm(strays, axis=1) / (frequencies + _PRIOR_DOCUMENTS)
+        attention = np.sqrt(telling + _LEAST_ATTENTION * telling[frequencies > 0].mean() + 1e-6)
+        return replace(self, feature_weights=(self.feature_weights * attention).astype(np.float32))
 
     @cached_property
     def is_known(self) -> np.ndarray:
@@ -73,13 +90,12 @@ class Pooling:
 
     def weigh(self, corpus: PackedCorpus) -> PackedCorpus:
         """The corpus with weights in place of its counts."""
-        counts, weights = corpus.counts, self.feature_weights[corpus.words]
         if not self.is_tfidf:
-            return replace(corpus, counts=weights * counts)
-        weights *= np.minimum(counts, 1) + np.log(np.maximum(counts, 1))
-        documents = entry_documents(corpus)
-        norms = np.sqrt(np.bincount(documents, weights * weights, len(corpus)))
-        weights /= np.maximum(norms, 1e-15).astype(np.float32)[documents]
+            return replace(corpus, counts=self.feature_weights[corpus.words] * corpus.counts)
+        weights = np.empty_like(corpus.counts)
+        kernels.active.weigh_rows(
+            corpus.offsets, corpus.words, corpus.counts, self.feature_weights, weights
+        )
         return replace(corpus, counts=weights)
 
 

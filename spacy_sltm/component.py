@@ -141,7 +141,9 @@ class SltmComponent(TrainablePipe):
             train.annotations, config.task, settings.class_weight, self._added_labels
         )
         stop_words = config.stop_words_of(self._nlp)
-        problem, features = pose_problem(train, held, scheme, config.attr, stop_words, settings)
+        problem, features = pose_problem(
+            train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings
+        )
         self._adopt(Trained.of(fit_network(problem, settings), features, settings.workers))
         return self
 
@@ -186,7 +188,9 @@ class SltmComponent(TrainablePipe):
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
         stop_words = config.stop_words_of(nlp)
-        problem, features = pose_problem(train, held, scheme, config.attr, stop_words, settings)
+        problem, features = pose_problem(
+            train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings
+        )
         self._adopt(Trained.of(start_network(problem, settings), features, settings.workers))
         self._start_tuning(problem.dev)
 

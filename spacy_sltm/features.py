@@ -4,9 +4,10 @@ Ids run through the topic words, then the other words, then words' first letters
 neighbouring words. Only the topic words are public.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,14 +18,18 @@ from spacy.tokens import Doc
 from guided_topics import kernels
 from guided_topics.arrays import Longs
 from guided_topics.checks import one_of
-from guided_topics.corpus import PackedCorpus
+from guided_topics.corpus import PackedCorpus, concatenate
 
 from .storage import Archive
+
+# Rising keys, and how often each was met.
+Tally = tuple[np.ndarray, np.ndarray]
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
 STEM_LENGTH = 4
 _MOST_PAIRS = 2**17
+_TOKENS_PER_CHUNK = 2**19
 # With fewer documents than this, a word found in only one may still be a topic word.
 _FEW_DOCUMENTS = 50
 
@@ -50,6 +55,19 @@ class TokenKeys(NamedTuple):
 
     def documents(self) -> Longs:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def pair_starts(self) -> Longs:
+        """The tokens that another follows in the same document."""
+        follows = np.ones(len(self.keys) + 1, bool)
+        follows[self.offsets] = False
+        return np.flatnonzero(follows[1:-1])
+
+    def chunks(self) -> Iterator["TokenKeys"]:
+        """Views of whole documents, small enough that the work on one needs little memory."""
+        starts = np.searchsorted(self.offsets, range(0, max(len(self.keys), 1), _TOKENS_PER_CHUNK))
+        for start, stop in pairwise([*np.unique(starts), len(self.offsets) - 1]):
+            offsets = self.offsets[start : stop + 1]
+            yield TokenKeys(self.keys[offsets[0] : offsets[-1]], offsets - offsets[0], self.stores)
 
     def text_of(self, key: int) -> str:
         return next((store[key] for store in self.stores if key in store), "")
@@ -77,23 +95,33 @@ class FeatureTable:
 
     @classmethod
     def learn(
-        cls, tokens: TokenKeys, attr: str, stop_words: Collection[str], words_only: bool
+        cls,
+        tokens: TokenKeys,
+        attr: str,
+        stop_words: Collection[str],
+        words_only: bool,
+        extra_words: Iterable[str] = (),
     ) -> Self:
-        keys, ids = np.unique(tokens.keys, return_inverse=True)
-        words, documents = [tokens.text_of(key) for key in keys.tolist()], tokens.documents()
+        keys, frequencies = _summed(map(_document_frequencies, tokens.chunks()), np.uint64)
+        words = [tokens.text_of(key) for key in keys.tolist()]
         can_be_topical = np.array([_is_content(word, stop_words) for word in words], bool)
-        is_topical = can_be_topical & (_document_frequencies(ids, documents, len(words)) > 1)
+        is_topical = can_be_topical & (frequencies > 1)
         if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
             is_topical = can_be_topical
         order = sorted(range(len(words)), key=lambda word: (not is_topical[word], words[word]))
-        words, ids = [words[word] for word in order], np.argsort(order).astype(np.int64)[ids]
+        words, words_by_key = [words[word] for word in order], np.argsort(order).astype(np.int64)
         num_topic_words = int(is_topical.sum())
         if words_only:
             return cls(attr, words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
 
         stems = sorted({word[:STEM_LENGTH] for word in words if len(word) >= STEM_LENGTH})
-        starts = np.flatnonzero(documents[:-1] == documents[1:])
-        pairs, counts = np.unique(ids[starts] * len(words) + ids[starts + 1], return_counts=True)
+        words += sorted(set(extra_words).difference(words))
+
+        def pair_counts(part: TokenKeys) -> Tally:
+            ids, starts = words_by_key[_places(keys, part.keys)], part.pair_starts()
+            return np.unique(ids[starts] * len(words) + ids[starts + 1], return_counts=True)
+
+        pairs, counts = _summed(map(pair_counts, tokens.chunks()), np.int64)
         commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
         return cls(attr, words, num_topic_words, stems, pairs[np.sort(commonest)])
 
@@ -118,6 +146,9 @@ class FeatureTable:
         return table
 
     def bags(self, tokens: TokenKeys) -> PackedCorpus:
+        return concatenate([self._bags(part) for part in tokens.chunks()])
+
+    def _bags(self, tokens: TokenKeys) -> PackedCorpus:
         found = self.find(tokens)
         cells = tokens.documents()[found.first_tokens] * len(self) + found.features
         cells, counts = np.unique(cells, return_counts=True)
@@ -134,9 +165,8 @@ class FeatureTable:
             found = [self._stem_of(tokens.text_of(key)) for key in keys.tolist()]
             stems[unknown] = np.array(found)[of_token]
 
-        follows = np.ones(len(words) + 1, bool)
-        follows[tokens.offsets] = False
-        starts = np.flatnonzero(follows[1:-1] & (words[:-1] >= 0) & (words[1:] >= 0))
+        starts = tokens.pair_starts()
+        starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
         pairs = _places(self.pairs, words[starts] * len(self.words) + words[starts + 1])
         starts, pairs = starts[pairs >= 0], pairs[pairs >= 0] + len(self.words) + len(self.stems)
 
@@ -179,6 +209,19 @@ def _is_content(word: str, stop_words: Collection[str]) -> bool:
     return any(map(str.isalpha, word)) and word.lower() not in stop_words
 
 
-def _document_frequencies(ids: np.ndarray, documents: Longs, num_words: int) -> np.ndarray:
-    cells = np.sort(documents * num_words + ids)
-    return np.bincount(cells[np.diff(cells, prepend=-1) > 0] % num_words, minlength=num_words)
+def _document_frequencies(tokens: TokenKeys) -> Tally:
+    keys = np.unique(tokens.keys)
+    cells = np.sort(tokens.documents() * len(keys) + _places(keys, tokens.keys))
+    return keys, np.bincount(cells[np.diff(cells, prepend=-1) > 0] % len(keys))
+
+
+def _summed(tallies: Iterable[Tally], dtype: type) -> Tally:
+    keys: np.ndarray = np.empty(0, dtype)
+    counts = np.empty(0, np.int64)
+    for more_keys, more_counts in tallies:
+        places = _places(keys, more_keys)
+        counts[places[places >= 0]] += more_counts[places >= 0]
+        gaps = np.searchsorted(keys, more_keys[places < 0])
+        keys = np.insert(keys, gaps, more_keys[places < 0])
+        counts = np.insert(counts, gaps, more_counts[places < 0])
+    return keys, counts

@@ -10,28 +10,21 @@ from guided_topics.checks import require_memory
 from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import Runner, single_threaded_libraries
 
-from .bags import Labelled, Pooling, keep_words
+from .bags import DOCUMENTS_PER_TASK, Labelled, Pooling, keep_words
+from .contrast import fit_contrast
+from .guesses import are_few, with_guesses
 from .guidance import Guidance
 from .labels import LabelScheme, Targets
-from .likelihood import fit_likelihood
+from .likelihood import allot_topics, fit_likelihood
 from .network import Network
 from .predictor import Predictor
 from .randomness import Purpose, generator_for
 from .settings import Settings
-from .siamese import SiameseSchedule, fit_siamese, random_start
-from .topics import Distributions, Topics
+from .siamese import fit_siamese, random_start
+from .topics import Distributions, Topics, infer_mixtures
 from .tuning import TuningSchedule, tune
+from .vectors import add_head_start
 
-SIAMESE_SCHEDULES = {
-    "auto": SiameseSchedule(
-        epochs=8, patience=2, document_rate=0.1, word_rate=0.5, label_rate=0.01,
-        frequency_power=0.5, most_pairs=2**17,
-    ),
-    "paper": SiameseSchedule(
-        epochs=100, patience=5, document_rate=0.1, word_rate=0.1, label_rate=0.01,
-        frequency_power=0, most_pairs=None,
-    ),
-}  # fmt: skip
 TUNING_SCHEDULES = {
     "auto": TuningSchedule(
         epochs=50, patience=3, batch_size=32,
@@ -49,9 +42,10 @@ _HOLD_OUT_ONE_IN = 7
 _LEAST_HELD_OUT = 20
 _MOST_HELD_OUT = 5000
 _EPOCHS_WITHOUT_DEV = 20
+_REHEARSAL_EPOCHS = 3
 # Tuning keeps five tables of features, and the sampler about as much for documents.
 _BYTES_PER_CELL = 24
-_EMBEDDING_SCALE = 0.3
+_EMBEDDING_SCALE = 0.15
 _LABEL_WEIGHT_NOISE = 0.1
 
 
@@ -63,13 +57,15 @@ class Problem(NamedTuple):
     scheme: LabelScheme
     can_be_topical: np.ndarray
     """Whether each of the corpus's first ids may take part in the topics."""
+    word_vectors: Floats | None = None
+    """Pretrained vectors of the first ids, with zeros for those that have none."""
 
 
 def fit_network(problem: Problem, settings: Settings) -> Network:
     """Run both stages. Without development data, hold some out to stop and calibrate by."""
-    train, dev, scheme, _ = problem
+    train, dev, scheme, *_ = problem
     schedule, seed = TUNING_SCHEDULES[settings.method], settings.seed
-    held_out = hold_out(train.targets, seed) if dev is None else np.empty(0, np.int64)
+    held_out = hold_out(train, seed) if dev is None else np.empty(0, np.int64)
     if len(held_out):
         hidden = Labelled(train.corpus, train.targets.hiding(held_out))
         problem = problem._replace(train=hidden, dev=train.take(held_out))
@@ -79,12 +75,14 @@ def fit_network(problem: Problem, settings: Settings) -> Network:
     network = start_network(problem, settings)
     with Runner(settings.workers) as runner:
         start = network.predictor
-        predictor, epochs = tune(start, scheme, problem.train, problem.dev, schedule, seed, runner)
+        predictor, epochs, losses = tune(
+            start, scheme, problem.train, problem.dev, schedule, seed, runner
+        )
         if len(held_out):
             # The held-out labels have done their job, and are too valuable to waste.
             start.sharpness, schedule = predictor.sharpness, replace(schedule, epochs=epochs)
-            predictor, _ = tune(start, scheme, train, None, schedule, seed, runner)
-    return replace(network, predictor=predictor)
+            predictor = tune(start, scheme, train, None, schedule, seed, runner).predictor
+    return replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
 
 
 def start_network(problem: Problem, settings: Settings) -> Network:
@@ -95,65 +93,131 @@ def start_network(problem: Problem, settings: Settings) -> Network:
         f"{num_topics:,} topics for {len(corpus):,} documents and {corpus.num_terms:,} words",
         "Lower num_topics, or drop the rarest words.",
     )
-    with single_threaded_libraries(), Runner(settings.workers) as runner:
-        topics = fit_topics(problem, num_topics, settings, runner)
-    predictor = start_predictor(problem, topics, settings)
-    return Network(settings.method, problem.scheme, topics, predictor)
-
-
-def fit_topics(problem: Problem, num_topics: int, settings: Settings, runner: Runner) -> Topics:
-    train, dev, scheme, can_be_topical = problem
-    corpus, word_ids = keep_words(train.corpus, can_be_topical).without_unused_words()
+    topical, word_ids = keep_words(corpus, problem.can_be_topical).without_unused_words()
     if not len(word_ids):
         raise ValueError(
             f"The {len(corpus):,} documents hold no words to make topics of: they are empty, or "
             "have only stop words and punctuation. Check the texts, or shorten stop_words."
         )
-    guidance = Guidance.of(train.targets, scheme)
-    if settings.method == "paper":
-        fitted = random_start(corpus, guidance, num_topics, settings.seed)
-    else:
-        fitted = fit_likelihood(corpus, guidance, num_topics, settings.seed, runner)
+    start = start_as_published if settings.method == "paper" else start_by_default
+    with single_threaded_libraries(), Runner(settings.workers) as runner:
+        return start(problem, topical, word_ids, num_topics, settings, runner)
 
+
+def start_as_published(
+    problem: Problem,
+    topical: PackedCorpus,
+    word_ids: Longs,
+    num_topics: int,
+    settings: Settings,
+    runner: Runner,
+) -> Network:
+    """`topical` is the training corpus over only `word_ids`, numbered by their places there."""
+    train, dev, scheme, *_ = problem
+    guidance = Guidance.of(train.targets, scheme)
     check = dev or train.take(_sample(train.targets.labelled, settings.seed))
     check_set = _renumbered(check.corpus, word_ids), Guidance.of(check.targets, scheme)
-    schedule = SIAMESE_SCHEDULES[settings.method]
-    fitted = fit_siamese(fitted, corpus, guidance, check_set, schedule, settings, runner)
-    return _summarised(fitted, word_ids, len(can_be_topical), scheme)
+    fitted = random_start(topical, guidance, num_topics, settings.seed)
+    fitted, losses = fit_siamese(fitted, topical, guidance, check_set, settings, runner)
+    topics = _summarised(fitted, word_ids, problem)
+
+    embeddings = first_embeddings(problem, topics, settings)
+    predictor = Predictor(
+        Pooling(np.sign(embeddings.max(axis=1)), is_tfidf=False),
+        embeddings,
+        padded_table(scheme.logit_scale * _noise_like(topics.label_topics, settings.seed)),
+        zero_table(1, padded(len(scheme.labels))),
+    )
+    return Network(settings.method, scheme, topics, predictor, {"topics": losses})
 
 
-def start_predictor(problem: Problem, topics: Topics, settings: Settings) -> Predictor:
-    (corpus, targets), scheme = problem.train, problem.scheme
-    embeddings = zero_table(corpus.num_terms, padded(len(topics)))
-    embeddings[: len(topics.word_topics)] = topics.word_embeddings(settings.method)
-    generator = generator_for(settings.seed, Purpose.FIRST_WEIGHTS)
-    label_weights = generator.normal(0, len(topics) ** -0.5, topics.label_topics.shape)
-    bias = np.zeros(len(scheme.labels))
-    if settings.method == "paper":
-        pooling = Pooling(np.sign(embeddings.max(axis=1)), is_tfidf=False)
-    else:
-        pooling = Pooling.tfidf(corpus)
-        embeddings *= _EMBEDDING_SCALE
-        # Before any tuning, a label's logit follows the document's leaning to its topics.
-        leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
-        leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
-        label_weights = leanings + _LABEL_WEIGHT_NOISE * label_weights
-        bias = _prior_logits(targets, scheme)
-    label_weights *= scheme.logit_scale
-    return Predictor(pooling, embeddings, padded_table(label_weights), padded_table(bias[None]))
+def start_by_default(
+    problem: Problem,
+    topical: PackedCorpus,
+    word_ids: Longs,
+    num_topics: int,
+    settings: Settings,
+    runner: Runner,
+) -> Network:
+    (corpus, targets), scheme, seed = problem.train, problem.scheme, settings.seed
+    guidance = Guidance.of(targets, scheme)
+    known = guidance.groups()
+    groups = with_guesses(known, topical, seed, runner)
+    own_topics = groups @ allot_topics(known.sum(axis=0), num_topics)
+    document_topics, word_topics = fit_likelihood(topical, own_topics, seed, runner)
+    word_topics, losses = fit_contrast(
+        document_topics, word_topics, topical, groups, settings.word_loss_weight
+    )
+    # W3 is fitted to topics that were inferred without the labels, as new documents' will be.
+    word_topics, shares = padded_table(word_topics), document_topics.mean(axis=0, dtype=np.float64)
+    mixtures = infer_mixtures(topical, word_topics, shares.astype(np.float32), runner)
+    label_topics = guidance.label_topics(groups, mixtures)
+    fitted = Distributions(document_topics, word_topics, label_topics, num_topics)
+    topics = _summarised(fitted, word_ids, problem)
+
+    # Before any tuning, a label's logit follows the document's leaning to its topics.
+    leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
+    leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
+    label_weights = leanings + _LABEL_WEIGHT_NOISE * _noise_like(leanings, seed)
+    predictor = Predictor(
+        Pooling.tfidf(corpus, problem.word_vectors).attending_to(groups, corpus),
+        first_embeddings(problem, topics, settings),
+        padded_table(scheme.logit_scale * label_weights),
+        padded_table(_prior_logits(targets, scheme)[None]),
+    )
+    if problem.word_vectors is not None:
+        sample = problem.train.take(_sample(targets.labelled, seed))
+        add_head_start(predictor, problem.word_vectors, sample)
+    if scheme.exclusive and are_few(known):
+        predictor = rehearsed(predictor, problem, groups, seed, runner)
+    return Network(settings.method, scheme, topics, predictor, {"topics": losses})
 
 
-def hold_out(targets: Targets, seed: int) -> Longs:
-    """An even part of each class, but never the first few of one; nothing if that is too little."""
-    rows = generator_for(seed, Purpose.HOLDING_OUT).permutation(targets.labelled)
+def first_embeddings(problem: Problem, topics: Topics, settings: Settings) -> Floats:
+    """The topic words' embeddings, and zeros for the other features."""
+    embeddings = zero_table(problem.train.corpus.num_terms, padded(len(topics)))
+    scale = 1 if settings.method == "paper" else _EMBEDDING_SCALE
+    embeddings[: len(topics.word_topics)] = scale * topics.word_embeddings(settings.method)
+    return embeddings
+
+
+def rehearsed(
+    start: Predictor, problem: Problem, groups: Floats, seed: int, runner: Runner
+) -> Predictor:
+    """Tune on the guessed labels first, which reach words that the true ones do not."""
+    weights = groups @ np.array(problem.scheme.weights, np.float32)
+    targets = Targets(groups, np.repeat(weights[:, None], groups.shape[1], axis=1))
+    guessed = Labelled(problem.train.corpus, targets)
+    schedule = replace(TUNING_SCHEDULES["auto"], epochs=_REHEARSAL_EPOCHS)
+    return tune(start, problem.scheme, guessed, None, schedule, seed, runner).predictor
+
+
+def hold_out(train: Labelled, seed: int) -> Longs:
+    """An even part of each class, but never the first few of one; nothing if that is too little.
+
+    Documents with the same words stay together, or the held-out ones would flatter the model.
+    """
+    (corpus, targets), generator = train, generator_for(seed, Purpose.HOLDING_OUT)
+    marks = generator.random(corpus.num_terms)
+    parts = (part.matrix() @ marks for _, part in corpus.chunks(DOCUMENTS_PER_TASK))
+    labelled, fingerprints = targets.labelled, np.concatenate(list(parts))
+    rows = generator.permutation(labelled[np.unique(fingerprints[labelled], return_index=True)[1]])
+
     has_label = targets.values[rows] == 1
     rarity = 1 / (1 + has_label.sum(axis=0))
     classes = np.where(has_label.any(axis=1), (has_label * rarity).argmax(axis=1), -1)
     order = np.argsort(classes, kind="stable")
     ranks = np.arange(len(rows)) - np.searchsorted(classes[order], classes[order])
     period = max(_HOLD_OUT_ONE_IN, len(rows) // _MOST_HELD_OUT)
-    chosen = np.sort(rows[order[ranks % period == period // 2]])
-    return chosen if len(chosen) >= _LEAST_HELD_OUT else chosen[:0]
+    chosen = rows[order[ranks % period == period // 2]]
+    if min(len(chosen), len(rows) // _HOLD_OUT_ONE_IN) < _LEAST_HELD_OUT:
+        return labelled[:0]
+    return labelled[np.isin(fingerprints[labelled], fingerprints[chosen])]
+
+
+def _noise_like(label_topics: Floats, seed: int) -> np.ndarray:
+    generator = generator_for(seed, Purpose.FIRST_WEIGHTS)
+    return generator.normal(0, label_topics.shape[1] ** -0.5, label_topics.shape)
 
 
 def _sample(rows: np.ndarray, seed: int) -> np.ndarray:
@@ -162,20 +226,17 @@ def _sample(rows: np.ndarray, seed: int) -> np.ndarray:
 
 def _renumbered(corpus: PackedCorpus, word_ids: Longs) -> PackedCorpus:
     """The corpus over only `word_ids`, numbered by their places there."""
-    kept = keep_words(corpus, np.bincount(word_ids) > 0)
-    words = np.searchsorted(word_ids, kept.words).astype(np.int32)
-    return replace(kept, words=words, num_terms=len(word_ids))
+    return keep_words(corpus, np.bincount(word_ids) > 0).over(word_ids)
 
 
-def _summarised(
-    fitted: Distributions, word_ids: Longs, num_words: int, scheme: LabelScheme
-) -> Topics:
+def _summarised(fitted: Distributions, word_ids: Longs, problem: Problem) -> Topics:
+    scheme = problem.scheme
     label_topics = fitted.label_topics[: len(scheme.labels), : fitted.num_topics]
     order = np.argsort(
         label_topics[0] if scheme.task == "regression" else label_topics.argmax(axis=0),
         kind="stable",
     )
-    word_topics = zero_table(num_words, padded(len(order)))
+    word_topics = zero_table(len(problem.can_be_topical), padded(len(order)))
     word_topics[word_ids, : len(order)] = fitted.word_topics[:, order]
     coordinates = _coordinates(fitted.document_topics[:, order])
     return Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)

@@ -9,6 +9,7 @@ from guided_topics.arrays import Floats
 from .labels import LabelScheme, Targets
 
 _VALUE_LEVELS = 5
+_LABEL_STEPS = 4
 
 
 class Guidance(NamedTuple):
@@ -54,8 +55,15 @@ class Guidance(NamedTuple):
         shares = [np.interp(values, levels, peak) * labelled for peak in np.eye(len(levels))]
         return np.column_stack(shares).astype(np.float32)
 
-    def label_topics(self, document_topics: Floats) -> np.ndarray:
-        """The W3 that the labelled documents' topics imply."""
-        weighted = document_topics * self.weights[:, None]
-        sums = self.targets.T @ weighted / weighted.sum(axis=0)
-        return np.maximum(sums, 1e-9)
+    def label_topics(self, groups: Floats, mixtures: Floats) -> np.ndarray:
+        """The W3 that best gives the documents' `groups` from their topics, by a few EM steps."""
+        weighted = groups * np.where(self.weights > 0, self.weights, 1)[:, None]
+        table = np.ones((groups.shape[1], mixtures.shape[1]), np.float32)
+        for _ in range(_LABEL_STEPS):
+            table *= (weighted / (mixtures @ table.T)).T @ mixtures
+            table = np.maximum(table / table.sum(axis=0), 1e-9)
+        if not self.real_valued:
+            return table
+        levels = groups[self.weights > 0]
+        values = self.targets[self.weights > 0].T @ levels / np.maximum(levels.sum(axis=0), 1e-9)
+        return values @ table

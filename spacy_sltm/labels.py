@@ -8,6 +8,7 @@ import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -100,7 +101,7 @@ class LabelScheme:
 
         by_omission = all(values) and not all(reading.complete for reading in readings)
         scheme = cls(task, labels, (1.0,) * len(labels), absent_is_zero=by_omission)
-        targets = scheme.encode(annotations)
+        targets = scheme._encode(readings, subject)
         known = targets.importance > 0
         positives, negatives = targets.values.sum(axis=0), (known & (targets.values == 0)).sum(0)
         if not ((positives > 0) & (negatives > 0)).any():
@@ -143,7 +144,10 @@ class LabelScheme:
         return tuple(weights.tolist())
 
     def encode(self, annotations: Sequence[Any], subject: str = "Document") -> Targets:
-        shape = len(annotations), len(self.labels)
+        return self._encode(_read_all(annotations, self.task, subject), subject)
+
+    def _encode(self, readings: Sequence[_Reading | None], subject: str) -> Targets:
+        shape = len(readings), len(self.labels)
         require_memory(
             32 * math.prod(shape),
             f"{shape[0]:,} documents with {shape[1]:,} different labels",
@@ -151,21 +155,20 @@ class LabelScheme:
         )
         values, importance = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         columns = {label: column for column, label in enumerate(self.labels)}
-        for row, reading in enumerate(_read_all(annotations, self.task, subject)):
+        exclusive = self.exclusive
+        for row, reading in enumerate(readings):
             if reading is None:
                 continue
             if self.task == "regression":
                 [name] = _one_name(tuple(reading.values))
                 values[row], importance[row] = self.scaled(reading.values[name]), self.weights[0]
                 continue
-            if self.exclusive:
-                importance[row] = any(reading.values.values())
-            elif reading.complete or self.absent_is_zero:
+            if not exclusive and (reading.complete or self.absent_is_zero):
                 importance[row] = 1
             for label, value in reading.values.items():
                 if label in columns:
                     values[row, columns[label]] = value
-                    if not self.exclusive:
+                    if not exclusive:
                         importance[row, columns[label]] = 1
                 elif value:
                     raise ValueError(
@@ -174,7 +177,7 @@ class LabelScheme:
                     )
         weighted = values * np.array(self.weights, np.float32)
         if self.exclusive:
-            importance *= weighted.sum(axis=1, keepdims=True)
+            importance[:] = weighted.sum(axis=1, keepdims=True)
         elif self.task != "regression":
             importance *= np.where(values > 0, weighted, 1)
         return Targets(values, importance)
@@ -255,10 +258,13 @@ def label_text(label: Any) -> str:
 
 
 def _read_all(annotations: Sequence[Any], task: str, subject: str) -> list[_Reading | None]:
+    # Most labels are a few strings, over and over.
+    read_text = cache(partial(_read, task=task))
     readings = []
     for row, annotation in enumerate(annotations):
         try:
-            readings.append(_read(annotation, task))
+            is_text = type(annotation) is str
+            readings.append(read_text(annotation) if is_text else _read(annotation, task))
         except ValueError as fault:
             raise ValueError(
                 f"{subject} {row} is labelled {reprlib.repr(annotation)}, but {fault}"

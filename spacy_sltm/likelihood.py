@@ -11,11 +11,7 @@ from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import Runner
 from guided_topics.tokens import TOKEN_WEIGHT, Tokens
 
-from .bags import Pooling
-from .guidance import Guidance
-from .predictor import activate
 from .randomness import Purpose, key_for
-from .topics import Distributions, normalised
 
 _WORD_PRIOR = 0.1
 # A document's prior, in tokens: this many on its labels' topics, or this share of a long text,
@@ -25,49 +21,27 @@ _SHARED_TOKENS = 2.0
 # A topic also takes in its label's words at this weight, which steadies the rarer ones.
 _LABEL_WORDS = 0.25
 
-_GUESS_ROUNDS, _GUESS_SMOOTHING, _GUESS_SHARPNESS = 10, 0.05, 2.0
-
 # A large corpus settles in fewer sweeps.
 _LEAST_SWEEPS, _MOST_SWEEPS, _DRAWS = 100, 300, 10**8
 _AVERAGED_SHARE = 0.3
 
 
 def fit_likelihood(
-    corpus: PackedCorpus, guidance: Guidance, num_topics: int, seed: int, runner: Runner
-) -> Distributions:
-    groups = guidance.groups()
-    own_topics = with_guesses(groups, corpus) @ allot_topics(groups.sum(axis=0), num_topics)
+    corpus: PackedCorpus, own_topics: Floats, seed: int, runner: Runner
+) -> tuple[Floats, Floats]:
+    """Return W1 and W2. `own_topics` spreads each document over its labels' topics."""
+    num_topics = own_topics.shape[1]
     own_tokens = np.maximum(_OWN_TOKENS, _OWN_SHARE * corpus.lengths(), dtype=np.float32)
     prior = own_tokens[:, None] * own_topics + _SHARED_TOKENS / num_topics
 
     document_counts, word_counts = sample_counts(corpus, prior, seed, runner)
     word_counts += _LABEL_WORDS * (corpus.matrix().T @ own_topics)
-    document_topics = normalised(document_counts + prior, axis=1)
-    return Distributions(
-        document_topics,
-        normalised(word_counts / (1 + _LABEL_WORDS) + _WORD_PRIOR, axis=0),
-        padded_table(guidance.label_topics(document_topics[:, :num_topics])),
-        num_topics,
+    document_counts, word_counts = document_counts + prior, word_counts / (1 + _LABEL_WORDS)
+    word_counts += _WORD_PRIOR
+    return (
+        document_counts / document_counts.sum(axis=1, keepdims=True),
+        (word_counts / word_counts.sum(axis=0)).astype(np.float32),
     )
-
-
-def with_guesses(groups: Floats, corpus: PackedCorpus) -> Floats:
-    """Fill in the unlabelled documents' groups, by naive Bayes EM on tf-idf.
-
-    Otherwise, where labels are few, the rest of the text pulls the topics away from them.
-    """
-    unlabelled, sizes = ~groups.any(axis=1), groups.sum(axis=0)
-    if not unlabelled.any():
-        return groups
-    weights, groups = Pooling.tfidf(corpus).weigh(corpus).matrix(), groups.copy()
-    log_sizes = np.log(sizes, out=np.full_like(sizes, -np.inf), where=sizes > 0)
-    for _ in range(_GUESS_ROUNDS):
-        word_groups = weights.T @ groups + _GUESS_SMOOTHING
-        evidence = weights @ np.log(word_groups / word_groups.sum(axis=0))
-        # Centring keeps a group that starts ahead from swallowing the others.
-        logits = _GUESS_SHARPNESS * (evidence - evidence.mean(axis=0)) + log_sizes
-        groups[unlabelled] = activate(logits[unlabelled], exclusive=True)
-    return groups
 
 
 def sample_counts(

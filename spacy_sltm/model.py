@@ -115,6 +115,12 @@ class SltmModel:
         """The labels, in the order of `predict_proba`'s columns and `label_topics`' rows."""
         return self._network.scheme.labels
 
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """Each epoch's "stage" ("topics" or "predictions") and "loss". Empty after loading."""
+        stages = self._network.losses.items()
+        return [{"stage": stage, "loss": loss} for stage, losses in stages for loss in losses]
+
     @cached_property
     def id2word(self) -> Dictionary:
         """The vocabulary, whose ids are the columns of `get_topics`."""

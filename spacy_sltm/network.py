@@ -1,6 +1,6 @@
 """Everything that a fit learns, over ids and arrays alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from guided_topics.arrays import Doubles, Floats
 from guided_topics.corpus import PackedCorpus
@@ -20,6 +20,8 @@ class Network:
     scheme: LabelScheme
     topics: Topics
     predictor: Predictor
+    losses: dict[str, list[float]] = field(default_factory=dict)
+    """For each stage, the loss of each epoch. It is not saved."""
 
     def outputs(self, corpus: PackedCorpus, runner: Runner) -> Doubles:
         """Each label's probability, or the scaled number."""

@@ -10,6 +10,7 @@ from guided_topics.gibbs import random_key
 class Purpose(IntEnum):
     HOLDING_OUT = 0
     FIRST_TOPICS = 1
+    LATENT_AXES = 2
     SWEEP = 3
     PAIRS = 4
     NEGATIVES = 5

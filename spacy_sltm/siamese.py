@@ -1,13 +1,12 @@
 """The paper's topic stage (Algorithm 1): each word sets its document against one that lacks it."""
 
 import logging
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.arrays import Floats, padded_table
+from guided_topics.arrays import padded_table
 from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import Runner
 
@@ -20,21 +19,10 @@ from .topics import Distributions, infer_mixtures, normalised
 logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 100
+_EPOCHS, _PATIENCE = 100, 5
+_DOCUMENT_RATE, _WORD_RATE, _LABEL_RATE = 0.1, 0.1, 0.01
 # Control returns to Python this often, so that Ctrl-C works.
 _PAIRS_PER_CALL = 1000 * BATCH_SIZE
-
-
-@dataclass(frozen=True)
-class SiameseSchedule:
-    epochs: int
-    patience: int
-    document_rate: float
-    word_rate: float
-    label_rate: float
-    frequency_power: float
-    """A word's rate is divided by this power of its number of documents."""
-    most_pairs: int | None
-    """An epoch takes a sample of this many pairs, which bounds its time and its effect."""
 
 
 def random_start(
@@ -58,49 +46,42 @@ def fit_siamese(
     corpus: PackedCorpus,
     guidance: Guidance,
     dev: tuple[PackedCorpus, Guidance],
-    schedule: SiameseSchedule,
     settings: Settings,
     runner: Runner,
-) -> Distributions:
-    """Return the epoch whose topics, inferred from words alone, best predict the `dev` labels."""
+) -> tuple[Distributions, list[float]]:
+    """Return the epoch whose topics, inferred from words alone, best predict the `dev` labels.
+
+    Also returns that loss for every epoch.
+    """
 
     def dev_loss(fitted: Distributions) -> float:
         mixtures = infer_mixtures(dev[0], fitted.word_topics, fitted.shares(), runner)
         return dev[1].loss(mixtures @ fitted.label_topics[:, : fitted.num_topics].T)
 
-    pairs = Pairs(corpus, guidance, schedule, settings)
+    pairs = Pairs(corpus, guidance, settings)
     current = best = start
-    best_epoch, least_loss = 0, dev_loss(start)
-    for epoch in range(1, schedule.epochs + 1):
+    losses, best_epoch, least_loss = [], 0, dev_loss(start)
+    for epoch in range(1, _EPOCHS + 1):
         current = pairs.run_epoch(current, epoch, runner)
-        loss = dev_loss(current)
+        losses.append(loss := dev_loss(current))
         logger.info("Siamese epoch %d: development loss %.4f", epoch, loss)
         if loss < least_loss:
             best, best_epoch, least_loss = current, epoch, loss
-        elif epoch - best_epoch >= schedule.patience:
+        elif epoch - best_epoch >= _PATIENCE:
             break
-    return best
+    return best, losses
 
 
 class Pairs:
     """Every (document, word) pair of a corpus, as the kernel reads them."""
 
-    def __init__(
-        self,
-        corpus: PackedCorpus,
-        guidance: Guidance,
-        schedule: SiameseSchedule,
-        settings: Settings,
-    ) -> None:
-        self.corpus, self.schedule, self.settings = corpus, schedule, settings
+    def __init__(self, corpus: PackedCorpus, guidance: Guidance, settings: Settings) -> None:
+        self.corpus, self.settings = corpus, settings
         self.documents = entry_documents(corpus)
         self.frequencies = (corpus.counts / corpus.lengths()[self.documents]).astype(np.float32)
 
-        documents_per_word = document_frequencies(corpus)
-        self.word_offsets = np.concatenate([[0], np.cumsum(documents_per_word)])
+        self.word_offsets = np.concatenate([[0], np.cumsum(document_frequencies(corpus))])
         self.word_documents = self.documents[np.argsort(corpus.words, kind="stable")]
-        slowing = documents_per_word**schedule.frequency_power
-        self.word_rates: Floats = (schedule.word_rate / slowing).astype(np.float32)
 
         self.real_valued = guidance.real_valued
         weighted = guidance.targets * guidance.weights[:, None]
@@ -109,9 +90,8 @@ class Pairs:
         self.targets = offsets, labels.astype(np.int32), weighted[rows, labels]
 
     def run_epoch(self, start: Distributions, epoch: int, runner: Runner) -> Distributions:
-        schedule, seed, num_topics = self.schedule, self.settings.seed, start.num_topics
-        size = min(len(self.documents), schedule.most_pairs or len(self.documents))
-        order = generator_for(seed, Purpose.PAIRS, epoch).choice(len(self.documents), size, False)
+        seed, num_topics = self.settings.seed, start.num_topics
+        order = generator_for(seed, Purpose.PAIRS, epoch).permutation(len(self.documents))
         words, negatives = self.corpus.words[order], np.empty(len(order), np.int32)
         draw = partial(
             kernels.active.draw_negatives,
@@ -129,7 +109,7 @@ class Pairs:
                 self.documents[order[part]], words[part], negatives[part],
                 self.frequencies[order[part]], *self.targets, self.real_valued,
                 self.settings.word_loss_weight,
-                schedule.document_rate, self.word_rates, schedule.label_rate,
+                _DOCUMENT_RATE, _WORD_RATE, _LABEL_RATE,
                 BATCH_SIZE, num_topics, document_topics, word_topics, totals, label_topics,
             )  # fmt: skip
             loss, kept = loss + part_loss, kept + part_kept

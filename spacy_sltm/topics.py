@@ -21,7 +21,7 @@ _EMBEDDING_SMOOTHING = 0.1
 
 
 class Distributions(NamedTuple):
-    """The paper's three matrices while they are fitted, each with a padded column for a topic."""
+    """The paper's three matrices while they are fitted. Columns beyond the topics are padding."""
 
     document_topics: Floats
     """W1, transposed: rows sum to 1."""

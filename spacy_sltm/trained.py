@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from spacy.vectors import Vectors
 
 from guided_topics.arrays import Doubles, Floats
 from guided_topics.threads import Runner
@@ -17,6 +18,7 @@ from .model import SltmModel
 from .network import Network
 from .settings import Settings
 from .storage import Archive
+from .vectors import common_words, directions
 
 
 class Annotated(NamedTuple):
@@ -38,9 +40,13 @@ def pose_problem(
     scheme: LabelScheme,
     attr: str,
     stop_words: Collection[str],
+    vectors: object,
     settings: Settings,
 ) -> tuple[Problem, FeatureTable]:
-    features = FeatureTable.learn(train.tokens, attr, stop_words, settings.method == "paper")
+    is_paper = settings.method == "paper"
+    usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
+    extra_words = common_words(usable) if usable else ()
+    features = FeatureTable.learn(train.tokens, attr, stop_words, is_paper, extra_words)
     labelled = Labelled(features.bags(train.tokens), scheme.encode(train.annotations))
     held = (
         dev
@@ -48,7 +54,9 @@ def pose_problem(
             features.bags(dev.tokens), scheme.encode(dev.annotations, "Development document")
         ).for_development()
     )
-    return Problem(labelled, held, scheme, np.ones(features.num_topic_words, bool)), features
+    can_be_topical = np.ones(features.num_topic_words, bool)
+    word_vectors = directions(usable, features.words) if usable else None
+    return Problem(labelled, held, scheme, can_be_topical, word_vectors), features
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,13 @@ class TuningSchedule:
     dropout: float
     averaging: float
     """The part of the running average of the weights that an epoch leaves in place."""
+
+
+class Tuned(NamedTuple):
+    predictor: Predictor
+    epoch: int
+    losses: list[float]
+    """Of every epoch: on the development documents, or else on the training ones."""
 
 
 class Tuner:
@@ -96,14 +104,17 @@ class Tuner:
             self.predictor.calibrate(self.dev, self.scheme, Runner(1))
             self.num_uncalibrated = 0
 
-    def run_epoch(self, weighted: Labelled, epoch: int) -> None:
+    def run_epoch(self, weighted: Labelled, epoch: int) -> float:
+        """Return the mean loss."""
         order = generator_for(self.seed, Purpose.BATCHES, epoch).permutation(
             weighted.targets.labelled
         )
         key, size = key_for(self.seed, Purpose.DROPOUT, epoch), self.schedule.batch_size
+        loss = 0.0
         for first in range(0, len(order), size):
-            self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
+            loss += self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
             self.step()
+        return loss / len(order)
 
 
 def tune(
@@ -114,18 +125,19 @@ def tune(
     schedule: TuningSchedule,
     seed: int,
     runner: Runner,
-) -> tuple[Predictor, int]:
-    """Return the predictor of the best epoch on `dev`, or else of the last, and that epoch."""
+) -> Tuned:
+    """Keep the best epoch on `dev`, or else the last."""
     train = Labelled(start.weigh(train.corpus), train.targets)
     dev = dev and Labelled(start.weigh(dev.corpus), dev.targets)
     tuner, average = Tuner(start.copy(), scheme, schedule, seed), start.copy()
     best, best_epoch, last_gain, least_loss = average, schedule.epochs, 0, math.inf
+    losses = []
     for epoch in range(1, schedule.epochs + 1):
-        tuner.run_epoch(train, epoch)
+        loss = tuner.run_epoch(train, epoch)
         average.approach(tuner.predictor, max(1 - schedule.averaging, 1 / epoch))
+        losses.append(loss := average.calibrate(dev, scheme, runner) if dev else loss)
         if dev is None:
             continue
-        loss = average.calibrate(dev, scheme, runner)
         logger.info("Prediction epoch %d: development loss %.4f", epoch, loss)
         if loss < (1 - _LEAST_GAIN) * least_loss:
             last_gain = epoch
@@ -133,4 +145,4 @@ def tune(
             best, best_epoch, least_loss = average.copy(), epoch, loss
         if epoch - last_gain >= schedule.patience:
             break
-    return best, best_epoch
+    return Tuned(best, best_epoch, losses)

@@ -210,7 +210,7 @@ def siamese_steps(
     real_valued: bool,
     word_loss_weight: float,
     document_rate: float,
-    word_rates: Floats,
+    word_rate: float,
     label_rate: float,
     batch_size: int,
     num_topics: int,
@@ -228,6 +228,9 @@ def draw_negatives(
     negatives: Ids,
     start: int,
     stop: int,
+) -> None: ...
+def weigh_rows(
+    offsets: Longs, features: Ids, counts: Floats, feature_weights: Floats, weights: Floats
 ) -> None: ...
 def pool_rows(
     offsets: Longs,

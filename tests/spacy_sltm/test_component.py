@@ -89,7 +89,7 @@ def test_embed_covers_docs_spans_and_tokens(fitted):
     doc = nlp("the soup and rocket orbit")
     assert np.array_equal(sltm.embed(doc), doc._.sltm_embedding)
     assert np.array_equal(sltm.embed(doc[3:]), nlp("rocket orbit")._.sltm_embedding)
-    np.testing.assert_allclose(sltm.embed(doc[1]), sltm.topic_model.to_keyed_vectors()["soup"])
+    assert sltm.embed(doc[1]) == pytest.approx(sltm.topic_model.to_keyed_vectors()["soup"])
     assert not sltm.embed(doc[0]).any()
     assert not sltm.embed(doc[2:2]).any()
 

@@ -10,9 +10,11 @@ from scipy.spatial.distance import pdist
 
 from guided_topics import kernels
 from guided_topics.corpus import pack_corpus
+from guided_topics.threads import Runner
 from spacy_sltm import SltmModel, fitting, siamese
+from spacy_sltm.bags import Labelled
+from spacy_sltm.guesses import with_guesses
 from spacy_sltm.labels import LabelScheme
-from spacy_sltm.likelihood import with_guesses
 
 STOPS = ["the", "a", "of", "and", ",", "."]
 
@@ -93,15 +95,24 @@ def test_unlabelled_documents_teach_words_that_no_labelled_one_has():
 
 
 def test_guesses_spread_along_shared_words_and_leave_known_labels_alone():
-    corpus = pack_corpus(
-        [[(0, 1)], [(3, 1)], [(0, 1), (1, 1)], [(1, 1)], [(2, 1), (3, 1)], [(2, 1)]]
-    )
-    groups = np.zeros((6, 3), "f")
+    chains = [[(0, 1), (1, 1)], [(1, 1)], [(2, 1), (3, 1)], [(2, 1)]]
+    corpus, groups = pack_corpus([[(0, 1)], [(3, 1)], *chains * 5]), np.zeros((22, 3), "f")
     groups[0, 0] = groups[1, 2] = 1
-    guessed = with_guesses(groups, corpus)
+    guessed = with_guesses(groups, corpus, 0, Runner(1))
     assert np.array_equal(guessed[:2], groups[:2])
-    assert guessed.argmax(axis=1).tolist() == [0, 2, 0, 0, 2, 2]
+    assert guessed[2:].argmax(axis=1).tolist() == [0, 0, 2, 2] * 5
     assert not guessed[:, 1].any()
+
+
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_history_has_a_loss_for_every_epoch_of_both_stages(toy, method):
+    history = SltmModel(*toy.bags()[:2], method=method).history
+    assert [stage for stage, _ in itertools.groupby(r["stage"] for r in history)] == [
+        "topics",
+        "predictions",
+    ]
+    losses = [row["loss"] for row in history if row["stage"] == "predictions"]
+    assert min(losses) < losses[0]
 
 
 def test_a_hundred_labels_each_get_topics():
@@ -131,8 +142,10 @@ def test_labels_keep_their_types(pair, tmp_path):
     assert repr(tuple(model.predict(corpus).tolist())) == repr(pair)
 
 
-def test_one_seed_gives_one_model_for_any_workers_and_build(toy, use_build):
+@pytest.mark.parametrize("num_labelled", [9000, 30])
+def test_one_seed_gives_one_model_for_any_workers_and_build(toy, use_build, num_labelled):
     corpus, labels, _ = toy.bags(size=9000)
+    labels[num_labelled:] = [None] * (9000 - num_labelled)
 
     def fit(**settings):
         return everything_from(SltmModel(corpus, labels, num_topics=4, **settings), corpus)
@@ -158,14 +171,14 @@ def test_word_loss_weight_of_zero_leaves_the_words_as_they_started(toy):
 
 
 def test_the_siamese_stage_keeps_its_best_epoch_and_stops_early(toy, monkeypatch):
-    epochs, losses = [], iter([3.0, 2.0, 1.0, 1.5, 1.2])
+    epochs, losses = [], iter([3.0, 2.0, 1.0, 1.5, 1.2, 1.1, 1.3, 1.4])
     run_epoch = siamese.Pairs.run_epoch
     monkeypatch.setattr(siamese.Guidance, "loss", lambda *_: next(losses))
     monkeypatch.setattr(
         siamese.Pairs, "run_epoch", lambda *args: epochs.append(run_epoch(*args)) or epochs[-1]
     )
-    model = SltmModel(*toy.bags()[:2], num_topics=8)
-    assert len(epochs) == 4
+    model = SltmModel(*toy.bags()[:2], num_topics=8, method="paper")
+    assert len(epochs) == 7
     assert np.array_equal(np.sort(model.get_topics().T), np.sort(epochs[1].word_topics))
 
 
@@ -180,21 +193,30 @@ def test_probabilities_are_calibrated_on_noisy_labels(toy):
     assert model.predict_proba(corpus).max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
 
 
+def held_out(words, labels):
+    targets = LabelScheme.learn(labels, "classification").encode(labels)
+    return fitting.hold_out(Labelled(pack_corpus([(word, 1)] for word in words), targets), 0)
+
+
 def test_holding_out_spares_the_rare_classes():
-    labels = ["common"] * 300 + ["rare"] * 2 + [None] * 50
-    held_out = fitting.hold_out(LabelScheme.learn(labels, "classification").encode(labels), 0)
-    assert 35 < len(held_out) < 50
-    assert held_out.max() < 300
+    rows = held_out(range(352), ["common"] * 300 + ["rare"] * 2 + [None] * 50)
+    assert 35 < len(rows) < 50
+    assert rows.max() < 300
+    assert not len(held_out(range(100), [*range(20)] * 5))
+
+
+def test_repeated_documents_are_held_out_together():
+    words = np.tile(np.arange(210), 3)
+    counts = np.bincount(words[held_out(words, (words % 2).tolist())])
+    assert counts[counts > 0].tolist() == [3] * 30
 
 
 def test_topic_embeddings_keep_the_distances_between_the_rows_of_w1(toy, monkeypatch):
-    fitted, fit_siamese = [], fitting.fit_siamese
-    monkeypatch.setattr(
-        fitting, "fit_siamese", lambda *args: fitted.append(fit_siamese(*args)) or fitted[0]
-    )
+    fitted, fit = [], fitting.fit_likelihood
+    monkeypatch.setattr(fitting, "fit_likelihood", lambda *a: fitted.append(fit(*a)) or fitted[0])
     points = SltmModel(*toy.bags()[:2], num_topics=8).topic_embeddings()
     assert points.shape == (8, 8)
-    expected = pdist(fitted[0].document_topics.T)
+    expected = pdist(fitted[0][0].T)
     np.testing.assert_allclose(np.sort(pdist(points)), np.sort(expected), rtol=1e-4)
 
 

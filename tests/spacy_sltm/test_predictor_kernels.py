@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, log_softmax, softmax
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from guided_topics import kernels
 from guided_topics.arrays import padded_table
 from guided_topics.corpus import pack_corpus
 from guided_topics.threads import Runner
-from spacy_sltm.bags import pool
+from spacy_sltm.bags import Pooling, pool
 from spacy_sltm.labels import Targets
 from spacy_sltm.predictor import best_sharpness
 
@@ -90,6 +91,22 @@ def test_pooling_and_projection_match_matrix_products():
     kernels.active.project_rows(pooled, padded_table(label_weights), logits)
     np.testing.assert_allclose(pooled[:, :TOPICS], batch.pooling @ embeddings, atol=1e-6)
     np.testing.assert_allclose(logits, batch.pooling @ embeddings @ label_weights.T, atol=1e-5)
+
+
+def test_pooling_weights_are_sublinear_tfidf():
+    counts = sparse.csr_array(np.random.default_rng(0).poisson(0.8, (9, FEATURES)))
+    corpus = pack_corpus(counts)
+    expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray()
+    found = Pooling.tfidf(corpus).weigh(corpus).matrix().toarray()
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_attention_goes_to_features_that_tell_groups_apart_in_many_documents():
+    # Feature 0 is in one group, 1 in one document, and 2 in both groups alike.
+    bags = [[(0, 1), (1, 1), (2, 1)], *[[(0, 1), (2, 1)]] * 19, *[[(2, 1)]] * 20]
+    groups, even = np.repeat(np.eye(2, dtype="f"), 20, axis=0), Pooling(np.ones(3, "f"), True)
+    weights = even.attending_to(groups, pack_corpus(bags)).feature_weights
+    assert weights[0] > weights[1] > weights[2] > 0
 
 
 def test_rmsprop_moves_only_the_rows_that_it_is_given():

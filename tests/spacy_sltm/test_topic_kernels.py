@@ -70,7 +70,7 @@ class Siamese:
             self.documents, self.words, self.negatives, self.frequencies,
             np.searchsorted(rows, np.arange(DOCUMENTS + 1)), labels.astype("i"),
             self.targets[rows, labels].astype("f"), self.real_valued, ALPHA,
-            rate, np.full(WORDS, rate, "f"), rate, 100, TOPICS, w1, w2, totals, w3,
+            rate, rate, rate, 100, TOPICS, w1, w2, totals, w3,
         )  # fmt: skip
         assert not any(table[:, TOPICS:].any() for table in (w1, w2, w3))
         return loss, kept, [w1[:, :TOPICS], w2[:, :TOPICS] / totals[:TOPICS], w3[:, :TOPICS]]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import spacy
 from spacy.training import Example
+from spacy.vectors import Vectors
 
 
 def examples_of(nlp, rows):
@@ -192,6 +193,37 @@ def test_a_sourced_and_renamed_component_goes_on_learning(toy, tmp_path):
     assert history[-1]["renamed"] < history[0]["renamed"]
     nlp.to_disk(tmp_path / "copy")
     assert spacy.load(tmp_path / "copy")("soup")._.sltm_label == "sport"
+
+
+def test_word_vectors_reach_words_that_no_text_had_and_are_not_needed_afterwards(toy, task):
+    nlp, sltm = toy.pipeline(task=task)
+    for theme, vector in zip(toy.themes, np.eye(3, dtype="f"), strict=True):
+        for word in [*toy.themes[theme], {"food": "pie", "space": "ufo", "sport": "ski"}[theme]]:
+            nlp.vocab.set_vector(word, vector)
+    bare = toy.pipeline(task=task)[1].from_bytes(sltm.fit(*toy.texts(task)).to_bytes())
+    pie, ufo, unknown = bare.explain(nlp.make_doc("pie ufo zzz"))
+    space = 0 if task == "regression" else sltm.labels.index("space")
+    assert ufo[space] > 0 > pie[space]
+    assert not unknown.any()
+    assert "ufo" not in sltm.topic_model.id2word.token2id
+
+
+def test_floret_vectors_and_a_table_that_misses_every_word_are_accepted(toy):
+    table = np.random.default_rng(0).random((50, 4), "f")
+    for settings in ({"mode": "floret", "minn": 3, "maxn": 4, "hash_count": 2}, {"keys": [7]}):
+        nlp, sltm = toy.pipeline()
+        data = table if "mode" in settings else table[:1]
+        nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, **settings)
+        sltm.fit(*toy.texts())
+        assert nlp("soup and bread")._.sltm_label == "food"
+
+
+def test_reading_tokens_in_chunks_changes_nothing(toy, monkeypatch):
+    texts, labels = toy.texts()
+    texts[0] = texts[7] = texts[-1] = ""
+    whole = toy.pipeline()[1].fit(texts, labels).to_bytes()
+    monkeypatch.setattr("spacy_sltm.features._TOKENS_PER_CHUNK", 5)
+    assert toy.pipeline()[1].fit(texts, labels).to_bytes() == whole
 
 
 @pytest.fixture

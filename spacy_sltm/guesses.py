@@ -1,0 +1,95 @@
+"""Guessed labels for the unlabelled documents.
+
+Without them, where labels are few, the rest of the text pulls the topics away from the labels.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from guided_topics.arrays import Floats
+from guided_topics.corpus import PackedCorpus
+from guided_topics.products import SparseProducts
+from guided_topics.threads import Runner
+
+from .bags import Pooling
+from .predictor import activate
+from .randomness import Purpose, generator_for
+
+_ROUNDS = 10
+_SMOOTHING = 0.07
+_LABELLED_WEIGHT = 3
+_DIMENSIONS = 100
+_MOST_DOCUMENTS_FOR_AXES = 20_000
+# In log odds, for one standard deviation: of the labelled documents' linear model in the first
+# guess and in later ones, and of closeness to the guessed groups' centres.
+_FIRST_PULL, _LINEAR_PULL, _CENTRE_PULL = 0.4, 0.2, 0.3
+
+
+def are_few(groups: Floats) -> bool:
+    """Whether under a fifth of the documents are labelled."""
+    return 5 * int(groups.any(axis=1).sum()) < len(groups)
+
+
+def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner) -> Floats:
+    """Fill in the rows of zeros by naive Bayes; where labels are few, by EM from a latent space."""
+    is_labelled, sizes = groups.max(axis=1) > 0, groups.sum(axis=0)
+    if is_labelled.all():
+        return groups
+    # Rare words say most about what a text is about, so their weights count twice.
+    tfidf = Pooling.tfidf(corpus)
+    weighted = replace(tfidf, feature_weights=tfidf.feature_weights**2).weigh(corpus)
+    ruled_out = np.where(sizes > 0, 0, -np.inf).astype(np.float32)
+
+    def filled(logits: np.ndarray) -> Floats:
+        guesses = activate(logits + ruled_out, exclusive=True)
+        return np.where(is_labelled[:, None], groups, guesses).astype(np.float32)
+
+    if not are_few(groups):
+        return filled(2 * _word_evidence(weighted, groups, runner))
+
+    points = _latent_points(weighted, seed)
+    linear = _standardised(points @ _ridge(points[is_labelled], groups[is_labelled]))
+    trust = np.where(is_labelled, _LABELLED_WEIGHT, 1).astype(np.float32)[:, None]
+    guessed = filled(_FIRST_PULL * linear)
+    for _ in range(_ROUNDS):
+        closeness = _standardised(points @ _unit_rows(guessed.T @ points).T)
+        evidence = _word_evidence(weighted, trust * guessed, runner)
+        # The labelled documents keep a say, or the groups would drift to the corpus's own clusters.
+        guessed = filled(evidence + _LINEAR_PULL * linear + _CENTRE_PULL * closeness)
+    return guessed
+
+
+def _word_evidence(weighted: PackedCorpus, groups: Floats, runner: Runner) -> Floats:
+    """Naive Bayes log likelihoods, less each document's own vote to first order."""
+    matrix = SparseProducts.of(weighted.matrix(), runner)
+    squares = SparseProducts.of(weighted.matrix(weighted.counts**2), runner)
+    counts = matrix.T @ groups + np.float32(_SMOOTHING)
+    own_vote = (squares @ (1 / counts)) * groups
+    return matrix @ np.log(counts / counts.sum(axis=0)) - own_vote
+
+
+def _latent_points(weighted: PackedCorpus, seed: int) -> Floats:
+    """Each document's direction from the mean, along the main axes of a sample."""
+    from sklearn.utils.extmath import randomized_svd
+
+    generator = generator_for(seed, Purpose.LATENT_AXES)
+    rows = np.sort(generator.permutation(len(weighted))[:_MOST_DOCUMENTS_FOR_AXES])
+    sample = weighted.take(rows).matrix()
+    size, svd_seed = min(_DIMENSIONS, *sample.shape), generator.integers(2**32)
+    axes = randomized_svd(sample, size, n_iter=3, transpose=False, random_state=svd_seed)[2]
+    points = _unit_rows(weighted.matrix() @ axes.T)
+    return _unit_rows(points - points[rows].mean(axis=0))
+
+
+def _ridge(points: Floats, groups: Floats) -> Floats:
+    gram = points.T @ points + np.eye(points.shape[1], dtype=np.float32)
+    return np.linalg.solve(gram, points.T @ (groups - groups.mean(axis=0)))
+
+
+def _unit_rows(table: Floats) -> Floats:
+    return table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-6)
+
+
+def _standardised(scores: Floats) -> Floats:
+    return scores / max(float(scores.std()), 1e-6)
