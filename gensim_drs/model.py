@@ -33,7 +33,7 @@ from .randomness import RandomSource, draw_seed, random_state_of
 from .seeds import check_seed_words
 from .settings import Settings, check_distance, check_dtype, check_prior_scale
 from .spectral import check_embeddings
-from .state import DrsState, check_state, pseudo_counts
+from .state import DrsState, check_state, geometric_means, pseudo_counts
 from .training import metrics_of, run_passes, undone_on_failure
 from .transformed import SparseForm, TopicCorpus
 from .triplets import check_triplets, triplet_gaps
@@ -350,8 +350,10 @@ class DrsLdaModel(LdaModel):
     def sync_state(self, current_Elogbeta: np.ndarray | None = None) -> None:
         """Rebuild all that derives from `state`. Call this after changing or replacing it."""
         state = self._checked_state()
-        logs = state.get_Elogbeta() if current_Elogbeta is None else current_Elogbeta
-        self.expElogbeta = np.exp(logs).astype(self.dtype)
+        if current_Elogbeta is None:
+            self.expElogbeta = geometric_means(state, self.dtype)
+        else:
+            self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
         self._cache: tuple[Any, Inferrer] | None = None
 
     def clear(self) -> None:

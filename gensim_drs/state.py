@@ -2,6 +2,7 @@
 
 import numpy as np
 from gensim.models.ldamodel import LdaState
+from scipy.special import digamma
 
 from guided_topics.arrays import Doubles
 from guided_topics.checks import number
@@ -92,6 +93,18 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
 def pseudo_counts(state: DrsState) -> Doubles:
     """Counts plus prior, of shape (K + 1, V); the last row is the background's."""
     return np.vstack([state.get_lambda(), state.background_counts + shared_eta(state.eta)])
+
+
+def geometric_means(state: DrsState, dtype: np.dtype) -> np.ndarray:
+    """gensim's exp(E log β), with a digamma for only the cells that have counts."""
+    priors = np.maximum(state.eta, LEAST_PRIOR, dtype=np.float64)
+    unseen = np.broadcast_to(digamma(priors), state.sstats.shape)
+    means = np.empty(state.sstats.shape, dtype)
+    for topic, counts in enumerate(state.sstats):
+        parameters, row, seen = state.get_lambda(topic), unseen[topic].copy(), counts != 0
+        row[seen] = digamma(parameters[seen])
+        means[topic] = np.exp(row - digamma(parameters.sum()))
+    return means
 
 
 def column_shares(state: DrsState) -> Doubles:

@@ -19,7 +19,7 @@ def vocabulary_size(id2word: Any) -> int:
         raise ValueError("The vocabulary is empty. If you filtered it, filter less.")
     ids = id2word.keys()
     for word_id in ids:
-        if not (isinstance(word_id, Integral) and 0 <= int(word_id) < MAX_TERMS):
+        if not (isinstance(word_id, (int, Integral)) and 0 <= int(word_id) < MAX_TERMS):
             raise ValueError(
                 f"id2word must map ids from 0 to {MAX_TERMS - 1:,} to words, "
                 f"but has the key {word_id!r}."

@@ -283,3 +283,9 @@ def test_the_progress_bar_shows_the_share_of_triplets_satisfied(fit, capsys):
     assert capsys.readouterr() == ("", "")
     fit(triplets=[(0, 1, 2), (0, 2, 1)], progress=True)
     assert "50.0% of triplets satisfied" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("settings", [{}, {"seed_words": {"first": ["w000"]}}, {"passes": 0}])
+def test_exp_elogbeta_is_gensims(fit, settings):
+    model = fit(dtype=np.float64, **settings)
+    np.testing.assert_allclose(model.expElogbeta, np.exp(model.state.get_Elogbeta()))
