@@ -104,6 +104,13 @@ def test_guesses_spread_along_shared_words_and_leave_known_labels_alone():
     assert not guessed[:, 1].any()
 
 
+@pytest.mark.parametrize("rest", [[[]], [[(0, 1)]], [[(1, 1e-30)], [(2, 300)], []]])
+def test_few_labels_among_texts_without_variety_still_give_a_model(task, rest):
+    model = SltmModel([[(0, 1)], [], *rest * 30], [0, 1, *[None] * len(rest) * 30], task=task)
+    outputs = model.predict if task == "regression" else model.predict_proba
+    assert np.isfinite(outputs([[(0, 1)], []])).all()
+
+
 @pytest.mark.parametrize("method", ["auto", "paper"])
 def test_history_has_a_loss_for_every_epoch_of_both_stages(toy, method):
     history = SltmModel(*toy.bags()[:2], method=method).history
