@@ -2,40 +2,38 @@
 
 import json
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
 _FILE_NAME = "phrases.json"
 
 
-@Language.factory("sltm_terms", default_config={"lemmas": False}, retokenizes=True)
+@Language.factory("sltm_terms", default_config={"lemmas": False})
 def make_terms(nlp: Language, name: str, lemmas: bool) -> "Terms":
     return Terms(lemmas)
 
 
 class Terms:
-    """Puts lemmas in the tokens' norms, if asked to, and merges each phrase into one token."""
+    """Puts lemmas and phrases in the tokens' norms: "credit card", then "+card".
+
+    Merging the two would change people's tokens, and spaCy takes quadratic time for it.
+    """
 
     def __init__(self, lemmas: bool) -> None:
         self.lemmas = lemmas
         self.phrases: set[tuple[str, ...]] = set()
 
     def __call__(self, doc: Doc) -> Doc:
-        words = []
+        last: tuple[Token, str] | None = None
         for token in doc:
             token.norm_ = norm = ((self.lemmas and token.lemma_) or token.norm_).lower()
-            if norm.strip() not in ("", "-"):
-                words.append((token.i, norm))
-        free = 0
-        with doc.retokenize() as retokenizer:
-            for (start, first), (end, second) in pairwise(words):
-                if start >= free and (first, second) in self.phrases:
-                    free = end + 1
-                    retokenizer.merge(doc[start:free], {"NORM": f"{first} {second}"})
+            if last and (last[1], norm) in self.phrases:
+                last[0].norm_, token.norm_, last = f"{last[1]} {norm}", f"+{norm}", None
+            elif norm.strip() not in ("", "-"):
+                last = token, norm
         return doc
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
