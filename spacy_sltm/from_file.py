@@ -88,7 +88,7 @@ def fit_file(
         bar.update()
         predicted = Predicted.of(sltm, trainer.docs(rows))
         bar.update()
-    nlp, history = trainer.pipeline(sltm, **config), getattr(sltm.topic_model, "history", [])
+    nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
     settings = {"source": Path(file).resolve().name, "seed": seed}
     common = Path(out).resolve(), settings, documents, preparation, counts
     folder = SltmFolder(*common, nlp, predicted, trial, history)

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.stats import binomtest
 
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.files.messages import counted
@@ -77,10 +78,12 @@ def _label_scores(predicted: Predicted, truth: list[Any], scores: dict[str, str]
         ratios = (right, times), (right, size), (2 * right, size + times)
         shares = [percent(part / whole) if whole else "–" for part, whole in ratios]
         rows.append((label, size, shares, [pairs[label, other] for other in labels]))
+    low, high = binomtest(int(predicted.are_right(truth).sum()), len(truth)).proportion_ci()
     commonest = max(Counter(map(frozenset, true)).values()) / len(true)
     return View.of(
         "scores", "Held-out scores", size=len(truth), scores=scores, scatter=None, labels=labels,
-        baseline=f"Always giving the commonest answer would have an accuracy of {commonest:.1%}.",
+        baseline=f"The accuracy's 95% interval is {low:.1%} to {high:.1%}. Always giving the "
+        f"commonest answer would reach {commonest:.1%}.",
         rows=rows, several=several, left_out=len(sizes + answered) - len(labels),
     )  # fmt: skip
 

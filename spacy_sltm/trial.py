@@ -109,4 +109,4 @@ def _pieces(doc: Doc, evidence: np.ndarray) -> list[tuple[str, float]]:
         is_spaced = token.whitespace_ or (token.i + 1 < len(doc) and token.nbor().is_space)
         text = " ".join(token.text.split()) + " " * bool(is_spaced)
         pieces.append((text, float(evidence[token.i])))
-    return pieces + [(" …", 0.0)] * (start + _SHOWN_TOKENS < len(tokens))
+    return pieces + [("…", 0.0)] * (start + _SHOWN_TOKENS < len(tokens))
