@@ -14,6 +14,7 @@ from guided_topics.sharding.checkpoints import Checkpoints, Saved
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 from guided_topics.threads import Runner
+from guided_topics.tokens import TOKEN_WEIGHT
 
 from . import layout
 from .priors import LogitPrior, learned_alpha, learned_eta
@@ -78,7 +79,7 @@ class Fit:
 
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, frequencies, seeds)
-        self._word_ids = np.flatnonzero(frequencies)
+        self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
         problem = layout.Problem(corpus, self._word_ids, triplets, embeddings, self._base, settings)
         self._checkpoints = checkpoint and Checkpoints(
             checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
@@ -89,6 +90,7 @@ class Fit:
             self._resume(saved)
         else:
             self._begin(problem, seed)
+        self._sampled_count = self.site.fetch(self.site.run(_total_count, self._counts))
         corpus.parts.clear()  # the shards have their own tokens, and need the room
 
     @property
@@ -147,6 +149,8 @@ class Fit:
         own = self.site.fetch(self.site.total(count_words, self._shards, self._progress.kept))
         counts = np.zeros((self.num_topics + 1, self._base.sstats.shape[1]))
         counts[:, self._word_ids] = own.in_tokens(self.num_topics + 1).T
+        if self._base.background_share:  # it also holds the tokens that thinning left out
+            counts[-1] = np.maximum(self._frequencies - counts[:-1].sum(axis=0), 0)
         state = copy.copy(self._base)
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
         state.sstats = counts[:-1] + state.sstats
@@ -202,7 +206,7 @@ class Fit:
 
     def _note(self, measures: Measures) -> None:
         """Add the round to the history, and keep its sample if that is the best so far."""
-        record, total = self._progress.record, self.size.total_count
+        record, total = self._progress.record, self._sampled_count
         objective = (measures.log_likelihood + measures.log_prior - measures.loss) / total
         # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
         if (
@@ -216,6 +220,10 @@ class Fit:
         self.history.append(
             {"objective": objective, "log_likelihood": log_likelihood, "satisfied": satisfied}
         )
+
+
+def _total_count(counts: gibbs.TopicCounts) -> float:
+    return float(counts.totals.sum()) / TOKEN_WEIGHT
 
 
 def _measures(state: ShardState) -> Measures:

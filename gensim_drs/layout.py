@@ -20,9 +20,10 @@ from guided_topics.tokens import Tokens
 from .crossing import ShardTriplets, share_out
 from .priors import LogitPrior
 from .rounds import Shard, ShardState, mixtures
-from .settings import Settings, automatic_margin, automatic_weight
+from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
 from .start import Sample, Start
 from .state import DrsState
+from .thinning import longest_length, thinned
 from .triplets import Hinge
 
 
@@ -64,7 +65,7 @@ def begin(problem: Problem, word_prior: Held, seed: int) -> Begun:
         start = run(
             Start.spectral,
             num_topics=num_topics, triplets=sample.triplets, embeddings=points, eta=base.eta,
-            seed=seed,
+            seed=seed, workers=site.runner.workers,
         )  # fmt: skip
     else:
         start = site.run(Start.random, documents, word_prior, seed)
@@ -87,8 +88,9 @@ def _survey(
     start: Start, sample: PackedCorpus, triplets: Ids, distance: str
 ) -> tuple[float, float]:
     """The automatic margin, and the mean length of the documents in triplets."""
-    length = sample.lengths()[np.bincount(triplets.ravel(), minlength=len(sample)) > 0].mean()
-    return automatic_margin(triplets, start.guess, distance), float(length)
+    named = np.bincount(triplets.ravel(), minlength=len(sample)) > 0
+    words, length = np.diff(sample.offsets)[named].mean(), sample.lengths()[named].mean()
+    return automatic_margin(triplets, start.guess, max(words, 1), distance), float(length)
 
 
 def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
@@ -100,8 +102,17 @@ def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
         map(site.keep, share_out(problem.triplets, corpus.first_rows)),
         corpus.first_places,
         word_ids=site.share(problem.word_ids),
-        loss=(problem.settings.distance, margin, weight),
+        longest=longest_length(corpus.size, problem.base.background_share),
+        loss=(problem.settings.distance, margin, weight, _hopeless_gap(problem, margin)),
     )
+
+
+def _hopeless_gap(problem: Problem, margin: float) -> float:
+    """Only a start that has tried to follow the triplets can tell which of them are wrong."""
+    settings = problem.settings
+    has_tried = settings.init == "spectral" and not problem.base.sstats.any()
+    gives_up = has_tried and settings.margin is None and settings.constraint_weight is None
+    return automatic_hopeless_gap(margin, settings.distance) if gives_up else -np.inf
 
 
 def _shard(
@@ -109,9 +120,10 @@ def _shard(
     touching: ShardTriplets,
     first_place: int,
     word_ids: Longs,
-    loss: tuple[str, float, float],
+    longest: float,
+    loss: tuple[str, float, float, float],
 ) -> Shard:
-    tokens = replace(Tokens.lay_out(part.over(word_ids)), first_place=first_place)
+    tokens = replace(Tokens.lay_out(thinned(part.over(word_ids), longest)), first_place=first_place)
     hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
     return Shard(tokens, hinge, touching.loans)
 

@@ -87,12 +87,8 @@ class LogitPrior:
     def softmax(self, logits: Floats, runner: Runner) -> Floats:
         topics = empty_table(*logits.shape)
         rows = partial(kernels.active.softmax_rows, logits, self.mask, topics)
-        runner.ranges(rows, len(logits), 4096)
+        runner.ranges(rows, len(logits), 1024)
         return topics
-
-    def log_density(self, logits: Floats) -> float:
-        """Up to a constant."""
-        return -self.precision / 2 * float(np.square(logits - self.mean).sum(dtype=np.float64))
 
 
 def learned_alpha(

@@ -26,6 +26,10 @@ PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
 )
 """The model and schedule of the DRS paper: ``DrsLdaModel(corpus, **PAPER_SETTINGS)``."""
 
+# The squared Euclidean distance between distributions is at most 2.
+_UNITS = {"kl": 1, "euclidean": 1 / 12}
+_NARROW_MARGIN, _WIDE_MARGIN = 4, 16
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -95,18 +99,19 @@ def automatic_background(size: Size, num_topics: int) -> float:
     """The background pays only where documents and topics both have tokens to spare."""
     entries = size.entries  # not the counts, so that tf-idf weights do not look short
     per_document = entries / size.filled_documents
-    return 0.65 * _ramp(per_document, 10, 60) * _ramp(entries / num_topics, 200, 20_000)
+    return 0.75 * _ramp(per_document, 10, 60) * _ramp(entries / num_topics, 200, 35_000)
 
 
 def _ramp(value: float, low: float, high: float) -> float:
     return float(np.interp(np.log(value), np.log([low, high]), [0, 1]))
 
 
-def automatic_margin(triplets: Ids, topics: Floats, distance: str) -> float:
+def automatic_margin(triplets: Ids, topics: Floats, words: float, distance: str) -> float:
     """A wide margin suits triplets that sort documents into groups, a narrow one graded triplets.
 
     The former show as pairs that are never both closer and farther, and as starting topics
-    that anchors share with their closer documents alone.
+    that anchors share with their closer documents alone. Documents of few different `words` cannot
+    bear out a wide margin, and forcing one on them scrambles the topics.
     """
     sample = triplets[:: len(triplets) // 20_000 + 1].astype(np.int64)
     anchor, closer, farther = sample.T
@@ -115,13 +120,22 @@ def automatic_margin(triplets: Ids, topics: Floats, distance: str) -> float:
         np.minimum(anchor, other) << 32 | np.maximum(anchor, other) for other in (closer, farther)
     )
     consistency = 1 - np.isin(closer_pairs, farther_pairs).mean()
-    margin = float(4 + 12 * separation * consistency)
-    # The squared Euclidean distance between distributions is at most 2.
-    return margin if distance == "kl" else margin / 12
+    grouping = min(1.5 * float(separation * consistency), 1) * _ramp(words, 5, 40)
+    return (_NARROW_MARGIN + grouping * (_WIDE_MARGIN - _NARROW_MARGIN)) * _UNITS[distance]
+
+
+def automatic_hopeless_gap(margin: float, distance: str) -> float:
+    """The wider the automatic margin, the sooner a violated triplet is taken for a wrong answer.
+
+    With graded triplets the margin is narrow, and the loss stays a hinge.
+    """
+    unit = _UNITS[distance]
+    grouping = (margin / unit - _NARROW_MARGIN) / (_WIDE_MARGIN - _NARROW_MARGIN)
+    return -unit / max(grouping, 1e-6)
 
 
 def automatic_weight(triplets: Ids, lengths: np.ndarray, distance: str) -> float:
-    """Let a document's triplets together weigh about as much as its words, however many."""
+    """Let a document's triplets together weigh in proportion to its words, however many."""
     constrained = np.flatnonzero(np.bincount(triplets.ravel()))
-    weight = float(5 + lengths[constrained].mean() / 2) * len(constrained) / len(triplets)
-    return min(weight if distance == "kl" else 12 * weight, 1e9)
+    weight = float(1 + lengths[constrained].mean() / 4) * len(constrained) / len(triplets)
+    return min(weight / _UNITS[distance], 1e9)

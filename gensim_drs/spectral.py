@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
-from scipy.special import softmax
-from sklearn.utils.extmath import randomized_svd
 
 from guided_topics.arrays import Floats, Ids
 from guided_topics.corpus import PackedCorpus
-from guided_topics.threads import single_threaded_libraries
+from guided_topics.products import SparseProducts
+from guided_topics.threads import Runner, single_threaded_libraries
 
 from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, similarity, unit_rows
 from .pairs import Pairs
 from .seeds import claims
 
+_POWER_STEPS = 4
 _BAYES_ROUNDS = 8
 _BAYES_SMOOTHING = 0.05
 # What a cosine of 1 to a cluster's mean embedding is worth, in log odds.
@@ -53,26 +53,26 @@ def spectral_memberships(
     embeddings: Floats | None,
     eta: np.ndarray,
     seed: int,
+    workers: int = 1,
 ) -> Floats:
     """Each document's probability of belonging to each topic's cluster: shape (D, K)."""
-    seed %= 2**32
-    tfidf = _tfidf(corpus)
+    random = np.random.default_rng(seed)
     pairs = Pairs(triplets, len(corpus)) if len(triplets) else None
     claimed = claims(eta)
-    dimensions = min(num_topics + 40, 150)
+    dimensions = min(num_topics + 80, 152)
 
-    with single_threaded_libraries():
-        points = _principal_points(tfidf, dimensions, seed)
+    with single_threaded_libraries(), Runner(workers) as runner:
+        tfidf = SparseProducts.of(_tfidf(corpus), runner)
+        points = _principal_points(tfidf, dimensions, random)
         if embeddings is not None:
-            embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, seed)
+            embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, random)
             points = unit_rows(np.hstack([points, embeddings]))
 
-        points, sums = _cluster(points, num_topics, pairs, seed)
+        points, sums = _cluster(points, num_topics, pairs, random)
         if claimed is not None:
             sums = _follow_seeds(sums, points, tfidf @ claimed, claimed)
 
-        memberships = np.zeros((len(points), num_topics), np.float32)
-        memberships[np.arange(len(points)), nearest(points, sums)] = 1
+        memberships = _softmax(points @ unit_rows(sums).T * float(4 + 2 * np.log(num_topics)))
         return _naive_bayes(tfidf, memberships, pairs, embeddings, claimed)
 
 
@@ -86,23 +86,29 @@ def _tfidf(corpus: PackedCorpus) -> csr_array:
     return corpus.matrix(values)
 
 
-def _principal_points(matrix: Any, dimensions: int, seed: int) -> Floats:
-    left, values, _ = randomized_svd(
-        matrix, min(dimensions, *matrix.shape), n_iter=4, random_state=seed
-    )
-    return unit_rows(left * values)
+def _principal_points(matrix: Any, dimensions: int, random: np.random.Generator) -> Floats:
+    """Rows in the leading singular directions, found by subspace iteration."""
+    shape = (matrix.shape[0], min(dimensions, *matrix.shape))
+    basis = random.standard_normal(shape, np.float32)
+    for _ in range(_POWER_STEPS):
+        image = matrix @ (matrix.T @ basis)
+        powers, axes = np.linalg.eigh((image.T @ image).astype(np.float64))
+        # Directions that rounding alone made stay small.
+        powers = np.maximum(powers, 1e-6 * powers[-1] + 1e-30)
+        basis = image @ (axes / np.sqrt(powers)).astype(np.float32)
+    return unit_rows(basis * powers**0.25)  # `powers` are the singular values to the fourth
 
 
 def _cluster(
-    points: Floats, num_topics: int, pairs: Pairs | None, seed: int
+    points: Floats, num_topics: int, pairs: Pairs | None, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return the points as the triplets reshape them, and each cluster's sum of them."""
-    count = num_topics + min(5 * num_topics, 200)
-    fine = fine_clusters(points, count, seed)
+    count = num_topics + min(12 * num_topics, 250)
+    fine = fine_clusters(points, count, random)
 
     def merged(points: Floats, weights: Floats) -> Floats:
-        sums = refine(points, weights, cluster_sums(points, weights, fine, count), 3)
-        return refine(points, weights, merge(sums, num_topics), 10)
+        sums = refine(points, weights, cluster_sums(points, weights, fine, count), 1)
+        return refine(points, weights, merge(sums, num_topics), 8)
 
     sums = merged(points, np.ones(len(points), np.float32))
     if not pairs:
@@ -111,7 +117,7 @@ def _cluster(
     # Many clusterings fit about equally well. So that a few triplets nudge the topics and
     # do not reshuffle them, the unguided clusters stay unless new ones fit clearly better.
     labels = nearest(points, sums)
-    points, weights = pairs.reshape(points), pairs.weights()
+    points, weights = pairs.reshape(points), pairs.weights(num_topics)
     nudged = refine(points, weights, cluster_sums(points, weights, labels, num_topics), 3)
     afresh = merged(points, weights)
     clear_gain = 1 + 0.01 * (1 - pairs.trust) ** 2
@@ -130,7 +136,7 @@ def _follow_seeds(sums: Floats, points: Floats, scores: Floats, claimed: Floats)
 
 
 def _naive_bayes(
-    tfidf: csr_array,
+    tfidf: SparseProducts,
     memberships: Floats,
     pairs: Pairs | None,
     embeddings: Floats | None,
@@ -139,7 +145,7 @@ def _naive_bayes(
     """EM over all words, which recovers the detail that the SVD left out."""
     prior: Any = _BAYES_SMOOTHING
     if claimed is not None:
-        prior += claimed * tfidf.sum(axis=0)[:, None]
+        prior += claimed * (tfidf.T @ np.ones((len(memberships), 1), np.float32))
     for _ in range(_BAYES_ROUNDS):
         word_weights = tfidf.T @ memberships + prior
         evidence = tfidf @ np.log(word_weights / word_weights.sum(axis=0))
@@ -147,6 +153,11 @@ def _naive_bayes(
             evidence += pairs.evidence(memberships)
         if embeddings is not None:
             evidence += _EMBEDDING_EVIDENCE * embeddings @ unit_rows(memberships.T @ embeddings).T
-        memberships = softmax(evidence, axis=1)
-        memberships[memberships < 1e-12] = 0  # denormal numbers are slow
+        memberships = _softmax(evidence)
     return memberships
+
+
+def _softmax(evidence: Floats) -> Floats:
+    """With a floor, since denormal numbers are slow."""
+    odds = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -25))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -41,9 +41,12 @@ class Start(NamedTuple):
         embeddings: Floats | None,
         eta: np.ndarray,
         seed: int,
+        workers: int,
     ) -> "Start":
         corpus, eta = sample.over(word_ids), eta[..., word_ids]
-        memberships = spectral_memberships(corpus, num_topics, triplets, embeddings, eta, seed)
+        memberships = spectral_memberships(
+            corpus, num_topics, triplets, embeddings, eta, seed, workers
+        )
         counts = corpus.matrix().T @ memberships
         counts = np.column_stack([counts + np.atleast_2d(eta).T, counts.sum(axis=1) + 1e-9])
         lead = max(4, 1 + np.log(num_topics))  # a document's own cluster gets about 3/4 of θ

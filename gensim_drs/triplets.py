@@ -94,6 +94,8 @@ class Hinge:
     distance: str
     margin: float
     weight: float
+    hopeless_gap: float
+    """The loss grows no further below this gap, so that wrong answers stop pulling."""
     link_offsets: Longs
     link_partners: Ids
     link_triplets: Ids
@@ -101,7 +103,13 @@ class Hinge:
 
     @classmethod
     def of(
-        cls, triplets: Ids, num_documents: int, distance: str, margin: float, weight: float
+        cls,
+        triplets: Ids,
+        num_documents: int,
+        distance: str,
+        margin: float,
+        weight: float,
+        hopeless_gap: float = -np.inf,
     ) -> Self:
         # Each triplet has two pairs, and each pair is seen from both of its ends.
         ends = triplets[:, [0, 1, 0, 2]].ravel()
@@ -109,7 +117,9 @@ class Hinge:
         offsets = np.concatenate([[0], np.cumsum(links)])
         order = np.argsort(ends, kind="stable")[: offsets[-1]]
         pairs = (order >> 1).astype(np.int32)
-        return cls(triplets, distance, margin, weight, offsets, ends[order ^ 1], pairs)
+        return cls(
+            triplets, distance, margin, weight, hopeless_gap, offsets, ends[order ^ 1], pairs
+        )
 
     @property
     def num_documents(self) -> int:
@@ -119,13 +129,15 @@ class Hinge:
         """The loss, and how many triplets are in the right order."""
         anchored = self.triplets[: np.count_nonzero(self.triplets[:, 0] < self.num_documents)]
         gaps = triplet_gaps(anchored, topics, logits, self.distance, runner)
-        shortfall = np.maximum(self.margin - gaps, 0).sum(dtype=np.float64)
+        shortfall = np.clip(self.margin - gaps, 0, self.margin - self.hopeless_gap).sum(
+            dtype=np.float64
+        )
         return self.weight * float(shortfall), int(np.count_nonzero(gaps > 0))
 
     def pushes(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[Floats, Floats]:
         """Minus the loss's gradient in λ, and the weight of each document's unmet links."""
         gaps = triplet_gaps(self.triplets, topics, logits, self.distance, runner)
-        strengths = (gaps < self.margin) * np.float32(self.weight)
+        strengths = ((gaps < self.margin) & (gaps > self.hopeless_gap)) * np.float32(self.weight)
         pushes = empty_table(self.num_documents, topics.shape[1])
         dampings = np.empty(self.num_documents, np.float32)
         gather = partial(

@@ -29,7 +29,8 @@ def twin_gaps(logits, distance):
 
 
 def twin_loss(logits, hinge):
-    return hinge.weight * np.maximum(hinge.margin - twin_gaps(logits, hinge.distance), 0).sum()
+    gaps = np.maximum(twin_gaps(logits, hinge.distance), hinge.hopeless_gap)
+    return hinge.weight * np.maximum(hinge.margin - gaps, 0).sum()
 
 
 def twin_objective(logits, counts, prior):
@@ -98,6 +99,17 @@ def test_triplet_gradient_matches_finite_differences(num_topics, distance, margi
     expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
     assert np.abs(expected).max() > 0.1
     np.testing.assert_allclose(pushes[:, :num_topics], expected, atol=1e-4)
+
+
+def test_a_hopeless_triplet_adds_a_fixed_loss_and_no_gradient():
+    prior, logits, _ = problem(7)
+    gaps = np.sort(twin_gaps(logits, "kl"))
+    hinge = Hinge.of(TRIPLETS, 6, "kl", 99, 3, hopeless_gap=(gaps[0] + gaps[-1]) / 2)
+    loss, _ = hinge.measure(*tables(prior, logits), Runner(1))
+    assert loss == pytest.approx(twin_loss(logits, hinge), rel=1e-5)
+    pushes, _ = hinge.pushes(*tables(prior, logits), Runner(1))
+    expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
+    np.testing.assert_allclose(pushes[:, :7], expected, atol=1e-4)
 
 
 @SIZES
