@@ -30,6 +30,7 @@ DIRECTIVES = {
     "wraparound": False,
     "initializedcheck": CHECKED,
     "cdivision": True,
+    "show_performance_hints": not CHECKED,
 }
 
 

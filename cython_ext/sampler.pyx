@@ -142,6 +142,8 @@ def sweep_block(
     int64_t first_place,
 ):
     """Resample one block of words, and return its tokens' leave-one-out log likelihood."""
+    if start == stop:  # a very frequent word leaves the blocks after it empty
+        return 0.0
     cdef Py_ssize_t width = counts.shape[1]
     cdef float[:, ::1] table = empty_table(counts.shape[0], width)
     cdef float[:, ::1] sums = zero_table(BATCH, width)

@@ -7,7 +7,7 @@
 # the scattered reads of `scaled` stay in the nearest cache.
 
 cdef enum:
-    TILE = 1 << 15  # about how many tokens are put in document order at a time
+    TILE = 1 << 14  # about how many tokens are put in document order at a time
     AHEAD = 8  # how many of a stream's tokens are on their way from memory
 
 
@@ -44,16 +44,17 @@ cdef inline float scale_mixture(
 
 cdef inline Py_ssize_t find(const float* odds, Py_ssize_t size, float rest) noexcept nogil:
     """Where the running sum of `odds` passes `rest`; -1 if rounding keeps it from doing so."""
-    cdef Py_ssize_t first, i
+    cdef Py_ssize_t first, passed, i
     cdef float total
     for first in range(0, size, 8):
         total = v_sum(v_load(odds + first))
         if rest < total:
-            for i in range(first, first + LANES):
-                rest -= odds[i]
-                if rest < 0:
-                    return i
-            break
+            # Counting takes no branch, which could not be predicted.
+            passed = 0
+            for i in range(LANES):
+                rest -= odds[first + i]
+                passed += rest >= 0
+            return first + passed if passed < LANES else -1
         rest -= total
     return -1
 

@@ -55,6 +55,7 @@ cdef inline void list_topics(
     memset(groups, 0, sizeof(Group))
     groups.floor = floor
     for first in range(0, num_columns, 8):
+        prefetch(counts + first + 512)
         any_count = 0
         for i in range(LANES):
             any_count |= counts[first + i]
