@@ -20,7 +20,8 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/pytest
 
-# Needs GCC on Linux. Python frees little at exit, so leaks are not reported.
+# Needs GCC on Linux. Python frees little at exit, so leaks are not reported. The test that is left
+# out repeats one tiny sweep for minutes.
 sanitize: export GUIDED_TOPICS_SANITIZE = 1
 sanitize: $(INSTALLED)
 	$(BIN)/pip install --quiet --group test --group build
@@ -28,7 +29,7 @@ sanitize: $(INSTALLED)
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc \
 		$(BIN)/pytest --capture=sys -o pythonpath="$(SANITIZED) ." \
-		-W error::pytest.PytestUnraisableExceptionWarning $(KERNEL_TESTS)
+		-W error::pytest.PytestUnraisableExceptionWarning -k "not exact_posterior" $(KERNEL_TESTS)
 
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --group benchmark
