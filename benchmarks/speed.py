@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from guided_topics import gibbs
 from guided_topics.metrics import npmi, top_words
+from guided_topics.threads import Runner
 
 from . import speed_peers as peers
 from .datasets import Bags, newsgroups
@@ -67,7 +68,10 @@ def our_sweep(num_topics: int, workers: int = 1) -> tuple[float, float]:
     """Seconds for a sweep with its update of the counts, and for the whole round."""
     rounds = FIRST_SWEEPS + TIMED_SWEEPS
     with calls_timed(gibbs, "sweep") as draws, calls_timed(gibbs.Moves, "add_to") as updates:
-        model = ours(num_topics, init="random", iterations=rounds, tolerance=0, workers=workers)
+        # With a background, long posts would be thinned, and a sweep would visit fewer tokens.
+        model = ours(
+            num_topics, init="random", iterations=rounds, tolerance=0, background=0, workers=workers
+        )
     seconds = [np.add(draws, updates), [entry["seconds"] for entry in model.history]]
     return tuple(np.mean(np.array(seconds)[:, FIRST_SWEEPS:], axis=1))
 
@@ -168,6 +172,14 @@ def threads() -> Rows:
     yield row("The default fit", *medians(5, ours, partial(ours, workers=2)))
     infer = [partial(ours(workers=workers).transform, data().train) for workers in (1, 2)]
     yield row("`transform`", *medians(9, *infer))
+
+    def multiply(workers: int) -> None:
+        with Runner(workers) as runner:
+            runner.each(lambda _: square @ square, 16)
+
+    square = np.ones((1000, 1000), np.float32)
+    control = medians(9, partial(multiply, 1), partial(multiply, 2))
+    yield row("For scale: separate matrix products", *control)
 
 
 def peak_bytes(job: Callable[[], Any]) -> int:
