@@ -17,7 +17,7 @@ from spacy.util import minibatch
 
 from guided_topics.arrays import padded_table
 from guided_topics.threads import Runner
-from spacy_sltm import SltmModel, bags, contrast, features, fitting, siamese
+from spacy_sltm import SltmModel, bags, contrast, features, siamese, start, tuning
 from spacy_sltm.guidance import Guidance
 from spacy_sltm.settings import Settings
 from spacy_sltm.topics import Distributions, Topics
@@ -36,11 +36,11 @@ def _patched(owner: object, **values: Any) -> Variant:
 
 
 def _tuned_with(**changes: float) -> Variant:
-    schedule = replace(fitting.TUNING_SCHEDULES["auto"], **changes)
-    return Variant(partial(mock.patch.dict, fitting.TUNING_SCHEDULES, auto=schedule))
+    schedule = replace(tuning.TUNING_SCHEDULES["auto"], **changes)
+    return Variant(partial(mock.patch.dict, tuning.TUNING_SCHEDULES, auto=schedule))
 
 
-def _random_embeddings(*arguments: Any, first: Callable = fitting.first_embeddings) -> np.ndarray:
+def _random_embeddings(*arguments: Any, first: Callable = start.first_embeddings) -> np.ndarray:
     """Noise of the same size in place of the topics' embeddings."""
     embeddings = first(*arguments)
     cells = embeddings != 0
@@ -77,14 +77,14 @@ VARIANTS = {
     OURS: Variant(),
     PAPER: Variant(method="paper"),
     NO_SIAMESE: _patched(contrast, EPOCHS=0),
-    RANDOM_START: _patched(fitting, first_embeddings=_random_embeddings),
-    EQUATION_8: _patched(fitting, fit_contrast=_published_epochs),
+    RANDOM_START: _patched(start, first_embeddings=_random_embeddings),
+    EQUATION_8: _patched(start, fit_contrast=_published_epochs),
     NO_LABEL_LIFT: _patched(contrast, _LABEL_POWER=0),
-    NO_GUESSES: _patched(fitting, with_guesses=_even_guesses, are_few=lambda _: False),
-    NO_REHEARSAL: _patched(fitting, rehearsed=lambda start, *_: start),
+    NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
+    NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
     "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
     "No attention": _patched(bags.Pooling, attending_to=lambda self, *_: self),
-    "No idf": _patched(fitting, Pooling=mock.Mock(tfidf=_equal_weights)),
+    "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),
     "No word pairs": _patched(features, _MOST_PAIRS=0),
     "No stems": _patched(features, STEM_LENGTH=10**6),
     "No dropout": _tuned_with(dropout=0),

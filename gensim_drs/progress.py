@@ -51,7 +51,8 @@ class Progress:
     @classmethod
     def load(cls, saved: Saved, site: Site, shards: list[Held], base: DrsState) -> Self:
         record, shared = saved.record(Record), saved.shared()
-        alpha, eta = checked(shared, "alpha", base.alpha), checked(shared, "eta", base.eta)
+        alpha = checked(shared, "alpha", base.alpha.shape, base.alpha.dtype)
+        eta = checked(shared, "eta", base.eta.shape, base.eta.dtype)
 
         def read(prefix: str) -> list[Held]:
             files = saved.shard_files(len(shards))
@@ -88,9 +89,8 @@ def _arrays_of(*states: ShardState) -> Arrays:
 
 def _read_state(shard: Shard, file: Path, prefix: str, num_topics: int) -> ShardState:
     arrays, tokens = read_arrays(file), shard.tokens
-    assignments = np.broadcast_to(np.uint16(0), len(tokens))
-    logits = np.broadcast_to(np.float32(0), (tokens.num_documents, padded(num_topics + 1)))
+    shape = tokens.num_documents, padded(num_topics + 1)
     return ShardState(
-        checked(arrays, prefix + "assignments", assignments, below=num_topics + 1),
-        checked(arrays, prefix + "logits", logits),
+        checked(arrays, prefix + "assignments", (len(tokens),), np.uint16, below=num_topics + 1),
+        checked(arrays, prefix + "logits", shape, np.float32),
     )

@@ -82,13 +82,6 @@ class PackedCorpus:
         values = self.counts if values is None else values
         return csr_array((values, self.words, offsets), shape=(len(self), self.num_terms))
 
-    def without_unused_words(self) -> tuple[PackedCorpus, Longs]:
-        """Return the corpus over only the words that it uses, and those words' former ids."""
-        used = np.zeros(self.num_terms, bool)
-        used[self.words] = True
-        former_ids = np.flatnonzero(used)
-        return self.over(former_ids), former_ids
-
     def over(self, word_ids: Longs) -> PackedCorpus:
         """Number the words by their places in `word_ids`, which rise and include all in use."""
         if len(word_ids) == self.num_terms:

@@ -67,12 +67,11 @@ class Pooling:
     is_tfidf: bool
 
     @classmethod
-    def tfidf(cls, corpus: PackedCorpus, word_vectors: Floats | None = None) -> Self:
-        """A feature that no document has is ignored, unless it has a vector."""
+    def tfidf(cls, corpus: PackedCorpus, is_known: np.ndarray | None = None) -> Self:
+        """Unless it `is_known` otherwise, a feature that no document has is ignored."""
         frequencies = document_frequencies(corpus)
-        inverse, is_known = 1 + np.log((1 + len(corpus)) / (1 + frequencies)), frequencies > 0
-        if word_vectors is not None:
-            is_known[: len(word_vectors)] |= word_vectors.any(axis=1)
+        inverse = 1 + np.log((1 + len(corpus)) / (1 + frequencies))
+        is_known = frequencies > 0 if is_known is None else is_known
         return cls(np.where(is_known, inverse, 0).astype(np.float32), True)
 
     def attending_to(self, groups: Floats, corpus: PackedCorpus) -> Self:

@@ -14,19 +14,20 @@ from spacy.training import Example, validate_examples
 from thinc.api import Model, NumpyOps
 
 from guided_topics.arrays import Doubles, Floats
+from guided_topics.sharding.placement import open_site
 
 from . import examples as given
 from .bags import Labelled
 from .config import DEFAULT_CONFIG, ComponentConfig
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
-from .fitting import TUNING_SCHEDULES, fit_network, start_network
+from .fitting import fit_network, start_network
 from .labels import LabelScheme, listed, require_one_each, split_dev, with_text_labels
 from .model import SltmModel
 from .scoring import score_outputs
 from .storage import Archive, read_folder, reading, write_folder
 from .trained import Annotated, Predictions, Trained, pose_problem
-from .tuning import Tuner
+from .tuning import TUNING_SCHEDULES, Tuner
 
 _MOST_DEV_EXAMPLES = 5000
 _PARAMETERS = ("E", "W", "b")
@@ -127,12 +128,14 @@ class SltmComponent(TrainablePipe):
         labels: Iterable[Any],
         *,
         dev: tuple[Iterable[str | Doc], Iterable[Any]] | None = None,
+        client: Any = None,
     ) -> Self:
         """Train both stages from scratch, and leave the other components as they are.
 
         texts: Strings or Docs.
         labels: For each a label, a list of labels, a number or a `cats` dict; None if unlabelled.
         dev: (texts, labels) to stop training and calibrate by. Without it, some are held out.
+        client: A Dask client, on whose cluster to train. The texts are tokenized here.
         """
         config, settings = self._config, self._config.settings(self._nlp)
         train = self._read_texts(texts, listed("labels", labels), "")
@@ -141,10 +144,11 @@ class SltmComponent(TrainablePipe):
             train.annotations, config.task, settings.class_weight, self._added_labels
         )
         stop_words = config.stop_words_of(self._nlp)
-        problem, features = pose_problem(
-            train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings
-        )
-        self._adopt(Trained.of(fit_network(problem, settings), features, settings.workers))
+        with open_site(None, settings.workers, None, client) as site:
+            problem, features = pose_problem(
+                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+            )
+            self._adopt(Trained.of(fit_network(problem, settings), features, settings.workers))
         return self
 
     def _read_texts(self, texts: Any, annotations: list[Any], part: str) -> Annotated:
@@ -188,10 +192,11 @@ class SltmComponent(TrainablePipe):
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
         stop_words = config.stop_words_of(nlp)
-        problem, features = pose_problem(
-            train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings
-        )
-        self._adopt(Trained.of(start_network(problem, settings), features, settings.workers))
+        with open_site(None, settings.workers, None, None) as site:
+            problem, features = pose_problem(
+                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+            )
+            self._adopt(Trained.of(start_network(problem, settings), features, settings.workers))
         self._start_tuning(problem.dev)
 
     def _read_examples(self, examples: Iterable[Example], labels: Any) -> Annotated:

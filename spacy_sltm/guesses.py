@@ -4,6 +4,7 @@ Without them, where labels are few, the rest of the text pulls the topics away f
 """
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .predictor import activate
 from .randomness import Purpose, generator_for
 
 _ROUNDS = 10
-_SMOOTHING = 0.07
+_SMOOTHING, _SHARPNESS = 0.07, 2
 _LABELLED_WEIGHT = 3
 _DIMENSIONS = 100
 _MOST_DOCUMENTS_FOR_AXES = 20_000
@@ -33,20 +34,18 @@ def are_few(groups: Floats) -> bool:
 
 def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner) -> Floats:
     """Fill in the rows of zeros by naive Bayes; where labels are few, by EM from a latent space."""
-    is_labelled, sizes = groups.max(axis=1) > 0, groups.sum(axis=0)
+    is_labelled = groups.max(axis=1) > 0
     if is_labelled.all():
         return groups
-    # Rare words say most about what a text is about, so their weights count twice.
-    tfidf = Pooling.tfidf(corpus)
-    weighted = replace(tfidf, feature_weights=tfidf.feature_weights**2).weigh(corpus)
-    ruled_out = np.where(sizes > 0, 0, -np.inf).astype(np.float32)
+    weighted = _weighting(corpus).weigh(corpus)
+    ruled_out = _ruled_out(groups)
 
     def filled(logits: np.ndarray) -> Floats:
         guesses = activate(logits + ruled_out, exclusive=True)
         return np.where(is_labelled[:, None], groups, guesses).astype(np.float32)
 
     if not are_few(groups):
-        return filled(2 * _word_evidence(weighted, groups, runner))
+        return filled(_SHARPNESS * _word_evidence(weighted, groups, runner))
 
     points = _latent_points(weighted, seed)
     linear = _standardised(points @ _ridge(points[is_labelled], groups[is_labelled]))
@@ -58,6 +57,35 @@ def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner
         # The labelled documents keep a say, or the groups would drift to the corpus's own clusters.
         guessed = filled(evidence + _LINEAR_PULL * linear + _CENTRE_PULL * closeness)
     return guessed
+
+
+class Guesser(NamedTuple):
+    """Naive Bayes on a sample's groups, for the unlabelled documents beyond it."""
+
+    weighting: Pooling
+    log_words: Floats
+    ruled_out: Floats
+
+    @classmethod
+    def of(cls, groups: Floats, corpus: PackedCorpus) -> Self:
+        weighting = _weighting(corpus)
+        counts = weighting.weigh(corpus).matrix().T @ groups + np.float32(_SMOOTHING)
+        return cls(weighting, np.log(counts / counts.sum(axis=0)), _ruled_out(groups))
+
+    def filled(self, groups: Floats, corpus: PackedCorpus) -> Floats:
+        evidence = self.weighting.weigh(corpus).matrix() @ self.log_words
+        guesses = activate(_SHARPNESS * evidence + self.ruled_out, exclusive=True)
+        return np.where(groups.any(axis=1, keepdims=True), groups, guesses).astype(np.float32)
+
+
+def _weighting(corpus: PackedCorpus) -> Pooling:
+    """Rare words say most about what a text is about, so their weights count twice."""
+    tfidf = Pooling.tfidf(corpus)
+    return replace(tfidf, feature_weights=tfidf.feature_weights**2)
+
+
+def _ruled_out(groups: Floats) -> Floats:
+    return np.where(groups.any(axis=0), 0, -np.inf).astype(np.float32)
 
 
 def _word_evidence(weighted: PackedCorpus, groups: Floats, runner: Runner) -> Floats:

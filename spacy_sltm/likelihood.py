@@ -3,11 +3,18 @@
 The Siamese loss alone is nearly linear in W2, so it draws each topic onto a few words.
 """
 
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 
 from guided_topics import gibbs, kernels
-from guided_topics.arrays import Assignments, Floats, padded_table
+from guided_topics.arrays import Assignments, Doubles, Floats, Longs, padded_table
 from guided_topics.corpus import PackedCorpus
+from guided_topics.sharding.checkpoints import Checkpoints, Saved, checked, read_arrays
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held
 from guided_topics.threads import Runner
 from guided_topics.tokens import TOKEN_WEIGHT, Tokens
 
@@ -26,52 +33,151 @@ _LEAST_SWEEPS, _MOST_SWEEPS, _DRAWS = 100, 300, 10**8
 _AVERAGED_SHARE = 0.3
 
 
+class _Shard(NamedTuple):
+    tokens: Tokens
+    prior: Floats
+    sampled: Longs
+    """The rows whose W1 is wanted."""
+
+
+class _State(NamedTuple):
+    assignments: Assignments
+    document_sums: Floats
+    """The sampled documents' counts, summed over the sweeps that are averaged."""
+
+
 def fit_likelihood(
-    corpus: PackedCorpus, own_topics: Floats, seed: int, runner: Runner
-) -> tuple[Floats, Floats]:
-    """Return W1 and W2. `own_topics` spreads each document over its labels' topics."""
-    num_topics = own_topics.shape[1]
-    own_tokens = np.maximum(_OWN_TOKENS, _OWN_SHARE * corpus.lengths(), dtype=np.float32)
-    prior = own_tokens[:, None] * own_topics + _SHARED_TOKENS / num_topics
-
-    document_counts, word_counts = sample_counts(corpus, prior, seed, runner)
-    word_counts += _LABEL_WORDS * (corpus.matrix().T @ own_topics)
-    document_counts, word_counts = document_counts + prior, word_counts / (1 + _LABEL_WORDS)
-    word_counts += _WORD_PRIOR
-    return (
-        document_counts / document_counts.sum(axis=1, keepdims=True),
-        (word_counts / word_counts.sum(axis=0)).astype(np.float32),
-    )
-
-
-def sample_counts(
-    corpus: PackedCorpus, prior: Floats, seed: int, runner: Runner
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens of each document, and of each word, in each topic: means over the last sweeps."""
-    tokens, num_topics, prior = Tokens.lay_out(corpus), prior.shape[1], padded_table(prior)
-    word_prior = gibbs.WordPrior.of(np.broadcast_to(_WORD_PRIOR, (corpus.num_terms, num_topics)))
-    assignments = gibbs.draw_assignments(
-        tokens, prior, word_prior.table, num_topics, key_for(seed, Purpose.FIRST_TOPICS), runner
-    )
-    counts = gibbs.count_words(tokens, assignments, prior.shape[1])
-    document_sums, word_sums = np.zeros_like(prior), np.zeros(counts.by_word.shape)
-
-    num_sweeps = min(max(_DRAWS // len(tokens), _LEAST_SWEEPS), _MOST_SWEEPS)
+    corpus: Shards,
+    own_topics: list[Held],
+    num_topics: int,
+    sample: Longs,
+    seed: int,
+    checkpoints: Checkpoints | None,
+) -> Held:
+    """W1 for the rows of `sample`, and W2. `own_topics` spreads documents over labels' topics."""
+    site, runner = corpus.site, corpus.site.runner
+    shards = site.map(_lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places)
+    word_prior = site.run(_word_prior, corpus.num_terms, num_topics)
+    num_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
     num_averaged = round(_AVERAGED_SHARE * num_sweeps)
-    for sweep in range(num_sweeps):
-        mixtures = gibbs.count_documents(tokens, assignments, prior.shape[1], runner)
-        if sweep >= num_sweeps - num_averaged:
-            document_sums += mixtures
-            word_sums += counts.by_word
-        mixtures += prior
-        key = key_for(seed, Purpose.SWEEP, sweep)
-        moves = collapsed_sweep(tokens, assignments, mixtures, counts, word_prior, key, runner)
-        moves.add_to(counts, runner)
-        assignments = moves.after
-    return (
-        document_sums[:, :num_topics] / num_averaged,
-        word_sums[:, :num_topics] / (TOKEN_WEIGHT * num_averaged),
+
+    def resume(saved: Saved) -> tuple[int, list[Held], Held, Held]:
+        states = site.map(_read_state, shards, saved.shard_files(len(shards)), below=num_topics)
+        sums = site.run(_read_sums, saved, word_prior)
+        return saved.record(_Record).sweeps, states, site.total(_count, shards, states), sums
+
+    if saved := checkpoints and checkpoints.latest():
+        done, states, counts, word_sums = resume(saved)
+    else:
+        key = key_for(seed, Purpose.FIRST_TOPICS)
+        states = site.map(_first_state, shards, word_prior=word_prior, key=key, runner=runner)
+        done, counts = 0, site.total(_count, shards, states)
+        word_sums = site.run(_no_sums, word_prior)
+
+    for sweep in range(done, num_sweeps):
+        if is_averaged := sweep >= num_sweeps - num_averaged:
+            word_sums = site.advance(_add_counts, word_sums, counts)
+        before, states = states, site.map(
+            _sweep, shards, states, counts=counts, word_prior=word_prior,
+            key=key_for(seed, Purpose.SWEEP, sweep), is_averaged=is_averaged, runner=runner,
+        )  # fmt: skip
+        counts = site.recount(counts, _moves, shards, before, states)
+        site.wait(counts)
+        if checkpoints and (checkpoints.is_due() or sweep + 1 == num_sweeps):
+            sums, record = {"word_sums": site.fetch(word_sums)}, _Record(sweep + 1)._asdict()
+            saved = checkpoints.write(sweep + 1, record, sums, _State._asdict, states)
+            _, states, counts, word_sums = resume(saved)  # which cuts a cluster's task graph
+
+    document_topics = site.map(
+        _document_topics, shards, states, num_topics=num_topics, sweeps=num_averaged
     )
+    label_words = site.total(_label_words, corpus.parts, own_topics)
+    return site.run(_distributions, document_topics, word_sums, label_words, num_averaged)
+
+
+def _lay_out(corpus: PackedCorpus, own_topics: Floats, sampled: Longs, first_place: int) -> _Shard:
+    own_tokens = np.maximum(_OWN_TOKENS, _OWN_SHARE * corpus.lengths(), dtype=np.float32)
+    prior = own_tokens[:, None] * own_topics + _SHARED_TOKENS / own_topics.shape[1]
+    tokens = replace(Tokens.lay_out(corpus), first_place=first_place)
+    return _Shard(tokens, padded_table(prior), sampled)
+
+
+def _word_prior(num_terms: int, num_topics: int) -> gibbs.WordPrior:
+    return gibbs.WordPrior.of(np.broadcast_to(_WORD_PRIOR, (num_terms, num_topics)))
+
+
+def _first_state(shard: _Shard, word_prior: gibbs.WordPrior, key: int, runner: Runner) -> _State:
+    tokens, prior, sampled = shard
+    assignments = gibbs.draw_assignments(
+        tokens, prior, word_prior.table, word_prior.num_columns, key, runner
+    )
+    return _State(assignments, np.zeros((len(sampled), prior.shape[1]), np.float32))
+
+
+def _sweep(
+    shard: _Shard,
+    state: _State,
+    counts: gibbs.TopicCounts,
+    word_prior: gibbs.WordPrior,
+    key: int,
+    is_averaged: bool,
+    runner: Runner,
+) -> _State:
+    (tokens, prior, sampled), (assignments, sums) = shard, state
+    mixtures = gibbs.count_documents(tokens, assignments, prior.shape[1], runner)
+    sums = sums + mixtures[sampled] if is_averaged else sums
+    mixtures += prior
+    moves = collapsed_sweep(tokens, assignments, mixtures, counts, word_prior, key, runner)
+    return _State(moves.after, sums)
+
+
+def _count(shard: _Shard, state: _State) -> gibbs.TopicCounts:
+    return gibbs.count_words(shard.tokens, state.assignments, shard.prior.shape[1])
+
+
+def _moves(shard: _Shard, before: _State, after: _State) -> gibbs.Moves:
+    return gibbs.Moves(shard.tokens, before.assignments, after.assignments)
+
+
+def _no_sums(word_prior: gibbs.WordPrior) -> Doubles:
+    return np.zeros(word_prior.table.shape)
+
+
+def _add_counts(sums: Doubles, counts: gibbs.TopicCounts) -> None:
+    sums += counts.by_word
+
+
+def _document_topics(shard: _Shard, state: _State, num_topics: int, sweeps: int) -> Floats:
+    counts = (state.document_sums / sweeps + shard.prior[shard.sampled])[:, :num_topics]
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _label_words(corpus: PackedCorpus, own_topics: Floats) -> Floats:
+    return corpus.matrix().T @ own_topics
+
+
+def _distributions(
+    document_topics: list[Floats], word_sums: Doubles, label_words: Floats, sweeps: int
+) -> tuple[Floats, Floats]:
+    counts = word_sums[:, : label_words.shape[1]] / (TOKEN_WEIGHT * sweeps)
+    counts = (counts + _LABEL_WORDS * label_words) / (1 + _LABEL_WORDS) + _WORD_PRIOR
+    return np.vstack(document_topics), (counts / counts.sum(axis=0)).astype(np.float32)
+
+
+class _Record(NamedTuple):
+    sweeps: int
+
+
+def _read_state(shard: _Shard, file: Path, below: int) -> _State:
+    arrays, sums_shape = read_arrays(file), (len(shard.sampled), shard.prior.shape[1])
+    return _State(
+        checked(arrays, "assignments", (len(shard.tokens),), np.uint16, below),
+        checked(arrays, "document_sums", sums_shape, np.float32),
+    )
+
+
+def _read_sums(saved: Saved, word_prior: gibbs.WordPrior) -> Doubles:
+    return checked(saved.shared(), "word_sums", word_prior.table.shape, np.float64)
 
 
 def collapsed_sweep(

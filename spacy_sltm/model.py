@@ -14,10 +14,13 @@ import numpy as np
 from guided_topics.arrays import Doubles, Floats
 from guided_topics.checks import require_memory, whole_number
 from guided_topics.corpus import MAX_TERMS, Corpus, pack_corpus
+from guided_topics.sharding.bags import annotate, is_bag
+from guided_topics.sharding.checkpoints import check_folder
+from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.threads import Runner
 
 from .bags import Labelled
-from .fitting import Problem, fit_network
+from .fitting import Problem, fit_network, read_corpus
 from .labels import Label, LabelScheme, listed, require_one_each, split_dev
 from .network import Network
 from .settings import ClassWeight, Settings
@@ -37,7 +40,8 @@ class SltmModel:
     Parameters
     ----------
     corpus
-        Documents as lists of (word id, count) pairs, or a sparse documents × words matrix.
+        Documents as lists of (word id, count) pairs, a Dask bag of those, or a sparse
+        documents × words matrix.
     labels
         For each document a label, a list of labels or a number, as `task` requires.
         A document labelled None shapes the topics only.
@@ -61,6 +65,13 @@ class SltmModel:
         One seed gives one model, whatever the number of workers.
     workers
         Threads to use; by default, one for each core.
+    max_memory
+        Bytes, or a size such as "2GB". Shards beyond it go to a scratch file, which changes no
+        result. By default, half of what the machine or container allows.
+    checkpoint
+        A folder in which the topic stage saves its progress. The same call resumes from it.
+    client, distributed
+        Fit on this Dask client's cluster, or on the current client's.
     """
 
     def __init__(
@@ -78,20 +89,30 @@ class SltmModel:
         dev: tuple[Corpus, Iterable[Any]] | None = None,
         random_state: int = 0,
         workers: int | None = None,
+        max_memory: float | str | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        client: Any = None,
+        distributed: bool = False,
     ) -> None:
         seed = whole_number("random_state", random_state, 0)
         settings = Settings(num_topics, task, method, word_loss_weight, class_weight, seed, workers)
         annotations = listed("labels", labels)
         words = None if id2word is None else _words_of(id2word)
-        packed = pack_corpus(corpus, None if words is None else len(words))
-        require_one_each(len(packed), annotations)
+        folder = None if checkpoint is None else check_folder(checkpoint)
         scheme = LabelScheme.learn(annotations, task, class_weight)
-        can_be_topical = ~_stop_word_mask(stop_words, words, packed.num_terms)
-        train = Labelled(packed, scheme.encode(annotations))
-        problem = Problem(train, _development_set(dev, scheme), scheme, can_be_topical)
-
-        self._network = fit_network(problem, settings)
-        self._words = words or [str(word) for word in range(packed.num_terms)]
+        with open_site(corpus, settings.workers, max_memory, client, distributed) as site:
+            site.set_aside(
+                working_memory(settings.topics_for(len(scheme.labels)), len(words or ()))
+            )
+            shards = read_corpus(
+                corpus, None if words is None else len(words), site, method == "paper"
+            )
+            require_one_each(shards.size.documents, annotations)
+            can_be_topical = ~_stop_word_mask(stop_words, words, shards.num_terms)
+            targets, held = scheme.encode(annotations), _development_set(dev, scheme)
+            problem = Problem(shards, targets, held, scheme, can_be_topical)
+            self._network = fit_network(problem, settings, folder)
+        self._words = words or [str(word) for word in range(shards.num_terms)]
         self.workers = settings.workers
         if hasattr(id2word, "token2id"):
             self.id2word = id2word
@@ -134,13 +155,18 @@ class SltmModel:
     def transform(self, corpus: Corpus) -> Floats:
         """Each document's topics, from its words alone, as rows that sum to 1.
 
-        Here and in predictions, words that the model does not know are ignored.
+        Here and in predictions, words that the model does not know are ignored, and a Dask
+        bag gives a lazy bag of rows.
         """
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.transform, self)
         with Runner(self.workers) as runner:
             return self._network.topics.infer(pack_corpus(corpus), runner)
 
     def predict(self, corpus: Corpus) -> Any:
         """An array of labels or of numbers; under "multilabel", a list of lists of labels."""
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.predict, self)
         scheme = self._network.scheme
         decisions = scheme.decide(self._outputs(corpus))
         if scheme.task == "multilabel":
@@ -152,6 +178,8 @@ class SltmModel:
         """The (documents, labels) probabilities."""
         if self._network.scheme.task == "regression":
             raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.predict_proba, self)
         return self._outputs(corpus)
 
     def _outputs(self, corpus: Corpus) -> Doubles:

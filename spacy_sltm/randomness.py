@@ -17,11 +17,13 @@ class Purpose(IntEnum):
     FIRST_WEIGHTS = 6
     BATCHES = 7
     DROPOUT = 8
+    SAMPLE = 9
+    DECKS = 10
 
 
-def key_for(seed: int, purpose: Purpose, step: int = 0) -> int:
-    return random_key(seed, purpose, step)
+def key_for(seed: int, purpose: Purpose, *step: int) -> int:
+    return random_key(seed, purpose, *step or [0])
 
 
-def generator_for(seed: int, purpose: Purpose, step: int = 0) -> np.random.Generator:
-    return np.random.default_rng(key_for(seed, purpose, step))
+def generator_for(seed: int, purpose: Purpose, *step: int) -> np.random.Generator:
+    return np.random.default_rng(key_for(seed, purpose, *step))

@@ -8,11 +8,12 @@ import numpy as np
 from spacy.vectors import Vectors
 
 from guided_topics.arrays import Doubles, Floats
+from guided_topics.sharding.sites import Site
 from guided_topics.threads import Runner
 
 from .bags import Labelled
 from .features import FeatureTable, TokenKeys
-from .fitting import Problem
+from .fitting import Problem, read_corpus
 from .labels import LabelScheme
 from .model import SltmModel
 from .network import Network
@@ -42,12 +43,14 @@ def pose_problem(
     stop_words: Collection[str],
     vectors: object,
     settings: Settings,
+    site: Site,
 ) -> tuple[Problem, FeatureTable]:
     is_paper = settings.method == "paper"
     usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
     extra_words = common_words(usable) if usable else ()
     features = FeatureTable.learn(train.tokens, attr, stop_words, is_paper, extra_words)
-    labelled = Labelled(features.bags(train.tokens), scheme.encode(train.annotations))
+    corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
+    targets = scheme.encode(train.annotations)
     held = (
         dev
         and Labelled(
@@ -56,7 +59,7 @@ def pose_problem(
     )
     can_be_topical = np.ones(features.num_topic_words, bool)
     word_vectors = directions(usable, features.words) if usable else None
-    return Problem(labelled, held, scheme, can_be_topical, word_vectors), features
+    return Problem(corpus, targets, held, scheme, can_be_topical, word_vectors), features
 
 
 @dataclass(frozen=True)

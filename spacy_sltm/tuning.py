@@ -10,10 +10,12 @@ import numpy as np
 from guided_topics import kernels
 from guided_topics.arrays import Longs
 from guided_topics.checks import number
+from guided_topics.corpus import PackedCorpus
+from guided_topics.sharding.sites import Held, Site
 from guided_topics.threads import Runner
 
 from .bags import Labelled
-from .labels import LabelScheme
+from .labels import LabelScheme, Targets
 from .predictor import Predictor
 from .randomness import Purpose, generator_for, key_for
 
@@ -36,6 +38,20 @@ class TuningSchedule:
     dropout: float
     averaging: float
     """The part of the running average of the weights that an epoch leaves in place."""
+
+
+TUNING_SCHEDULES = {
+    "auto": TuningSchedule(
+        epochs=50, patience=3, batch_size=32,
+        embedding_rate=0.1, label_rate=0.002, bias_rate=0.01, memory=0.99, damping=0.3,
+        dropout=0.1, averaging=0.7,
+    ),
+    "paper": TuningSchedule(
+        epochs=50, patience=3, batch_size=100,
+        embedding_rate=0.003, label_rate=0.003, bias_rate=0, memory=0.9, damping=1e-6,
+        dropout=0, averaging=0,
+    ),
+}  # fmt: skip
 
 
 class Tuned(NamedTuple):
@@ -104,45 +120,64 @@ class Tuner:
             self.predictor.calibrate(self.dev, self.scheme, Runner(1))
             self.num_uncalibrated = 0
 
-    def run_epoch(self, weighted: Labelled, epoch: int) -> float:
-        """Return the mean loss."""
-        order = generator_for(self.seed, Purpose.BATCHES, epoch).permutation(
+    def run_pass(self, weighted: Labelled, *place: int) -> float:
+        """Step through the labelled documents in the order of `place`, and return their loss."""
+        order = generator_for(self.seed, Purpose.BATCHES, *place).permutation(
             weighted.targets.labelled
         )
-        key, size = key_for(self.seed, Purpose.DROPOUT, epoch), self.schedule.batch_size
+        key, size = key_for(self.seed, Purpose.DROPOUT, *place), self.schedule.batch_size
         loss = 0.0
         for first in range(0, len(order), size):
             loss += self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
             self.step()
-        return loss / len(order)
+        return loss
+
+
+class Course:
+    """Epochs of tuning, which keep the best on the development documents, or else the last."""
+
+    def __init__(
+        self, start: Predictor, scheme: LabelScheme, schedule: TuningSchedule, seed: int
+    ) -> None:
+        self._tuner = Tuner(start.copy(), scheme, schedule, seed)
+        self._best = self._average = start.copy()
+        self._losses: list[float] = []
+        self._epoch, self._best_epoch, self._last_gain = 1, schedule.epochs, 0
+        self._loss, self._documents = 0.0, 0
+
+    def learn(self, weighted: PackedCorpus, targets: Targets, deck: int = 0) -> None:
+        place = (self._epoch, deck) if deck else (self._epoch,)
+        self._loss += self._tuner.run_pass(Labelled(weighted, targets), *place)
+        self._documents += len(targets.labelled)
+
+    def end_epoch(self, weighted_dev: Labelled | None, runner: Runner) -> None:
+        tuner, epoch, least_loss = self._tuner, self._epoch, min(self._losses, default=math.inf)
+        self._average.approach(tuner.predictor, max(1 - tuner.schedule.averaging, 1 / epoch))
+        loss = self._loss / self._documents
+        if weighted_dev:
+            loss = self._average.calibrate(weighted_dev, tuner.scheme, runner)
+            logger.info("Prediction epoch %d: development loss %.4f", epoch, loss)
+            if loss < least_loss:
+                self._best, self._best_epoch = self._average.copy(), epoch
+        if not weighted_dev or loss < (1 - _LEAST_GAIN) * least_loss:
+            self._last_gain = epoch
+        self._losses.append(loss)
+        self._epoch, self._loss, self._documents = epoch + 1, 0.0, 0
+
+    def is_over(self) -> bool:
+        schedule, done = self._tuner.schedule, self._epoch - 1
+        return done >= schedule.epochs or done - self._last_gain >= schedule.patience
+
+    def outcome(self) -> Tuned:
+        return Tuned(self._best, self._best_epoch, self._losses)
 
 
 def tune(
-    start: Predictor,
-    scheme: LabelScheme,
-    train: Labelled,
-    dev: Labelled | None,
-    schedule: TuningSchedule,
-    seed: int,
-    runner: Runner,
+    site: Site, course: Held, decks: list[tuple[Held, Held]], weighted_dev: Held | None
 ) -> Tuned:
-    """Keep the best epoch on `dev`, or else the last."""
-    train = Labelled(start.weigh(train.corpus), train.targets)
-    dev = dev and Labelled(start.weigh(dev.corpus), dev.targets)
-    tuner, average = Tuner(start.copy(), scheme, schedule, seed), start.copy()
-    best, best_epoch, last_gain, least_loss = average, schedule.epochs, 0, math.inf
-    losses = []
-    for epoch in range(1, schedule.epochs + 1):
-        loss = tuner.run_epoch(train, epoch)
-        average.approach(tuner.predictor, max(1 - schedule.averaging, 1 / epoch))
-        losses.append(loss := average.calibrate(dev, scheme, runner) if dev else loss)
-        if dev is None:
-            continue
-        logger.info("Prediction epoch %d: development loss %.4f", epoch, loss)
-        if loss < (1 - _LEAST_GAIN) * least_loss:
-            last_gain = epoch
-        if loss < least_loss:
-            best, best_epoch, least_loss = average.copy(), epoch, loss
-        if epoch - last_gain >= schedule.patience:
-            break
-    return Tuned(best, best_epoch, losses)
+    """Run a `Course` over weighted documents and their targets, one deck after another."""
+    while not site.fetch(site.run(Course.is_over, course)):
+        for index, deck in enumerate(decks):
+            course = site.advance(Course.learn, course, *deck, index)
+        course = site.advance(Course.end_epoch, course, weighted_dev, site.runner)
+    return site.fetch(site.run(Course.outcome, course))

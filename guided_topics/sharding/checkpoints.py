@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..corpus import PackedCorpus
 from ..files.staging import sync
@@ -142,12 +143,14 @@ def read_arrays(path: Path) -> Arrays:
         return dict(arrays)
 
 
-def checked(arrays: Arrays, name: str, like: np.ndarray, below: float = np.inf) -> np.ndarray:
+def checked(
+    arrays: Arrays, name: str, shape: tuple[int, ...], dtype: DTypeLike, below: float = np.inf
+) -> np.ndarray:
     """An array from a checkpoint, which must be safe for the kernels."""
     array = arrays.get(name)
     if (
         array is None
-        or (array.shape, array.dtype) != (like.shape, like.dtype)
+        or (array.shape, array.dtype) != (shape, np.dtype(dtype))
         or not (np.abs(array) < below).all()
     ):
         raise ValueError(f"The checkpoint's {name} do not match this fit. Delete the checkpoint.")

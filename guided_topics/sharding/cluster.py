@@ -1,5 +1,6 @@
 """A Dask cluster: every value is a future, and Dask recomputes whatever a lost worker held."""
 
+import copy
 import tempfile
 import uuid
 import warnings
@@ -22,6 +23,8 @@ _BRANCHES = 4
 
 
 class Cluster(Site):
+    is_cluster = True
+
     def __init__(self, client: Client, max_memory: Any) -> None:
         self.client = client
         self.runner = Runner(1)  # Dask gives each task one thread
@@ -44,8 +47,14 @@ class Cluster(Site):
     def fetch(self, held: Held) -> Any:
         return _opened(self.client.gather(held))
 
+    def wait(self, held: Held) -> None:
+        self.fetch(self.run(id, held))
+
     def run(self, task: Task, /, *arguments: Any) -> Held:
         return self._submit(task, arguments, {})
+
+    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+        return self.run(_advanced, step, state, *arguments)
 
     def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
         return [self._submit(task, row, shared) for row in zip(*columns, strict=True)]
@@ -123,6 +132,12 @@ def _call(task: Task, arguments: list[Any], shared: dict[str, Any]) -> _Box:
 
 def _constant(value: Any) -> Any:
     return value
+
+
+def _advanced(step: Task, state: Any, *arguments: Any) -> Any:
+    state = copy.deepcopy(state)  # the original may be needed again, if a worker is lost
+    step(state, *arguments)
+    return state
 
 
 def _sum(values: list[Any]) -> Any:

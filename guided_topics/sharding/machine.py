@@ -65,8 +65,15 @@ class Machine(Site):
             return list(map(self.fetch, held))
         return held.read() if isinstance(held, _Resident | Spilled) else held
 
+    def wait(self, held: Held) -> None:
+        """A task is over when the call that gave it returns."""
+
     def run(self, task: Task, /, *arguments: Any) -> Held:
         return task(*map(self.fetch, arguments))
+
+    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+        self.run(step, state, *arguments)
+        return state
 
     def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
         return list(map(self.keep, self._results(task, columns, shared)))

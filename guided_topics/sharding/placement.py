@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from ..arrays import padded
 from .bags import is_bag
 from .machine import Machine
 from .sites import Site
@@ -11,6 +12,15 @@ _HOW_TO_START = (
     "Start one first: `from dask.distributed import Client; client = Client()`, or "
     '`Client("tcp://scheduler:8786")`. Dask comes with the extra `dask`.'
 )
+
+# For the start on its sample, or for a round on one shard.
+_WORKING_BYTES = 2**29
+_BYTES_PER_CELL = 48
+
+
+def working_memory(num_topics: int, num_terms: int) -> int:
+    """About the bytes that a fit needs, wherever its shards are."""
+    return _WORKING_BYTES + padded(num_topics + 1) * _BYTES_PER_CELL * num_terms
 
 
 def open_site(

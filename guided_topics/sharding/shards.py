@@ -11,8 +11,7 @@ from ..arrays import Doubles, Longs
 from ..corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
 from ..tokens import require_token_memory
 from .bags import is_bag, stream
-from .machine import Machine
-from .sites import Held, Site
+from .sites import Held, Site, Task
 
 # A shard's load is its tokens, plus this many for each document's rows in the tables.
 DOCUMENT_LOAD = 32
@@ -61,7 +60,7 @@ class Shards:
     @classmethod
     def read(cls, corpus: Any, num_terms: int | None, site: Site) -> Self:
         """Read and check a corpus once. Without `num_terms`, it ends at its largest id."""
-        from_bag, on_cluster = is_bag(corpus), not isinstance(site, Machine)
+        from_bag, on_cluster = is_bag(corpus), site.is_cluster
         if from_bag and on_cluster:
             parts = site.map_partitions(_pack_partition, corpus, num_terms=num_terms)  # type: ignore[attr-defined]
         else:
@@ -75,6 +74,17 @@ class Shards:
             parts = site.map(_join, [parts[group] for group in groups], num_terms=max(widths))
         sizes = tuple(Size.total(sizes[group]) for group in groups)
         return cls(site, parts, list(sizes), max(widths), from_bag)
+
+    @classmethod
+    def whole(cls, corpus: PackedCorpus, site: Site) -> Self:
+        """One shard, of any size, which stays in memory."""
+        return cls(site, [site.share(corpus)], [Size.of(corpus)], corpus.num_terms, False)
+
+    def changed(self, change: Task, **shared: Any) -> "Shards":
+        """The same documents in the same shards, after ``change(part)``."""
+        parts = self.site.map(change, self.parts, **shared)
+        sizes, widths = zip(*self.site.collect(_measure, parts), strict=True)
+        return replace(self, parts=parts, sizes=list(sizes), num_terms=max(widths))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -103,12 +113,26 @@ class Shards:
         pieces = np.split(rows, np.searchsorted(rows, firsts[1:-1]))
         return [piece - first for piece, first in zip(pieces, firsts, strict=False)]
 
+    def spans(self, rows: Longs | None = None) -> list[slice]:
+        """Each shard's part of a table with a row for each document, or for each of `rows`."""
+        ends = self.first_rows if rows is None else np.searchsorted(rows, self.first_rows)
+        return [slice(start, stop) for start, stop in pairwise(ends.tolist())]
+
+    def sample_size(self, least: int) -> int:
+        """How many documents make about one shard; all, if there is only one."""
+        size = self.size
+        wanted = max(size.documents * SHARD_LOAD // max(size.load, 1), least)
+        return size.documents if len(self) == 1 else min(wanted, size.documents)
+
     def take(self, rows: Longs) -> Held:
         """The documents at these rising row numbers, as one `PackedCorpus`."""
+        return self.site.run(concatenate, self.pieces(rows))
+
+    def pieces(self, rows: Longs) -> list[Held]:
+        """`take`, shard by shard."""
         if len(rows) == self.size.documents:
-            return self.site.run(concatenate, self.parts)
-        pieces = self.site.map(PackedCorpus.take, self.parts, self.split(rows))
-        return self.site.run(concatenate, pieces)
+            return self.parts
+        return self.site.map(PackedCorpus.take, self.parts, self.split(rows))
 
 
 def _cut(chunks: Iterable[PackedCorpus], limit: int) -> Iterator[PackedCorpus]:

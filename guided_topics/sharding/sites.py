@@ -17,6 +17,7 @@ Task = Callable[..., Any]
 class Site(ABC):
     """Runs pure tasks. Positional `columns` have an item for each shard; keywords serve all."""
 
+    is_cluster = False
     runner: Runner
     """The threads that one task may use."""
 
@@ -39,8 +40,16 @@ class Site(ABC):
     def fetch(self, held: Held) -> Any: ...
 
     @abstractmethod
+    def wait(self, held: Held) -> None:
+        """Return once the value exists, so that a loop does not run ahead of its tasks."""
+
+    @abstractmethod
     def run(self, task: Task, /, *arguments: Any) -> Held:
         """Run one task, whose result all shards read."""
+
+    @abstractmethod
+    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+        """`state` after ``step(state, *arguments)`` has changed it. It must not be used again."""
 
     @abstractmethod
     def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]: ...

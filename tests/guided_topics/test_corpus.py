@@ -86,6 +86,6 @@ def test_an_error_in_the_users_own_stream_comes_through():
 
 
 def test_unused_words_can_be_left_out():
-    used, former_ids = pack_corpus([[(7, 1)], [(2, 3), (7, 1)]], 9).without_unused_words()
+    used = pack_corpus([[(7, 1)], [(2, 3), (7, 1)]], 9).over(np.array([2, 7]))
     assert list(used) == [[(1, 1)], [(0, 3), (1, 1)]]
-    assert former_ids.tolist() == [2, 7]
+    assert used.num_terms == 2

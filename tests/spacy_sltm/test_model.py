@@ -10,11 +10,13 @@ from scipy.spatial.distance import pdist
 
 from guided_topics import kernels
 from guided_topics.corpus import pack_corpus
+from guided_topics.sharding.machine import Machine
+from guided_topics.sharding.shards import Shards
 from guided_topics.threads import Runner
 from spacy_sltm import SltmModel, fitting, siamese
-from spacy_sltm.bags import Labelled
 from spacy_sltm.guesses import with_guesses
 from spacy_sltm.labels import LabelScheme
+from spacy_sltm.sampling import hold_out
 
 STOPS = ["the", "a", "of", "and", ",", "."]
 
@@ -202,7 +204,9 @@ def test_probabilities_are_calibrated_on_noisy_labels(toy):
 
 def held_out(words, labels):
     targets = LabelScheme.learn(labels, "classification").encode(labels)
-    return fitting.hold_out(Labelled(pack_corpus([(word, 1)] for word in words), targets), 0)
+    return hold_out(
+        Shards.read(([(word, 1)] for word in words), None, Machine(1, None)), targets, 0
+    )
 
 
 def test_holding_out_spares_the_rare_classes():
