@@ -1,1 +1,1 @@
-"""Measurements of both models beside their peers. See docs/benchmarks.md."""
+"""Measurements of both models beside their peers. The docs hold the figures."""

@@ -58,6 +58,7 @@ def fit(
     decimal: shared.Decimal = None,
     dates: shared.Dates = None,
     seed: shared.Seed = 0,
+    scheduler: shared.Scheduler = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Find the topics of a file, and write tables and a report.

@@ -34,8 +34,6 @@ _ETA_INTERVAL = 5
 _FIRST_DRAW, _SWEEP = range(2)
 
 _BYTES_PER_CELL = 48
-# For the start on its sample, or for a round on one shard.
-_WORKING_BYTES = 2**29
 
 
 def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0) -> None:
@@ -44,11 +42,6 @@ def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0
         f"{num_topics:,} topics over {num_terms:,} words and {num_documents:,} documents",
         "Use fewer topics or words. Ids should run from 0, as Dictionary.compactify makes them.",
     )
-
-
-def working_memory(num_topics: int, num_terms: int) -> int:
-    """About the bytes that a fit needs, wherever its shards are."""
-    return _WORKING_BYTES + padded(num_topics + 1) * _BYTES_PER_CELL * num_terms
 
 
 class Fit:

@@ -13,6 +13,7 @@ from guided_topics.files.reader import PathLike
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output import storage
 from guided_topics.output.targets import check_targets, suited_topics
+from guided_topics.sharding.placement import connected
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 from guided_topics.text.words import Splitter
@@ -49,6 +50,7 @@ def fit_file(
     decimal: str | None = None,
     dates: str | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> DrsFolder:
@@ -62,6 +64,8 @@ def fit_file(
     seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 1, MAX_COLUMNS - 1)
     inputs = [file, triplets, seed_words, stopwords]
+    with connected(scheduler):  # fail before a long file is read
+        pass
     storage.check_destination(Path(out), DrsFolder.command, overwrite, inputs)
     more_stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, more_stop_words, min_df, max_df, phrases, lemmas)
@@ -95,7 +99,10 @@ def fit_file(
     folder = DrsFolder(
         Path(out).resolve(), settings, documents, preparation, counts, unfitted, checked, checked
     )
-    return folder.refit(progress=progress)
+    with connected(scheduler) as client:
+        folder = folder.refit(progress=progress, client=client)
+    folder.model.client = None
+    return folder
 
 
 def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> Longs | None:

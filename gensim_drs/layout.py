@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ def begin(problem: Problem, word_prior: Held, seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
     corpus, word_ids, triplets, embeddings, base, settings = problem
     site, num_topics = corpus.site, len(base.sstats)
-    sample = Sample.draw(corpus.size, triplets, num_topics, seed)
+    sample = Sample.draw(corpus, triplets, num_topics, seed)
     documents = corpus.take(sample.rows)
 
     def run(method: Callable[..., Start], **arguments: object) -> Held:
@@ -131,13 +130,12 @@ def _shard(
 def first_states(problem: Problem, shards: list[Held], begun: Begun, key: int) -> list[Held]:
     """Each `ShardState`."""
     corpus, base, site = problem.corpus, problem.base, problem.corpus.site
-    sampled = corpus.split(begun.sample)
     return site.map(
         _first_state,
         shards,
         corpus.parts,
-        sampled,
-        [slice(*span) for span in pairwise(np.cumsum([0, *map(len, sampled)]).tolist())],
+        corpus.split(begun.sample),
+        corpus.spans(begun.sample),
         start=begun.start,
         word_ids=site.share(problem.word_ids),
         prior=LogitPrior.of(base.alpha, problem.settings.prior_scale),

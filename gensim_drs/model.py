@@ -19,14 +19,14 @@ from guided_topics.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.sharding.bags import annotate, is_bag
 from guided_topics.sharding.checkpoints import check_folder
-from guided_topics.sharding.placement import open_site
+from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Site
 from guided_topics.threads import Runner
 
 from . import likelihood, storage
 from .file_sets import check_set
-from .fitting import Fit, require_table_memory, working_memory
+from .fitting import Fit, require_table_memory
 from .inference import Inferrer
 from .priors import check_alpha, check_eta, is_auto
 from .randomness import RandomSource, draw_seed, random_state_of

@@ -41,7 +41,9 @@ def settings_of(model: DrsLdaModel) -> dict[str, Any]:
 def write_model(model: DrsLdaModel, folder: Path) -> None:
     state = model.state
     arrays = {name: getattr(state, name) for name in _STATE_ARRAYS}
-    storage.write_arrays(folder / "drs.npz", training_topics=model.training_topics, **arrays)
+    if model.training_topics is not None:
+        arrays["training_topics"] = model.training_topics
+    storage.write_arrays(folder / "drs.npz", **arrays)
     record = {
         "settings": settings_of(model),
         "background_share": float(state.background_share),
@@ -62,8 +64,8 @@ def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel
         arrays = storage.read_arrays(file)
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")
-        model.training_topics = arrays["training_topics"]
-        if model.training_topics.shape != (dictionary.num_docs, model.num_topics):
+        model.training_topics = topics = arrays.get("training_topics")
+        if topics is not None and topics.shape != (dictionary.num_docs, model.num_topics):
             raise ValueError("it was fitted to other documents")
         for name in _STATE_ARRAYS:
             setattr(model.state, name, arrays[name])

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from guided_topics.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.corpus import PackedCorpus
 from guided_topics.gibbs import WordPrior
-from guided_topics.sharding import shards
+from guided_topics.sharding.shards import Shards
 
 from .inference import Inferrer
 from .priors import LogitPrior
@@ -95,15 +95,15 @@ class Sample(NamedTuple):
     """Those that lie wholly in the sample, by its own row numbers."""
 
     @classmethod
-    def draw(cls, size: shards.Size, triplets: Ids, num_topics: int, seed: int) -> "Sample":
+    def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> "Sample":
         """About a shard's worth. Up to half of it is drawn by whole triplets."""
-        wanted = max(size.documents * shards.SHARD_LOAD // size.load, 20 * num_topics)
-        if size.documents <= wanted:
-            return cls(np.arange(size.documents), triplets)
+        total, wanted = corpus.size.documents, corpus.sample_size(20 * num_topics)
+        if wanted == total:
+            return cls(np.arange(total), triplets)
         random = np.random.default_rng(seed)
         guided = np.unique(triplets)
         if len(guided) > wanted // 2:
             guided = np.unique(triplets[random.choice(len(triplets), wanted // 6, replace=False)])
-        rows = np.union1d(guided, random.choice(size.documents, wanted - len(guided), False))
+        rows = np.union1d(guided, random.choice(total, wanted - len(guided), False))
         inside = triplets[np.isin(triplets, rows).all(axis=1)]
         return cls(rows, np.searchsorted(rows, inside).astype(np.int32))

@@ -41,6 +41,7 @@ By = Annotated[str | None, _option("Report topics by this column's groups or dat
 Topics = Annotated[int | None, _option("How many topics; by default, to suit the file.", "K")]
 Lang = Annotated[str, Option(help="The language's code, or xx for any.", metavar="L")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.", metavar="N")]
+Scheduler = Annotated[str | None, _option("Fit on this Dask scheduler's cluster.", "ADDRESS")]
 Stopwords = Annotated[Path | None, _option("More words to leave out of topics.", "FILE")]
 MinDf = Annotated[
     int | None, _option("Keep words of at least N documents; by default 1, 2 or 5, by size.", "N")

@@ -39,6 +39,7 @@ def fit(
     decimal: shared.Decimal = None,
     dates: shared.Dates = None,
     seed: shared.Seed = 0,
+    scheduler: shared.Scheduler = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Learn to predict a column, and write a pipeline, tables and a report.

@@ -18,6 +18,7 @@ from guided_topics.output.targets import (
     suited_topics,
     targets_of,
 )
+from guided_topics.sharding.placement import connected
 from guided_topics.terminal import progress_bar
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
@@ -51,6 +52,7 @@ def fit_file(
     decimal: str | None = None,
     dates: str | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> SltmFolder:
@@ -62,6 +64,8 @@ def fit_file(
     """
     seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 2, MAX_COLUMNS)
+    with connected(scheduler):  # fail before a long file is read
+        pass
     storage.check_destination(Path(out), SltmFolder.command, overwrite, [file, stopwords])
     stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, stop_words, min_df, max_df, phrases, lemmas)
@@ -80,7 +84,7 @@ def fit_file(
         topics = suited_topics(documents)
     config = {"num_topics": topics, "seed": seed}
     trainer, rows = Trainer(documents, preparation, progress), range(len(documents))
-    with progress_bar(3, "step", progress) as bar:
+    with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
         trial = Trial.run(trainer, documents.texts, **config)
         bar.update()

@@ -33,6 +33,7 @@ class Trainer:
         self, documents: Documents, preparation: Preparation, progress: bool | None = None
     ) -> None:
         self._preparation, self.targets = preparation, targets_of(documents)
+        self.client: Any = None
         self.nlp = self._new_pipeline()
         single = "multilabel" if documents.reading.multilabel else "classification"
         self.task = single if documents.labels else "regression"
@@ -56,7 +57,7 @@ class Trainer:
         rows = list(rows)
         settings = ComponentConfig(stop_words=self._stop_words, **self._config(config))
         sltm = SltmComponent(self.nlp, "sltm", settings)
-        return sltm.fit(self.docs(rows), [self.targets[row] for row in rows])
+        return sltm.fit(self.docs(rows), [self.targets[row] for row in rows], client=self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
         """A pipeline to save, without the training texts' strings or the long stop list."""

@@ -1,6 +1,10 @@
 """Choose the site of a fit from a model's arguments."""
 
+import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 from ..arrays import padded
@@ -8,11 +12,14 @@ from .bags import is_bag
 from .machine import Machine
 from .sites import Site
 
+logger = logging.getLogger("guided_topics")
+
 _HOW_TO_START = (
     "Start one first: `from dask.distributed import Client; client = Client()`, or "
     '`Client("tcp://scheduler:8786")`. Dask comes with the extra `dask`.'
 )
 
+_SECONDS_TO_CONNECT = 10
 # For the start on its sample, or for a round on one shard.
 _WORKING_BYTES = 2**29
 _BYTES_PER_CELL = 48
@@ -38,9 +45,32 @@ def open_site(
         raise TypeError(f"client must be a Dask client, not {client!r}. {_HOW_TO_START}")
     if client.status != "running" or client.asynchronous:
         raise ValueError(f"The Dask client is closed or asynchronous. {_HOW_TO_START}")
+    if not client.nthreads():
+        logger.warning("the Dask cluster has no workers yet, so the fit waits for one")
     from .cluster import Cluster
 
     return Cluster(client, max_memory)
+
+
+@contextmanager
+def connected(scheduler: str | None) -> Iterator[Any]:
+    """A client of the Dask scheduler at this address, or None without an address."""
+    if scheduler is None:
+        yield None
+        return
+    if find_spec("distributed") is None:
+        raise ValueError('--scheduler needs Dask. Install it: pip install "dask[distributed]".')
+    from distributed import Client
+
+    try:
+        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No Dask scheduler answers at {scheduler!r} ({error}). "
+            "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786."
+        ) from error
+    with client:
+        yield client
 
 
 def _current_client() -> Any:
