@@ -133,8 +133,9 @@ def spanish() -> Split:
 
 
 def russian() -> Split:
-    names = "art book computer education freewill friendship knowledge love polit time war wealth"
-    return sayings("ru", names.split())
+    """All files. Many are by month or by author, so their labels are hard to predict."""
+    indexes = sorted(data_file("fortunes/ru/art").parent.glob("*.dat"))
+    return sayings("ru", [index.stem for index in indexes])
 
 
 def development(data: Split) -> Split:

@@ -1,186 +1,221 @@
-"""DrsLdaModel beside its peers on 20 Newsgroups and the Lee ratings.
+"""The quality of DrsLdaModel beside its peers: on 20 Newsgroups, unless a table says otherwise.
 
-python -m benchmarks.drs [quality] [few] [lee] [sweep] [speed] [memory]
+python -m benchmarks.drs [quality] [unquoted] [triplets] [labels] [lee] [corpora] [ablation]
 """
 
 import sys
-import tracemalloc
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import cache, partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from sklearn.feature_selection import chi2
 
-from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.lee import Lee
+from guided_topics.corpus import pack_corpus
 from guided_topics.metrics import distinct_share, npmi, top_words
 
+from . import datasets
 from . import drs_peers as peers
-from .datasets import Bags, Split, newsgroups, topic_accuracy
-from .tables import print_machine, print_table, timed
-
-Rows = Iterator[list[Any]]
+from .datasets import Split, topic_accuracy
+from .tables import Rows, run_tables, spread
 
 SEEDS = range(3)
-REPEATS = 4
+HEADING = ["Model", "Accuracy", "NPMI", "Distinct"]
+CLASSIFIERS = {"tf-idf, linear SVM": peers.linear_svm, "tf-idf, naive Bayes": peers.naive_bayes}
+
+Model = Callable[[Split, int], peers.Fitted]
+
+newsgroups = cache(datasets.newsgroups)
 
 
-def accuracy(data: Split, fitted: peers.Fitted) -> float:
-    return topic_accuracy(data, fitted.features)
+def ours(num_triplets: int = 0, **settings: Any) -> Model:
+    return partial(peers.drs, num_triplets=num_triplets, **settings)
 
 
-def coherence(data: Split, fitted: peers.Fitted) -> list[Any]:
+def coherence(data: Split, fitted: peers.Fitted) -> list[float]:
     if fitted.word_scores is None:
-        return [None, None]
+        return []
     words = top_words(fitted.word_scores)
     return [npmi(words, data.train + data.test), distinct_share(words)]
 
 
-def count_tokens(bags: Bags) -> int:
-    return sum(count for bag in bags for _, count in bag)
+def measures(data: Split, fitted: peers.Fitted) -> list[float]:
+    return [topic_accuracy(data, fitted.features), *coherence(data, fitted)]
 
 
-def quality(data: Split) -> Rows:
-    ours = {
-        "no triplets": {},
-        "10k triplets": {"num_triplets": 10_000},
-        "100k triplets": {"num_triplets": 100_000},
-        "100k triplets, in the start alone": {"num_triplets": 100_000, "constraint_weight": 0},
-        "no triplets, no background": {"background": 0},
+def cells(runs: Sequence[Sequence[float]]) -> list[str]:
+    """Accuracy, NPMI and distinct words over the runs, as far as the model has them."""
+    columns = [spread(values, n) for values, n in zip(np.transpose(runs), (3, 3, 2), strict=False)]
+    return [*columns, "", ""][:3]
+
+
+def over_seeds(data: Split, model: Model) -> list[str]:
+    return cells([measures(data, model(data, seed)) for seed in SEEDS])
+
+
+def correct(data: Split, predictions: np.ndarray) -> float:
+    return float(np.mean(predictions == np.array(data.test_labels)))
+
+
+def seed_words(data: Split) -> peers.SeedWords:
+    """The five words that best mark each class, by χ², stand for a person's choice."""
+    counts = pack_corpus(data.train, len(data.dictionary)).matrix()
+    presence, labels = (counts > 0).astype(float), np.array(data.train_labels)
+    best = {name: np.argsort(-chi2(presence, labels == name)[0])[:5] for name in np.unique(labels)}
+    return {name: [data.dictionary[word] for word in words] for name, words in best.items()}
+
+
+def compared(data: Split, models: dict[str, Model], slow_peers: dict[str, Model]) -> Rows:
+    yield HEADING
+    for name, model in {**models, "NMF on tf-idf": peers.nmf, "LSA on tf-idf": peers.lsa}.items():
+        yield [name, *over_seeds(data, model)]
+    for name, peer in slow_peers.items():
+        fitted = peer(data, 0)
+        yield [name, *cells([measures(data, fitted)])]
+        reranked = coherence(data, peers.by_relevance(data, fitted))
+        yield ["the same, words ranked by relevance", None, reranked[0], f"{reranked[1]:.2f}"]
+    for name, classifier in CLASSIFIERS.items():
+        yield [name, correct(data, classifier(data, 0)), None, None]
+
+
+def quality() -> Rows:
+    data = newsgroups()
+    words = seed_words(data)
+    models = {
+        "DRS, no triplets": ours(),
+        "DRS, 10k triplets": ours(10_000),
+        "DRS, 100k triplets": ours(100_000),
+        "DRS, 100k triplets in the start alone": ours(100_000, constraint_weight=0),
+        "DRS, 100k triplets, Euclidean": ours(100_000, distance="euclidean"),
+        "DRS, 5 seed words a class": ours(seed_words=words),
     }
-    for name, settings in ours.items():
-        fits = [peers.drs(data, seed, **settings) for seed in SEEDS]
-        scores = [[accuracy(data, fit), *coherence(data, fit), fit.seconds] for fit in fits]
-        *means, seconds = np.mean(scores, axis=0).tolist()
-        yield [f"DrsLdaModel, {name}", *means, f"{seconds:.1f}"]
-
-    others = {
-        "gensim LdaModel, 10 passes": peers.gensim_lda,
-        "tomotopy LDA, 200 sweeps": peers.tomotopy_lda,
-        "scikit-learn NMF on tf-idf": peers.nmf,
-        "LSA on tf-idf (not topics)": peers.lsa,
+    slow_peers = {
+        "gensim `LdaModel`, 10 passes": peers.gensim_lda,
+        "tomotopy LDA": peers.tomotopy_lda,
+        "tomotopy LDA, 5 seed words a class": partial(peers.tomotopy_seeded_lda, seed_words=words),
+        "tomotopy labelled LDA": peers.tomotopy_plda,
     }
-    for name, peer in others.items():
-        fit = peer(data, 0)
-        yield [name, accuracy(data, fit), *coherence(data, fit), f"{fit.seconds:.1f}"]
-        if peer in (peers.gensim_lda, peers.tomotopy_lda):
-            reranked = coherence(data, peers.by_relevance(data, fit))
-            yield ["the same, words ranked by relevance", None, *reranked, None]
+    yield from compared(data, models, slow_peers)
 
 
-def few(data: Split) -> Rows:
-    counts = [0, 10, 30, 100, 300, 1000]
-    means = (np.mean([accuracy(data, peers.drs(data, s, n)) for s in SEEDS]) for n in counts)
-    none = next(means)
-    yield [0, none, None]
-    for count, mean in zip(counts[1:], means, strict=True):
-        yield [f"{count:,}", mean, f"{mean - none:+.3f}"]
+def unquoted() -> Rows:
+    models = {"DRS, no triplets": ours(), "DRS, 100k triplets": ours(100_000)}
+    yield from compared(newsgroups(quotes=False), models, {"tomotopy LDA": peers.tomotopy_lda})
 
 
-def lee(_: Split) -> Rows:
+def triplets() -> Rows:
+    """Few and wrong triplets. Each change is between fits of the same seeds."""
+    data = newsgroups()
+
+    @cache
+    def accuracies(count: int, reversed_share: float = 0) -> np.ndarray:
+        fits = (peers.drs(data, seed, count, reversed_share) for seed in SEEDS)
+        return np.array([topic_accuracy(data, fitted.features) for fitted in fits])
+
+    yield ["Triplets", "Accuracy", "Change"]
+    for count in (0, 10, 30, 100, 300, 1000, 10_000):
+        change = np.mean(accuracies(count) - accuracies(0))
+        yield [f"{count:,}", spread(accuracies(count)), f"{change:+.3f} from none"]
+    for share in (0.1, 0.2, 0.4):
+        noisy = accuracies(10_000, share)
+        change = np.mean(noisy - accuracies(10_000))
+        yield [f"10,000, {share:.0%} reversed", spread(noisy), f"{change:+.3f} from 10,000"]
+
+
+def labels() -> Rows:
+    """A few labels a class serve both for the triplets and for the classifier."""
+    counts, seeds = (5, 20), range(5)
+    splits = [[newsgroups().with_few_labels(count, seed) for seed in seeds] for count in counts]
+    yield ["Model", *(f"{count} labels a class" for count in counts)]
+
+    def row(accuracy: Callable[[Split, int], float]) -> list[str]:
+        return [spread(list(map(accuracy, draws, seeds))) for draws in splits]
+
+    for name, model in {"DRS, 10k triplets": ours(10_000), "DRS, no triplets": ours()}.items():
+        yield [name, *row(lambda data, seed, m=model: topic_accuracy(data, m(data, seed).features))]
+    for name, peer in {"LSA, then naive Bayes EM": peers.naive_bayes_em, **CLASSIFIERS}.items():
+        yield [name, *row(lambda data, seed, peer=peer: correct(data, peer(data, seed)))]
+
+
+def lee() -> Rows:
     ratings = Lee.load()
     without, guided = np.transpose([ratings.agreement(seed) for seed in range(5)])
-    for name, values in {"none": without, "people's": guided, "gain": guided - without}.items():
-        yield [name, values.mean(), values.std(ddof=1)]
+    yield ["Triplets", "Agreement with held-out ratings"]
+    for name, values in {"None": without, "People's": guided, "Gain": guided - without}.items():
+        yield [name, spread(values)]
 
 
-def sweep(data: Split) -> Rows:
-    """The extra time of 40 more sweeps from a random start, after the first ten."""
-
-    def ours(num_topics: int, iterations: int, gibbs_sweeps: int) -> float:
-        return timed(
-            DrsLdaModel, data.train, num_topics, data.dictionary, random_state=0, init="random",
-            iterations=iterations, gibbs_sweeps=gibbs_sweeps, tolerance=0, workers=1,
-        )[1]  # fmt: skip
-
-    def theirs(num_topics: int) -> float:
-        model = peers.tomotopy_model(data, num_topics, 0)
-        model.optim_interval = 0  # sweeps alone, without its updates of alpha
-        model.train(10, workers=1)
-        return timed(model.train, 40, workers=1)[1]
-
-    for k in (20, 100):
-        runs = [
-            [theirs(k), ours(k, 10, 1), ours(k, 50, 1), ours(k, 40, 1), ours(k, 40, 2)]
-            for _ in range(REPEATS)
-        ]
-        tomotopy, short, long, single, double = np.min(runs, axis=0) / 40 / count_tokens(data.train)
-        row = [k, f"{tomotopy * 1e9:.1f}"]
-        for cost in (double - single, long - short):
-            row += [f"{cost * 1e9:.1f}", f"{tomotopy / cost:.1f}×"]
-        yield row
+def corpora() -> Rows:
+    yield ["Corpus", *HEADING]
+    for name, load, num_topics in [
+        ("TDT2", datasets.tdt2, 30),
+        ("IMDB", datasets.imdb, 20),
+        ("ISEAR", datasets.isear, 20),
+        ("Spanish sayings", datasets.spanish, 10),
+        ("Russian sayings", datasets.russian, 100),
+    ]:
+        data = load()
+        title = f"{name}, {len(set(data.train_labels))} classes, K = {num_topics}"
+        for count, guidance in {0: "no", 20_000: "20k"}.items():
+            model = ours(count, num_topics=num_topics)
+            yield [None if count else title, f"DRS, {guidance} triplets", *over_seeds(data, model)]
+        for peer_name, peer in {"tomotopy LDA": peers.tomotopy_lda, "NMF": peers.nmf}.items():
+            yield [None, peer_name, *cells([measures(data, peer(data, 0, num_topics=num_topics))])]
+        yield [None, "tf-idf, linear SVM", correct(data, peers.linear_svm(data, 0)), None, None]
 
 
-def speed(data: Split) -> Rows:
-    def best(job: Callable[[], Any]) -> float:
-        return min(timed(job)[1] for _ in range(REPEATS))
-
-    lda, lda_seconds = timed(peers.gensim_model, data, 0)
-    fit = partial(DrsLdaModel, data.train, 20, data.dictionary, random_state=0)
-    triplets = triplets_from_labels(data.train_labels, 100_000, random_state=0)
-    for name, job in {
-        "Fit, s": partial(fit, workers=1),
-        "Fit with 100k triplets, s": partial(fit, workers=1, triplets=triplets),
-        "Fit, ours on two threads, s": partial(fit, workers=2),
-    }.items():
-        seconds = best(job)
-        yield [name, f"{lda_seconds:.1f}", f"{seconds:.2f}", f"{lda_seconds / seconds:.0f}×"]
-
-    models = (lda, fit(workers=1))
-    for name, infer in {
-        "`inference(corpus)`": lambda model: model.inference(data.test),
-        "`model[corpus]`": lambda model: list(model[data.test]),
-        "`model[bow]`": lambda model: [model[bag] for bag in data.test],
-    }.items():
-        theirs, ours = (len(data.test) / best(partial(infer, model)) for model in models)
-        yield [f"{name}, documents/s", f"{theirs:,.0f}", f"{ours:,.0f}", f"{ours / theirs:.0f}×"]
-
-
-def memory(data: Split) -> Rows:
-    """Peak bytes allocated by a fit. Pairing documents up adds tokens, and no row to any table."""
-
-    def peak(bags: Bags, init: str) -> int:
-        tracemalloc.start()
-        DrsLdaModel(bags, 20, data.dictionary, iterations=8, init=init, workers=1)
-        highest = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return highest
-
-    def joined(count: int) -> Bags:
-        corpus = [dict(bag) for bag in data.train]
-        for row, bag in enumerate(corpus):
-            for step in range(1, count):
-                for word, times in data.train[row - step]:
-                    bag[word] = bag.get(word, 0) + times
-        return [sorted(bag.items()) for bag in corpus]
-
-    long, longer = joined(4), joined(8)
-    for init in ("spectral", "random"):
-        growth = (peak(longer, init) - peak(long, init)) / (4 * count_tokens(data.train))
-        yield [init, f"{peak(data.train, init) / 1e6:.0f}", f"{growth:.1f}"]
-
-
-TABLES = {
-    quality: ["Model", "Accuracy", "NPMI", "Distinct", "Fit, s"],
-    few: ["Triplets", "Accuracy", "Against none"],
-    lee: ["Triplets", "Agreement", "Standard deviation"],
-    sweep: ["K", "tomotopy, ns/token", "Our sweep", "Speed", "Our whole round", "Speed"],
-    speed: ["", "LdaModel(passes=10)", "DrsLdaModel", "Speed"],
-    memory: ["Start", "Peak, MB", "Bytes per added token"],
-}
-
-
-def main(names: list[str]) -> None:
-    if set(names) - {table.__name__ for table in TABLES}:
-        sys.exit(__doc__)
-    print_machine("gensim", "tomotopy", "scikit-learn")
+def ablation() -> Rows:
+    """Accuracy and NPMI with one part taken out, by a setting or by a patch."""
     data = newsgroups()
-    with threadpool_limits(1):
-        for table, columns in TABLES.items():
-            if not names or table.__name__ in names:
-                print_table(table.__name__, columns, table(data))
+    cases: dict[str, Callable[..., tuple[Split, peers.Fitted]]] = {
+        "No triplets": lambda seed, **settings: (data, peers.drs(data, seed, **settings)),
+        "10k, 20% reversed": lambda seed, **settings: (
+            data, peers.drs(data, seed, 10_000, 0.2, **settings)
+        ),
+        "5 labels a class": lambda seed, **settings: (
+            few := data.with_few_labels(5, seed), peers.drs(few, seed, 10_000, **settings)
+        ),
+    }  # fmt: skip
+
+    def without(name: str, stand_in: Any) -> Any:
+        return patch(f"gensim_drs.{name}", stand_in)
+
+    always = {
+        "Nothing": {},
+        "The spectral start": {"init": "random"},
+        "Merging fine clusters": without("spectral.merge", lambda sums, count: sums[:count]),
+        "Naive Bayes EM": without("spectral._BAYES_ROUNDS", 0),
+        "The background, and with it thinning": {"background": 0},
+        "Thinning": without("layout.longest_length", lambda *_: np.inf),
+        "All steps on λ": {"gradient_steps": 0},
+    }
+    guided = {
+        "The metric": without("pairs._STRETCH", 0),
+        "The metric and smoothing": without("pairs.Pairs.reshape", lambda _, points: points),
+        "Documents' weights": without(
+            "pairs.Pairs.weights", lambda pairs, _: np.ones_like(pairs.degrees)
+        ),
+        "Partners' evidence": without("pairs.Pairs.evidence", lambda *_: 0),
+        "The hinge loss": {"constraint_weight": 0},
+        "Its cap": without("layout.automatic_hopeless_gap", lambda *_: -np.inf),
+    }
+
+    def cell(case: str, change: Any) -> str:
+        settings, patched = (change, nullcontext()) if isinstance(change, dict) else ({}, change)
+        with patched:
+            runs = [measures(*cases[case](seed, **settings)) for seed in SEEDS]
+        accuracies, npmis, _ = np.transpose(runs)
+        return f"{spread(accuracies)} / {npmis.mean():.2f}"
+
+    yield ["Taken out", *cases]
+    for name, change in always.items():
+        yield [name, *(cell(case, change) for case in cases)]
+    for name, change in guided.items():
+        yield [name, None, *(cell(case, change) for case in list(cases)[1:])]
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_tables([quality, unquoted, triplets, labels, lee, corpora, ablation], sys.argv[1:], __doc__)

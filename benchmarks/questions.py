@@ -7,15 +7,14 @@ both or neither are from it. A skip counts as an answer.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gensim_drs import DrsLdaModel, suggest_triplets, triplets_from_labels
 
 from .datasets import Split, newsgroups, topic_accuracy
-from .tables import print_machine, print_table
+from .tables import Rows, run_tables, spread
 
 ANSWERS = (0, 100, 250, 500, 1000, 2000)
-SEEDS = range(5)
+SEEDS = range(3)
 
 Asker = Callable[[Split, DrsLdaModel, np.ndarray, int, np.random.Generator], np.ndarray]
 
@@ -52,17 +51,14 @@ def interview(data: Split, asker: Asker, seed: int) -> Iterator[float]:
     yield len(triplets) / len(asked)
 
 
-def main() -> None:
-    print_machine("gensim", "scikit-learn")
+def questions() -> Rows:
+    """Accuracy by the number of answers."""
     data = newsgroups()
-    rows = (
-        [name, *np.mean([list(interview(data, asker, seed)) for seed in SEEDS], axis=0)]
-        for name, asker in ASKERS.items()
-    )
-    with threadpool_limits(1):
-        columns = ["Questions", *(f"{total:,}" for total in ANSWERS), "Not skipped"]
-        print_table("accuracy by number of answers", columns, rows)
+    yield ["Questions", *(f"{total:,}" for total in ANSWERS), "Not skipped"]
+    for name, asker in ASKERS.items():
+        runs = [list(interview(data, asker, seed)) for seed in SEEDS]
+        yield [name, *map(spread, np.transpose(runs))]
 
 
 if __name__ == "__main__":
-    main()
+    run_tables([questions], [], __doc__)
