@@ -101,11 +101,9 @@ def likelihood() -> Rows:
     for sweeps in (25, 50, 100, 200):
         topics, seconds = peers.warp_topics(data(), 400, sweeps)
         yield [f"warp, {sweeps} sweeps", f"{seconds:.1f}", f"{peers.perplexity(topics, test):,.0f}"]
-    for name, settings in {
-        "defaults": {},
-        "eta=0.01": {"eta": 0.01},
-        "eta=0.01, iterations=10": {"eta": 0.01, "iterations": 10},
-    }.items():
+    like_warp = {"eta": 0.01, "background": 0}
+    for settings in ({}, {"eta": 0.01}, like_warp, like_warp | {"iterations": 10}):
+        name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "defaults"
         model, seconds = timed(ours, 400, **settings)
         score = peers.perplexity(peers.our_topics(model), test)
         yield [f"ours, {name}", f"{seconds:.1f}", f"{score:,.0f}"]
