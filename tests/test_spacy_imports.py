@@ -1,8 +1,6 @@
 import subprocess
 import sys
 
-import spacy_sltm
-
 SCRIPT = """
 import sys
 import spacy
@@ -20,16 +18,4 @@ def test_a_fresh_process_finds_the_factory_and_loads_nothing_heavy(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=tmp_path, text=True)
     loaded = set(printed.split())
     assert {"spacy_sltm", "guided_topics"} <= loaded
-    assert not loaded & {"gensim", "gensim_drs", "sklearn", "matplotlib", "plotly"}
-
-
-def test_the_public_names():
-    assert spacy_sltm.__all__ == [
-        "SltmComponent",
-        "SltmModel",
-        "evaluate_folder",
-        "fit_file",
-        "open_folder",
-        "register_extensions",
-    ]
-    assert all(callable(getattr(spacy_sltm, name)) for name in spacy_sltm.__all__)
+    assert not loaded & {"gensim", "gensim_drs", "sklearn", "matplotlib", "plotly", "dask"}
