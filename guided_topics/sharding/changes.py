@@ -51,4 +51,4 @@ class Changes(NamedTuple):
         return self.table.dtype == np.int32
 
     def _fixed_point(self) -> np.ndarray:
-        return self.table * np.int64(TOKEN_WEIGHT) if self._is_narrow else self.table
+        return self.table.astype(np.int64) * TOKEN_WEIGHT if self._is_narrow else self.table

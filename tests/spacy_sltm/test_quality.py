@@ -49,7 +49,7 @@ def test_five_labels_a_class_and_unlabelled_posts_go_far(public_data):
 def test_memory_does_not_grow_with_documents_times_words():
     def peak(size):
         tracemalloc.start()
-        SltmModel(sparse.eye_array(size).tocsr(), np.arange(size) % 3, workers=1)
+        SltmModel(sparse.eye(size).tocsr(), np.arange(size) % 3, workers=1)
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most
