@@ -17,12 +17,14 @@ from guided_topics.arrays import Doubles, Floats
 from guided_topics.sharding.placement import open_site
 
 from . import examples as given
+from .arguments import listed, require_one_each, split_dev
 from .bags import Labelled
 from .config import DEFAULT_CONFIG, ComponentConfig
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
 from .fitting import fit_network, start_network
-from .labels import LabelScheme, listed, require_one_each, split_dev, with_text_labels
+from .given_labels import with_text_labels
+from .labels import LabelScheme
 from .model import SltmModel
 from .scoring import score_outputs
 from .storage import Archive, read_folder, reading, write_folder

@@ -13,7 +13,7 @@ from guided_topics.checks import one_of
 
 from .extensions import checked_prefix
 from .features import ATTRS
-from .labels import label_text
+from .given_labels import label_text
 from .settings import Settings
 from .trained import Trained
 

@@ -10,7 +10,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch, resolve_dot_names
 
-from .labels import UNNAMED, LabelScheme, require_sequence
+from .arguments import require_sequence
+from .given_labels import UNNAMED
+from .labels import LabelScheme
 
 Reader = Callable[[Language], Iterable[Example]]
 

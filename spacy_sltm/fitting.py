@@ -14,7 +14,7 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.threads import single_threaded_libraries
 
-from .bags import Labelled, document_frequencies
+from .bags import Labelled
 from .guidance import Guidance
 from .labels import LabelScheme, Targets
 from .likelihood import allot_topics, fit_likelihood
@@ -22,8 +22,9 @@ from .network import Network
 from .predictor import Predictor
 from .sampling import deal, draw_sample, hold_out
 from .settings import Settings
-from .start import Guesses, Sample, Vocabulary, guess, start_as_published, start_by_default
+from .start import Guesses, Sample, guess, start_as_published, start_by_default
 from .tuning import TUNING_SCHEDULES, Course, tune
+from .vocabulary import Vocabulary
 
 _EPOCHS_WITHOUT_DEV = 20
 # Tuning keeps five tables of features, and the sampler about as much for documents.
@@ -103,7 +104,7 @@ def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | N
         f"{num_topics:,} topics for {largest:,} documents and {corpus.num_terms:,} words",
         "Lower num_topics, or drop the rarest words.",
     )
-    vocabulary = site.share(_vocabulary(problem))
+    vocabulary = site.share(Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors))
     topical = corpus.changed(_topical, vocabulary=vocabulary)
     rows = draw_sample(corpus, targets, num_topics, seed)
     train = site.run(Labelled, corpus.take(rows), site.share(targets.take(rows)))
@@ -128,21 +129,6 @@ def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | N
     )
     likeliest = fit_likelihood(topical, own_topics, num_topics, rows, seed, checkpoints)
     return site.fetch(site.run(start_by_default, sample, guesses, likeliest, settings, site.runner))
-
-
-def _vocabulary(problem: Problem) -> Vocabulary:
-    corpus, *_, can_be_topical, word_vectors = problem
-    is_known = corpus.site.fetch(corpus.site.total(document_frequencies, corpus.parts)) > 0
-    word_ids = np.flatnonzero(is_known[: len(can_be_topical)] & can_be_topical)
-    if not len(word_ids):
-        raise ValueError(
-            f"The {corpus.size.documents:,} documents hold no words to make topics of: they are "
-            "empty, or have only stop words and punctuation. Check the texts, or shorten "
-            "stop_words."
-        )
-    if word_vectors is not None:
-        is_known[: len(word_vectors)] |= word_vectors.any(axis=1)
-    return Vocabulary(can_be_topical, word_ids, is_known, word_vectors)
 
 
 def _inputs_of(known: Floats, settings: Settings) -> dict[str, Any]:

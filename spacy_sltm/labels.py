@@ -1,15 +1,9 @@
-"""What people know about documents, turned into the arrays that training reads.
-
-A document's annotation is None (unlabelled), a label or number, a collection of labels,
-or a mapping such as spaCy's ``doc.cats``.
-"""
+"""What people know about documents, turned into the arrays that training reads."""
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,12 +11,8 @@ import numpy as np
 from guided_topics.arrays import Doubles, Floats
 from guided_topics.checks import require_memory
 
+from .given_labels import Label, Reading, read_all
 from .settings import ClassWeight
-
-Label = str | int | float | bool
-
-# The label of numbers that were given bare, not under a name in a mapping.
-UNNAMED = "value"
 
 # Numbers are scaled to the paper's range, which a sigmoid reaches without saturating.
 _LOW, _HIGH = 0.1, 0.9
@@ -47,13 +37,6 @@ class Targets(NamedTuple):
         values, importance = self.values.copy(), self.importance.copy()
         values[rows] = importance[rows] = 0
         return Targets(values, importance)
-
-
-class _Reading(NamedTuple):
-    """One annotation. If it is `complete`, the labels that it leaves out are known to be absent."""
-
-    values: dict[Label, float]
-    complete: bool
 
 
 @dataclass(frozen=True)
@@ -87,7 +70,7 @@ class LabelScheme:
         subject: str = "Document",
     ) -> Self:
         """Find the labels or the range of numbers, and refuse what nothing can be learned from."""
-        readings = [reading for reading in _read_all(annotations, task, subject) if reading]
+        readings = [reading for reading in read_all(annotations, task, subject) if reading]
         if not readings:
             raise ValueError(
                 f"None of the {len(annotations):,} documents has a label, and SLTM learns from "
@@ -144,9 +127,9 @@ class LabelScheme:
         return tuple(weights.tolist())
 
     def encode(self, annotations: Sequence[Any], subject: str = "Document") -> Targets:
-        return self._encode(_read_all(annotations, self.task, subject), subject)
+        return self._encode(read_all(annotations, self.task, subject), subject)
 
-    def _encode(self, readings: Sequence[_Reading | None], subject: str) -> Targets:
+    def _encode(self, readings: Sequence[Reading | None], subject: str) -> Targets:
         shape = len(readings), len(self.labels)
         require_memory(
             32 * math.prod(shape),
@@ -201,115 +184,6 @@ class LabelScheme:
             for row in (outputs >= 0.5).tolist()
         ]
         return chosen if self.task == "multilabel" else [next(iter(c), None) for c in chosen]
-
-
-def listed(name: str, items: Any, owner: str = "document") -> list[Any]:
-    require_sequence(name, items, owner)
-    return list(items)
-
-
-def require_sequence(name: str, items: Any, owner: str = "document") -> None:
-    """Refuse the things that iterate, but not over one item for each document."""
-    if isinstance(items, str | bytes | Mapping | set | frozenset) or not np.iterable(items):
-        raise TypeError(
-            f"{name} must be a list with an item for each {owner}, not {reprlib.repr(items)}."
-        )
-    if (ndim := getattr(items, "ndim", 1)) != 1:
-        raise ValueError(
-            f"{name} has {ndim} dimensions, but needs one item for each {owner}. Pass a single "
-            "column; several labels of one document go in a list, such as ['a', 'b']."
-        )
-
-
-def split_dev(dev: Any) -> tuple[Any, list[Any]]:
-    if not (isinstance(dev, tuple | list) and len(dev) == 2):
-        raise TypeError(f"dev must be a pair of (documents, labels), not {reprlib.repr(dev)}.")
-    return dev[0], listed("The labels in dev", dev[1])
-
-
-def require_one_each(num_documents: int, annotations: Sequence[Any], name: str = "") -> None:
-    if num_documents != len(annotations):
-        raise ValueError(
-            f"There are {num_documents:,} {name}documents but {len(annotations):,} {name}labels. "
-            "Give each document one, with None for those that are unlabelled."
-        )
-
-
-def with_text_labels(annotations: Sequence[Any], task: str, subject: str) -> list[Any]:
-    """The same annotations with strings for labels, as ``doc.cats`` needs."""
-    if task == "regression":
-        return list(annotations)
-    converted: list[Any] = []
-    for reading in _read_all(annotations, task, subject):
-        if reading is None:
-            converted.append(None)
-            continue
-        values = {label_text(label): value for label, value in reading.values.items()}
-        if reading.complete:
-            converted.append(list(values) if task == "multilabel" else next(iter(values)))
-        else:
-            converted.append(values)
-    return converted
-
-
-def label_text(label: Any) -> str:
-    # A column of whole numbers turns to floats wherever it has gaps, and must name the same labels.
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
-
-
-def _read_all(annotations: Sequence[Any], task: str, subject: str) -> list[_Reading | None]:
-    # Most labels are a few strings, over and over.
-    read_text = cache(partial(_read, task=task))
-    readings = []
-    for row, annotation in enumerate(annotations):
-        try:
-            is_text = type(annotation) is str
-            readings.append(read_text(annotation) if is_text else _read(annotation, task))
-        except ValueError as fault:
-            raise ValueError(
-                f"{subject} {row} is labelled {reprlib.repr(annotation)}, but {fault}"
-            ) from None
-    return readings
-
-
-def _read(annotation: Any, task: str) -> _Reading | None:
-    if annotation is None:
-        return None
-    if isinstance(annotation, Mapping):
-        return _read_mapping(annotation, task)
-    if task == "regression":
-        return _Reading({UNNAMED: _finite(annotation)}, True)
-    if isinstance(annotation, str | bytes) or not np.iterable(annotation):
-        return _Reading({_label(annotation): 1}, True)
-    if task == "classification":
-        raise ValueError("classification takes one label each. For several, set task='multilabel'.")
-    return _Reading({_label(label): 1 for label in annotation}, True)
-
-
-def _read_mapping(cats: Mapping[Any, Any], task: str) -> _Reading | None:
-    values = {_label(label): _finite(value) for label, value in cats.items() if value is not None}
-    if task != "regression" and any(value not in (0, 1) for value in values.values()):
-        raise ValueError(f"{task} needs values of 0 or 1. For numbers, set task='regression'.")
-    if task == "classification" and sum(values.values()) > 1:
-        raise ValueError("classification takes one label each. For several, set task='multilabel'.")
-    return _Reading(values, False) if values else None
-
-
-def _label(label: Any) -> Label:
-    label = label.item() if isinstance(label, np.generic) else label
-    if not isinstance(label, Label):
-        raise ValueError("a label must be a string or a whole number, and a missing one None.")
-    if isinstance(label, float) and not _finite(label).is_integer():
-        raise ValueError("a class cannot be a fraction. For numbers, set task='regression'.")
-    return label
-
-
-def _finite(value: Any) -> float:
-    if not isinstance(value, Real | np.bool_):
-        raise ValueError("a number is needed there. For named classes, set task='classification'.")
-    if not abs(value if isinstance(value, int) else float(value)) < 1e300:
-        raise ValueError("NaN and infinity cannot be learned. Mark an unlabelled document None.")
-    return float(value)
 
 
 def _one_name(names: tuple[Label, ...]) -> tuple[Label, ...]:

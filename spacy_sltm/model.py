@@ -6,32 +6,31 @@ import os
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from guided_topics.arrays import Doubles, Floats
-from guided_topics.checks import require_memory, whole_number
-from guided_topics.corpus import MAX_TERMS, Corpus, pack_corpus
+from guided_topics.checks import whole_number
+from guided_topics.corpus import Corpus, pack_corpus
 from guided_topics.sharding.bags import annotate, is_bag
 from guided_topics.sharding.checkpoints import check_folder
 from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.threads import Runner
 
+from .arguments import listed, require_one_each, split_dev
 from .bags import Labelled
 from .fitting import Problem, fit_network, read_corpus
-from .labels import Label, LabelScheme, listed, require_one_each, split_dev
+from .given_labels import Label
+from .labels import LabelScheme
 from .network import Network
 from .settings import ClassWeight, Settings
 from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
+from .vocabulary import stop_word_mask, words_of
 
 if TYPE_CHECKING:
     from gensim.corpora import Dictionary
     from gensim.models import KeyedVectors
-
-# A word's name, and its rows in the smallest model.
-_BYTES_PER_WORD = 256
 
 
 class SltmModel:
@@ -97,7 +96,7 @@ class SltmModel:
         seed = whole_number("random_state", random_state, 0)
         settings = Settings(num_topics, task, method, word_loss_weight, class_weight, seed, workers)
         annotations = listed("labels", labels)
-        words = None if id2word is None else _words_of(id2word)
+        words = None if id2word is None else words_of(id2word)
         folder = None if checkpoint is None else check_folder(checkpoint)
         scheme = LabelScheme.learn(annotations, task, class_weight)
         with open_site(corpus, settings.workers, max_memory, client, distributed) as site:
@@ -108,7 +107,7 @@ class SltmModel:
                 corpus, None if words is None else len(words), site, method == "paper"
             )
             require_one_each(shards.size.documents, annotations)
-            can_be_topical = ~_stop_word_mask(stop_words, words, shards.num_terms)
+            can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
             targets, held = scheme.encode(annotations), _development_set(dev, scheme)
             problem = Problem(shards, targets, held, scheme, can_be_topical)
             self._network = fit_network(problem, settings, folder)
@@ -265,39 +264,6 @@ class SltmModel:
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         with reading("a pickle"):
             vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
-
-
-def _words_of(id2word: Any) -> list[str]:
-    if not isinstance(id2word, Mapping):
-        return [str(word) for word in listed("id2word", id2word, "word id")]
-    ids = set(id2word.keys())
-    if not all(isinstance(word_id, Integral) and 0 <= int(word_id) < MAX_TERMS for word_id in ids):
-        raise ValueError(
-            f"id2word must map ids to words, but its keys are {reprlib.repr(ids)}. "
-            "Swap its keys and values."
-        )
-    size = _checked_size(int(max(ids, default=-1)) + 1)
-    return [str(id2word[word_id] if word_id in ids else word_id) for word_id in range(size)]
-
-
-def _checked_size(num_terms: int) -> int:
-    purpose = f"Word ids up to {num_terms - 1:,}"
-    require_memory(_BYTES_PER_WORD * num_terms, purpose, "Number the words from 0, without gaps.")
-    return num_terms
-
-
-def _stop_word_mask(stop_words: Any, words: list[str] | None, num_terms: int) -> np.ndarray:
-    if isinstance(stop_words, str) or not np.iterable(stop_words):
-        raise TypeError(f"stop_words must be a list of words or ids, not {stop_words!r}.")
-    stops = set(stop_words)
-    if words is None and any(isinstance(stop, str) for stop in stops):
-        raise ValueError("stop_words holds words, but the model has only ids. Pass id2word too.")
-    mask = np.zeros(_checked_size(num_terms), bool)
-    if stops:
-        mask[:] = [
-            i in stops or (words is not None and words[i] in stops) for i in range(num_terms)
-        ]
-    return mask
 
 
 def _development_set(dev: Any, scheme: LabelScheme) -> Labelled | None:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.arrays import Floats, Longs, padded, padded_table, zero_table
+from guided_topics.arrays import Floats, padded, padded_table, zero_table
 from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import Runner, single_threaded_libraries
 
-from .bags import Labelled, Pooling, keep_words
+from .bags import Labelled, Pooling
 from .contrast import fit_contrast
 from .guesses import Guesser, are_few, with_guesses
 from .guidance import Guidance
@@ -23,24 +23,11 @@ from .siamese import fit_siamese, random_start
 from .topics import Distributions, Topics, infer_mixtures
 from .tuning import TUNING_SCHEDULES, Course
 from .vectors import add_head_start
+from .vocabulary import Vocabulary
 
 _REHEARSAL_EPOCHS = 3
 _EMBEDDING_SCALE = 0.15
 _LABEL_WEIGHT_NOISE = 0.1
-
-
-class Vocabulary(NamedTuple):
-    can_be_topical: np.ndarray
-    """Whether each of the corpus's first ids may take part in the topics."""
-    word_ids: Longs
-    """Those that do."""
-    is_known: np.ndarray
-    """Whether each feature is in some document, or has a vector."""
-    word_vectors: Floats | None
-
-    def topical(self, corpus: PackedCorpus) -> PackedCorpus:
-        """The corpus over only `word_ids`, numbered by their places there."""
-        return keep_words(corpus, np.bincount(self.word_ids) > 0).over(self.word_ids)
 
 
 class Sample(NamedTuple):

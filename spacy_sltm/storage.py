@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +14,11 @@ import numpy as np
 
 from guided_topics.arrays import Floats, padded_table
 from guided_topics.checks import number, one_of
+from guided_topics.files.staging import staged_file
 
 from .bags import Pooling
-from .labels import Label, LabelScheme
+from .given_labels import Label
+from .labels import LabelScheme
 from .network import Network
 from .predictor import Predictor
 from .settings import METHODS, TASKS
@@ -105,16 +106,8 @@ def reading(source: object) -> Iterator[None]:
 
 def write_folder(folder: str | os.PathLike[str], data: bytes) -> None:
     """Replace the file in one step, so that a save that fails leaves the earlier one whole."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    partial = Path(folder) / f".{uuid.uuid4().hex}.partial"
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(Path(folder) / FILE_NAME)
-    finally:
-        partial.unlink(missing_ok=True)
+    with staged_file(Path(folder) / FILE_NAME) as file:
+        file.write_bytes(data)
 
 
 def read_folder(folder: str | os.PathLike[str]) -> bytes:
