@@ -13,7 +13,7 @@ from guided_topics.files.reader import PathLike
 from guided_topics.gibbs import MAX_COLUMNS
 from guided_topics.output import storage
 from guided_topics.output.targets import check_targets, suited_topics
-from guided_topics.sharding.placement import connected
+from guided_topics.sharding.placement import connected, require_scheduler
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 from guided_topics.text.words import Splitter
@@ -64,8 +64,7 @@ def fit_file(
     seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 1, MAX_COLUMNS - 1)
     inputs = [file, triplets, seed_words, stopwords]
-    with connected(scheduler):  # fail before a long file is read
-        pass
+    require_scheduler(scheduler)
     storage.check_destination(Path(out), DrsFolder.command, overwrite, inputs)
     more_stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, more_stop_words, min_df, max_df, phrases, lemmas)

@@ -18,7 +18,7 @@ from guided_topics.output.targets import (
     suited_topics,
     targets_of,
 )
-from guided_topics.sharding.placement import connected
+from guided_topics.sharding.placement import connected, require_scheduler
 from guided_topics.terminal import progress_bar
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
@@ -64,8 +64,7 @@ def fit_file(
     """
     seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 2, MAX_COLUMNS)
-    with connected(scheduler):  # fail before a long file is read
-        pass
+    require_scheduler(scheduler)
     storage.check_destination(Path(out), SltmFolder.command, overwrite, [file, stopwords])
     stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, stop_words, min_df, max_df, phrases, lemmas)

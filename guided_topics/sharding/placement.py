@@ -37,14 +37,20 @@ def open_site(
     if client is None and (distributed or is_bag(corpus)):
         client = _current_client()
         if client is None and distributed:
-            raise ValueError(f"distributed=True needs a Dask client. {_HOW_TO_START}")
+            raise ValueError(
+                f"distributed=True needs a Dask client. {_HOW_TO_START} "
+                "To fit here, leave it out, or set an existing model's `distributed` to False."
+            )
     if client is None:
         return Machine(workers, max_memory)
     dask = sys.modules.get("distributed")
     if dask is None or not isinstance(client, dask.Client):
         raise TypeError(f"client must be a Dask client, not {client!r}. {_HOW_TO_START}")
     if client.status != "running" or client.asynchronous:
-        raise ValueError(f"The Dask client is closed or asynchronous. {_HOW_TO_START}")
+        raise ValueError(
+            f"The Dask client is closed or asynchronous. {_HOW_TO_START} "
+            "To fit here, leave it out, or set an existing model's `client` to None."
+        )
     if not client.nthreads():
         logger.warning("the Dask cluster has no workers yet, so the fit waits for one")
     from .cluster import Cluster
@@ -71,6 +77,12 @@ def connected(scheduler: str | None) -> Iterator[Any]:
         ) from error
     with client:
         yield client
+
+
+def require_scheduler(scheduler: str | None) -> None:
+    """Fail now, before a long file is read, if `connected` would fail later."""
+    with connected(scheduler):
+        pass
 
 
 def _current_client() -> Any:

@@ -127,6 +127,16 @@ def test_bad_input_is_named_on_a_cluster(fit):
         fit(client="tcp://scheduler:8786")
 
 
+def test_a_model_that_outlives_its_client_says_how_to_go_on(fit, planted, client):
+    with type(client)(client.scheduler.address, set_as_default=False) as brief:
+        model = fit(client=brief, iterations=1)
+    with pytest.raises(ValueError, match=r"client is closed.*`client` to None"):
+        model.update(planted.corpus)
+    model.client = None
+    model.update(planted.corpus)
+    assert model.num_updates == 2 * len(planted.corpus)
+
+
 def test_a_bad_document_is_named_with_its_partition(fit_bag):
     corpus = bag.from_sequence([[(0, 1)], [(0, 1)], [(0, 1)], [(999, 1)]], npartitions=2)
     with pytest.raises(IndexError, match="In partition 1 of the bag: Document 1 has word id 999"):
