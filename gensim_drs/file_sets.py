@@ -20,12 +20,15 @@ from guided_topics.files.staging import sync
 
 MISSING = "A saved model is several files, and one that belongs beside {} is missing"
 
+# No person would give these endings to another model, or to a folder of their own.
+_PARTIAL, _COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to save at. The files that start with its name then replace `path`'s."""
     _finish_replacing(path)
-    stage = _beside(path, ".saving")
+    stage = _beside(path, _PARTIAL)
     shutil.rmtree(stage, ignore_errors=True)
     stage.mkdir()
     try:
@@ -34,7 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
         _beside(stage / path.name, ".stamp").write_text(json.dumps(stamp), "utf-8")
         for entry in [*stage.iterdir(), stage]:
             sync(entry)
-        stage.rename(_beside(path, ".saved"))
+        stage.rename(_beside(path, _COMPLETE))
     finally:
         shutil.rmtree(stage, ignore_errors=True)
     _finish_replacing(path)
@@ -62,7 +65,7 @@ def check_set(path: Path) -> None:
 
 
 def _finish_replacing(path: Path) -> None:
-    whole = _beside(path, ".saved")
+    whole = _beside(path, _COMPLETE)
     with suppress(FileNotFoundError, NotADirectoryError):
         for file in list(whole.iterdir()):
             with suppress(FileNotFoundError):  # another process is finishing it too

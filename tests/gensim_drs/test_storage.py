@@ -145,3 +145,13 @@ def test_a_killed_save_leaves_one_whole_model(model, rich, tmp_path, step, calls
     loaded, expected = DrsLdaModel.load(tmp_path / "m"), (model, rich)[survivor]
     np.testing.assert_equal(loaded.state.sstats, expected.state.sstats)
     assert loaded.topic_names == expected.topic_names
+
+
+def test_a_persons_files_of_like_names_are_left_alone(model, tmp_path):
+    own = [tmp_path / name / "notes" for name in ("lda.saved", "lda.saving")]
+    for file in own:
+        file.parent.mkdir()
+        file.touch()
+    model.save(tmp_path / "lda")
+    DrsLdaModel.load(tmp_path / "lda")
+    assert all(file.exists() for file in own)
