@@ -75,13 +75,13 @@ class SltmComponent(TrainablePipe):
 
     def _adopt(self, trained: Trained | None) -> None:
         """Switch to another model in one step, once nothing more can fail."""
-        self._trained = trained
-        self._tuner: Tuner | None = None
         tables = trained.network.predictor.parameters if trained else (None, None, None)
         parameters: Any = dict(zip(_PARAMETERS, tables, strict=True))
         self.model: Model = Model(
             "sltm", _forward, params=parameters, attrs={"predict": self.predict}, ops=NumpyOps()
         )
+        self._trained = trained
+        self._tuner: Tuner | None = None
 
     @property
     def _fitted(self) -> Trained:

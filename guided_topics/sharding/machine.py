@@ -1,6 +1,7 @@
 """One machine: tasks run in turn, and what exceeds the memory budget goes to a scratch file."""
 
 import re
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,12 +29,8 @@ def memory_budget(max_memory: Any) -> float:
 class _Resident:
     """A value in memory, which counts against the budget for as long as it is held."""
 
-    def __init__(self, value: Any, size: int, machine: "Machine") -> None:
-        self._value, self._size, self._machine = value, size, machine
-        machine.resident += size
-
-    def __del__(self) -> None:
-        self._machine.resident -= self._size
+    def __init__(self, value: Any) -> None:
+        self._value = value
 
     def read(self) -> Any:
         return self._value
@@ -42,7 +39,7 @@ class _Resident:
 class Machine(Site):
     def __init__(self, workers: int | None, max_memory: Any) -> None:
         self.runner = Runner(workers)
-        self.resident = 0
+        self._residents: list[tuple[weakref.ref[_Resident], int]] = []
         self._budget = self._allowance = memory_budget(max_memory)
         self._scratch = Scratch()
 
@@ -53,9 +50,13 @@ class Machine(Site):
     def keep(self, value: Any) -> Held:
         outline, buffers = take_apart(value)
         size = sum(map(len, buffers))
-        if self.resident + size <= self._allowance:
-            return _Resident(value, size, self)
-        return self._scratch.write(outline, buffers)
+        # Not by a finalizer, which would swallow a Ctrl-C that came while it ran.
+        self._residents = [(held, taken) for held, taken in self._residents if held()]
+        if size + sum(taken for _, taken in self._residents) > self._allowance:
+            return self._scratch.write(outline, buffers)
+        resident = _Resident(value)
+        self._residents.append((weakref.ref(resident), size))
+        return resident
 
     def share(self, value: Any) -> Held:
         return value

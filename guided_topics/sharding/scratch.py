@@ -7,7 +7,9 @@ import errno
 import mmap
 import pickle
 import tempfile
+import weakref
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import IO, Any
 
 _ALIGNMENT = 64
@@ -25,7 +27,7 @@ class Scratch:
         self._file: IO[bytes] | None = None
         self._end = 0
         # Each round's states are the size of the last round's, so they can take their places.
-        self.vacant: defaultdict[int, list[int]] = defaultdict(list)
+        self._tenants: defaultdict[int, dict[int, weakref.ref[Spilled]]] = defaultdict(dict)
 
     def close(self) -> None:
         if self._file:
@@ -39,7 +41,7 @@ class Scratch:
         size = _rounded_up(size + 1, mmap.ALLOCATIONGRANULARITY)
         try:
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            offset = self.vacant[size].pop() if self.vacant[size] else self._grow(self._file, size)
+            offset = self._vacant_offset(self._file, size)
             for buffer, span in zip(buffers, spans, strict=True):
                 # Through the map, a full disk would kill the process instead of raising an error.
                 self._file.seek(offset + span.start)
@@ -52,36 +54,33 @@ class Scratch:
                 f"rest ({error.strerror}). Raise max_memory, or set TMPDIR to a larger disk",
                 tempfile.gettempdir(),
             ) from None
-        return Spilled(self, self._file, offset, size, outline, spans)
+        spilled = Spilled(self._file, offset, size, outline, spans)
+        self._tenants[size][offset] = weakref.ref(spilled)
+        return spilled
 
-    def _grow(self, file: IO[bytes], size: int) -> int:
+    def _vacant_offset(self, file: IO[bytes], size: int) -> int:
+        for offset, tenant in self._tenants[size].items():
+            if tenant() is None:
+                return offset
         file.truncate(self._end + size)
         self._end += size
         return self._end - size
 
 
+@dataclass(eq=False)
 class Spilled:
-    def __init__(
-        self,
-        scratch: Scratch,
-        file: IO[bytes],
-        offset: int,
-        size: int,
-        outline: bytes,
-        spans: list[slice],
-    ) -> None:
-        self._scratch, self._file, self._offset, self._size = scratch, file, offset, size
-        self._outline, self._spans = outline, spans
-
-    def __del__(self) -> None:
-        self._scratch.vacant[self._size].append(self._offset)
+    file: IO[bytes]
+    offset: int
+    size: int
+    outline: bytes
+    spans: list[slice]
 
     def read(self) -> Any:
         """The value, with read-only arrays."""
-        mapped = _Map(self._file.fileno(), self._size, access=mmap.ACCESS_READ, offset=self._offset)
+        mapped = _Map(self.file.fileno(), self.size, access=mmap.ACCESS_READ, offset=self.offset)
         mapped.source = self
         view = memoryview(mapped)
-        return pickle.loads(self._outline, buffers=[view[span] for span in self._spans])
+        return pickle.loads(self.outline, buffers=[view[span] for span in self.spans])
 
 
 class _Map(mmap.mmap):
