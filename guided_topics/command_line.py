@@ -17,6 +17,8 @@ from .output.folder import Folder
 from .terminal import printable
 
 _FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text files."
+# More would scroll the warnings out of sight.
+_SHOWN_TOPICS = 30
 
 
 def _option(help: str, metavar: str) -> Any:
@@ -98,10 +100,12 @@ def show_topics(folder: Folder) -> None:
     topics, documents = len(folder.topics), len(folder.documents)
     say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
     width = shutil.get_terminal_size((100, 0)).columns
-    for topic in sorted(folder.topics, key=lambda topic: -topic.share):
+    for topic in sorted(folder.topics, key=lambda topic: -topic.share)[:_SHOWN_TOPICS]:
         others = [word for word, _ in topic.words if word not in topic.name.split(", ")]
         line = f"{topic.id:4}  {topic.share:6.1%}  {topic.name} | {', '.join(others)}"
         say(line if len(line) < width else line[:width].rpartition(",")[0] or line)
+    if topics > _SHOWN_TOPICS:
+        say(f"      and {topics - _SHOWN_TOPICS:,} more, in {storage.TOPICS}")
 
 
 def show_written(out: Path) -> None:

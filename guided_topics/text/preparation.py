@@ -19,6 +19,9 @@ from .words import Splitter, is_word
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Even titles, which drop most stop words, keep these.
+_JOINING_WORDS = frozenset(["and", "for", "of", "the", "with"])
+
 
 @dataclass(frozen=True)
 class TextOptions:
@@ -100,7 +103,8 @@ def choose_words(
     """The phrases, the vocabulary, and the texts' counts over it."""
     is_stop = np.array([word in stop_words for word in stream.lexicon])
     is_content = np.array(list(map(is_word, stream.lexicon))) & ~is_stop
-    _check_language(np.bincount(stream.tokens, minlength=1), is_stop, is_content, options.lang)
+    if options.lang == "en":
+        _check_english(stream, is_stop, is_content)
     phrases = stream.phrases(is_content) if options.phrases else []
     wanted = [(pair[0], pair[1]) for pair in map(str.split, keep) if len(pair) == 2]
     phrases = sorted({*phrases, *wanted})
@@ -132,10 +136,10 @@ def with_progress(items: Iterable[Any], total: int, task: str, show: bool | None
             bar.update()
 
 
-def _check_language(
-    uses: np.ndarray, is_stop: np.ndarray, is_content: np.ndarray, lang: str
-) -> None:
+def _check_english(stream: Stream, is_stop: np.ndarray, is_content: np.ndarray) -> None:
     """About half of English prose is stop words, and far less of other languages' matches them."""
+    uses = np.bincount(stream.tokens, minlength=1)
     stop, content = uses[is_stop].sum(), uses[is_content].sum()
-    if lang == "en" and content > 1000 and stop < 0.2 * (stop + content):
+    joining = uses[[word in _JOINING_WORDS for word in stream.lexicon]].sum()
+    if content > 1000 and stop < 0.2 * (stop + content) and joining < 0.05 * (stop + content):
         warn("Few of these words are English stop words. For another language, pass --lang.")

@@ -27,6 +27,11 @@ def test_fit_then_apply(run, tmp_path):
     assert read_csv(tmp_path / "a.csv") == read_csv(tmp_path / "out/documents.csv")
 
 
+def test_only_the_largest_of_many_topics_are_shown(run):
+    lines = run("fit tickets.csv --out out --topics 35").stdout.splitlines()
+    assert (len(lines), lines[-2].strip()) == (33, "and 5 more, in topics.csv")
+
+
 def test_the_function_has_the_commands_options_and_defaults():
     command, function = (inspect.signature(f).parameters.values() for f in (cli.fit, fit_file))
     assert {p.name: p.default for p in command} | {"progress": None} == {

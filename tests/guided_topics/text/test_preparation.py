@@ -58,6 +58,11 @@ def test_another_language_is_noticed():
         vocabulary(["Der Hund läuft über die Straße"] * 300, max_df=1)
 
 
+@pytest.mark.filterwarnings("error")
+def test_english_titles_are_not_taken_for_another_language():
+    assert "for" not in vocabulary(["Fast streaming XML parser for Ruby programs"] * 300, max_df=1)
+
+
 def test_phrases_are_learned_saved_and_applied_alike():
     texts = [f"the credit card of word{n} is in a shop. Fee, charge" for n in range(8)]
     texts.append("a card and a credit")
