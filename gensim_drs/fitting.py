@@ -216,7 +216,8 @@ class Fit:
 
 
 def _total_count(counts: gibbs.TopicCounts) -> float:
-    return float(counts.totals.sum()) / TOKEN_WEIGHT
+    """Never 0, although all of a corpus's weights may round to that."""
+    return float(counts.totals.sum()) / TOKEN_WEIGHT or 1.0
 
 
 def _measures(state: ShardState) -> Measures:

@@ -97,13 +97,13 @@ class Sample(NamedTuple):
     @classmethod
     def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> "Sample":
         """About a shard's worth. Up to half of it is drawn by whole triplets."""
-        total, wanted = corpus.size.documents, corpus.sample_size(20 * num_topics)
+        total, wanted = corpus.size.documents, corpus.sample_size(num_topics)
         if wanted == total:
             return cls(np.arange(total), triplets)
         random = np.random.default_rng(seed)
         guided = np.unique(triplets)
         if len(guided) > wanted // 2:
             guided = np.unique(triplets[random.choice(len(triplets), wanted // 6, replace=False)])
-        rows = np.union1d(guided, random.choice(total, wanted - len(guided), False))
+        rows = corpus.sample(guided, wanted, random)
         inside = triplets[np.isin(triplets, rows).all(axis=1)]
         return cls(rows, np.searchsorted(rows, inside).astype(np.int32))

@@ -106,7 +106,7 @@ def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | N
     )
     vocabulary = site.share(Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors))
     topical = corpus.changed(_topical, vocabulary=vocabulary)
-    rows = draw_sample(corpus, targets, num_topics, seed)
+    rows = draw_sample(topical, corpus.sample_size(num_topics), targets, seed)
     train = site.run(Labelled, corpus.take(rows), site.share(targets.take(rows)))
     sample = site.run(Sample, train, topical.take(rows), scheme, vocabulary)
     if settings.method == "paper":

@@ -99,13 +99,12 @@ class SltmModel:
         words = None if id2word is None else words_of(id2word)
         folder = None if checkpoint is None else check_folder(checkpoint)
         scheme = LabelScheme.learn(annotations, task, class_weight)
-        with open_site(corpus, settings.workers, max_memory, client, distributed) as site:
-            site.set_aside(
-                working_memory(settings.topics_for(len(scheme.labels)), len(words or ()))
-            )
-            shards = read_corpus(
-                corpus, None if words is None else len(words), site, method == "paper"
-            )
+        num_terms, in_memory = None if words is None else len(words), method == "paper"
+        # A bag would otherwise go to the current client.
+        portable = None if in_memory else corpus
+        with open_site(portable, settings.workers, max_memory, client, distributed) as site:
+            site.set_aside(working_memory(settings.topics_for(len(scheme.labels)), num_terms or 0))
+            shards = read_corpus(corpus, num_terms, site, in_memory)
             require_one_each(shards.size.documents, annotations)
             can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
             targets, held = scheme.encode(annotations), _development_set(dev, scheme)

@@ -47,21 +47,20 @@ def some_of(rows: np.ndarray, seed: int) -> np.ndarray:
     return generator_for(seed, Purpose.HOLDING_OUT).permutation(rows)[:_MOST_HELD_OUT]
 
 
-def draw_sample(corpus: Shards, targets: Targets, num_topics: int, seed: int) -> Longs:
-    """Rising rows, about a shard's worth. Up to half are drawn for their labels, none missing."""
-    total, wanted = corpus.size.documents, corpus.sample_size(20 * num_topics)
-    if wanted == total:
-        return np.arange(total)
+def draw_sample(topical: Shards, wanted: int, targets: Targets, seed: int) -> Longs:
+    """About `wanted` rising rows. Up to half are drawn for their labels, none missing."""
+    if wanted == topical.size.documents:
+        return np.arange(wanted)
     generator = generator_for(seed, Purpose.SAMPLE)
     labelled = generator.permutation(targets.labelled)
     of_each = (labelled[values[labelled] > 0][:_LEAST_OF_EACH_LABEL] for values in targets.values.T)
     chosen = np.unique(np.concatenate([labelled[: wanted // 2], *of_each]))
-    return np.union1d(chosen, generator.choice(total, max(wanted - len(chosen), 0), False))
+    return topical.sample(chosen, wanted, generator)
 
 
 def deal(corpus: Shards, targets: Targets, seed: int) -> list[Longs]:
     """The labelled rows in random decks of about a shard, since files are often sorted."""
-    size = corpus.sample_size(1)
+    size = corpus.sample_size()
     if size == corpus.size.documents:
         return [np.arange(size)]
     rows = generator_for(seed, Purpose.DECKS).permutation(targets.labelled)

@@ -21,6 +21,8 @@ SHARD_LOAD = 2**22
 _CLUSTER_SHARDS = 4
 _PIECES_PER_SHARD = 64
 
+_SAMPLED_PER_TOPIC = 20
+
 
 class Size(NamedTuple):
     documents: int
@@ -118,11 +120,20 @@ class Shards:
         ends = self.first_rows if rows is None else np.searchsorted(rows, self.first_rows)
         return [slice(start, stop) for start, stop in pairwise(ends.tolist())]
 
-    def sample_size(self, least: int) -> int:
+    def sample_size(self, num_topics: int = 0) -> int:
         """How many documents make about one shard; all, if there is only one."""
-        size = self.size
+        size, least = self.size, max(_SAMPLED_PER_TOPIC * num_topics, 1)
         wanted = max(size.documents * SHARD_LOAD // max(size.load, 1), least)
         return size.documents if len(self) == 1 else min(wanted, size.documents)
+
+    def sample(self, chosen: np.ndarray, size: int, random: np.random.Generator) -> Longs:
+        """Rising rows: those `chosen`, and random ones up to about `size`. Some have words."""
+        others = random.choice(self.size.documents, max(size - len(chosen), 0), replace=False)
+        rows = np.union1d(chosen, others)
+        if any(self.site.collect(_has_words, self.parts, self.split(rows))):
+            return rows
+        fullest = np.argmax([size.entries for size in self.sizes])
+        return np.union1d(rows, np.arange(*self.first_rows[fullest : fullest + 2]))
 
     def take(self, rows: Longs) -> Held:
         """The documents at these rising row numbers, as one `PackedCorpus`."""
@@ -167,6 +178,10 @@ def _pack_partition(documents: Any, number: int, num_terms: int | None) -> Packe
 
 def _measure(corpus: PackedCorpus) -> tuple[Size, int]:
     return Size.of(corpus), corpus.num_terms
+
+
+def _has_words(corpus: PackedCorpus, rows: Longs) -> bool:
+    return bool(np.diff(corpus.offsets)[rows].any())
 
 
 def _groups(sizes: Iterable[Size]) -> list[slice]:

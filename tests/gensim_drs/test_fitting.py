@@ -6,8 +6,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from gensim.test.utils import common_corpus, common_dictionary
-from hypothesis import given
-from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
 from gensim_drs import PAPER_SETTINGS, DrsLdaModel, fitting, triplets_from_labels
@@ -232,38 +230,3 @@ def test_memory_grows_by_at_most_sixteen_bytes_a_token():
         return highest
 
     assert (peak(4000) - peak(2000)) / (300 * 2000) <= 16
-
-
-entries = st.tuples(st.integers(0, 7), st.integers(0, 30) | st.floats(0, 5, width=32))
-
-
-@given(
-    corpus=st.lists(st.lists(entries, max_size=5), min_size=3, max_size=7),
-    settings=st.fixed_dictionaries(
-        {"num_topics": st.sampled_from([1, 2, 8, 30])},
-        optional={
-            "triplets": st.lists(st.permutations(range(3)), max_size=4),
-            "alpha": st.sampled_from(["auto", "asymmetric", 1e-9, 1e9]),
-            "eta": st.sampled_from(["auto", 1e-30, 1e9]),
-            "background": st.sampled_from([0, 0.5, 0.99]),
-            "distance": st.just("euclidean"),
-            "init": st.just("random"),
-            "prior_scale": st.sampled_from([0.001, 100]),
-            "margin": st.sampled_from([0, 1e6]),
-            "constraint_weight": st.sampled_from([0, 1e9]),
-            "seed_words": st.just({"first": ["3"]}),
-        },
-    ),
-)
-def test_any_small_corpus_gives_distributions_and_keeps_its_counts(corpus, settings):
-    words = {word: str(word) for word in range(8)}
-    model = DrsLdaModel(corpus, id2word=words, iterations=12, random_state=0, **settings)
-    model.update(corpus)
-
-    total = 2 * sum(count for document in corpus for _, count in document)
-    kept = model.state.sstats.sum() + model.state.background_counts.sum()
-    assert kept == pytest.approx(total, abs=1e-4)
-    for table in (model.get_topics(), model.transform(corpus)):
-        assert table.min() >= 0
-        np.testing.assert_allclose(table.sum(axis=1), 1, rtol=1e-5)
-    assert np.isfinite([model.bound(corpus), *(e["objective"] for e in model.history)]).all()

@@ -52,9 +52,13 @@ def test_a_document_gets_the_same_topics_alone_and_in_any_batch(model, planted):
 
 
 def test_threads_can_share_a_model(model, planted):
+    def query(bow):
+        many = model.transform([bow] * 300)  # enough to start threads of its own
+        return model.get_document_topics(bow, per_word_topics=True), many.tolist(), model[bow]
+
     with ThreadPoolExecutor(8) as pool:
-        shared = list(pool.map(model.__getitem__, planted.corpus))
-    assert shared == list(model[planted.corpus])
+        shared = list(pool.map(query, planted.corpus[:40]))
+    assert shared == list(map(query, planted.corpus[:40]))
 
 
 def test_reading_a_model_draws_no_random_number(model, planted):

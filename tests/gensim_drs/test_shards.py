@@ -112,3 +112,11 @@ def test_counts_stay_exact_past_24_and_32_bits():
     model.state.sstats[0, 0] = 2**32
     model.update([[(0, 3)]])
     assert model.state.sstats.tolist() == [[2**32 + 3, 64]]
+
+
+@pytest.mark.usefixtures("small_shards")
+def test_a_sample_that_would_hold_no_words_gets_some():
+    corpus = [[]] * 5000 + [[(0, 20), (1, 20)], [(2, 20), (3, 20)]]
+    model = DrsLdaModel(corpus, 2, iterations=1, random_state=0)
+    assert sorted(model.training_topics[-2:].argmax(axis=1)) == [0, 1]
+    assert model.training_topics[-2:].max(axis=1).min() > 0.9

@@ -1,6 +1,8 @@
 """What the trained component puts on Docs."""
 
+import gc
 import json
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -128,6 +130,21 @@ def test_threads_can_share_the_component(fitted, toy):
     with ThreadPoolExecutor(8) as pool:
         docs = list(pool.map(sltm, [nlp.make_doc(text) for text in texts]))
     assert list(map(toy.annotations, docs)) == list(map(toy.annotations, nlp.pipe(texts)))
+
+
+def test_memory_stays_flat_while_annotating(fitted, toy):
+    def held_after(rounds):
+        for _ in range(rounds):
+            for doc in fitted[0].pipe(texts, batch_size=50):
+                assert doc.cats
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    texts = [*toy.texts(size=200)[0], "unheard-of rocketry"]
+    tracemalloc.start()
+    early, late = held_after(5), held_after(25)
+    tracemalloc.stop()
+    assert late - early < 8 * 25 * len(texts)  # not even one pointer for each Doc
 
 
 def test_docs_of_another_vocab_and_of_a_memory_zone(toy):

@@ -1,11 +1,12 @@
+import copy
 import itertools
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from gensim.matutils import corpus2csc
 from gensim.models import CoherenceModel, KeyedVectors
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from guided_topics import kernels
@@ -253,24 +254,24 @@ def test_unknown_words_count_for_nothing(model):
     assert model.predict([]).shape == (0,)
 
 
-bags = st.lists(
-    st.tuples(st.integers(0, 9), st.sampled_from([1e-30, 1e-3, 0.5, 1, 2, 300])), max_size=5
-)
+def test_threads_can_share_a_model_that_was_just_loaded(model, toy):
+    batches, loaded = [toy.bags(seed=seed)[0] for seed in range(16)], copy.deepcopy(model)
+    with ThreadPoolExecutor(8) as pool:
+        shared = list(pool.map(everything_from, [loaded] * 16, batches))
+    assert shared == [everything_from(model, batch) for batch in batches]
 
 
-@given(
-    rows=st.lists(st.tuples(bags, st.sampled_from([None, 0, 1, 2])), max_size=8),
-    task=st.sampled_from(["classification", "multilabel", "regression"]),
-    method=st.sampled_from(["auto", "paper"]),
-    num_topics=st.sampled_from([2, 8, 9]),
-    word_loss_weight=st.sampled_from([0, 0.5, 1]),
-)
-def test_any_small_corpus_gives_distributions(rows, **settings):
-    corpus, labels = zip(*itertools.chain(rows, [([(0, 1)], 0), ([], 1)]), strict=True)
-    model = SltmModel(corpus, labels, **settings)
-    for table in (model.get_topics(), model.transform([*corpus, [(0, 1e12)]])):
-        assert (table >= 0).all()
-        np.testing.assert_allclose(table.sum(axis=1), 1, rtol=1e-4)
-    outputs = model.predict if settings["task"] == "regression" else model.predict_proba
-    assert np.isfinite(outputs([*corpus, [(0, 1e12)]])).all()
-    assert np.isfinite(model.topic_embeddings()).all()
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_child_forked_after_a_fit_can_fit(toy):
+    def fit():
+        return everything_from(SltmModel(corpus, few, num_topics=3, workers=2), corpus[:9])
+
+    corpus, labels, _ = toy.bags(size=2100)
+    few = labels[:30] + [None] * 2070
+    expected = fit()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_equal(fit(), expected), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0

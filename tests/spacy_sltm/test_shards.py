@@ -121,3 +121,16 @@ def test_the_component_trains_on_a_cluster(toy, client):
     nlp, sltm = toy.pipeline()
     sltm.fit(*toy.texts(), client=client)
     assert nlp("the rocket launch")._.sltm_label == "space"
+
+
+def test_a_sample_that_would_hold_only_stop_words_gets_some_others():
+    corpus = [[(0, 1)]] * 3000 + [[(1, 2)], [(2, 2)]]
+    model = SltmModel(corpus, ["a", "b"] * 1501, num_topics=2, stop_words=[0])
+    np.testing.assert_allclose(model.get_topics().sum(axis=1), 1, rtol=1e-5)
+
+
+def test_the_published_method_reads_a_bag_here_although_a_client_is_current(fit, client):
+    bag = pytest.importorskip("dask.bag")
+    with client.as_current():
+        model = fit(method="paper", as_corpus=bag.from_sequence)
+    np.testing.assert_equal(weights(model), weights(fit(method="paper")))
