@@ -172,8 +172,9 @@ def _checked(corpus: PackedCorpus) -> PackedCorpus:
 def _pack_partition(documents: Any, number: int, num_terms: int | None) -> PackedCorpus:
     try:
         return _checked(pack_corpus(documents, num_terms))
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"In partition {number} of the bag: {error}") from error
+    except Exception as error:
+        error.add_note(f"This is in partition {number} of the bag, whose documents count from 0.")
+        raise
 
 
 def _measure(corpus: PackedCorpus) -> tuple[Size, int]:

@@ -1,3 +1,4 @@
+import json
 import pickle
 import time
 
@@ -139,8 +140,22 @@ def test_a_model_that_outlives_its_client_says_how_to_go_on(fit, planted, client
 
 def test_a_bad_document_is_named_with_its_partition(fit_bag):
     corpus = bag.from_sequence([[(0, 1)], [(0, 1)], [(0, 1)], [(999, 1)]], npartitions=2)
-    with pytest.raises(IndexError, match="In partition 1 of the bag: Document 1 has word id 999"):
+    with pytest.raises(IndexError, match=r"(?s)Document 1 has word id 999.*in partition 1 of"):
         fit_bag(corpus=corpus, triplets=None)
+
+
+def test_an_error_in_a_persons_own_reader_keeps_its_type(fit_bag):
+    corpus = bag.from_sequence(["[]", "["]).map_partitions(lambda lines: map(json.loads, lines))
+    with pytest.raises(json.JSONDecodeError, match="in partition 1 of"):
+        fit_bag(corpus=corpus, triplets=None)
+
+
+def test_partitions_may_be_empty(fit_bag, planted):
+    corpus = bag.from_sequence(range(6)).map_partitions(
+        lambda part, rows: {1: rows[:1], 3: [[]], 4: rows}.get(part[0], []), planted.corpus
+    )
+    model = fit_bag(corpus=corpus, triplets=[(0, 1, 201)], iterations=2)
+    assert model.state.sstats.sum() + model.state.background_counts.sum() == 201 * 50
 
 
 def test_a_bag_is_annotated_lazily_and_in_parallel(model, planted, client):
