@@ -1,5 +1,6 @@
 """The two stages of a fit, in order."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.threads import single_threaded_libraries
 
-from .bags import Labelled
+from .bags import Labelled, keep_words
 from .guidance import Guidance
 from .labels import LabelScheme, Targets
 from .likelihood import allot_topics, fit_likelihood
@@ -104,7 +105,14 @@ def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | N
         f"{num_topics:,} topics for {largest:,} documents and {corpus.num_terms:,} words",
         "Lower num_topics, or drop the rarest words.",
     )
-    vocabulary = site.share(Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors))
+    words = Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors)
+    if problem.dev and not len(keep_words(problem.dev.corpus, words.is_known).words):
+        warnings.warn(
+            "The development documents share no word with the training ones, so they cannot tell "
+            "when to stop. Prepare both alike, or leave dev out.",
+            stacklevel=2,
+        )
+    vocabulary = site.share(words)
     topical = corpus.changed(_topical, vocabulary=vocabulary)
     rows = draw_sample(topical, corpus.sample_size(num_topics), targets, seed)
     train = site.run(Labelled, corpus.take(rows), site.share(targets.take(rows)))

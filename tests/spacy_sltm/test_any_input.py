@@ -31,6 +31,7 @@ def _few_sweeps():
         yield
 
 
+@pytest.mark.filterwarnings("ignore:The development documents share no word")
 @given(in_runs(st.tuples(documents, st.sampled_from([None, 0, 1, 2]))), settings, placements)
 def test_any_fit_gives_distributions(rows, settings, placement):
     corpus, labels = zip(*rows, *LEAST, strict=True)
@@ -43,3 +44,8 @@ def test_any_fit_gives_distributions(rows, settings, placement):
     assert np.isfinite(outputs(corpus)).all()
     assert np.isfinite([entry["loss"] for entry in model.history]).all()
     assert np.isfinite(model.topic_embeddings()).all()
+
+
+def test_a_development_set_of_unknown_words_draws_a_warning():
+    with pytest.warns(UserWarning, match="share no word"):
+        SltmModel(*zip(*LEAST, strict=True), dev=([[(5, 1)], []], [0, 1]))
