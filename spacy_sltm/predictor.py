@@ -14,6 +14,8 @@ from .labels import LabelScheme, Targets
 
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 0.05, 20.0
 _NEWTON_STEPS = 12
+# A whole table at once would need two copies of it, and hold up Ctrl-C.
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass
@@ -68,7 +70,9 @@ class Predictor:
     def approach(self, other: "Predictor", part: float) -> None:
         """Move the weights `part` of the way to those of `other`."""
         for own, others in zip(self.parameters, other.parameters, strict=True):
-            own += np.float32(part) * (others - own)
+            for first in range(0, len(own), _ROWS_AT_ONCE):
+                rows = slice(first, first + _ROWS_AT_ONCE)
+                own[rows] += np.float32(part) * (others[rows] - own[rows])
 
 
 def activate(logits: np.ndarray, exclusive: bool) -> Doubles:
