@@ -58,6 +58,8 @@ def sweep_collapsed_block(
     int64_t first_place,
 ):
     """Resample one block of words."""
+    if start == stop:  # a very frequent word can leave the next block empty
+        return
     cdef Py_ssize_t width = counts.shape[1]
     cdef float[:, ::1] table = empty_table(counts.shape[0], width)
     cdef float[:, ::1] scratch = zero_table(2 * BATCH, width)

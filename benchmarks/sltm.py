@@ -1,0 +1,173 @@
+"""SLTM beyond its paper, on one thread. See docs/sltm-benchmarks.md.
+
+Run ``python -m benchmarks.sltm``, with any of these names to print only those tables:
+ablation newsgroups imdb untuned speed scaling
+"""
+
+import sys
+import tracemalloc
+from functools import partial
+from typing import Any
+
+import numpy as np
+import spacy
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from guided_topics.corpus import pack_corpus
+
+from . import datasets, drs_peers
+from . import sltm_peers as peers
+from . import sltm_variants as ours
+from .datasets import Split
+from .sltm_data import split, word_counter
+from .sltm_paper import SEEDS, coherence, main_score, summary
+from .sltm_variants import NO_GUESSES, NO_REHEARSAL, NO_SIAMESE, OURS, PAPER, RANDOM_START
+from .tables import Rows, cpu_timed, run_tables, spread, timed
+
+_SVM = LinearSVC(random_state=0), {"C": [0.1, 0.3, 1, 3]}
+_BAYES = MultinomialNB(), {"alpha": [0.01, 0.03, 0.1, 0.3]}
+
+
+def tuned(model: Any, grid: dict[str, list], features: Any, labels: Any, seed: int) -> Any:
+    """Choose the setting on a fifth of the labelled documents, then fit on them all."""
+    held_out = ShuffleSplit(1, test_size=0.2, random_state=seed)
+    return GridSearchCV(model, grid, cv=held_out).fit(features, labels)
+
+
+def by_tfidf(model: Any, grid: dict[str, list], data: Split, seed: int) -> np.ndarray:
+    size, (rows, labels) = len(data.dictionary), data.labelled()
+    train, test = (pack_corpus(bags, size).matrix() for bags in (data.train, data.test))
+    weigh = TfidfTransformer(sublinear_tf=True).fit(train).transform
+    return tuned(model, grid, weigh(train)[rows], labels, seed).predict(weigh(test))
+
+
+def by_sltm(variant: str, data: Split, seed: int) -> np.ndarray:
+    return ours.model(data.train, data.train_labels, variant, random_state=seed).predict(data.test)
+
+
+def accuracies(predict: Any, data: Split, labels_a_class: int | None) -> str:
+    cases = (data.with_few_labels(labels_a_class, s) if labels_a_class else data for s in SEEDS)
+    runs = map(predict, cases, SEEDS)
+    return spread([accuracy_score(data.test_labels, predictions) for predictions in runs])
+
+
+_PEERS = {
+    "tf-idf, linear SVM": partial(by_tfidf, *_SVM),
+    "Naive Bayes": partial(by_tfidf, *_BAYES),
+    "Naive Bayes with EM": drs_peers.naive_bayes_em,
+}
+
+
+def ablation() -> Rows:
+    yield ["Model", "ISEAR accuracy", "YouTube R²"]
+    splits = [[split(name, seed) for name in ("isear", "youtube")] for seed in SEEDS]
+    for variant in ours.VARIANTS:
+        if variant not in (NO_GUESSES, NO_REHEARSAL):  # they concern unlabelled text
+            runs = ([main_score(ours.component(p, variant), p) for p in both] for both in splits)
+            yield summary(variant, runs)
+
+
+def newsgroups() -> Rows:
+    """From counts of single words. With few labels, the other training posts are unlabelled."""
+    yield ["Model", "5 labels a class", "20 labels a class", "All labels", "All, without quotes"]
+    data = datasets.newsgroups()
+    cases = [(data, 5), (data, 20), (data, None), (datasets.newsgroups(quotes=False), None)]
+    for name, predict in ({OURS: partial(by_sltm, OURS)} | _PEERS).items():
+        yield [name, *(accuracies(predict, *case) for case in cases)]
+    for variant in NO_GUESSES, NO_REHEARSAL, RANDOM_START:
+        yield [variant, accuracies(partial(by_sltm, variant), data, 5), None, None, None]
+
+
+def imdb() -> Rows:
+    """The 25,000 labelled reviews of each part, as Docs."""
+    yield ["Model", "Accuracy", "Fit after tokenizing, CPU s"]
+    records, nlp = datasets.read_records("imdb"), spacy.blank("en")
+    parts = [[record for record in records if record["split"] == s] for s in ("train", "test")]
+    train, test = ([nlp.make_doc(record["text"]) for record in part] for part in parts)
+    labels, truth = ([str(record["label"]) for record in part] for part in parts)
+
+    runs = []
+    for seed in SEEDS:
+        pipe = nlp.add_pipe("sltm", f"seed{seed}", config={"seed": seed, "workers": 1})
+        seconds = cpu_timed(pipe.fit, train, labels)[1]
+        runs.append([accuracy_score(truth, [d._.sltm_label for d in pipe.pipe(test)]), seconds])
+    yield [OURS, spread([run[0] for run in runs]), spread([run[1] for run in runs], 0)]
+
+    def fit(vectorizer: TfidfVectorizer) -> Any:
+        return tuned(*_SVM, vectorizer.fit_transform(train), labels, 0)
+
+    kinds = {"single words": list, "with our pairs and stems": peers.words_stems_and_pairs}
+    for name, expand in kinds.items():
+        analyzer = partial(lambda expand, doc: expand([token.lower_ for token in doc]), expand)
+        vectorizer = TfidfVectorizer(analyzer=analyzer, sublinear_tf=True, min_df=2)
+        model, seconds = cpu_timed(fit, vectorizer)
+        yield [
+            f"tf-idf SVM, {name}",
+            model.score(vectorizer.transform(test), truth),
+            f"{seconds:.0f}",
+        ]
+
+
+def untuned() -> Rows:
+    """Corpora that played no part in choosing the defaults."""
+
+    def topic_quality(name: str, variant: str) -> str:
+        data = corpora[name]
+        model = ours.model(data.train, data.train_labels, variant, id2word=data.dictionary)
+        _, at_ten, _, distinct = coherence(model.get_topics(), data.train)
+        return f"{at_ten:.3f} / {distinct:.2f}"
+
+    corpora = {
+        "TDT2": datasets.tdt2(),
+        "Spanish": datasets.spanish(),
+        "Russian": datasets.russian(),
+    }
+    yield ["Measure", "Model", *corpora]
+    for title, size in ("Accuracy, all labels", None), ("5 labels a class", 5):
+        for name, predict in ({OURS: partial(by_sltm, OURS)} | _PEERS).items():
+            if size or "EM" not in name:
+                yield [title, name, *(accuracies(predict, data, size) for data in corpora.values())]
+    for variant in OURS, NO_SIAMESE:
+        yield ["NPMI at 10 / distinct", variant, *(topic_quality(n, variant) for n in corpora)]
+
+
+def speed() -> Rows:
+    """On ISEAR. Training starts from raw text in a fresh pipeline, and annotating from Docs."""
+    yield ["Model", "Training, s", "Annotated Docs/s"]
+    splits = [split("isear", seed) for seed in SEEDS]
+    fits = {OURS: ours.component, PAPER: partial(ours.component, variant=PAPER)}
+    for name, fit in (fits | {"`textcat`, bag of words": peers.textcat}).items():
+        outcomes, speeds = [fit(parts) for parts in splits], []
+        nlp = outcomes[0].nlp
+        for _ in range(9):
+            docs = [nlp.make_doc(text) for text in splits[0].train.texts]
+            speeds.append(len(docs) / timed(list, nlp.pipe(docs))[1])
+        yield [name, spread([each.seconds for each in outcomes], 2), f"{np.median(speeds):,.0f}"]
+    texts = [parts.train.texts + parts.dev.texts for parts in splits]
+    seconds = [timed(list, map(spacy.blank("en").make_doc, each))[1] for each in texts]
+    yield ["The tokenizer alone", spread(seconds, 2), None]
+
+
+def scaling() -> Rows:
+    """`SltmModel` on more and more IMDB reviews."""
+    yield ["Tokens", "Fit, CPU s", "Peak allocation, MB"]
+    records = [record for record in datasets.read_records("imdb") if record["split"] != "unsup"]
+    records = [records[row] for row in np.random.default_rng(0).permutation(len(records))]
+    counts = word_counter().fit_transform([record["text"] for record in records])
+    for size in 500, 5000, 50_000:
+        corpus = pack_corpus(counts[:size, np.unique(counts[:size].indices)])
+        fit = partial(ours.model, corpus, [record["label"] for record in records[:size]])
+        seconds = cpu_timed(fit)[1]
+        tracemalloc.start()
+        fit()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        yield [f"{corpus.lengths().sum():,.0f}", f"{seconds:.2f}", f"{peak / 1e6:.0f}"]
+
+
+if __name__ == "__main__":
+    run_tables([ablation, newsgroups, imdb, untuned, speed, scaling], sys.argv[1:], __doc__)
