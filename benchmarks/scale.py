@@ -140,9 +140,9 @@ def streamed_fit(folder: Path, copies: int, max_memory: str) -> list[Any]:
 
 
 def disk() -> Rows:
-    """IMDB streamed once and ten times, K = 100, a triplet for each document, 12 rounds"""
+    """IMDB streamed ten times, K = 100, a triplet for each document, 12 rounds"""
     yield ["Tokens", "max_memory", "Private GB", "Rounds", "Fit, s", "ns/token/round", "Objective"]
-    for copies, max_memory in ((1, "20GB"), (10, "20GB"), (10, "2GB")):
+    for copies, max_memory in ((10, "20GB"), (10, "2GB")):
         yield in_a_new_process(streamed_fit, reviews(), copies, max_memory)
 
 

@@ -104,6 +104,6 @@ class Machine(Site):
     def _results(
         self, task: Task, columns: Iterable[Iterable[Any]], shared: dict[str, Any]
     ) -> Iterator[Any]:
+        values = {name: self.fetch(held) for name, held in shared.items()}
         for row in zip(*columns, strict=True):
-            values = {name: self.fetch(held) for name, held in shared.items()}
             yield task(*map(self.fetch, row), **values)

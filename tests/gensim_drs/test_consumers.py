@@ -43,10 +43,15 @@ def test_coherence_with_a_word_in_no_text_is_gensims_own_nan(model, planted, tex
         assert np.isnan(scores.get_coherence_per_topic()).tolist() == [True, False, False, False]
 
 
+def real_map(topics):
+    """From NumPy 2.5, pyLDAvis's own map of any model is complex, and JSON cannot hold that."""
+    return pyLDAvis.js_PCoA(topics).real
+
+
 def test_pyldavis(fit, planted):
     model = fit(background=0.2)
     prepared = pyLDAvis.gensim_models.prepare(
-        model, planted.corpus, planted.dictionary, sort_topics=False, n_jobs=1
+        model, planted.corpus, planted.dictionary, sort_topics=False, n_jobs=1, mds=real_map
     )
     sizes = 100 * model.transform(planted.corpus).mean(axis=0)
     np.testing.assert_allclose(prepared.topic_coordinates["Freq"], sizes, rtol=1e-3)
