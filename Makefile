@@ -36,6 +36,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.drs
 	$(BIN)/python -m benchmarks.sltm
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scale
 
 $(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
