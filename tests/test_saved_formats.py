@@ -1,7 +1,8 @@
 """What an earlier release saved must open in this one, and give what it gave then.
 
 A new format version adds a folder to tests/saved, and leaves the earlier ones as they are:
-``python -m tests.test_saved_formats drs-model-2``.
+``python -m tests.test_saved_formats drs-model-2``. Write pickles under the oldest NumPy that is
+allowed, which cannot read a newer one's.
 """
 
 import json
