@@ -30,23 +30,6 @@ def weigh_rows(
                 weights[entry] *= scale
 
 
-def pool_rows(
-    const int64_t[::1] offsets,
-    const int32_t[::1] features,
-    const float[::1] weights,
-    const float[:, ::1] table,
-    float[:, ::1] pooled,  # out, zeroed
-    Py_ssize_t start,
-    Py_ssize_t stop,
-):
-    """Sum each document's rows of `table`, times their weights."""
-    cdef Py_ssize_t width = table.shape[1], document, entry
-    with nogil:
-        for document in range(start, stop):
-            for entry in range(offsets[document], offsets[document + 1]):
-                add_scaled(&pooled[document, 0], &table[features[entry], 0], weights[entry], width)
-
-
 def project_rows(
     const float[:, ::1] rows,
     const float[:, ::1] label_weights,

@@ -101,5 +101,7 @@ class Pooling:
 def pool(weighted: PackedCorpus, table: Floats, runner: Runner) -> Floats:
     pooled = zero_table(len(weighted), table.shape[1])
     arrays = weighted.offsets, weighted.words, weighted.counts, table, pooled
-    runner.ranges(partial(kernels.active.pool_rows, *arrays), len(weighted), DOCUMENTS_PER_TASK)
+    runner.ranges(
+        partial(kernels.active.multiply_sparse, *arrays), len(weighted), DOCUMENTS_PER_TASK
+    )
     return pooled

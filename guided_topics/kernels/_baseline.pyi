@@ -232,15 +232,6 @@ def draw_negatives(
 def weigh_rows(
     offsets: Longs, features: Ids, counts: Floats, feature_weights: Floats, weights: Floats
 ) -> None: ...
-def pool_rows(
-    offsets: Longs,
-    features: Ids,
-    weights: Floats,
-    table: Floats,
-    pooled: Floats,
-    start: int,
-    stop: int,
-) -> None: ...
 def project_rows(rows: Floats, label_weights: Floats, logits: Floats) -> None: ...
 def gather_gradients(
     batch: Longs,
