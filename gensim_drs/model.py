@@ -4,7 +4,6 @@ import logging
 import os
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -26,15 +25,14 @@ from guided_topics.threads import Runner
 
 from . import likelihood, storage
 from .file_sets import check_set
-from .fitting import Fit, require_table_memory
+from .fitting import require_table_memory
 from .inference import Inferrer
 from .priors import check_alpha, check_eta, is_auto
-from .randomness import RandomSource, draw_seed, random_state_of
+from .randomness import RandomSource, random_state_of
 from .seeds import check_seed_words
 from .settings import Settings, check_distance, check_dtype, check_prior_scale
-from .spectral import check_embeddings
 from .state import DrsState, check_state, geometric_means, pseudo_counts
-from .training import metrics_of, run_passes, undone_on_failure
+from .training import fit_model
 from .transformed import SparseForm, TopicCorpus
 from .triplets import check_triplets, triplet_gaps
 from .vocabulary import find_word, vocabulary_size
@@ -265,48 +263,11 @@ class DrsLdaModel(LdaModel):
         with read.site if read else self._site_for(corpus, client) as site:
             site.set_aside(working_memory(self.num_topics, self.num_terms))
             shards = read or Shards.read(corpus, self.num_terms, site)
-            self._fit(shards, triplets, embeddings, settings, folder)
+            fit_model(self, shards, triplets, embeddings, settings, folder)
 
     def _site_for(self, corpus: Any, client: Any) -> Site:
         client = self.client if client is None else client
         return open_site(corpus, self.workers, self.max_memory, client, self.distributed)
-
-    def _fit(
-        self, corpus: Shards, triplets: Any, embeddings: Any, settings: Settings, checkpoint: Any
-    ) -> None:
-        triplets = check_triplets(triplets, corpus.size.documents)
-        embeddings = check_embeddings(embeddings, corpus.size.documents)
-        if embeddings is not None and (self.state.sstats.any() or settings.init != "spectral"):
-            raise ValueError(
-                'embeddings guide only the start of the first fit, with init="spectral". '
-                "Leave them out here."
-            )
-        if not settings.passes or not settings.iterations:
-            return
-        if not corpus.size.entries:
-            logger.warning("the corpus holds no words, so there is nothing to fit")
-            return
-
-        self.random_state = random_state_of(self.random_state)
-        is_seeded = self.random_state is not random_state_of(None)
-        with undone_on_failure(self), ExitStack() as callbacks:
-            fit = Fit(
-                self._checked_state(), corpus, triplets, embeddings, list(self._seeds.values()),
-                settings, draw_seed(self.random_state), is_seeded, checkpoint,
-            )  # fmt: skip
-            self.num_updates += corpus.size.documents
-            self.training_topics = None
-            report = callbacks.enter_context(metrics_of(self)) if self.callbacks else None
-
-            def after_pass(number: int) -> None:
-                if report or number == settings.passes - 1:
-                    self.state, self.history = fit.state(), fit.history
-                    self.sync_state()
-                if report:
-                    report(number)
-
-            run_passes(fit, after_pass, self.progress)
-            self.training_topics = None if corpus.from_bag else fit.topics(self.dtype)
 
     def _no_variational_step(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Not available: this is a step of gensim's variational fit. Use `update`."""
@@ -428,10 +389,11 @@ class DrsLdaModel(LdaModel):
         return self._inferrer().topics(corpus, tolerance, self.workers)
 
     def _inferrer(self) -> Inferrer:
-        cache = self._cache
-        if cache is None or cache[0] != self.prior_scale:
-            scale = check_prior_scale(self.prior_scale)
-            cache = self._cache = self.prior_scale, Inferrer.of(self._checked_state(), scale)
+        # Keyed by the state too, since another thread's update may replace it at any time.
+        key, cache = (self.state, self.prior_scale), self._cache
+        if cache is None or cache[0] != key:
+            state = check_state(key[0], self.num_topics, self.num_terms)
+            cache = self._cache = key, Inferrer.of(state, check_prior_scale(key[1]))
         return cache[1]
 
     # Likelihood

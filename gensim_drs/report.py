@@ -8,6 +8,7 @@ import numpy as np
 
 from guided_topics.arrays import Floats, Ids, padded_table
 from guided_topics.files.messages import counted
+from guided_topics.output.folder import sizes_of
 from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.overview import topic_views, training_view
 from guided_topics.report.page import Report, View, percent
@@ -24,7 +25,7 @@ _SATISFIED = "Triplets satisfied"
 
 def drs_report(folder: DrsFolder) -> Report:
     documents, results, triplets = folder.documents, folder.results, folder.fitted_triplets
-    views, figures = topic_views(documents, folder.topics, results), folder.figures()
+    views, figures = topic_views(documents, folder.topics, results), sizes_of(folder)
     history = folder.model.history
     curves = {"Objective, in nats per word": [entry["objective"] for entry in history]}
     if len(triplets):

@@ -56,17 +56,21 @@ def make_sltm(
     prefix: Any,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
-    config = ComponentConfig(
-        num_topics, task, method, word_loss_weight, class_weight,
-        attr, stop_words, seed, workers, prefix,
+    return SltmComponent(
+        nlp, name, num_topics=num_topics, task=task, method=method,
+        word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
+        stop_words=stop_words, seed=seed, workers=workers, prefix=prefix,
     )  # fmt: skip
-    return SltmComponent(nlp, name, config)
 
 
 class SltmComponent(TrainablePipe):
-    """Gives each Doc a label or a number, and its topics. Made by ``nlp.add_pipe("sltm")``."""
+    """Gives each Doc a label or a number, and its topics.
 
-    def __init__(self, nlp: Language, name: str, config: ComponentConfig) -> None:
+    ``nlp.add_pipe("sltm", config=settings)`` makes one with the same `settings`.
+    """
+
+    def __init__(self, nlp: Language, name: str = "sltm", **settings: Any) -> None:
+        config = ComponentConfig(**settings)
         self.vocab, self.name, self.cfg = nlp.vocab, name, vars(config)
         self._nlp, self._config = nlp, config
         self._added_labels: list[str] = []

@@ -54,13 +54,13 @@ class SltmFolder(Folder):
         return self._component.topic_model
 
     @cached_property
-    def scale(self) -> Scale:
+    def _scale(self) -> Scale:
         return Scale.of(self.documents.values or ())
 
     @cached_property
     def results(self) -> Results:
         """The results in documents.csv."""
-        return self.predicted.results(self.scale)
+        return self.predicted.results(self._scale)
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
@@ -70,7 +70,7 @@ class SltmFolder(Folder):
         return Predicted.of(self._component, docs_of(self.nlp, texts))
 
     def annotate(self, texts: Sequence[str]) -> Results:
-        return self.predict(texts).results(self.scale)
+        return self.predict(texts).results(self._scale)
 
     def report(self) -> Report:
         return sltm_report(self)

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.files.messages import counted
+from guided_topics.output.folder import sizes_of
 from guided_topics.output.targets import targets_of
 from guided_topics.report.charts import Axis, Chart, Scale
 from guided_topics.report.excerpts import source_of
@@ -29,14 +30,15 @@ _STAGES = {"topics": "Loss of the topics", "predictions": "Loss of the predictio
 
 
 def sltm_report(folder: SltmFolder) -> Report:
-    documents, reading, figures = folder.documents, folder.documents.reading, folder.figures()
+    documents, reading, figures = folder.documents, folder.documents.reading, sizes_of(folder)
+    scale = Scale.of(documents.values or ())
     views = topic_views(documents, folder.topics, folder.results)
     column = reading.label_column or reading.value_column
     if trial := folder.trial:
         targets = targets_of(documents)
         truth, predicted = [targets[row] for row in trial.rows], trial.predicted
         scores = {
-            score_name(name): _spell_score(name, score, folder.scale)
+            score_name(name): _spell_score(name, score, scale)
             for name, score in predicted.scores(truth).items()
         }
         headline = score_name("accuracy" if predicted.labels else "r2")
@@ -44,8 +46,8 @@ def sltm_report(folder: SltmFolder) -> Report:
         if predicted.labels:
             views += [_label_scores(predicted, truth, scores), _coverage(predicted, truth)]
         else:
-            views.append(_value_scores(predicted, truth, scores, folder.scale, str(column)))
-        views.append(_predictions(folder, trial))
+            views.append(_value_scores(predicted, truth, scores, scale, str(column)))
+        views.append(_predictions(folder, trial, scale))
     curves = {
         title: [epoch["loss"] for epoch in folder.history if epoch["stage"] == stage]
         for stage, title in _STAGES.items()
@@ -124,7 +126,7 @@ def _coverage(predicted: Predicted, truth: list[Any]) -> View:
     return View.of("coverage", "Answering only when sure", chart=chart, rows=rows)
 
 
-def _predictions(folder: SltmFolder, trial: Trial) -> View:
+def _predictions(folder: SltmFolder, trial: Trial, scale: Scale) -> View:
     predicted = trial.predicted
     cards: dict[bool, list[Any]] = {False: [], True: []}
     for at, is_mistake, pieces in trial.explained:
@@ -135,7 +137,7 @@ def _predictions(folder: SltmFolder, trial: Trial) -> View:
         weights = [(text, share / largest) for text, share in pieces]
         cards[is_mistake].append(
             {
-                "answer": answer if predicted.labels else folder.scale.spell(answer),
+                "answer": answer if predicted.labels else scale.spell(answer),
                 "confidence": percent(min(predicted.confidence[at], 0.9999))
                 if predicted.labels
                 else "",

@@ -13,7 +13,6 @@ from guided_topics.text.preparation import Preparation, with_progress
 from guided_topics.text.words import blank, lemmatizer, with_short_runs
 
 from .component import SltmComponent
-from .config import ComponentConfig
 
 _BATCH_SIZE = 64
 # Norms are in lower case, and make curly and straight apostrophes alike.
@@ -55,8 +54,7 @@ class Trainer:
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
         rows = list(rows)
-        settings = ComponentConfig(stop_words=self._stop_words, **self._config(config))
-        sltm = SltmComponent(self.nlp, "sltm", settings)
+        sltm = SltmComponent(self.nlp, stop_words=self._stop_words, **self._config(config))
         return sltm.fit(self.docs(rows), [self.targets[row] for row in rows], client=self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:

@@ -60,10 +60,6 @@ class Folder(ABC):
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
 
-    def figures(self) -> dict[str, str]:
-        sizes = len(self.documents), len(self.topics), len(self.preparation.vocabulary)
-        return dict(zip(("documents", "topics", "words"), map("{:,}".format, sizes), strict=True))
-
     def apply(
         self,
         file: PathLike,
@@ -142,6 +138,12 @@ class Folder(ABC):
         if out.exists() and not overwrite:
             raise InputError(f"{out} exists. Pass --overwrite to replace it, or another --out.")
         storage.require_writable(out.parent)
+
+
+def sizes_of(folder: Folder) -> dict[str, str]:
+    """The figures that head a report."""
+    sizes = len(folder.documents), len(folder.topics), len(folder.preparation.vocabulary)
+    return dict(zip(("documents", "topics", "words"), map("{:,}".format, sizes), strict=True))
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[list[str]]]:

@@ -72,9 +72,6 @@ class Cluster(Site):
     def set_aside(self, size: float) -> None:
         """Workers spill by Dask's own limits."""
 
-    def has_room_for(self, size: float) -> bool:
-        return size <= self._budget / 4
-
     def require_access(self, folder: Path) -> None:
         with tempfile.NamedTemporaryFile(dir=folder) as probe:
             seen = self.client.run(Path(probe.name).exists)

@@ -95,9 +95,6 @@ class Machine(Site):
         # However small the budget, a corpus that is a sliver of it is not worth a file.
         self._allowance = max(self._budget - size, self._budget / 16)
 
-    def has_room_for(self, size: float) -> bool:
-        return size <= self._budget / 4
-
     def require_access(self, folder: Path) -> None:
         """Tasks run in this process."""
 

@@ -20,6 +20,7 @@ class Site(ABC):
     is_cluster = False
     runner: Runner
     """The threads that one task may use."""
+    _budget: float
 
     def __enter__(self) -> Self:
         return self
@@ -70,9 +71,9 @@ class Site(ABC):
     def set_aside(self, size: float) -> None:
         """Leave this many bytes of the memory budget to shared tables and the shard at work."""
 
-    @abstractmethod
     def has_room_for(self, size: float) -> bool:
         """Whether a result of this many bytes may be fetched."""
+        return size <= self._budget / 4
 
     @abstractmethod
     def require_access(self, folder: Path) -> None:

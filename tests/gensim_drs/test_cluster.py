@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 
-from gensim_drs import DrsLdaModel, fitting, triplets_from_labels
+from gensim_drs import fitting, triplets_from_labels
 from guided_topics.sharding import checkpoints, cluster, shards
 
 bag = pytest.importorskip("dask.bag")
@@ -117,7 +117,9 @@ def test_distributed_uses_the_current_client(fit, client, monkeypatch):
     with pytest.raises(ValueError, match=r"needs a Dask client.*Client\(\)"):
         fit(distributed=True)
     clients = []
-    monkeypatch.setattr(DrsLdaModel, "_fit", lambda _, c, *rest: clients.append(c.site.client))
+    monkeypatch.setattr(
+        "gensim_drs.model.fit_model", lambda _, c, *rest: clients.append(c.site.client)
+    )
     with client.as_current():
         fit(distributed=True)
     assert clients == [client]

@@ -10,6 +10,7 @@ from gensim.models import LdaModel, LdaMulticore, TfidfModel
 from gensim.models.ldamodel import LdaState
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
+from gensim_drs.inference import Inferrer
 
 
 @pytest.mark.parametrize("method", ["__init__", "update", "inference", "bound", "show_topics"])
@@ -49,6 +50,21 @@ def test_a_document_gets_the_same_topics_alone_and_in_any_batch(model, planted):
     assert len(model[corpus]) == len(corpus)
     np.testing.assert_array_equal(dense[-1], model.transform(corpus[-1:])[0])
     np.testing.assert_array_equal(dense[0], [p for _, p in model.get_document_topics(corpus[0], 0)])
+
+
+def test_a_query_that_overlaps_an_update_leaves_no_stale_answers(model, planted, monkeypatch):
+    arrange = Inferrer.of
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        model.update(planted.corpus[:20])  # as another thread could
+        return arrange(*arguments)
+
+    monkeypatch.setattr(Inferrer, "of", overtaken)
+    model.transform(planted.corpus)
+    afterwards = model.transform(planted.corpus)
+    model.sync_state()
+    np.testing.assert_array_equal(afterwards, model.transform(planted.corpus))
 
 
 def test_threads_can_share_a_model(model, planted):
