@@ -11,33 +11,41 @@ cdef inline void sweep_collapsed_batches(
     const float* inverse_totals,
     float* own_mixtures,  # scratch, a row for each token of a batch
     int count,
+    int hands,
     int64_t start,
     int64_t stop,
 ) noexcept nogil:
-    cdef Py_ssize_t width = sweep.width, topic, k
-    cdef Py_ssize_t rows[BATCH]
+    cdef Py_ssize_t width = sweep.width, topic, hand, at, i, k
     cdef const float* shared
     cdef float* own
     cdef int64_t weight
+    cdef Window window
     cdef Draws draws
-    cdef int i
 
     draws.sums = sweep.sums
     while start < stop:
-        for i in range(count):
-            topic, weight = sweep.assignments[start + i], weight_of(sweep.weights, start + i)
-            shared = sweep.mixtures + sweep.documents[start + i] * width
-            own = own_mixtures + i * width
-            for k in range(0, width, 8):
-                v_store(own + k, v_mul(v_load(shared + k), v_load(inverse_totals + k)))
-            # Subtraction can cancel a prior that is tiny beside the count.
-            own[topic] = max(shared[topic] - <float>weight / ONE, <float>1e-9) * inverse_totals[topic]
-            rows[i] = take_out(sweep, start + i, weight)
-            draws.word_rows[i], draws.mixtures[i] = sweep.table + rows[i], own
-        draw(&draws, count, width, sweep.key, sweep.first_place + start)
-        for i in range(count):
-            put_in(sweep, start + i, weight_of(sweep.weights, start + i), rows[i], draws.columns[i])
-        start += count
+        open_window(sweep, <uint32_t>width, start, hands * count, &window)
+        for hand in range(hands):
+            for i in range(count):
+                at = hand + i * hands
+                topic, weight = sweep.assignments[start + at], weight_of(sweep.weights, start + at)
+                shared, own = window.mixtures[at], own_mixtures + i * width
+                for k in range(0, width, 8):
+                    v_store(own + k, v_mul(v_load(shared + k), v_load(inverse_totals + k)))
+                # Subtraction can cancel a prior that is tiny beside the count.
+                own[topic] = max(shared[topic] - <float>weight / ONE, <float>1e-9)
+                own[topic] *= inverse_totals[topic]
+                window.mixtures[at] = own
+                take_out(sweep, window.cells[at], weight)
+            draw(
+                &draws, <const float**>window.rows + hand, window.mixtures + hand, hands, count,
+                width, sweep.key, sweep.first_place + start + hand,
+            )
+            for i in range(count):
+                at = hand + i * hands
+                weight = weight_of(sweep.weights, start + at)
+                put_in(sweep, start + at, weight, window.rows[at], draws.columns[i])
+        start += hands * count
 
 
 def sweep_collapsed_block(
@@ -46,7 +54,7 @@ def sweep_collapsed_block(
     const uint32_t[::1] weights,
     int64_t start,
     int64_t stop,
-    Py_ssize_t first_word,
+    int32_t first_word,
     const int64_t[:, ::1] counts,  # this block's rows, as is `prior`
     const float[:, ::1] prior,
     const float[:, ::1] mixtures,  # each document's counts plus its prior
@@ -63,7 +71,8 @@ def sweep_collapsed_block(
     cdef Py_ssize_t width = counts.shape[1]
     cdef float[:, ::1] table = empty_table(counts.shape[0], width)
     cdef float[:, ::1] scratch = zero_table(2 * BATCH, width)
-    cdef int64_t last = stop - (stop - start) % BATCH
+    cdef float* own = &scratch[BATCH, 0]
+    cdef int64_t last = stop - (stop - start) % WINDOW
     cdef Sweep sweep = Sweep(
         &words[0], &documents[0], optional(weights), &assignments[0], &mixtures[0, 0],
         &table[0, 0], &scratch[0, 0],
@@ -71,8 +80,8 @@ def sweep_collapsed_block(
     )
     with nogil:
         fill_table(sweep.table, &counts[0, 0], &prior[0, 0], counts.shape[0] * width)
-        sweep_collapsed_batches(&sweep, &inverse_totals[0], &scratch[BATCH, 0], BATCH, start, last)
-        sweep_collapsed_batches(&sweep, &inverse_totals[0], &scratch[BATCH, 0], 1, last, stop)
+        sweep_collapsed_batches(&sweep, &inverse_totals[0], own, BATCH, HANDS, start, last)
+        sweep_collapsed_batches(&sweep, &inverse_totals[0], own, 1, 1, last, stop)
 
 
 def expect_topic_counts(

@@ -6,52 +6,59 @@
 cdef enum:
     BATCH = 32
 
-BATCH_SIZE = BATCH
-
 
 cdef struct Draws:
-    const float* word_rows[BATCH]
-    const float* mixtures[BATCH]
     float totals[BATCH]  # out: the sums of the products
     int32_t columns[BATCH]  # out; rounding lands on padding once in millions of draws
     float* sums  # zeroed scratch of shape (vectors, BATCH, LANES)
 
 
 cdef inline void draw(
-    Draws* draws, int count, Py_ssize_t width, uint64_t key, int64_t first_place
+    Draws* draws, const float** word_rows, const float** mixtures, int stride, int count,
+    Py_ssize_t width, uint64_t key, int64_t place,
 ) noexcept nogil:
-    """Make the first `count` draws of the batch."""
+    """Make `count` draws, from every `stride`-th pair of rows."""
     cdef float uniforms[BATCH]
     cdef float lanes[BATCH]
     cdef float rests[BATCH]
-    cdef int32_t found[BATCH]
+    cdef float probes[BATCH]
+    cdef uint32_t found[BATCH]
+    cdef const float* probed
     cdef float* sums = draws.sums
     cdef const float* lane_totals = sums + (width - LANES) * BATCH
     cdef int32_t candidates = <int32_t>(width // LANES), jump
     cdef int i
 
     for i in range(0, count, 4):
-        accumulate(draws.word_rows + i, draws.mixtures + i, min(count, 4), width, sums + i * LANES)
-    for i in range((count + LANES - 1) // LANES * LANES):
-        uniforms[i] = random_uniform(key, first_place + i)
+        accumulate(
+            word_rows + i * stride, mixtures + i * stride, stride, min(count, 4), width,
+            sums + i * LANES,
+        )
+    fill_uniforms(key, place, (count + LANES - 1) // LANES * LANES, uniforms)
     for i in range(0, count, 8):
         pick_lanes(lane_totals + i * LANES, uniforms + i, draws.totals + i, lanes + i, rests + i)
     for i in range(count):
         found[i] = i * LANES + <int32_t>lanes[i]
     while candidates > 1:
         jump = (candidates >> 1) * BATCH * LANES
-        for i in range(count):
-            uniforms[i] = (sums + jump - BATCH * LANES)[found[i]]
+        probed = sums + jump - BATCH * LANES
+        if count == BATCH:
+            for i in range(0, BATCH, 8):
+                v_store(probes + i, v_gather_wide(probed, found + i))
+        else:
+            for i in range(count):
+                probes[i] = probed[found[i]]
         for i in range(count):
             # Arithmetic, because a branch here would be mispredicted half the time.
-            found[i] += jump & -<int32_t>(uniforms[i] <= rests[i])
+            found[i] += jump & -<int32_t>(probes[i] <= rests[i])
         candidates -= candidates >> 1
     for i in range(count):
-        draws.columns[i] = <uint32_t>found[i] // (BATCH * LANES) * LANES + (found[i] & (LANES - 1))
+        draws.columns[i] = found[i] // (BATCH * LANES) * LANES + (found[i] & (LANES - 1))
 
 
 cdef inline void accumulate(
-    const float** word_rows, const float** mixtures, int count, Py_ssize_t width, float* sums
+    const float** word_rows, const float** mixtures, int stride, int count, Py_ssize_t width,
+    float* sums,  # out
 ) noexcept nogil:
     """Write the running sums of the products, lane by lane, for up to four draws."""
     cdef const float* left[4]
@@ -60,7 +67,7 @@ cdef inline void accumulate(
     cdef Py_ssize_t k
     cdef int i
     for i in range(count):
-        left[i], right[i] = word_rows[i], mixtures[i]
+        left[i], right[i] = word_rows[i * stride], mixtures[i * stride]
         running[i] = v_mul(v_load(left[i]), v_load(right[i]))
         v_store(sums + i * LANES, running[i])
     for k in range(LANES, width, 8):
@@ -108,6 +115,8 @@ def draw_assignments(
     """Draw each token's topic on its own, in proportion to word weight times mixture."""
     cdef Py_ssize_t width = mixtures.shape[1], i
     cdef float[:, ::1] sums = zero_table(BATCH, width)
+    cdef const float* word_rows[BATCH]
+    cdef const float* document_rows[BATCH]
     cdef Draws draws
     cdef int64_t token
     draws.sums = &sums[0, 0]
@@ -115,9 +124,9 @@ def draw_assignments(
         while start < stop:
             for i in range(BATCH):
                 token = min(start + i, stop - 1)
-                draws.word_rows[i] = &word_weights[words[token], 0]
-                draws.mixtures[i] = &mixtures[documents[token], 0]
-            draw(&draws, BATCH, width, key, first_place + start)
+                word_rows[i] = &word_weights[words[token], 0]
+                document_rows[i] = &mixtures[documents[token], 0]
+            draw(&draws, word_rows, document_rows, 1, BATCH, width, key, first_place + start)
             for i in range(min(<int64_t>BATCH, stop - start)):
                 assignments[start + i] = <uint16_t>min(draws.columns[i], num_columns - 1)
             start += BATCH

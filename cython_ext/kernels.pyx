@@ -5,10 +5,10 @@ Arguments are inputs unless marked. `start` and `stop` bound the rows that a cal
 """
 
 from libc.math cimport log
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from keyed_random cimport random_bits, random_uniform
+from keyed_random cimport fill_uniforms, random_bits, random_uniform
 from simd cimport *
 
 import numpy as np

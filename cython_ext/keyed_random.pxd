@@ -15,6 +15,19 @@ cdef inline uint32_t random_bits(uint64_t key, uint64_t place) noexcept nogil:
     return scramble(scramble(<uint32_t>both) ^ <uint32_t>(both >> 32))
 
 
-cdef inline float random_uniform(uint64_t key, uint64_t place) noexcept nogil:
+cdef inline float as_uniform(uint32_t bits) noexcept nogil:
     """A multiple of 2^-24 in [0, 1)."""
-    return <float><int32_t>(random_bits(key, place) >> 8) * <float>(1.0 / 16777216)
+    return <float><int32_t>(bits >> 8) * <float>(1.0 / 16777216)
+
+
+cdef inline float random_uniform(uint64_t key, uint64_t place) noexcept nogil:
+    return as_uniform(random_bits(key, place))
+
+
+cdef inline void fill_uniforms(
+    uint64_t key, uint64_t place, int count, float* uniforms  # out
+) noexcept nogil:
+    """Several for one place, in arithmetic that is all 32 bits wide."""
+    cdef uint32_t first = random_bits(key, place), i
+    for i in range(<uint32_t>count):
+        uniforms[i] = as_uniform(scramble(first + i * 0x9E3779B9U))

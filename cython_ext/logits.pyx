@@ -96,29 +96,33 @@ def softmax_rows(
 
 
 def step_logits(
-    const float[:, ::1] counts,
+    const float[:, ::1] counts,  # of the rows from `start` to `stop`
     const float[::1] mean,
     const float[::1] mask,
     float precision,
     const float[:, ::1] pushes,  # the triplets' part of the gradient, or None
     const float[::1] dampings,
+    int steps,
     float[:, ::1] logits,  # in and out
-    float[:, ::1] topics,  # in and out
+    float[:, ::1] topics,  # in and out; only triplets need it after the last step
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    """Take one gradient step on each document's λ, and bring its θ up to date."""
+    """Take gradient steps on each document's λ."""
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
     cdef bint pushed = pushes is not None
     cdef Py_ssize_t document
+    cdef int taken
     with nogil:
         for document in range(start, stop):
-            step(
-                &prior,
-                &counts[document, 0],
-                &topics[document, 0],
-                &pushes[document, 0] if pushed else NULL,
-                dampings[document] if pushed else 0,
-                &logits[document, 0],
-            )
-            softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])
+            for taken in range(1, steps + 1):
+                step(
+                    &prior,
+                    &counts[document - start, 0],
+                    &topics[document, 0],
+                    &pushes[document, 0] if pushed else NULL,
+                    dampings[document] if pushed else 0,
+                    &logits[document, 0],
+                )
+                if pushed or taken < steps:
+                    softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])

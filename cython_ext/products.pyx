@@ -1,14 +1,59 @@
 # Products of a sparse matrix, held as compressed rows, with a padded table.
 
+cdef enum:
+    SPAN = 4 * LANES  # how many of a dense row's columns are held in registers
 
-cdef inline void prefetch_row(
-    const float* table, Py_ssize_t width, const int32_t* columns, Py_ssize_t entries_left
+
+cdef struct SparseRow:
+    const int32_t* columns
+    const float* values
+    Py_ssize_t size
+
+
+cdef inline void multiply_span(
+    SparseRow row, float* table, Py_ssize_t width, float* own, int vectors, bint transposed
 ) noexcept nogil:
-    """Ask memory for the row that an entry a little after this one needs."""
-    cdef Py_ssize_t k
-    if entries_left > 8:
-        for k in range(0, width, 16):
-            prefetch(table + columns[8] * width + k)
+    """Add the entries' rows of `table` to `own`; if `transposed`, add `own` to each of them."""
+    cdef vec held[4]
+    cdef vec value
+    cdef float* other
+    cdef Py_ssize_t entry, i
+    for i in range(vectors):
+        held[i] = v_load(own + i * LANES)
+    for entry in range(row.size):
+        other, value = table + row.columns[entry] * width, v_splat(row.values[entry])
+        for i in range(vectors):
+            if transposed:
+                v_store(other + i * LANES, v_add(v_load(other + i * LANES), v_mul(held[i], value)))
+            else:
+                held[i] = v_add(held[i], v_mul(v_load(other + i * LANES), value))
+    if not transposed:
+        for i in range(vectors):
+            v_store(own + i * LANES, held[i])
+
+
+cdef inline void multiply_row(
+    SparseRow row, float* table, Py_ssize_t width, float* own, bint transposed
+) noexcept nogil:
+    cdef Py_ssize_t k = 0
+    while k < width:
+        if width - k >= SPAN:
+            multiply_span(row, table + k, width, own + k, 4, transposed)
+        elif width - k == 3 * LANES:
+            multiply_span(row, table + k, width, own + k, 3, transposed)
+        elif width - k == 2 * LANES:
+            multiply_span(row, table + k, width, own + k, 2, transposed)
+        else:
+            multiply_span(row, table + k, width, own + k, 1, transposed)
+        k += SPAN
+
+
+cdef inline SparseRow entries_of(
+    const int32_t[::1] columns, const float[::1] values, int64_t first, int64_t last
+) noexcept nogil:
+    if first == last:
+        return SparseRow(NULL, NULL, 0)
+    return SparseRow(&columns[first], &values[first], last - first)
 
 
 def multiply_sparse(
@@ -20,12 +65,13 @@ def multiply_sparse(
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    cdef Py_ssize_t width = table.shape[1], row, entry
+    cdef Py_ssize_t row
+    cdef SparseRow entries
     with nogil:
         for row in range(start, stop):
-            for entry in range(offsets[row], offsets[row + 1]):
-                prefetch_row(&table[0, 0], width, &columns[entry], columns.shape[0] - entry)
-                add_scaled(&product[row, 0], &table[columns[entry], 0], values[entry], width)
+            entries = entries_of(columns, values, offsets[row], offsets[row + 1])
+            if entries.size:
+                multiply_row(entries, <float*>&table[0, 0], table.shape[1], &product[row, 0], False)
 
 
 def multiply_transposed(
@@ -34,14 +80,11 @@ def multiply_transposed(
     const float[::1] values,
     const float[:, ::1] table,
     float[:, ::1] product,  # out, zeroed
-    Py_ssize_t start,
-    Py_ssize_t stop,
 ):
-    """A row of the product sums in the order of the entries, however the rows are shared out."""
-    cdef Py_ssize_t width = table.shape[1], row, entry
+    cdef Py_ssize_t row
+    cdef SparseRow entries
     with nogil:
-        for row in range(offsets.shape[0] - 1):
-            for entry in range(offsets[row], offsets[row + 1]):
-                if start <= columns[entry] < stop:
-                    prefetch_row(&product[0, 0], width, &columns[entry], columns.shape[0] - entry)
-                    add_scaled(&product[columns[entry], 0], &table[row, 0], values[entry], width)
+        for row in range(table.shape[0]):
+            entries = entries_of(columns, values, offsets[row], offsets[row + 1])
+            if entries.size:
+                multiply_row(entries, &product[0, 0], table.shape[1], <float*>&table[row, 0], True)

@@ -4,6 +4,12 @@
 #
 # where the counts leave out the token itself.
 
+cdef enum:
+    # A word's repeats in a document are neighbours, and must see each other's draws. So a window
+    # of tokens is dealt out to this many batches, as cards are to players.
+    HANDS = 8
+    WINDOW = HANDS * BATCH
+
 
 cdef struct Sweep:
     const int32_t* words
@@ -13,7 +19,7 @@ cdef struct Sweep:
     const float* mixtures
     float* table  # counts plus prior, from `first_word` on
     float* sums
-    Py_ssize_t first_word
+    int32_t first_word
     Py_ssize_t width
     Py_ssize_t num_columns
     float least_prior
@@ -21,103 +27,129 @@ cdef struct Sweep:
     int64_t first_place
 
 
-cdef inline Py_ssize_t take_out(const Sweep* sweep, int64_t token, int64_t weight) noexcept nogil:
-    """Remove a token from the counts, and return where its word's row starts."""
-    cdef Py_ssize_t row = (sweep.words[token] - sweep.first_word) * sweep.width
-    cdef Py_ssize_t cell = row + sweep.assignments[token]
+cdef struct Window:
+    float* rows[WINDOW]  # of the tokens' words
+    float* cells[WINDOW]  # of their topics in those rows
+    const float* mixtures[WINDOW]
+
+
+cdef inline void open_window(
+    const Sweep* sweep, uint32_t width, int64_t start, int size, Window* window  # out
+) noexcept nogil:
+    """A loop of its own, which compilers vectorise."""
+    cdef Py_ssize_t i
+    cdef uint32_t word
+    for i in range(size):
+        word = sweep.words[start + i] - sweep.first_word
+        window.rows[i] = sweep.table + <size_t>word * width
+        window.cells[i] = window.rows[i] + sweep.assignments[start + i]
+        window.mixtures[i] = sweep.mixtures + <size_t><uint32_t>sweep.documents[start + i] * width
+
+
+cdef inline void take_out(const Sweep* sweep, float* cell, int64_t weight) noexcept nogil:
     # Subtraction can cancel a prior that is tiny beside the count.
-    sweep.table[cell] = max(sweep.table[cell] - <float>weight / ONE, sweep.least_prior)
-    return row
+    cell[0] = max(cell[0] - <float>weight / ONE, sweep.least_prior)
 
 
 cdef inline void put_in(
-    const Sweep* sweep, int64_t token, int64_t weight, Py_ssize_t row, Py_ssize_t topic
+    const Sweep* sweep, int64_t token, int64_t weight, float* row, Py_ssize_t topic
 ) noexcept nogil:
     if topic >= sweep.num_columns:
         topic = sweep.assignments[token]
     sweep.assignments[token] = <uint16_t>topic
-    sweep.table[row + topic] += <float>weight / ONE
+    row[topic] += <float>weight / ONE
 
 
-cdef inline double sweep_batches(
-    Sweep sweep, const uint32_t* weights, Py_ssize_t width, int count, int64_t start, int64_t stop
+cdef inline double sweep_windows(
+    Sweep sweep, const uint32_t* weights, Py_ssize_t width, int count, int hands,
+    int64_t start, int64_t stop,
 ) noexcept nogil:
-    """Resample `count` tokens at a time. Constant `weights`, `width` and `count` compile away."""
+    """Resample `hands` batches of `count` tokens at a time. Constant arguments compile away."""
     cdef Draws draws
-    cdef Py_ssize_t rows[BATCH]
+    cdef Window window
     cdef float sizes[BATCH]
     cdef double log_likelihood = 0
+    cdef Py_ssize_t hand, at, i
     cdef vec logs
-    cdef int i
 
-    draws.sums, sweep.width = sweep.sums, width
+    draws.sums = sweep.sums
     for i in range(BATCH):
         sizes[i] = i < count
     while start < stop:
-        for i in range(count):
-            rows[i] = take_out(&sweep, start + i, weight_of(weights, start + i))
-            draws.word_rows[i] = sweep.table + rows[i]
-            draws.mixtures[i] = sweep.mixtures + sweep.documents[start + i] * sweep.width
-        draw(&draws, count, sweep.width, sweep.key, sweep.first_place + start)
-        for i in range(count):
-            put_in(&sweep, start + i, weight_of(weights, start + i), rows[i], draws.columns[i])
-            if weights != NULL:
-                sizes[i] = <float>weights[start + i] / ONE
+        open_window(&sweep, <uint32_t>width, start, hands * count, &window)
         logs = v_splat(0)
-        for i in range(0, count, 8):
-            logs = v_add(logs, v_mul(v_log(v_load(draws.totals + i)), v_load(sizes + i)))
+        for hand in range(hands):
+            for i in range(count):
+                at = hand + i * hands
+                take_out(&sweep, window.cells[at], weight_of(weights, start + at))
+            draw(
+                &draws, <const float**>window.rows + hand, window.mixtures + hand, hands, count,
+                width, sweep.key, sweep.first_place + start + hand,
+            )
+            for i in range(count):
+                at = hand + i * hands
+                put_in(
+                    &sweep, start + at, weight_of(weights, start + at),
+                    window.rows[at], draws.columns[i],
+                )
+                if weights != NULL:
+                    sizes[i] = <float>weights[start + at] / ONE
+            for i in range(0, count, 8):
+                logs = v_add(logs, v_mul(v_log(v_load(draws.totals + i)), v_load(sizes + i)))
         log_likelihood += v_sum(logs)
-        start += count
+        start += hands * count
     return log_likelihood
 
 
 cdef double sweep_side_by_side(const Sweep* sweep, int64_t start, int64_t stop) noexcept nogil:
     """Draw a batch at a time, against the topic totals that the mixtures were divided by."""
-    cdef int64_t last = stop - (stop - start) % BATCH
-    cdef double log_likelihood
+    cdef int64_t last = stop - (stop - start) % WINDOW
+    cdef double total
     if sweep.weights != NULL:
-        log_likelihood = sweep_batches(sweep[0], sweep.weights, sweep.width, BATCH, start, last)
+        total = sweep_windows(sweep[0], sweep.weights, sweep.width, BATCH, HANDS, start, last)
     elif sweep.width == 16:  # short rows gain a tenth from loops that are unrolled
-        log_likelihood = sweep_batches(sweep[0], NULL, 16, BATCH, start, last)
+        total = sweep_windows(sweep[0], NULL, 16, BATCH, HANDS, start, last)
     elif sweep.width == 24:
-        log_likelihood = sweep_batches(sweep[0], NULL, 24, BATCH, start, last)
+        total = sweep_windows(sweep[0], NULL, 24, BATCH, HANDS, start, last)
     elif sweep.width == 32:
-        log_likelihood = sweep_batches(sweep[0], NULL, 32, BATCH, start, last)
+        total = sweep_windows(sweep[0], NULL, 32, BATCH, HANDS, start, last)
     else:
-        log_likelihood = sweep_batches(sweep[0], NULL, sweep.width, BATCH, start, last)
-    return log_likelihood + sweep_batches(sweep[0], sweep.weights, sweep.width, 1, last, stop)
+        total = sweep_windows(sweep[0], NULL, sweep.width, BATCH, HANDS, start, last)
+    return total + sweep_windows(sweep[0], sweep.weights, sweep.width, 1, 1, last, stop)
 
 
 cdef double sweep_in_turn(
     const Sweep* sweep, int64_t start, int64_t stop, double* totals, float* mixture
 ) noexcept nogil:
     """Draw one token at a time, against topic totals that follow every draw."""
-    cdef Py_ssize_t width = sweep.width, topic, row, k
+    cdef Py_ssize_t width = sweep.width, topic, k
     cdef float* inverse_totals = mixture + width
-    cdef const float* own_mixture
+    cdef const float* scaled = mixture
     cdef double log_likelihood = 0
     cdef int64_t token, weight
+    cdef Window window
     cdef Draws draws
 
     draws.sums = sweep.sums
-    draws.mixtures[0] = mixture
     for k in range(width):
         inverse_totals[k] = 1 / totals[k]
     for token in range(start, stop):
         weight = weight_of(sweep.weights, token)
-        row = take_out(sweep, token, weight)
+        open_window(sweep, <uint32_t>width, token, 1, &window)
+        take_out(sweep, window.cells[0], weight)
         topic = sweep.assignments[token]
         totals[topic] = max(totals[topic] - <double>weight / ONE, sweep.least_prior)
         inverse_totals[topic] = 1 / totals[topic]
 
-        own_mixture = sweep.mixtures + sweep.documents[token] * width
         for k in range(0, width, 8):
-            v_store(mixture + k, v_mul(v_load(own_mixture + k), v_load(inverse_totals + k)))
-        draws.word_rows[0] = sweep.table + row
-        draw(&draws, 1, width, sweep.key, sweep.first_place + token)
+            v_store(mixture + k, v_mul(v_load(window.mixtures[0] + k), v_load(inverse_totals + k)))
+        draw(
+            &draws, <const float**>window.rows, &scaled, 1, 1,
+            width, sweep.key, sweep.first_place + token,
+        )
         log_likelihood += log(draws.totals[0]) * weight / ONE
 
-        put_in(sweep, token, weight, row, draws.columns[0])
+        put_in(sweep, token, weight, window.rows[0], draws.columns[0])
         topic = sweep.assignments[token]
         totals[topic] += <double>weight / ONE
         inverse_totals[topic] = 1 / totals[topic]
@@ -130,7 +162,7 @@ def sweep_block(
     const uint32_t[::1] weights,
     int64_t start,
     int64_t stop,
-    Py_ssize_t first_word,
+    int32_t first_word,
     const int64_t[:, ::1] counts,  # this block's rows, as is `prior`
     const float[:, ::1] prior,
     const float[:, ::1] mixtures,

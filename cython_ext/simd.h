@@ -105,14 +105,20 @@ VEC_BINARY(div)
 VEC_BINARY(min)
 VEC_BINARY(max)
 
-/* By plain loads, which beat AVX2's own gather on many processors. */
-static inline vec v_gather(const float *row, const uint16_t *at) {
-    return v_join(
-        q_of(row[at[0]], row[at[1]], row[at[2]], row[at[3]]),
-        q_of(row[at[4]], row[at[5]], row[at[6]], row[at[7]])
-    );
-}
+/* By plain loads, which beat AVX2's own gather on many processors. `volatile` keeps the compiler
+ * from picking the columns out of a vector, which is slower than loading them. */
+#define VEC_GATHER(name, column) \
+    static inline vec name(const float *row, const volatile column *at) { \
+        return v_join( \
+            q_of(row[at[0]], row[at[1]], row[at[2]], row[at[3]]), \
+            q_of(row[at[4]], row[at[5]], row[at[6]], row[at[7]]) \
+        ); \
+    }
 
+VEC_GATHER(v_gather, uint16_t)
+VEC_GATHER(v_gather_wide, uint32_t)
+
+static inline float v_first(vec a) { return q_first(v_low(a)); }
 static inline float v_sum(vec a) { return q_sum(q_add(v_low(a), v_high(a))); }
 static inline float v_largest(vec a) { return q_largest(q_max(v_low(a), v_high(a))); }
 

@@ -1,7 +1,7 @@
 # Rows that these functions touch are padded to a multiple of LANES floats.
 # Loops over them step by a literal 8, since Cython makes a C loop only of a literal step.
 
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint32_t
 
 
 cdef extern from "simd.h" nogil:
@@ -13,6 +13,7 @@ cdef extern from "simd.h" nogil:
     vec v_load(const float* source)
     void v_store(float* target, vec a)
     vec v_gather(const float* row, const uint16_t* columns)
+    vec v_gather_wide(const float* row, const uint32_t* columns)
     void prefetch(const void* address)
     vec v_splat(float value)
     vec v_add(vec a, vec b)
@@ -24,6 +25,7 @@ cdef extern from "simd.h" nogil:
     vec v_exp(vec a)
     vec v_log(vec a)
     vec v_where_at_most(vec a, vec limit, vec value)
+    float v_first(vec a)
     float v_sum(vec a)
     float v_largest(vec a)
     void v_load_columns(const float* first, size_t stride, vec* columns)

@@ -7,8 +7,8 @@
 # the scattered reads of `scaled` stay in the nearest cache.
 
 cdef enum:
-    TILE = 1 << 14  # about how many tokens are put in document order at a time
-    AHEAD = 8  # how many of a stream's tokens are on their way from memory
+    TILE = 1 << 11  # about how many tokens are put in document order at a time
+    RUN = 64  # the most tokens that are weighed before any of them is drawn
 
 
 cdef struct Visit:
@@ -22,77 +22,124 @@ cdef struct SparseSweep:
     uint16_t* assignments
     Group* groups
     const float* inverse_totals
-    float* scaled  # scratch, as is `products`
-    float* products
     const float* all_but_one  # points at a zero, with a row of ones on either side
     Py_ssize_t width
     uint64_t key
     int64_t first_place
+    # The rest is scratch.
+    float* scaled
+    float* running  # sums of `scaled`, lane by lane
+    float* odds  # RUN rows
 
 
-cdef inline float scale_mixture(
-    const float* mixture, const float* inverse_totals, Py_ssize_t width, float* scaled  # out
-) noexcept nogil:
+cdef struct Entry:
+    # A word of a document. Its tokens share these, which each move keeps up to date.
+    float* odds  # scaled × listed, for each slot
+    float total
+
+
+cdef inline float at_least_zero(float value) noexcept nogil:
+    return v_first(v_max(v_splat(value), v_splat(0)))
+
+
+cdef inline float scale_mixture(const SparseSweep* sweep, const float* mixture) noexcept nogil:
     cdef Py_ssize_t k
     cdef vec total = v_splat(0), product
-    for k in range(0, width, 8):
-        product = v_mul(v_load(mixture + k), v_load(inverse_totals + k))
-        v_store(scaled + k, product)
+    for k in range(0, sweep.width, 8):
+        product = v_mul(v_load(mixture + k), v_load(sweep.inverse_totals + k))
         total = v_add(total, product)
+        v_store(sweep.scaled + k, product)
+        v_store(sweep.running + k, total)
     return v_sum(total)
 
 
-cdef inline Py_ssize_t find(const float* odds, Py_ssize_t size, float rest) noexcept nogil:
-    """Where the running sum of `odds` passes `rest`; -1 if rounding keeps it from doing so."""
-    cdef Py_ssize_t first, passed, i
-    cdef float total
+cdef inline Entry weigh(const Group* group, const float* scaled, float* odds) noexcept nogil:
+    cdef Py_ssize_t size = group.size, first
+    cdef vec total = v_splat(0), product
     for first in range(0, size, 8):
-        total = v_sum(v_load(odds + first))
+        product = v_mul(v_load(group.counts), v_gather(scaled, group.topics))
+        v_store(odds + first, product)
+        total = v_add(total, product)
+        group += 1
+    return Entry(odds, v_sum(total))
+
+
+cdef inline Py_ssize_t find_lane(const float* odds, float* rest) noexcept nogil:
+    """Where the running sum of eight `odds` passes `rest`, which then counts from that lane."""
+    cdef float rests[LANES]
+    cdef Py_ssize_t passed = 0, i
+    rests[0] = rest[0]
+    for i in range(1, LANES):
+        rests[i] = rests[i - 1] - odds[i - 1]
+        passed += rests[i] >= 0  # counting takes no branch, which could not be predicted
+    rest[0] = rests[passed]
+    return passed
+
+
+cdef inline Py_ssize_t find_listed(
+    const float* odds, const float* mask, Py_ssize_t size, float rest
+) noexcept nogil:
+    """Where the running sum of the masked `odds` passes `rest`; rounding may give `size` or more."""
+    cdef float masked[LANES]
+    cdef Py_ssize_t first = 0
+    cdef float total
+    while True:
+        v_store(masked, v_mul(v_load(odds + first), v_load(mask + first)))
+        if first + LANES >= size:
+            break
+        total = v_sum(v_load(masked))
         if rest < total:
-            # Counting takes no branch, which could not be predicted.
-            passed = 0
-            for i in range(LANES):
-                rest -= odds[first + i]
-                passed += rest >= 0
-            return first + passed if passed < LANES else -1
+            break
         rest -= total
-    return -1
+        first += LANES
+    return first + find_lane(masked, &rest)
+
+
+cdef inline Py_ssize_t find_any(const SparseSweep* sweep, float rest) noexcept nogil:
+    """A topic by `scaled` alone: first its lane, then its vector by bisection."""
+    cdef Py_ssize_t found = find_lane(sweep.running + sweep.width - LANES, &rest)
+    cdef Py_ssize_t candidates = sweep.width // LANES, jump
+    while candidates > 1:
+        jump = (candidates >> 1) * LANES
+        found += jump & -<Py_ssize_t>(sweep.running[found + jump - LANES] <= rest)
+        candidates -= candidates >> 1
+    return found
 
 
 cdef inline float resample(
-    const SparseSweep* sweep, Visit visit, float weight, float uniform, float scaled_sum
+    const SparseSweep* sweep, Visit visit, Entry* entry, float weight, float uniform,
+    float scaled_sum,
 ) noexcept nogil:
     """Draw one token's topic, and return the sum of its odds."""
     cdef Group* groups = sweep.groups + visit.group
-    cdef Py_ssize_t slot = visit.slot, chosen, first
-    cdef const Group* group = groups
-    cdef vec sums = v_splat(0), product
-    for first in range(0, <Py_ssize_t>groups.size, 8):
-        product = v_mul(v_load(group.counts), v_load(sweep.all_but_one + first - slot))
-        product = v_mul(product, v_gather(sweep.scaled, group.topics))
-        v_store(sweep.products + first, product)
-        sums = v_add(sums, product)
-        group += 1
-
-    # Most tokens stay where they are, so that outcome comes first and needs no search.
+    cdef Py_ssize_t slot = visit.slot, size = groups.size, chosen
     cdef uint16_t topic = topic_at(groups, slot)
-    cdef float others = max(count_at(groups, slot)[0] - weight, <float>0)
+    # Subtraction can leave a rounding error in place of a zero.
+    cdef float others = at_least_zero(count_at(groups, slot)[0] - weight)
     cdef float staying = others * sweep.scaled[topic]
-    cdef float listed = staying + v_sum(sums)
+    cdef float listed = staying + at_least_zero(entry.total - entry.odds[slot])
     cdef float total = listed + groups.floor * scaled_sum
     cdef float threshold = uniform * total
-    if threshold >= staying:
-        if threshold < listed:
-            chosen = find(sweep.products, groups.size, threshold - staying)
-        else:
-            chosen = find(sweep.scaled, sweep.width, (threshold - listed) / groups.floor)
-            if chosen >= 0:
-                chosen = slot_of(groups, chosen)
-        if chosen >= 0:
-            count_at(groups, slot)[0] = others
-            count_at(groups, chosen)[0] += weight
-            topic = topic_at(groups, chosen)
-    sweep.assignments[visit.token] = topic
+
+    # Most tokens stay where they are, so that outcome comes first and needs no search.
+    if threshold < staying:
+        return total
+    if threshold < listed:
+        chosen = find_listed(entry.odds, sweep.all_but_one - slot, size, threshold - staying)
+        if chosen >= size:
+            return total
+    else:
+        chosen = find_any(sweep, (threshold - listed) / groups.floor)
+        if sweep.scaled[chosen] == 0:  # rounding led to the padding
+            return total
+        chosen = slot_of(groups, chosen)
+        if chosen == size and size % LANES == 0:
+            v_store(entry.odds + size, v_splat(0))
+    count_at(groups, slot)[0], entry.odds[slot] = others, staying
+    topic = sweep.assignments[visit.token] = topic_at(groups, chosen)
+    count_at(groups, chosen)[0] += weight
+    entry.odds[chosen] += weight * sweep.scaled[topic]
+    entry.total = listed + weight * sweep.scaled[topic]
     return total
 
 
@@ -100,58 +147,47 @@ cdef int64_t sweep_document(
     SparseSweep sweep, const float* mixture, const Visit* visits, Py_ssize_t size
 ) noexcept nogil:
     """Return the log likelihood in fixed point, so that it sums alike however work is shared."""
-    cdef float scaled_sum = scale_mixture(mixture, sweep.inverse_totals, sweep.width, sweep.scaled)
-    cdef float uniforms[BATCH]
-    cdef float logs[BATCH]
-    cdef float totals[BATCH]
-    cdef float weights[BATCH]
+    cdef float scaled_sum = scale_mixture(&sweep, mixture)
+    cdef Entry entries[RUN]
+    cdef uint8_t firsts[RUN + 1]  # each entry's first token, then the end
+    cdef uint8_t entry_of[RUN]
+    cdef float uniforms[RUN]
+    cdef float totals[RUN]
+    cdef float weights[RUN]
     cdef int64_t log_likelihood = 0
-    cdef Py_ssize_t count, i
-    for i in range(BATCH):
-        totals[i] = 1
+    cdef Py_ssize_t count, num_entries, i
+    cdef uint32_t previous
+    cdef const Group* group
+    cdef float* odds
     while size > 0:
-        count = min(size, <Py_ssize_t>BATCH)
+        count, num_entries, odds = min(size, <Py_ssize_t>RUN), 0, sweep.odds
+        previous = visits[0].group + 1
         for i in range(count):
+            firsts[num_entries] = <uint8_t>i
+            num_entries += visits[i].group != previous
+            previous, entry_of[i] = visits[i].group, <uint8_t>(num_entries - 1)
             prefetch(sweep.groups + visits[i].group)
             prefetch(sweep.groups + visits[i].group + 1)
-            uniforms[i] = random_uniform(sweep.key, sweep.first_place + visits[i].token)
             weights[i] = <float>weight_of(sweep.weights, visits[i].token)
         for i in range(count):
-            totals[i] = resample(&sweep, visits[i], weights[i] / ONE, uniforms[i], scaled_sum)
-        for i in range(0, count, 8):
-            v_store(logs + i, v_log(v_load(totals + i)))
+            uniforms[i] = random_uniform(sweep.key, sweep.first_place + visits[i].token)
+        firsts[num_entries] = <uint8_t>count
+        for i in range(num_entries):
+            group = sweep.groups + visits[firsts[i]].group
+            entries[i] = weigh(group, sweep.scaled, odds)
+            # Each token can add one topic.
+            odds += (group.size + firsts[i + 1] - firsts[i] + LANES - 1) & -LANES
         for i in range(count):
-            log_likelihood += <int64_t>(logs[i] * weights[i])
+            totals[i] = resample(
+                &sweep, visits[i], entries + entry_of[i], weights[i] / ONE, uniforms[i], scaled_sum
+            )
+        for i in range(0, count, 8):
+            v_store(totals + i, v_log(v_load(totals + i)))
+        for i in range(count):
+            log_likelihood += <int64_t>(totals[i] * weights[i])
         visits += count
         size -= count
     return log_likelihood
-
-
-cdef inline int64_t deal_stream(
-    const int32_t* words,
-    const int32_t* documents,
-    const uint16_t* slots,
-    const uint32_t* first_groups,
-    int64_t token,
-    int64_t end,
-    Py_ssize_t stop_document,
-    int64_t* places,  # in and out: where each document's next visit goes, counted from `origin`
-    int64_t origin,
-    Visit* visits,  # out
-) noexcept nogil:
-    """Hand a stream's tokens to their documents, and return the first that is left."""
-    cdef int64_t early
-    while token < end and documents[token] < stop_document:
-        early = min(token + AHEAD * BATCH, end - 1)
-        prefetch(words + early)
-        prefetch(documents + early)
-        prefetch(slots + early)
-        visits[places[documents[token]] - origin] = Visit(
-            token, first_groups[words[token]], slots[token]
-        )
-        places[documents[token]] += 1
-        token += BATCH
-    return token
 
 
 def sweep_listed_blocks(
@@ -161,7 +197,8 @@ def sweep_listed_blocks(
     const int64_t[::1] block_starts,  # of these blocks, then their end
     float[:, ::1] groups,  # in and out; `list_block` fills this and the next two
     const uint32_t[::1] first_groups,
-    uint16_t[::1] assignments,  # in: slots; out: topics
+    const uint16_t[::1] slots,
+    uint16_t[::1] assignments,  # in and out
     const float[:, ::1] mixtures,
     const float[::1] inverse_totals,
     uint64_t key,
@@ -169,8 +206,8 @@ def sweep_listed_blocks(
 ):
     """Resample some blocks, and return their log likelihood in units of 1 / TOKEN_WEIGHT."""
     cdef Py_ssize_t width = mixtures.shape[1], num_documents = mixtures.shape[0]
-    cdef Py_ssize_t num_blocks = block_starts.shape[0] - 1, first = 0, last = 0, stream, document
-    cdef int64_t token, origin, done = 0, longest = TILE, log_likelihood = 0
+    cdef Py_ssize_t num_blocks = block_starts.shape[0] - 1, first = 0, last = 0, block, document
+    cdef int64_t token, end, origin, done = 0, longest = TILE, log_likelihood = 0
     cdef int64_t[::1] places = np.zeros(num_documents + 1, np.int64)
     with nogil:
         for token in range(block_starts[0], block_starts[num_blocks]):
@@ -181,25 +218,29 @@ def sweep_listed_blocks(
 
     cdef int64_t[:, ::1] tile = np.zeros((longest, sizeof(Visit) // 8), np.int64)
     cdef Visit* visits = <Visit*>&tile[0, 0]
-    cdef int64_t[::1] cursors = np.add.outer(block_starts[:num_blocks], np.arange(BATCH)).ravel()
-    cdef float[:, ::1] scratch = zero_table(4, width)
-    scratch[2:, :] = 1
-    scratch[3, 0] = 0
+    cdef int64_t[::1] cursors = np.array(block_starts)
+    cdef float[:, ::1] scratch = zero_table(RUN + 4, width + LANES)
+    scratch[:2, :] = 1
+    scratch[1, 0] = 0
     cdef SparseSweep sweep = SparseSweep(
         optional(weights), &assignments[0], <Group*>&groups[0, 0], &inverse_totals[0],
-        &scratch[0, 0], &scratch[1, 0], &scratch[3, 0], width, key, first_place,
+        &scratch[1, 0], width, key, first_place, &scratch[2, 0], &scratch[3, 0], &scratch[4, 0],
     )
     with nogil:
         while last < num_documents:
             first, origin = last, done
             while last < num_documents and places[last + 1] - origin <= longest:
                 last += 1
-            for stream in range(cursors.shape[0]):
-                cursors[stream] = deal_stream(
-                    &words[0], &documents[0], &assignments[0], &first_groups[0],
-                    cursors[stream], block_starts[stream // BATCH + 1], last,
-                    &places[0], origin, visits,
-                )
+            for block in range(num_blocks):
+                token, end = cursors[block], block_starts[block + 1]
+                while token < end and documents[token] < last:
+                    document = documents[token]
+                    visits[places[document] - origin] = Visit(
+                        token, first_groups[words[token]], slots[token]
+                    )
+                    places[document] += 1
+                    token += 1
+                cursors[block] = token
             for document in range(first, last):
                 if places[document] > done:
                     log_likelihood += sweep_document(

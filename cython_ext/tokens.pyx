@@ -1,4 +1,4 @@
-# Lay tokens out in blocks of interleaved streams (see guided_topics/tokens.py), and count them.
+# Lay tokens out in blocks of words (see guided_topics/tokens.py), and count them.
 
 cdef enum:
     # Token weights are fixed-point integers, so that sums of them are exact in any order.
@@ -36,10 +36,8 @@ def lay_out_tokens(
     const int64_t[::1] offsets,
     const int32_t[::1] words,
     const float[::1] counts,
-    const int64_t[::1] stream_ends,  # in tokens, were they sorted by word
-    int64_t[::1] ranks,  # in: each word's first token in that order; overwritten
-    int64_t[::1] streams,  # in: the stream of that token; overwritten
-    int64_t[::1] cursors,  # in: where each stream's first token goes; overwritten
+    const int32_t[::1] blocks,  # of each word
+    int64_t[::1] cursors,  # in: where each block's first token goes; overwritten
     int32_t[::1] token_words,  # out
     int32_t[::1] token_documents,  # out
     uint32_t[::1] token_weights,  # out; empty if all counts are whole
@@ -54,11 +52,8 @@ def lay_out_tokens(
                 word = words[entry]
                 remaining = counts[entry]
                 while remaining > 0:
-                    while ranks[word] >= stream_ends[streams[word]]:
-                        streams[word] += 1
-                    ranks[word] += 1
-                    token = cursors[streams[word]]
-                    cursors[streams[word]] += BATCH
+                    token = cursors[blocks[word]]
+                    cursors[blocks[word]] += 1
                     token_words[token] = <int32_t>word
                     token_documents[token] = <int32_t>document
                     if token_weights.shape[0]:
@@ -79,6 +74,26 @@ def count_word_topics(
             word_topic_counts[words[token], assignments[token]] += weight_of(token_weights, token)
 
 
+def add_rows(
+    const int32_t[::1] words,
+    const int32_t[::1] documents,
+    const uint32_t[::1] weights,
+    const float[:, ::1] table,
+    float[:, ::1] sums,  # in and out
+    int64_t start,
+    int64_t stop,
+):
+    """Add each token's document's row of `table` to its word's row of `sums`."""
+    cdef const uint32_t* token_weights = optional(weights)
+    cdef int64_t token
+    with nogil:
+        for token in range(start, stop):
+            add_scaled(
+                &sums[words[token], 0], &table[documents[token], 0],
+                <float>weight_of(token_weights, token) / ONE, table.shape[1],
+            )
+
+
 def move_counts(
     const int32_t[::1] words,
     const uint32_t[::1] weights,
@@ -91,24 +106,30 @@ def move_counts(
 ):
     """Move each token's weight from its topic in `before` to its topic in `after`."""
     cdef const uint32_t* token_weights = optional(weights)
-    cdef int64_t moved[256]
+    cdef Py_ssize_t width = word_topic_counts.shape[1], size, count, i
+    cdef uint8_t has_moved[256]
+    cdef uint8_t moved[256]
     cdef int64_t token, weight
-    cdef Py_ssize_t count, i
+    cdef int64_t* row
+    cdef uint16_t old, new
     with nogil:
         while start < stop:
+            size, count = min(stop - start, <int64_t>256), 0
+            for i in range(size):
+                has_moved[i] = before[start + i] != after[start + i]
             # Listing the tokens that moved takes no branch, which could not be predicted.
-            count = 0
-            for token in range(start, min(start + 256, stop)):
-                moved[count] = token
-                count += before[token] != after[token]
+            for i in range(size):
+                moved[count] = <uint8_t>i
+                count += has_moved[i]
             for i in range(count):
-                token = moved[i]
-                weight = weight_of(token_weights, token)
-                word_topic_counts[words[token], before[token]] -= weight
-                word_topic_counts[words[token], after[token]] += weight
-                totals[before[token]] -= weight
-                totals[after[token]] += weight
-            start += 256
+                token = start + moved[i]
+                old, new, weight = before[token], after[token], weight_of(token_weights, token)
+                row = &word_topic_counts[0, 0] + words[token] * width
+                row[old] -= weight
+                row[new] += weight
+                totals[old] -= weight
+                totals[new] += weight
+            start += size
 
 
 def count_document_topics(
@@ -116,37 +137,33 @@ def count_document_topics(
     const uint32_t[::1] weights,
     const int64_t[::1] block_starts,
     const uint16_t[::1] assignments,
-    float[:, ::1] document_topic_counts,  # out, zeroed
+    float[:, ::1] document_topic_counts,  # out, zeroed: the rows from `start` to `stop`
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
     """A row's sums come in the order of its tokens, however the rows are shared out."""
     cdef const uint32_t* token_weights = optional(weights)
     cdef Py_ssize_t block
-    cdef int64_t stream, token, first, last, end
+    cdef int64_t token, first, last
     with nogil:
         for block in range(block_starts.shape[0] - 1):
-            first = end = block_starts[block + 1]
-            last = 0
-            for stream in range(block_starts[block], min(block_starts[block] + BATCH, end)):
-                first = min(first, seek(&documents[0], start, stream, end))
-                last = max(last, seek(&documents[0], stop, stream, end))
-            for token in range(first, min(last, end)):
-                if start <= documents[token] < stop:
-                    document_topic_counts[documents[token], assignments[token]] += (
-                        <float>weight_of(token_weights, token) / ONE
-                    )
+            first = seek(documents, start, block_starts[block], block_starts[block + 1])
+            last = seek(documents, stop, first, block_starts[block + 1])
+            for token in range(first, last):
+                document_topic_counts[documents[token] - start, assignments[token]] += (
+                    <float>weight_of(token_weights, token) / ONE
+                )
 
 
 cdef inline int64_t seek(
-    const int32_t* documents, Py_ssize_t document, int64_t stream, int64_t end
+    const int32_t[::1] documents, Py_ssize_t document, int64_t low, int64_t high
 ) noexcept nogil:
-    """Bisect the stream that starts at token `stream` for its first token from `document` on."""
-    cdef int64_t low = 0, high = (end - stream + BATCH - 1) // BATCH, middle
+    """Bisect part of a block for its first token from `document` on."""
+    cdef int64_t middle
     while low < high:
         middle = (low + high) // 2
-        if documents[stream + middle * BATCH] < document:
+        if documents[middle] < document:
             low = middle + 1
         else:
             high = middle
-    return stream + low * BATCH
+    return low

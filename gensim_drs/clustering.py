@@ -3,32 +3,30 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from guided_topics.arrays import Floats, Longs
+from guided_topics.arrays import Floats, Longs, unit_rows
+from guided_topics.threads import Runner
 
 _SAMPLE = 20_000
 _SEEDING_BATCHES = 6
+_POINTS_PER_TASK = 1024
 
 
-def unit_rows(points: np.ndarray) -> Floats:
-    """Rows of length 1; a row of zeros stays so."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
-    return (points / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
-
-
-def fine_clusters(points: Floats, count: int, random: np.random.Generator) -> Longs:
+def fine_clusters(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Longs:
     """Labels by k-means, fitted on a sample. Some of the `count` clusters may be empty."""
     sample = points[random.permutation(len(points))[: max(_SAMPLE, 10 * count)]]
-    centres = _spread_out(sample, min(count, len(sample)), random)
-    return nearest(points, refine(sample, np.ones(len(sample), np.float32), centres, 2))
+    centres = _spread_out(sample, min(count, len(sample)), random, runner)
+    return nearest(
+        points, refine(sample, np.ones(len(sample), np.float32), centres, 2, runner), runner
+    )
 
 
-def _spread_out(points: Floats, count: int, random: np.random.Generator) -> Floats:
+def _spread_out(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Floats:
     """k-means++, in a few batches, so that each is one matrix product."""
     distances, batches = np.square(points).sum(axis=1), []
     for places in np.array_split(range(count), min(_SEEDING_BATCHES, count)):
         waits = random.exponential(size=len(points)) / np.maximum(distances, 1e-9)
         batches.append(points[np.argsort(waits)[: len(places)]])
-        distances = np.minimum(distances, 1 - (batches[-1] @ points.T).max(axis=0))
+        distances = np.minimum(distances, 1 - _best(points, batches[-1], runner)[1])
     return np.vstack(batches)
 
 
@@ -37,8 +35,21 @@ def cluster_sums(points: Floats, weights: Floats, labels: Longs, count: int) -> 
     return members.T @ points
 
 
-def nearest(points: Floats, sums: Floats) -> Longs:
-    return (points @ unit_rows(sums).T).argmax(axis=1)
+def nearest(points: Floats, sums: Floats, runner: Runner) -> Longs:
+    return _best(points, unit_rows(sums), runner)[0]
+
+
+def _best(points: Floats, centres: Floats, runner: Runner) -> tuple[Longs, Floats]:
+    """Each point's nearest centre, and their cosine."""
+    labels, highest = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
+
+    def search(start: int, stop: int) -> None:
+        cosines = points[start:stop] @ centres.T
+        labels[start:stop] = cosines.argmax(axis=1)
+        highest[start:stop] = cosines[np.arange(stop - start), labels[start:stop]]
+
+    runner.ranges(search, len(points), _POINTS_PER_TASK)
+    return labels, highest
 
 
 def similarity(sums: Floats) -> float:
@@ -46,10 +57,10 @@ def similarity(sums: Floats) -> float:
     return float(np.linalg.norm(sums, axis=1).sum())
 
 
-def refine(points: Floats, weights: Floats, sums: Floats, steps: int) -> Floats:
+def refine(points: Floats, weights: Floats, sums: Floats, steps: int, runner: Runner) -> Floats:
     """Steps of spherical k-means, from and to each cluster's weighted sum of points."""
     for _ in range(steps):
-        sums = cluster_sums(points, weights, nearest(points, sums), len(sums))
+        sums = cluster_sums(points, weights, nearest(points, sums, runner), len(sums))
     return sums
 
 

@@ -8,18 +8,29 @@ from typing import Any
 import numpy as np
 
 from guided_topics import gibbs
-from guided_topics.arrays import Doubles, Floats, Ids, padded
+from guided_topics.arrays import Doubles, Floats, Ids
 from guided_topics.checks import require_memory
 from guided_topics.sharding.checkpoints import Checkpoints, Saved
+from guided_topics.sharding.placement import table_memory
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 from guided_topics.threads import Runner
 from guided_topics.tokens import TOKEN_WEIGHT
 
 from . import layout
+from .background import settled
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .progress import Progress, Record, inputs_of
-from .rounds import Measures, Round, ShardState, count_words, lend, moves_between, run_round
+from .rounds import (
+    Measures,
+    Round,
+    ShardState,
+    count_words,
+    lend,
+    moves_between,
+    run_round,
+    word_company,
+)
 from .seeds import seeded_eta
 from .settings import Settings, automatic_background
 from .state import DrsState, pseudo_counts
@@ -33,12 +44,10 @@ _ETA_INTERVAL = 5
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
 
-_BYTES_PER_CELL = 48
-
 
 def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0) -> None:
     require_memory(
-        padded(num_topics + 1) * _BYTES_PER_CELL * (num_terms + num_documents),
+        table_memory(num_topics, num_terms + num_documents),
         f"{num_topics:,} topics over {num_terms:,} words and {num_documents:,} documents",
         "Use fewer topics or words. Ids should run from 0, as Dictionary.compactify makes them.",
     )
@@ -93,15 +102,11 @@ class Fit:
     def run_round(self) -> dict[str, Any]:
         """Run one round, and return its entry in the history."""
         began = time.perf_counter()
-        site, settings, progress, number = (
-            self.site,
-            self.settings,
-            self._progress,
-            len(self.history),
-        )
+        site, settings, progress = self.site, self.settings, self._progress
+        number = len(self.history)
         warm, seed = number >= self._warm_up, progress.record.seed
         plan = Round(
-            LogitPrior.of(progress.alpha, settings.prior_scale),
+            self._logit_prior(),
             self._base.background_share,
             [gibbs.random_key(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
             settings.gradient_steps if warm else 0,
@@ -120,7 +125,7 @@ class Fit:
             base = self._base
             progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
         if settings.optimize_eta and number % _ETA_INTERVAL == 0:
-            progress.eta = learned_eta(progress.eta, self.state().sstats)
+            progress.eta = learned_eta(progress.eta, self._base.sstats + self._sampled_counts().T)
             self._share_word_prior(progress.eta)
         self.history[-1]["seconds"] = time.perf_counter() - began
 
@@ -139,15 +144,20 @@ class Fit:
 
     def state(self) -> DrsState:
         """The earlier counts plus those of this fit, as a state of its own."""
-        own = self.site.fetch(self.site.total(count_words, self._shards, self._progress.kept))
-        counts = np.zeros((self.num_topics + 1, self._base.sstats.shape[1]))
-        counts[:, self._word_ids] = own.in_tokens(self.num_topics + 1).T
-        if self._base.background_share:  # it also holds the tokens that thinning left out
-            counts[-1] = np.maximum(self._frequencies - counts[:-1].sum(axis=0), 0)
-        state = copy.copy(self._base)
+        state, words = copy.copy(self._base), self._word_ids
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
-        state.sstats = counts[:-1] + state.sstats
-        state.background_counts = counts[-1] + state.background_counts
+        counts = self._sampled_counts()
+        if share := state.background_share:
+            company = self.site.total(
+                word_company, self._shards, self._progress.kept,
+                prior=self._logit_prior(), runner=self.site.runner,
+            )  # fmt: skip
+            counts[words] = settled(
+                counts[words], self.site.fetch(company), self._frequencies[words], share
+            )
+            left = np.maximum(self._frequencies - counts.sum(axis=1), 0)
+            state.background_counts = state.background_counts + left
+        state.sstats = np.add(state.sstats, counts.T, order="C")
         state.numdocs += self.size.documents
         return state
 
@@ -155,13 +165,23 @@ class Fit:
         """The documents' topics, if there is room for them."""
         if not self.site.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
             return None
-        prior = LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
+        prior = self._logit_prior()
         topics, done = np.empty((self.size.documents, self.num_topics), dtype), 0
         for state in self._progress.kept:
             part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
             topics[done : done + len(part)] = part
             done += len(part)
         return topics
+
+    def _logit_prior(self) -> LogitPrior:
+        return LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
+
+    def _sampled_counts(self) -> Doubles:
+        """Those of the kept sample, without the background's: (V, K), over the whole vocabulary."""
+        own = self.site.fetch(self.site.total(count_words, self._shards, self._progress.kept))
+        counts = np.zeros(self._base.sstats.shape[::-1])
+        counts[self._word_ids] = own.in_tokens(self.num_topics)
+        return counts
 
     def _prepare(self, earlier: DrsState, frequencies: Doubles, seeds: list[list[int]]) -> DrsState:
         base = copy.copy(earlier)

@@ -16,13 +16,13 @@ from guided_topics.sharding.sites import Held
 from guided_topics.threads import Runner
 from guided_topics.tokens import Tokens
 
+from .background import longest_length, thinned
 from .crossing import ShardTriplets, share_out
 from .priors import LogitPrior
 from .rounds import Shard, ShardState, mixtures
 from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
 from .start import Sample, Start
 from .state import DrsState
-from .thinning import longest_length, thinned
 from .triplets import Hinge
 
 
@@ -101,6 +101,7 @@ def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
         map(site.keep, share_out(problem.triplets, corpus.first_rows)),
         corpus.first_places,
         word_ids=site.share(problem.word_ids),
+        background_share=problem.base.background_share,
         longest=longest_length(corpus.size, problem.base.background_share),
         loss=(problem.settings.distance, margin, weight, _hopeless_gap(problem, margin)),
     )
@@ -119,10 +120,12 @@ def _shard(
     touching: ShardTriplets,
     first_place: int,
     word_ids: Longs,
+    background_share: float,
     longest: float,
     loss: tuple[str, float, float, float],
 ) -> Shard:
-    tokens = replace(Tokens.lay_out(thinned(part.over(word_ids), longest)), first_place=first_place)
+    kept = thinned(part.over(word_ids), background_share, longest)
+    tokens = replace(Tokens.lay_out(kept), first_place=first_place)
     hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
     return Shard(tokens, hinge, touching.loans)
 

@@ -4,9 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
 
-from guided_topics.arrays import Doubles, Floats, Ids
-
-from .clustering import unit_rows
+from guided_topics.arrays import Doubles, Floats, Ids, unit_rows
 
 # With this many lessons, what the triplets say and what the words say count equally.
 _EVEN_TRUST = 300

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics import gibbs, kernels
-from guided_topics.arrays import Assignments, Floats, empty_table
+from guided_topics.arrays import Assignments, Floats, empty_table, rows_in_cache
 from guided_topics.threads import Runner
 from guided_topics.tokens import Tokens
 
@@ -19,7 +19,7 @@ from .crossing import Loans
 from .priors import LogitPrior
 from .triplets import Hinge
 
-_ROWS_PER_TASK = 1024
+_ROWS_PER_TASK = 4096
 
 
 class Shard(NamedTuple):
@@ -81,15 +81,21 @@ def run_round(
     log_likelihood += math.log1p(-share) * tokens.total_count()
 
     # M-step: climb the objective in λ, given the last sample.
-    if plan.gradient_steps:
-        sampled = gibbs.count_documents(tokens, moves.after, topics.shape[1], runner)
+    def climb(
+        steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
+    ) -> None:
+        sampled = gibbs.count_some_documents(tokens, moves.after, topics.shape[1], start, stop)
+        kernels.active.step_logits(
+            sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
+            steps, logits, topics, start, stop,
+        )  # fmt: skip
+
+    rows = rows_in_cache(topics.shape[1])
+    if hinge:  # it ties documents together, so all take one step before any takes the next
         for _ in range(plan.gradient_steps):
-            pushes, dampings = hinge.pushes(topics, logits, runner) if hinge else (None, None)
-            step = partial(
-                kernels.active.step_logits,
-                sampled, prior.mean, prior.mask, prior.precision, pushes, dampings, logits, topics,
-            )  # fmt: skip
-            runner.ranges(step, own, _ROWS_PER_TASK)
+            runner.ranges(partial(climb, 1, *hinge.pushes(topics, logits, runner)), own, rows)
+    elif plan.gradient_steps:
+        runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows)
 
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
     # A view would keep the borrowed rows in memory.
@@ -102,7 +108,7 @@ def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:
     """Up to a constant."""
     sums = np.empty(len(logits), np.float32)
     measure = partial(kernels.active.squared_deviations, logits, prior.mean, sums)
-    runner.ranges(measure, len(logits), 4 * _ROWS_PER_TASK)
+    runner.ranges(measure, len(logits), _ROWS_PER_TASK)
     return -prior.precision / 2 * float(sums.sum(dtype=np.float64))
 
 
@@ -125,3 +131,9 @@ def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.
 
 def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
     return gibbs.count_words(shard.tokens, state.assignments, state.logits.shape[1])
+
+
+def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Floats:
+    """For each word, the sum of θ over the documents of its tokens: (V, K)."""
+    topics = prior.softmax(state.logits, runner)
+    return shard.tokens.sum_by_word(topics, runner)[:, : prior.num_topics]

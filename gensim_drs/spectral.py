@@ -10,18 +10,23 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
-from guided_topics.arrays import Floats, Ids
+from guided_topics.arrays import Floats, Ids, unit_rows
 from guided_topics.corpus import PackedCorpus
+from guided_topics.evidence import closeness, word_evidence
 from guided_topics.products import SparseProducts
 from guided_topics.threads import Runner, single_threaded_libraries
 
-from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, similarity, unit_rows
+from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, similarity
 from .pairs import Pairs
 from .seeds import claims
 
+# Rare words say more of what a text is about than their idf allows.
+_RARITY_POWER = 1.5
 _POWER_STEPS = 4
-_BAYES_ROUNDS = 8
+_BAYES_ROUNDS = 6
 _BAYES_SMOOTHING = 0.05
+# In log odds, for one standard deviation of closeness to the clusters' centres.
+_CENTRE_PULL = 0.6
 # What a cosine of 1 to a cluster's mean embedding is worth, in log odds.
 _EMBEDDING_EVIDENCE = 10
 
@@ -59,28 +64,28 @@ def spectral_memberships(
     random = np.random.default_rng(seed)
     pairs = Pairs(triplets, len(corpus)) if len(triplets) else None
     claimed = claims(eta)
-    dimensions = min(num_topics + 80, 152)
+    dimensions = min(max(3 * num_topics, 64), 160)
 
     with single_threaded_libraries(), Runner(workers) as runner:
         tfidf = SparseProducts.of(_tfidf(corpus), runner)
-        points = _principal_points(tfidf, dimensions, random)
+        points = _centred(_principal_points(tfidf, dimensions, random))
         if embeddings is not None:
             embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, random)
             points = unit_rows(np.hstack([points, embeddings]))
 
-        points, sums = _cluster(points, num_topics, pairs, random)
+        guided, sums = _cluster(points, num_topics, pairs, random, runner)
         if claimed is not None:
-            sums = _follow_seeds(sums, points, tfidf @ claimed, claimed)
+            sums = _follow_seeds(sums, guided, tfidf @ claimed, claimed)
 
-        memberships = _softmax(points @ unit_rows(sums).T * float(4 + 2 * np.log(num_topics)))
-        return _naive_bayes(tfidf, memberships, pairs, embeddings, claimed)
+        memberships = _softmax(guided @ unit_rows(sums).T * float(4 + 2 * np.log(num_topics)))
+        return _naive_bayes(tfidf, points, memberships, pairs, embeddings, claimed)
 
 
 def _tfidf(corpus: PackedCorpus) -> csr_array:
     frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
     idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
     values = np.log1p(corpus.counts)
-    values *= idf[corpus.words]
+    values *= (idf**_RARITY_POWER)[corpus.words]
     lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
     values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
     return corpus.matrix(values)
@@ -99,16 +104,27 @@ def _principal_points(matrix: Any, dimensions: int, random: np.random.Generator)
     return unit_rows(basis * powers**0.25)  # `powers` are the singular values to the fourth
 
 
+def _centred(points: Floats) -> Floats:
+    """What all documents share says nothing of their clusters. Empty ones stay at the origin."""
+    is_filled = points.any(axis=1, keepdims=True)
+    mean = points.sum(axis=0) / np.float32(max(is_filled.sum(), 1))
+    return unit_rows(points - is_filled * mean)
+
+
 def _cluster(
-    points: Floats, num_topics: int, pairs: Pairs | None, random: np.random.Generator
+    points: Floats,
+    num_topics: int,
+    pairs: Pairs | None,
+    random: np.random.Generator,
+    runner: Runner,
 ) -> tuple[Floats, Floats]:
     """Return the points as the triplets reshape them, and each cluster's sum of them."""
     count = num_topics + min(12 * num_topics, 250)
-    fine = fine_clusters(points, count, random)
+    fine = fine_clusters(points, count, random, runner)
 
     def merged(points: Floats, weights: Floats) -> Floats:
-        sums = refine(points, weights, cluster_sums(points, weights, fine, count), 1)
-        return refine(points, weights, merge(sums, num_topics), 8)
+        sums = refine(points, weights, cluster_sums(points, weights, fine, count), 1, runner)
+        return refine(points, weights, merge(sums, num_topics), 8, runner)
 
     sums = merged(points, np.ones(len(points), np.float32))
     if not pairs:
@@ -116,9 +132,9 @@ def _cluster(
 
     # Many clusterings fit about equally well. So that a few triplets nudge the topics and
     # do not reshuffle them, the unguided clusters stay unless new ones fit clearly better.
-    labels = nearest(points, sums)
+    labels = nearest(points, sums, runner)
     points, weights = pairs.reshape(points), pairs.weights(num_topics)
-    nudged = refine(points, weights, cluster_sums(points, weights, labels, num_topics), 3)
+    nudged = refine(points, weights, cluster_sums(points, weights, labels, num_topics), 3, runner)
     afresh = merged(points, weights)
     clear_gain = 1 + 0.01 * (1 - pairs.trust) ** 2
     return points, afresh if similarity(afresh) > clear_gain * similarity(nudged) else nudged
@@ -137,6 +153,7 @@ def _follow_seeds(sums: Floats, points: Floats, scores: Floats, claimed: Floats)
 
 def _naive_bayes(
     tfidf: SparseProducts,
+    points: Floats,
     memberships: Floats,
     pairs: Pairs | None,
     embeddings: Floats | None,
@@ -147,8 +164,8 @@ def _naive_bayes(
     if claimed is not None:
         prior += claimed * (tfidf.T @ np.ones((len(memberships), 1), np.float32))
     for _ in range(_BAYES_ROUNDS):
-        word_weights = tfidf.T @ memberships + prior
-        evidence = tfidf @ np.log(word_weights / word_weights.sum(axis=0))
+        evidence = word_evidence(tfidf, memberships, prior)
+        evidence += _CENTRE_PULL * closeness(points, memberships)
         if pairs:
             evidence += pairs.evidence(memberships)
         if embeddings is not None:

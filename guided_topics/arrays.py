@@ -19,6 +19,11 @@ def padded(columns: int) -> int:
     return -(-columns // LANES) * LANES
 
 
+def rows_in_cache(width: int) -> int:
+    """How many rows of a few tables can pass from one kernel to the next without leaving L2."""
+    return min(max(2**16 // width, 1), 1024)
+
+
 def empty_table(rows: int, width: int) -> Floats:
     """A table that starts on a cache line, so that no vector of it straddles two."""
     buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
@@ -37,3 +42,9 @@ def padded_table(values: np.ndarray, width: int | None = None) -> Floats:
     table = empty_table(len(values), width or padded(values.shape[1]))
     table[:, : values.shape[1]], table[:, values.shape[1] :] = values, 0
     return table
+
+
+def unit_rows(points: np.ndarray) -> Floats:
+    """Rows of length 1; a row of zeros stays so."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
+    return (points / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)

@@ -19,6 +19,7 @@ from .arrays import (
     Longs,
     empty_table,
     padded_table,
+    rows_in_cache,
     zero_table,
 )
 from .threads import Runner
@@ -136,13 +137,21 @@ def count_words(tokens: Tokens, assignments: Assignments, width: int) -> TopicCo
 
 def count_documents(tokens: Tokens, assignments: Assignments, width: int, runner: Runner) -> Floats:
     """How many of each document's tokens each topic holds."""
-    counts = zero_table(tokens.num_documents, width)
-    count = partial(
-        kernels.active.count_document_topics,
-        tokens.documents, tokens.weights, tokens.block_starts, assignments, counts,
-    )  # fmt: skip
-    runner.ranges(
-        count, tokens.num_documents, max(-(-tokens.num_documents // runner.workers), 1024)
+    counts = empty_table(tokens.num_documents, width)
+
+    def count(start: int, stop: int) -> None:
+        counts[start:stop] = count_some_documents(tokens, assignments, width, start, stop)
+
+    runner.ranges(count, len(counts), rows_in_cache(width))
+    return counts
+
+
+def count_some_documents(
+    tokens: Tokens, assignments: Assignments, width: int, start: int, stop: int
+) -> Floats:
+    counts = zero_table(stop - start, width)
+    kernels.active.count_document_topics(
+        tokens.documents, tokens.weights, tokens.block_starts, assignments, counts, start, stop
     )
     return counts
 
@@ -209,7 +218,7 @@ def _sparse_sweep(
     runner: Runner,
 ) -> tuple[Assignments, float]:
     """Each task reads all the mixtures, so a thread takes all its blocks as one task."""
-    after = np.empty(len(tokens), np.uint16)
+    after, slots = assignments.copy(), np.empty(len(tokens), np.uint16)
     inverse_totals = (1 / (counts.totals / TOKEN_WEIGHT + prior.totals)).astype(np.float32)
     first_groups = np.empty(tokens.num_terms, np.uint32)
     starts, words, prior_ranges = tokens.block_starts, tokens.block_words, prior.ranges
@@ -224,11 +233,11 @@ def _sparse_sweep(
             used = kernels.active.list_block(
                 tokens.words[own], assignments[own], words[block], words[block + 1],
                 counts.by_word, prior.table, prior_ranges, prior.num_columns,
-                used, groups, first_groups, after[own],
+                used, groups, first_groups, slots[own],
             )  # fmt: skip
         log_likelihood = kernels.active.sweep_listed_blocks(
             tokens.words, tokens.documents, tokens.weights, starts[first : stop + 1],
-            groups, first_groups, after, mixtures, inverse_totals, key, tokens.first_place,
+            groups, first_groups, slots, after, mixtures, inverse_totals, key, tokens.first_place,
         )  # fmt: skip
         log_likelihoods.append(log_likelihood)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from .threads import Runner
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+_STRIP = 32
 
 
 @dataclass(frozen=True)
@@ -36,24 +38,35 @@ class SparseProducts:
     def T(self) -> Self:
         return replace(self, shape=self.shape[::-1], is_transposed=not self.is_transposed)
 
+    @cached_property
+    def squared(self) -> Self:
+        offsets, columns, values = self.entries
+        return replace(self, entries=(offsets, columns, np.square(values)))
+
     def __matmul__(self, dense: np.ndarray) -> Floats:
         if dense.ndim != 2 or len(dense) != self.shape[1]:
             raise ValueError(f"Cannot multiply shape {self.shape} by shape {dense.shape}.")
-        table = padded_table(dense)
-        product = zero_table(self.shape[0], table.shape[1])
-        if product.size and self.is_transposed:
-            multiply = partial(kernels.active.multiply_transposed, *self.entries, table, product)
-            cuts = self._even_cuts()
-            self.runner.each(lambda part: multiply(*cuts[part : part + 2]), len(cuts) - 1)
-        elif product.size:
-            multiply = partial(kernels.active.multiply_sparse, *self.entries, table, product)
-            self.runner.ranges(multiply, len(product), 1024)
-        return product[:, : dense.shape[1]]
+        product = np.empty((self.shape[0], dense.shape[1]), np.float32)
+        # A narrow strip of columns stays in the cache while the entries pass by.
+        strips = [slice(first, first + _STRIP) for first in range(0, dense.shape[1], _STRIP)]
+        # Rows of the transpose's product gather from all the entries, so they are not shared out.
+        parts = 1 if self.is_transposed else -(-self.runner.workers // max(len(strips), 1))
 
-    def _even_cuts(self) -> list[int]:
-        """Of the transpose's rows, one part a thread, since each part reads all the entries."""
-        columns = self.entries[1]
-        sample = np.sort(columns[:: len(columns) // 4096 + 1])
-        parts = min(self.runner.workers, len(sample))
-        inner = [int(sample[len(sample) * part // parts]) for part in range(1, parts)]
-        return [0, *inner, self.shape[0]]
+        def multiply(task: int) -> None:
+            columns, part = strips[task // parts], task % parts
+            rows = slice(len(product) * part // parts, len(product) * (part + 1) // parts)
+            self._multiply(dense[:, columns], rows, product[rows, columns])
+
+        self.runner.each(multiply, len(strips) * parts)
+        return product
+
+    def _multiply(self, dense: np.ndarray, rows: slice, out: Floats) -> None:
+        (offsets, columns, values), table = self.entries, padded_table(dense)
+        product = zero_table(len(out), table.shape[1])
+        if self.is_transposed:
+            kernels.active.multiply_transposed(offsets, columns, values, table, product)
+        else:
+            kernels.active.multiply_sparse(
+                offsets[rows.start :], columns, values, table, product, 0, len(out)
+            )
+        out[:] = product[:, : out.shape[1]]

@@ -3,25 +3,24 @@
 The vocabulary is cut into ranges of about equal weight, the blocks. A block is one thread's task:
 no two share a word, so none shares a row of counts. The cuts depend on the corpus alone.
 
-A block's tokens are sorted by word and cut into 32 equal streams. Each stream is put in document
-order, and the streams are interleaved. The sampler draws 32 neighbouring tokens at once, and they
-are of different words, except where a word is frequent enough to run across a cut.
+A block's tokens are in the order of the corpus: by document, and then by word.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from . import kernels
-from .arrays import Ids, Longs, Weights
+from .arrays import Floats, Ids, Longs, Weights, zero_table
 from .checks import require_memory
 from .corpus import PackedCorpus
+from .threads import Runner
 
 # A token of count 1 has this weight. Integer weights keep every sum exact.
 TOKEN_WEIGHT: int = kernels.active.TOKEN_WEIGHT
 
-_STREAMS: int = kernels.active.BATCH_SIZE
 _BYTES_PER_TOKEN = 16
 _TOKENS_PER_BLOCK = 2**15
 _MAX_BLOCKS = 32
@@ -53,15 +52,12 @@ class Tokens:
         block_words = np.searchsorted(tokens_before, cuts)
         block_words[-1] = corpus.num_terms
         block_starts = tokens_before[block_words]
-        stream_starts = block_starts[:-1, None] + np.arange(_STREAMS)
-        stream_ends = np.cumsum((block_starts[1:, None] - stream_starts + _STREAMS - 1) // _STREAMS)
-        first_streams = np.searchsorted(stream_ends, tokens_before, side="right")
+        blocks = np.repeat(np.arange(len(cuts) - 1, dtype=np.int32), np.diff(block_words))
 
         words, documents = np.empty(total, np.int32), np.empty(total, np.int32)
         weights = np.empty(total if fractional else 0, np.uint32)
         kernels.active.lay_out_tokens(
-            corpus.offsets, corpus.words, corpus.counts,
-            stream_ends, tokens_before, first_streams, stream_starts.ravel(),
+            corpus.offsets, corpus.words, corpus.counts, blocks, block_starts.copy(),
             words, documents, weights,
         )  # fmt: skip
         return cls(words, documents, weights, block_starts, block_words, len(corpus))
@@ -73,6 +69,15 @@ class Tokens:
         if not len(self.weights):
             return len(self)
         return int(self.weights.sum(dtype=np.int64)) / TOKEN_WEIGHT
+
+    def sum_by_word(self, table: Floats, runner: Runner) -> Floats:
+        """For each word, the sum of its tokens' rows in a padded table of documents."""
+        sums = zero_table(self.num_terms, table.shape[1])
+        add = partial(
+            kernels.active.add_rows, self.words, self.documents, self.weights, table, sums
+        )
+        runner.each(lambda block: add(*self.block_starts[block : block + 2]), self.num_blocks)
+        return sums
 
     @property
     def num_blocks(self) -> int:

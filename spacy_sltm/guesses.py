@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from guided_topics.arrays import Floats
+from guided_topics.arrays import Floats, unit_rows
 from guided_topics.corpus import PackedCorpus
+from guided_topics.evidence import closeness, standardised, word_evidence
 from guided_topics.products import SparseProducts
 from guided_topics.threads import Runner
 
@@ -38,24 +39,25 @@ def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner
     if is_labelled.all():
         return groups
     weighted = _weighting(corpus).weigh(corpus)
-    ruled_out = _ruled_out(groups)
+    matrix, ruled_out = SparseProducts.of(weighted.matrix(), runner), _ruled_out(groups)
 
     def filled(logits: np.ndarray) -> Floats:
         guesses = activate(logits + ruled_out, exclusive=True)
         return np.where(is_labelled[:, None], groups, guesses).astype(np.float32)
 
     if not are_few(groups):
-        return filled(_SHARPNESS * _word_evidence(weighted, groups, runner))
+        return filled(_SHARPNESS * word_evidence(matrix, groups, _SMOOTHING))
 
     points = _latent_points(weighted, seed)
-    linear = _standardised(points @ _ridge(points[is_labelled], groups[is_labelled]))
+    linear = standardised(points @ _ridge(points[is_labelled], groups[is_labelled]))
     trust = np.where(is_labelled, _LABELLED_WEIGHT, 1).astype(np.float32)[:, None]
     guessed = filled(_FIRST_PULL * linear)
     for _ in range(_ROUNDS):
-        closeness = _standardised(points @ _unit_rows(guessed.T @ points).T)
-        evidence = _word_evidence(weighted, trust * guessed, runner)
+        evidence = word_evidence(matrix, trust * guessed, _SMOOTHING)
         # The labelled documents keep a say, or the groups would drift to the corpus's own clusters.
-        guessed = filled(evidence + _LINEAR_PULL * linear + _CENTRE_PULL * closeness)
+        guessed = filled(
+            evidence + _LINEAR_PULL * linear + _CENTRE_PULL * closeness(points, guessed)
+        )
     return guessed
 
 
@@ -88,15 +90,6 @@ def _ruled_out(groups: Floats) -> Floats:
     return np.where(groups.any(axis=0), 0, -np.inf).astype(np.float32)
 
 
-def _word_evidence(weighted: PackedCorpus, groups: Floats, runner: Runner) -> Floats:
-    """Naive Bayes log likelihoods, less each document's own vote to first order."""
-    matrix = SparseProducts.of(weighted.matrix(), runner)
-    squares = SparseProducts.of(weighted.matrix(weighted.counts**2), runner)
-    counts = matrix.T @ groups + np.float32(_SMOOTHING)
-    own_vote = (squares @ (1 / counts)) * groups
-    return matrix @ np.log(counts / counts.sum(axis=0)) - own_vote
-
-
 def _latent_points(weighted: PackedCorpus, seed: int) -> Floats:
     """Each document's direction from the mean, along the main axes of a sample."""
     from sklearn.utils.extmath import randomized_svd
@@ -106,18 +99,10 @@ def _latent_points(weighted: PackedCorpus, seed: int) -> Floats:
     sample = weighted.take(rows).matrix()
     size, svd_seed = min(_DIMENSIONS, *sample.shape), generator.integers(2**32)
     axes = randomized_svd(sample, size, n_iter=3, transpose=False, random_state=svd_seed)[2]
-    points = _unit_rows(weighted.matrix() @ axes.T)
-    return _unit_rows(points - points[rows].mean(axis=0))
+    points = unit_rows(weighted.matrix() @ axes.T)
+    return unit_rows(points - points[rows].mean(axis=0))
 
 
 def _ridge(points: Floats, groups: Floats) -> Floats:
     gram = points.T @ points + np.eye(points.shape[1], dtype=np.float32)
     return np.linalg.solve(gram, points.T @ (groups - groups.mean(axis=0)))
-
-
-def _unit_rows(table: Floats) -> Floats:
-    return table / np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-6)
-
-
-def _standardised(scores: Floats) -> Floats:
-    return scores / max(float(scores.std()), 1e-6)

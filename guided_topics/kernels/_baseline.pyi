@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
-BATCH_SIZE: int
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int
 
@@ -37,22 +36,14 @@ def multiply_sparse(
     stop: int,
 ) -> None: ...
 def multiply_transposed(
-    offsets: Longs,
-    columns: Ids,
-    values: Floats,
-    table: Floats,
-    product: Floats,
-    start: int,
-    stop: int,
+    offsets: Longs, columns: Ids, values: Floats, table: Floats, product: Floats
 ) -> None: ...
 def count_tokens(words: Ids, counts: Floats, tokens_per_word: Longs) -> bool: ...
 def lay_out_tokens(
     offsets: Longs,
     words: Ids,
     counts: Floats,
-    stream_ends: Longs,
-    ranks: Longs,
-    streams: Longs,
+    blocks: Ids,
     cursors: Longs,
     token_words: Ids,
     token_documents: Ids,
@@ -60,6 +51,9 @@ def lay_out_tokens(
 ) -> None: ...
 def count_word_topics(
     words: Ids, weights: Weights, assignments: Assignments, word_topic_counts: Longs
+) -> None: ...
+def add_rows(
+    words: Ids, documents: Ids, weights: Weights, table: Floats, sums: Floats, start: int, stop: int
 ) -> None: ...
 def move_counts(
     words: Ids,
@@ -101,6 +95,7 @@ def sweep_listed_blocks(
     block_starts: Longs,
     groups: Floats,
     first_groups: NDArray[np.uint32],
+    slots: Assignments,
     assignments: Assignments,
     mixtures: Floats,
     inverse_totals: Floats,
@@ -132,6 +127,7 @@ def step_logits(
     precision: float,
     pushes: Floats | None,
     dampings: Floats | None,
+    steps: int,
     logits: Floats,
     topics: Floats,
     start: int,

@@ -25,9 +25,14 @@ _WORKING_BYTES = 2**29
 _BYTES_PER_CELL = 48
 
 
+def table_memory(num_topics: int, num_rows: int) -> int:
+    """About the bytes of a fit's tables, for so many words or documents."""
+    return padded(num_topics + 1) * _BYTES_PER_CELL * num_rows
+
+
 def working_memory(num_topics: int, num_terms: int) -> int:
     """About the bytes that a fit needs, wherever its shards are."""
-    return _WORKING_BYTES + padded(num_topics + 1) * _BYTES_PER_CELL * num_terms
+    return _WORKING_BYTES + table_memory(num_topics, num_terms)
 
 
 def open_site(

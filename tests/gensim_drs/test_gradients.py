@@ -58,12 +58,21 @@ def tables(prior, logits):
     return prior.softmax(logits, Runner(1)), logits
 
 
-def step(prior, counts, topics, logits, hinge):
+def step(prior, counts, topics, logits, hinge, steps=1):
     pushes = hinge.pushes(topics, logits, Runner(1)) if hinge else (None, None)
     counts = padded_table(counts, len(prior.mask))
     counts[:, prior.num_topics] = 99  # the background's tokens, which must not count
     kernels.active.step_logits(
-        counts, prior.mean, prior.mask, prior.precision, *pushes, logits, topics, 0, len(logits)
+        counts,
+        prior.mean,
+        prior.mask,
+        prior.precision,
+        *pushes,
+        steps,
+        logits,
+        topics,
+        0,
+        len(logits),
     )
 
 
@@ -129,15 +138,15 @@ def test_a_step_is_the_gradient_over_the_curvature(num_topics, weight):
     expected = logits + gradient / curvature
     expected -= expected.mean(axis=1, keepdims=True)
     np.testing.assert_allclose(stepped[:, :num_topics], expected, atol=1e-4)
-    np.testing.assert_allclose(topics[:, :num_topics], softmax(expected, axis=1), atol=1e-4)
+    if weight:
+        np.testing.assert_allclose(topics[:, :num_topics], softmax(expected, axis=1), atol=1e-4)
 
 
 @SIZES
 def test_steps_end_where_the_gradient_vanishes(num_topics):
     prior, logits, counts = problem(num_topics)
     topics, logits = tables(prior, logits)
-    for _ in range(100):
-        step(prior, counts, topics, logits, None)
+    step(prior, counts, topics, logits, None, steps=100)
     end = logits[:, :num_topics].astype(float)
     gradient = finite_differences(lambda point: twin_objective(point, counts, prior), end)
     assert np.abs(gradient).max() < 1e-3

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from gensim_drs.clustering import fine_clusters, merge, similarity, unit_rows
+from gensim_drs.clustering import fine_clusters, merge, similarity
 from gensim_drs.pairs import Pairs
 from gensim_drs.spectral import _principal_points
+from guided_topics.arrays import unit_rows
+from guided_topics.threads import Runner
 
 
 def with_some_reversed(triplets, share):
@@ -36,7 +38,7 @@ def test_merging_matches_a_search_of_all_pairs():
 
 def test_rare_points_get_clusters_among_many_repeats():
     points = np.eye(4, dtype=np.float32)[[0] * 2000 + [1, 2, 3]]
-    assert len(set(fine_clusters(points, 8, np.random.default_rng(0)))) == 4
+    assert len(set(fine_clusters(points, 8, np.random.default_rng(0), Runner(1)))) == 4
 
 
 @pytest.mark.parametrize(("share", "sign"), [(0, -1), (0.3, 1)])

@@ -55,14 +55,23 @@ def random_problem(columns, fractional=False, documents=40, words=60):
     return corpus, mixtures, random.uniform(0.05, 0.5, (words, columns))
 
 
-def uniform(key, place):
-    def scramble(bits):
-        bits = (bits ^ bits >> 16) * 0x85EBCA6B % 2**32
-        bits = (bits ^ bits >> 13) * 0xC2B2AE35 % 2**32
-        return bits ^ bits >> 16
+def scramble(bits):
+    bits = (bits ^ bits >> 16) * 0x85EBCA6B % 2**32
+    bits = (bits ^ bits >> 13) * 0xC2B2AE35 % 2**32
+    return bits ^ bits >> 16
 
+
+def random_bits(key, place):
     high, low = divmod((key + int(place)) % 2**64, 2**32)
-    return (scramble(scramble(low) ^ high) >> 8) / 2**24
+    return scramble(scramble(low) ^ high)
+
+
+def uniform(key, place):
+    return (random_bits(key, place) >> 8) / 2**24
+
+
+def batch_uniform(key, batch, number):
+    return (scramble((random_bits(key, batch[0]) + number * 0x9E3779B9) % 2**32) >> 8) / 2**24
 
 
 def twin_sweep(chain, key):
@@ -81,14 +90,15 @@ def twin_sweep(chain, key):
 
     log_likelihood = 0
     for start, stop in zip(tokens.block_starts, tokens.block_starts[1:], strict=False):
-        last = start if is_exact else stop - (stop - start) % 32
-        for batch in [*np.arange(start, last).reshape(-1, 32), *np.arange(last, stop)[:, None]]:
+        last = start if is_exact else stop - (stop - start) % 256
+        hands = np.arange(start, last).reshape(-1, 32, 8).swapaxes(1, 2).reshape(-1, 32)
+        for batch in [*hands, *np.arange(last, stop)[:, None]]:
             count(batch, -1)
-            for token in batch:
+            for number, token in enumerate(batch):
                 odds = chain.mixtures[tokens.documents[token]] * table[tokens.words[token]] / totals
                 running = np.cumsum(odds[lane_by_lane])
-                chosen = np.searchsorted(running, running[-1] * uniform(key, token), "right")
-                topics[token] = lane_by_lane[chosen]
+                threshold = running[-1] * batch_uniform(key, batch, number)
+                topics[token] = lane_by_lane[np.searchsorted(running, threshold, "right")]
                 log_likelihood += weights[token] * np.log(running[-1])
             count(batch, +1)
     return topics, log_likelihood
@@ -115,16 +125,18 @@ def twin_sparse_sweep(chain, key):
     scaled = (chain.mixtures / (chain.counts.totals / TOKEN_WEIGHT + chain.prior.totals))[
         :, :columns
     ]
-    streams = np.concatenate([np.arange(size) % 32 for size in np.diff(tokens.block_starts)])
+    any_topic = np.argsort(np.arange(columns) % 8, kind="stable")  # lane by lane
 
     log_likelihood = 0
-    for token in np.lexsort([streams, tokens.documents]):
+    for token in np.argsort(tokens.documents, kind="stable"):
         word, mixture, old = tokens.words[token], scaled[tokens.documents[token]], topics[token]
         above_floor[word, old] -= weights[token]
         listed = [old, *(topic for topic in lists[word] if topic != old)]
-        running = np.cumsum([*(mixture * above_floor[word])[listed], *mixture * floors[word]])
+        running = np.cumsum(
+            [*(mixture * above_floor[word])[listed], *mixture[any_topic] * floors[word]]
+        )
         chosen = np.searchsorted(running, running[-1] * uniform(key, token), "right")
-        topics[token] = new = [*listed, *range(columns)][chosen]
+        topics[token] = new = [*listed, *any_topic][chosen]
         above_floor[word, new] += weights[token]
         lists[word] += [new] * (new not in lists[word])
         log_likelihood += weights[token] * np.log(running[-1])

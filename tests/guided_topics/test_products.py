@@ -12,7 +12,7 @@ def products(matrix, left, right, workers):
         return sparse @ right, sparse.T @ left
 
 
-@pytest.mark.parametrize("width", [0, 1, 8, 70])
+@pytest.mark.parametrize("width", [0, 1, 16, 20, 70])
 @pytest.mark.parametrize("density", [0, 0.2])
 def test_products_match_numpy_and_repeat_on_any_threads(build, width, density):
     random = np.random.default_rng(0)

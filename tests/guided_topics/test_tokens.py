@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
+from guided_topics.arrays import padded_table
 from guided_topics.corpus import pack_corpus
+from guided_topics.threads import Runner
 from guided_topics.tokens import TOKEN_WEIGHT, Tokens
 
 entries = st.tuples(st.integers(0, 9), st.integers(0, 90) | st.floats(0, 3, width=32))
@@ -22,12 +25,16 @@ def test_tokens_hold_the_corpus_and_blocks_share_no_word(corpus, num_blocks):
     blocks = np.repeat(np.arange(num_blocks), np.diff(tokens.block_starts))
     assert (tokens.block_words[blocks] <= tokens.words).all()
     assert (tokens.words < tokens.block_words[blocks + 1]).all()
+    order = np.lexsort([tokens.words, tokens.documents, blocks])
+    np.testing.assert_array_equal(order, np.arange(len(tokens)))
 
 
-def test_repeats_of_a_word_are_not_drawn_in_one_batch():
-    corpus = [[(word, 3) for word in range(start, 4000, 50)] for start in range(50)]
-    batches = Tokens.lay_out(pack_corpus(corpus), 1).words.reshape(-1, 32)
-    assert all(len(set(batch)) == 32 for batch in batches)
+def test_rows_are_summed_by_word(build):
+    random = np.random.default_rng(0)
+    counts = random.poisson(0.5, (30, 20)) * random.uniform(0.5, 2, (30, 20))
+    table = padded_table(random.normal(size=(30, 11)))
+    tokens = Tokens.lay_out(pack_corpus(csr_array(counts)), 4)
+    np.testing.assert_allclose(tokens.sum_by_word(table, Runner(1)), counts.T @ table, atol=1e-5)
 
 
 def test_more_tokens_than_memory_are_refused():

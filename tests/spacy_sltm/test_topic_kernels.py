@@ -120,7 +120,7 @@ def test_a_word_in_every_document_has_no_negative():
 
 
 @pytest.mark.parametrize("count", [1.0, 0.5])
-@pytest.mark.parametrize("num_documents", [5, 32], ids=["one at a time", "in batches"])
+@pytest.mark.parametrize("num_documents", [5, 128], ids=["one at a time", "in batches"])
 def test_a_collapsed_sweep_leaves_each_token_out_of_both_counts(num_documents, count):
     # Each word occurs once, so no draw changes the counts that another one sees.
     size, runner, generator = 2 * num_documents, Runner(1), np.random.default_rng(0)
