@@ -187,9 +187,15 @@ def ablation() -> Rows:
         "Nothing": {},
         "The spectral start": {"init": "random"},
         "Merging fine clusters": without("spectral.merge", lambda sums, count: sums[:count]),
+        "Centring, and the extra weight of rare words": patch.multiple(
+            "gensim_drs.spectral", _centred=lambda points: points, _RARITY_POWER=1
+        ),
         "Naive Bayes EM": without("spectral._BAYES_ROUNDS", 0),
-        "The background, and with it thinning": {"background": 0},
-        "Thinning": without("layout.longest_length", lambda *_: np.inf),
+        "Its pull to the centres": without("spectral._CENTRE_PULL", 0),
+        "The background, with the next three": {"background": 0},
+        "Thinning": without("layout.thinned", lambda corpus, *_: corpus),
+        "Sinking shared words": without("background._SHARPNESS", 0),
+        "Returning rare words": without("background._RETURNED_TOKENS", 0),
         "All steps on λ": {"gradient_steps": 0},
     }
     guided = {

@@ -192,7 +192,7 @@ def _dense_sweep(
     totals = counts.totals / TOKEN_WEIGHT + prior.totals
     live_totals = totals if tokens.num_blocks == 1 else None
     if live_totals is None:
-        mixtures = np.multiply(mixtures, np.float32(1 / totals), out=empty_table(*mixtures.shape))
+        mixtures = _scaled(mixtures, (1 / totals).astype(np.float32), runner)
     log_likelihoods = np.zeros(tokens.num_blocks)
 
     def sweep_block(block: int) -> None:
@@ -206,6 +206,16 @@ def _dense_sweep(
 
     runner.each(sweep_block, tokens.num_blocks)
     return after, float(log_likelihoods.sum())
+
+
+def _scaled(table: Floats, factors: Floats, runner: Runner) -> Floats:
+    scaled = empty_table(*table.shape)
+
+    def scale(start: int, stop: int) -> None:
+        np.multiply(table[start:stop], factors, out=scaled[start:stop])
+
+    runner.ranges(scale, len(table), 4 * rows_in_cache(len(factors)))
+    return scaled
 
 
 def _sparse_sweep(
