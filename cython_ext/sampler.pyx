@@ -5,8 +5,8 @@
 # where the counts leave out the token itself.
 
 cdef enum:
-    # A word's repeats in a document are neighbours, and must see each other's draws. So a window
-    # of tokens is dealt out to this many batches, as cards are to players.
+    # A word's repeats in a document are neighbours, and tokens of one batch cannot see each other's
+    # draws. So a window of tokens is dealt out to this many batches, as cards are to players.
     HANDS = 8
     WINDOW = HANDS * BATCH
 
@@ -36,7 +36,7 @@ cdef struct Window:
 cdef inline void open_window(
     const Sweep* sweep, uint32_t width, int64_t start, int size, Window* window  # out
 ) noexcept nogil:
-    """A loop of its own, which compilers vectorise."""
+    """Find the tokens' rows, in a loop of its own so that compilers vectorise it."""
     cdef Py_ssize_t i
     cdef uint32_t word
     for i in range(size):

@@ -29,7 +29,7 @@ cdef struct SparseSweep:
     # The rest is scratch.
     float* scaled
     float* running  # sums of `scaled`, lane by lane
-    float* odds  # RUN rows
+    float* odds  # of a run's entries
 
 
 cdef struct Entry:
@@ -143,6 +143,16 @@ cdef inline float resample(
     return total
 
 
+cdef inline Py_ssize_t run_length(const Visit* visits, Py_ssize_t size) noexcept nogil:
+    """End a run between words. Else rounding would depend on which words the thread has."""
+    cdef Py_ssize_t count = RUN
+    if size <= RUN:
+        return size
+    while count and visits[count].group == visits[count - 1].group:
+        count -= 1
+    return count if count else RUN
+
+
 cdef int64_t sweep_document(
     SparseSweep sweep, const float* mixture, const Visit* visits, Py_ssize_t size
 ) noexcept nogil:
@@ -153,14 +163,17 @@ cdef int64_t sweep_document(
     cdef uint8_t entry_of[RUN]
     cdef float uniforms[RUN]
     cdef float totals[RUN]
+    cdef float logs[RUN]
     cdef float weights[RUN]
     cdef int64_t log_likelihood = 0
     cdef Py_ssize_t count, num_entries, i
     cdef uint32_t previous
     cdef const Group* group
     cdef float* odds
+    for i in range(RUN):
+        totals[i] = 1  # the last vector of logarithms may reach beyond a run
     while size > 0:
-        count, num_entries, odds = min(size, <Py_ssize_t>RUN), 0, sweep.odds
+        count, num_entries, odds = run_length(visits, size), 0, sweep.odds
         previous = visits[0].group + 1
         for i in range(count):
             firsts[num_entries] = <uint8_t>i
@@ -182,9 +195,9 @@ cdef int64_t sweep_document(
                 &sweep, visits[i], entries + entry_of[i], weights[i] / ONE, uniforms[i], scaled_sum
             )
         for i in range(0, count, 8):
-            v_store(totals + i, v_log(v_load(totals + i)))
+            v_store(logs + i, v_log(v_load(totals + i)))
         for i in range(count):
-            log_likelihood += <int64_t>(totals[i] * weights[i])
+            log_likelihood += <int64_t>(logs[i] * weights[i])
         visits += count
         size -= count
     return log_likelihood
@@ -219,12 +232,13 @@ def sweep_listed_blocks(
     cdef int64_t[:, ::1] tile = np.zeros((longest, sizeof(Visit) // 8), np.int64)
     cdef Visit* visits = <Visit*>&tile[0, 0]
     cdef int64_t[::1] cursors = np.array(block_starts)
-    cdef float[:, ::1] scratch = zero_table(RUN + 4, width + LANES)
-    scratch[:2, :] = 1
-    scratch[1, 0] = 0
+    cdef float[::1] all_but_one = np.float32(np.arange(-width, width) != 0)
+    cdef float[:, ::1] scaled = empty_table(2, width)
+    # An entry takes at most a full list, and a slot for each of its tokens, in whole vectors.
+    cdef float[:, ::1] odds = empty_table(RUN, width + LANES)
     cdef SparseSweep sweep = SparseSweep(
         optional(weights), &assignments[0], <Group*>&groups[0, 0], &inverse_totals[0],
-        &scratch[1, 0], width, key, first_place, &scratch[2, 0], &scratch[3, 0], &scratch[4, 0],
+        &all_but_one[width], width, key, first_place, &scaled[0, 0], &scaled[1, 0], &odds[0, 0],
     )
     with nogil:
         while last < num_documents:

@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from guided_topics.arrays import Doubles, Floats
+from guided_topics.arrays import Doubles, Longs
 from guided_topics.corpus import PackedCorpus
 from guided_topics.sharding.shards import Size
 from guided_topics.tokens import TOKEN_WEIGHT
 
 _DOCUMENTS_AT_ONCE = 128
-# These two are for a share of 1.
+_WORDS_AT_ONCE = 1024
+# These three are for a share of 1.
+_LONGEST = 1.5  # times the mean length
 _SHARPNESS = 0.6
 _RETURNED_TOKENS = 6
 # Smaller returns would fill the table, and slow the sparse sampler in a later update.
@@ -23,7 +25,7 @@ _LEAST_RETURN = 0.05
 def longest_length(size: Size, share: float) -> float:
     """How many of a document's tokens the sampler sees. Without a background, all."""
     mean = size.total_count / size.filled_documents
-    return 1.5 * mean / share if share else np.inf
+    return _LONGEST * mean / share if share else np.inf
 
 
 def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
@@ -44,15 +46,21 @@ def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
     return replace(corpus, counts=np.concatenate(kept))
 
 
-def settled(counts: Doubles, company: Floats, frequencies: Doubles, share: float) -> Doubles:
-    """A sample's (V, K) counts, after an exchange with the background.
+def settle(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> None:
+    """Change a sample's (V, K) counts by an exchange with the background.
 
     `company` sums, for each word, the topics of the documents that use it. A topic keeps a word as
     far as those lean to the topic, so words that several topics share sink in each. The sampler
     tends to put all uses of a rare word in one place, so a few tokens of every word return from
     the background to its company.
     """
-    leanings = company / np.maximum(company.sum(axis=1, keepdims=True, dtype=np.float64), 1e-30)
+    for first in range(0, len(counts), _WORDS_AT_ONCE):
+        words = slice(first, first + _WORDS_AT_ONCE)
+        counts[words] = _settled(counts[words], company[words], frequencies[words], share)
+
+
+def _settled(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> Doubles:
+    leanings = company / np.maximum(company.sum(axis=1, keepdims=True), 1)
     in_background = np.maximum(frequencies - counts.sum(axis=1), 0)
     exchanged = leanings * np.minimum(in_background, _RETURNED_TOKENS * share)[:, None]
     exchanged *= exchanged >= _LEAST_RETURN

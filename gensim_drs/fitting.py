@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from guided_topics import gibbs
-from guided_topics.arrays import Doubles, Floats, Ids
+from guided_topics.arrays import Doubles, Floats, Ids, Longs
 from guided_topics.checks import require_memory
 from guided_topics.sharding.checkpoints import Checkpoints, Saved
 from guided_topics.sharding.placement import table_memory
@@ -18,7 +18,7 @@ from guided_topics.threads import Runner
 from guided_topics.tokens import TOKEN_WEIGHT
 
 from . import layout
-from .background import settled
+from .background import settle
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .progress import Progress, Record, inputs_of
 from .rounds import (
@@ -125,7 +125,7 @@ class Fit:
             base = self._base
             progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
         if settings.optimize_eta and number % _ETA_INTERVAL == 0:
-            progress.eta = learned_eta(progress.eta, self._base.sstats + self._sampled_counts().T)
+            progress.eta = learned_eta(progress.eta, self._with_earlier(self._sampled_counts()))
             self._share_word_prior(progress.eta)
         self.history[-1]["seconds"] = time.perf_counter() - began
 
@@ -144,20 +144,14 @@ class Fit:
 
     def state(self) -> DrsState:
         """The earlier counts plus those of this fit, as a state of its own."""
-        state, words = copy.copy(self._base), self._word_ids
+        state, counts = copy.copy(self._base), self._sampled_counts()
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
-        counts = self._sampled_counts()
-        if share := state.background_share:
-            company = self.site.total(
-                word_company, self._shards, self._progress.kept,
-                prior=self._logit_prior(), runner=self.site.runner,
-            )  # fmt: skip
-            counts[words] = settled(
-                counts[words], self.site.fetch(company), self._frequencies[words], share
-            )
-            left = np.maximum(self._frequencies - counts.sum(axis=1), 0)
-            state.background_counts = state.background_counts + left
-        state.sstats = np.add(state.sstats, counts.T, order="C")
+        if state.background_share:
+            frequencies = self._frequencies[self._word_ids]
+            settle(counts, self._word_company(), frequencies, state.background_share)
+            state.background_counts = np.array(state.background_counts, np.float64)
+            state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
+        state.sstats = self._with_earlier(counts)
         state.numdocs += self.size.documents
         return state
 
@@ -177,11 +171,19 @@ class Fit:
         return LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
 
     def _sampled_counts(self) -> Doubles:
-        """Those of the kept sample, without the background's: (V, K), over the whole vocabulary."""
-        own = self.site.fetch(self.site.total(count_words, self._shards, self._progress.kept))
-        counts = np.zeros(self._base.sstats.shape[::-1])
-        counts[self._word_ids] = own.in_tokens(self.num_topics)
-        return counts
+        """Those of the kept sample, without the background's: (words in use, K)."""
+        own = self.site.total(count_words, self._shards, self._progress.kept)
+        return self.site.fetch(own).in_tokens(self.num_topics)
+
+    def _word_company(self) -> Longs:
+        shared = {"prior": self._logit_prior(), "runner": self.site.runner}
+        company = self.site.total(word_company, self._shards, self._progress.kept, **shared)
+        return self.site.fetch(company)
+
+    def _with_earlier(self, counts: Doubles) -> Doubles:
+        total = np.array(self._base.sstats, np.float64, order="C")
+        total[:, self._word_ids] += counts.T
+        return total
 
     def _prepare(self, earlier: DrsState, frequencies: Doubles, seeds: list[list[int]]) -> DrsState:
         base = copy.copy(earlier)

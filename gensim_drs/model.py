@@ -89,7 +89,8 @@ class DrsLdaModel(LdaModel):
     seed_words : dict of str to list of str, optional
         Names and seeds the first topics: ``{"billing": ["invoice", "refund"]}``.
     background : float or "auto"
-        The share of every document that is left to one distribution of common words.
+        The share of every document that is left to one distribution of common words. That also
+        takes some of a word's repeats, and of the words that topics share. 0 turns it all off.
     workers : int, optional
         The most threads to use; by default, one for each core.
     progress : bool, optional

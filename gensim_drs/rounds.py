@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics import gibbs, kernels
-from guided_topics.arrays import Assignments, Floats, empty_table, rows_in_cache
+from guided_topics.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 from guided_topics.threads import Runner
-from guided_topics.tokens import Tokens
+from guided_topics.tokens import TOKEN_WEIGHT, Tokens
 
 from .crossing import Loans
 from .priors import LogitPrior
@@ -133,7 +133,8 @@ def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
     return gibbs.count_words(shard.tokens, state.assignments, state.logits.shape[1])
 
 
-def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Floats:
-    """For each word, the sum of θ over the documents of its tokens: (V, K)."""
-    topics = prior.softmax(state.logits, runner)
-    return shard.tokens.sum_by_word(topics, runner)[:, : prior.num_topics]
+def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
+    """For each word, θ summed over its tokens' documents. Fixed point adds up in any order."""
+    sums = shard.tokens.sum_by_word(prior.softmax(state.logits, runner), runner)
+    sums *= TOKEN_WEIGHT
+    return sums[:, : prior.num_topics].astype(np.int64)

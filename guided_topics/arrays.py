@@ -44,7 +44,7 @@ def padded_table(values: np.ndarray, width: int | None = None) -> Floats:
     return table
 
 
-def unit_rows(points: np.ndarray) -> Floats:
-    """Rows of length 1; a row of zeros stays so."""
+def unit_rows(points: np.ndarray, least: float = 1e-20) -> Floats:
+    """Rows of length 1. One much shorter than `least` is taken for zeros, and stays short."""
     lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
-    return (points / np.maximum(lengths, 1e-20)).astype(np.float32, copy=False)
+    return (points / np.maximum(lengths, least)).astype(np.float32, copy=False)

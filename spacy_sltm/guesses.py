@@ -100,7 +100,7 @@ def _latent_points(weighted: PackedCorpus, seed: int) -> Floats:
     size, svd_seed = min(_DIMENSIONS, *sample.shape), generator.integers(2**32)
     axes = randomized_svd(sample, size, n_iter=3, transpose=False, random_state=svd_seed)[2]
     points = unit_rows(weighted.matrix() @ axes.T)
-    return unit_rows(points - points[rows].mean(axis=0))
+    return unit_rows(points - points[rows].mean(axis=0), least=1e-3)
 
 
 def _ridge(points: Floats, groups: Floats) -> Floats:

@@ -1,9 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from gensim_drs.background import settled, thinned
+from gensim_drs import DrsLdaModel
+from gensim_drs.background import settle, thinned
 from guided_topics.corpus import pack_corpus
+from guided_topics.sharding.placement import table_memory
 
 
 def test_long_documents_are_thinned_evenly_and_short_ones_keep_every_token():
@@ -27,20 +31,32 @@ def test_fractions_of_tokens_stay():
 
 def test_shared_words_sink_and_rare_ones_return_to_their_company():
     counts = np.array([[100.0, 0], [100, 100], [0, 0], [0, 0]])
-    company = np.float32([[9, 0], [5, 5], [1, 3], [0, 0]])
-    own, shared, rare, unsampled = settled(counts, company, np.array([100.0, 200, 2, 7]), 0.75)
+    company = np.array([[9, 0], [5, 5], [1, 3], [0, 0]])
+    settle(counts, company, np.array([100.0, 200, 2, 7]), 0.75)
+    own, shared, rare, unsampled = counts
     assert own.tolist() == [100, 0]
     np.testing.assert_allclose(shared, 100 * 0.5**0.45)
     assert rare.tolist() == [0.5, 1.5]
     assert not unsampled.any()
 
 
-def test_no_word_gets_more_tokens_than_it_has():
+@pytest.mark.parametrize("unit", [1, 0.3])
+def test_no_word_gets_more_tokens_than_it_has(unit):
     random = np.random.default_rng(0)
-    counts = random.poisson(0.1, (5000, 7)).astype(float)
-    frequencies = counts.sum(axis=1) + random.poisson(2, 5000)
-    company = np.float32(random.random((5000, 7)))
-    assert (settled(counts, company, frequencies, 0.9).sum(axis=1) <= frequencies).all()
+    counts = random.poisson(0.1, (5000, 7)) * float(unit)
+    frequencies = counts.sum(axis=1) + random.poisson(2, 5000) * unit
+    settle(counts, random.integers(2**24, size=(5000, 7)), frequencies, 0.9)
+    assert (counts.sum(axis=1) <= frequencies).all()
+    assert counts[-1000:].sum() > 0.7 * frequencies[-1000:].sum()
+
+
+def test_a_fit_stays_near_the_memory_that_it_checks_for():
+    counts = csr_array(np.random.default_rng(0).random((500, 20_000)) < 0.01)
+    tracemalloc.start()
+    DrsLdaModel(counts, 100, background=0.5, init="random", iterations=2, workers=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.1 * table_memory(100, 20_500)
 
 
 def test_one_huge_document_does_not_take_over_a_topic(fit, planted):

@@ -36,9 +36,12 @@ def tasks_of(client):
     return client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
 
 
-@pytest.mark.parametrize("settings", [{}, {"init": "random", "alpha": "auto", "eta": "auto"}])
+@pytest.mark.parametrize(
+    "settings", [{"background": 0.5}, {"init": "random", "alpha": "auto", "eta": "auto"}]
+)
 def test_the_same_shards_give_the_same_bits_as_one_machine(fit_bag, settings, monkeypatch):
-    monkeypatch.setattr(shards, "SHARD_LOAD", 50 * (50 + shards.DOCUMENT_LOAD))
+    # Eight shards, which a cluster sums in another order than a machine does.
+    monkeypatch.setattr(shards, "SHARD_LOAD", 25 * (50 + shards.DOCUMENT_LOAD))
     on_cluster, alone = fit_bag(**settings), fit_bag(client=None, **settings)
     np.testing.assert_equal(vars(on_cluster.state), vars(alone.state))
     assert on_cluster.history[-1]["satisfied"] == alone.history[-1]["satisfied"]

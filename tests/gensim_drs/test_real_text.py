@@ -23,12 +23,12 @@ def newsgroups(public_data):
     return public_data(datasets.newsgroups)
 
 
-@pytest.mark.parametrize(("count", "accuracy"), [(0, 0.66), (100_000, 0.75)])
+@pytest.mark.parametrize(("count", "accuracy"), [(0, 0.68), (100_000, 0.78)])
 def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count, accuracy):
     data = newsgroups
     triplets = triplets_from_labels(data.train_labels, count, random_state=0)
     model = DrsLdaModel(data.train, 20, data.dictionary, triplets=triplets, random_state=0)
     assert datasets.topic_accuracy(data, lambda bags: np.sqrt(model.transform(bags))) > accuracy
     words = top_words(model.get_topics())
-    assert npmi(words, data.train + data.test) > 0.28
-    assert distinct_share(words) > 0.8
+    assert npmi(words, data.train + data.test) > 0.33
+    assert distinct_share(words) > 0.89

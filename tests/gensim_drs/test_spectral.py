@@ -6,7 +6,7 @@ import pytest
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.clustering import fine_clusters, merge, similarity
 from gensim_drs.pairs import Pairs
-from gensim_drs.spectral import _principal_points
+from gensim_drs.spectral import _centred, _principal_points
 from guided_topics.arrays import unit_rows
 from guided_topics.threads import Runner
 
@@ -22,6 +22,13 @@ def test_principal_points_keep_the_cosines_of_a_matrix_of_low_rank(rank):
     matrix = np.float32(random.normal(size=(200, rank)) @ random.normal(size=(rank, 40)))
     points, exact = _principal_points(matrix, 8, random), unit_rows(matrix)
     np.testing.assert_allclose(points @ points.T, exact @ exact.T, atol=0.05)
+
+
+def test_centring_gives_no_direction_to_empty_documents_or_to_rounding():
+    alike = unit_rows(np.tile([0.1, 0.7, 0.3], (50, 1)))
+    assert np.abs(_centred(alike)).max() < 0.01
+    points = _centred(np.float32([[1, 0], [0, 1], [0, 0]]))
+    np.testing.assert_allclose(points, np.array([[1, -1], [-1, 1], [0, 0]]) / 2**0.5, rtol=1e-6)
 
 
 def test_merging_matches_a_search_of_all_pairs():

@@ -160,6 +160,7 @@ def test_many_topics_are_swept_as_by_the_sparse_twin(build, columns, seeded, fra
 def test_any_workers_and_build_give_the_same_bits(sampler, use_build):
     corpus, mixtures, prior = random_problem(21, fractional=True, documents=2000, words=100)
     corpus[700] = [(3, 40_000)]  # longer than the sparse sampler's tile
+    corpus[:200] = [[(word, 7) for word in range(row % 9, 100)] for row in range(200)]  # and run
 
     def outcome(build, workers):
         use_build(build)
@@ -222,6 +223,14 @@ def test_blocks_are_exact_but_for_the_topic_totals(build, sampler):
         np.add.at(visits, np.ravel_multi_index(chain.assignments[by_word], [3] * 3), 1)
     exact = exact_posterior([0, 0, 0], [0, 0, 1], MIXTURES, prior[:1], totals)
     assert np.abs(visits / visits.sum() - exact).sum() / 2 < 0.01
+
+
+def test_repeats_of_a_word_see_each_others_draws(build, sampler):
+    # Drawn together, a word's two tokens would see the bare prior, and agree half the time.
+    corpus = [[(word, 2) for word in range(2048)]]
+    chain = Chain(corpus, [[0.5, 0.5]], np.full((2048, 2), 1e-4), 2, np.full(2, 1e6))
+    chain.sweep(0)
+    assert np.mean(chain.assignments[::2] == chain.assignments[1::2]) > 0.99
 
 
 def test_stale_totals_agree_with_the_serial_sampler(sampler):
