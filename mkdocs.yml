@@ -41,8 +41,7 @@ nav:
       - drs-method.md
       - sltm-method.md
   - Benchmarks:
-      - drs-benchmarks.md
-      - sltm-benchmarks.md
+      - benchmarks.md
       - speed.md
       - data.md
   - Reference:

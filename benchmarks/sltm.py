@@ -1,4 +1,4 @@
-"""SLTM beyond its paper, on one thread. See docs/sltm-benchmarks.md.
+"""SLTM beyond its paper, on one thread. See docs/benchmarks.md.
 
 Run ``python -m benchmarks.sltm``, with any of these names to print only those tables:
 ablation newsgroups imdb untuned speed scaling

@@ -1,4 +1,4 @@
-"""Floors on the public data sets, a little under the figures in docs/sltm-benchmarks.md."""
+"""Floors on the public data sets, a little under the figures in docs/benchmarks.md."""
 
 import tracemalloc
 
