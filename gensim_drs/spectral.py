@@ -107,7 +107,7 @@ def _principal_points(matrix: Any, dimensions: int, random: np.random.Generator)
 def _centred(points: Floats) -> Floats:
     """What all documents share says nothing of their clusters. Empty ones stay at the origin."""
     is_filled = points.any(axis=1, keepdims=True)
-    mean = points.sum(axis=0) / np.float32(max(is_filled.sum(), 1))
+    mean = points.sum(axis=0) / max(int(is_filled.sum()), 1)
     return unit_rows(points - is_filled * mean, least=1e-3)
 
 

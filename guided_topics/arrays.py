@@ -48,3 +48,8 @@ def unit_rows(points: np.ndarray, least: float = 1e-20) -> Floats:
     """Rows of length 1. One much shorter than `least` is taken for zeros, and stays short."""
     lengths = np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
     return (points / np.maximum(lengths, least)).astype(np.float32, copy=False)
+
+
+def row_shares(table: np.ndarray) -> Floats:
+    """Rows that sum to 1; a row of zeros stays so."""
+    return np.divide(table, np.maximum(table.sum(axis=1, keepdims=True), 1e-12), dtype=np.float32)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.arrays import Floats
+from guided_topics.arrays import Floats, row_shares
 
 from .labels import LabelScheme, Targets
 
@@ -30,8 +30,7 @@ class Guidance(NamedTuple):
         none = importance.any(axis=1) & ~values.any(axis=1)
         weighted = np.column_stack([values * importance, none]).astype(np.float32)
         counts = np.maximum(values.sum(axis=1), 1)
-        totals = weighted.sum(axis=1)
-        return cls(weighted / np.maximum(totals, 1e-12)[:, None], totals / counts, False)
+        return cls(row_shares(weighted), (weighted.sum(axis=1) / counts).astype(np.float32), False)
 
     def take(self, rows: np.ndarray) -> "Guidance":
         return Guidance(self.targets[rows], self.weights[rows], self.real_valued)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics import gibbs, kernels
-from guided_topics.arrays import Assignments, Doubles, Floats, Longs, padded_table
+from guided_topics.arrays import Assignments, Doubles, Floats, Longs, padded_table, row_shares
 from guided_topics.corpus import PackedCorpus
 from guided_topics.sharding.checkpoints import Checkpoints, Saved, checked, read_arrays
 from guided_topics.sharding.shards import Shards
@@ -149,7 +149,7 @@ def _add_counts(sums: Doubles, counts: gibbs.TopicCounts) -> None:
 
 def _document_topics(shard: _Shard, state: _State, num_topics: int, sweeps: int) -> Floats:
     counts = (state.document_sums / sweeps + shard.prior[shard.sampled])[:, :num_topics]
-    return counts / counts.sum(axis=1, keepdims=True)
+    return row_shares(counts)
 
 
 def _label_words(corpus: PackedCorpus, own_topics: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.arrays import Floats, padded_table, zero_table
+from guided_topics.arrays import Floats, padded_table, row_shares, zero_table
 from guided_topics.corpus import PackedCorpus
 from guided_topics.threads import Runner
 
@@ -83,7 +83,7 @@ def infer_mixtures(
     )  # fmt: skip
     runner.ranges(expect, len(corpus), DOCUMENTS_PER_TASK)
     mixtures = expected[:, : len(shares)] + np.float32(_MIXTURE_PRIOR) * shares
-    return mixtures / mixtures.sum(axis=1, keepdims=True)
+    return row_shares(mixtures)
 
 
 def normalised(table: np.ndarray, axis: int) -> Floats:
