@@ -1,6 +1,7 @@
 """A Dask cluster: every value is a future, and Dask recomputes whatever a lost worker held."""
 
 import copy
+import pickle
 import tempfile
 import uuid
 import warnings
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from dask import delayed
 from distributed import Client, Future
 
@@ -114,6 +116,14 @@ class _Box:
     def __sizeof__(self) -> int:
         outline, buffers = take_apart(self.value)
         return len(outline) + sum(map(len, buffers))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays can arrive at any offset of a message. NumPy multiplies unaligned ones in another
+        # order, so the last bit would depend on which worker made them.
+        self.value = state["value"]
+        outline, buffers = take_apart(self.value)
+        if any(np.frombuffer(buffer, np.uint8).ctypes.data % 8 for buffer in buffers):
+            self.value = pickle.loads(outline, buffers=map(bytearray, buffers))
 
 
 def _opened(held: Any) -> Any:

@@ -169,3 +169,12 @@ def test_a_bag_is_annotated_lazily_and_in_parallel(model, planted, client):
     dense, sparse = client.gather(client.compute([model.transform(corpus), model[corpus]]))
     np.testing.assert_equal(np.array(dense), model.transform(documents))
     assert sparse == list(model[documents])
+
+
+def test_arrays_that_arrive_at_odd_offsets_are_aligned():
+    buffers, table = [], np.arange(6, dtype=np.float32)
+    message = pickle.dumps(cluster._Box((table, "more")), 5, buffer_callback=buffers.append)
+    shifted = [memoryview(bytearray(b"." + buffer.raw()))[1:] for buffer in buffers]
+    arrived, more = pickle.loads(message, buffers=shifted).value
+    assert arrived.flags.aligned
+    assert (arrived.tolist(), more) == (table.tolist(), "more")
