@@ -6,20 +6,30 @@ allowed, which cannot read a newer one's.
 """
 
 import json
+import pickle
 import shutil
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import TestCase, mock
 
 import numpy as np
 import pytest
 import spacy
 from gensim.corpora import Dictionary
+from gensim.matutils import corpus2csc, corpus2dense
 
 import gensim_drs
 import spacy_sltm
 from gensim_drs import DrsLdaModel
+from gensim_drs.sklearn import DrsTransformer
+from guided_topics.evaluation import sweep_topics
+from guided_topics.sharding.checkpoints import Checkpoints
 from spacy_sltm import SltmModel
+from spacy_sltm.sklearn import SltmClassifier
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -33,6 +43,7 @@ NEW_TEXTS = ["where is the refund", "the courier is late"]
 WORDS = sorted({word for text in TEXTS for word in text.split()})
 DICTIONARY = Dictionary([WORDS])
 CORPUS, NEW = ([DICTIONARY.doc2bow(t.split()) for t in texts] for texts in (TEXTS, NEW_TEXTS))
+MATRIX = corpus2csc(CORPUS, len(WORDS)).T.tocsr()
 
 
 def drs(**more):
@@ -46,10 +57,31 @@ def sltm(**more):
     return SltmModel(CORPUS, LABELS, num_topics=2, id2word=WORDS, **more)
 
 
-def write_drs_model():
-    model = drs()
+def anonymous(model):
     model.lifecycle_events = None  # they describe the machine
-    model.save("model")
+    return model
+
+
+def write_half_of(fit, rounds):
+    write = Checkpoints.write
+
+    def write_then_stop(checkpoints, done, *more):
+        saved = write(checkpoints, done, *more)
+        if done == rounds:
+            raise KeyboardInterrupt
+        return saved
+
+    always = mock.patch.multiple(Checkpoints, write=write_then_stop, is_due=lambda _: True)
+    with always, suppress(KeyboardInterrupt):
+        fit(checkpoint=".")
+
+
+def resumed(fit):
+    """A fit that began afresh could give the same topics."""
+    with TestCase().assertLogs("guided_topics") as logs:
+        model = fit(checkpoint=".")
+    assert any("resuming from" in line for line in logs.output)
+    return model
 
 
 def write_component():
@@ -58,16 +90,56 @@ def write_component():
     nlp.to_disk("pipeline")
 
 
-def write_folder(package):
+def write_folder(package, **options):
     rows = (
         f"{text} no{row},{label}\n"
         for row, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True))
     )
     Path("in.csv").write_text("".join(["text,team\n", *rows]))
-    folder = package.fit_file("in.csv", "out", label_column="team", topics=2, lang="xx", min_df=2)
+    options |= {"label_column": "team", "topics": 2, "lang": "xx", "min_df": 2}
+    folder = package.fit_file("in.csv", "out", **options)
     Path("in.csv").unlink()
     if package is gensim_drs:
         folder.add_answer(0, 1, 4)
+    return folder
+
+
+def write_pipeline_with_terms():
+    rows = [f"{text},{label}\n" for text, label in zip(TEXTS, LABELS, strict=True)]
+    rows += [f"credit card no{row},billing\n" for row in range(12)]
+    Path("in.csv").write_text("".join(["text,team\n", *rows]))
+    options = {"label_column": "team", "topics": 2, "lang": "xx", "min_df": 2, "phrases": True}
+    spacy_sltm.fit_file("in.csv", "out", **options)
+    Path("in.csv").unlink()
+    Path("out/pipeline").rename("pipeline")
+    shutil.rmtree("out")
+
+
+def write_pickle(make):
+    Path("saved.pickle").write_bytes(pickle.dumps(make()))
+
+
+def folder_to_pickle(package):
+    folder = replace(write_folder(package), path=Path("out"))
+    if package is gensim_drs:
+        anonymous(folder.model)
+    return folder, folder.report(), package.evaluate_folder(folder, seeds=1, sweep=[2, 3])
+
+
+def corpora_to_pickle():
+    model = anonymous(drs())
+    return model[NEW], model[MATRIX], model.get_document_topics(NEW, per_word_topics=True)
+
+
+def estimators_to_pickle():
+    transformer = DrsTransformer(2, random_state=0).fit(MATRIX, LABELS)
+    anonymous(transformer.model_)
+    return transformer, SltmClassifier(2, random_state=0).fit(MATRIX, LABELS)
+
+
+def sweep_to_pickle():
+    fit = partial(DrsLdaModel, CORPUS, id2word=DICTIONARY, random_state=0)
+    return sweep_topics(fit, [2, 3], [text.split() for text in TEXTS])
 
 
 def read_drs(model):
@@ -101,9 +173,15 @@ def read_pipeline(nlp):
     }
 
 
-def read_folder(package):
-    folder = package.open_folder("out")
-    own = {"triplets": folder.triplets()} if package is gensim_drs else read_pipeline(folder.nlp)
+def read_terms():
+    nlp = spacy.load("pipeline")
+    doc = nlp("my credit card")
+    return read_pipeline(nlp) | {"norms": [t.norm_ for t in doc], "card": doc._.sltm_topics}
+
+
+def read_folder(folder):
+    is_drs = folder.command == "gensim-drs"
+    own = {"triplets": folder.triplets()} if is_drs else read_pipeline(folder.nlp)
     return own | {
         "texts": folder.documents.texts,
         "names": [topic.name for topic in folder.topics],
@@ -112,20 +190,72 @@ def read_folder(package):
     }
 
 
+def read_pickled_folder(saved):
+    folder, report, evaluation = saved
+    return read_folder(folder) | {
+        "reports": ["refund" in page.html() for page in (report, folder.report())],
+        "scores": [score for group in evaluation.scores.values() for score in group.values()],
+        **read_sweep(evaluation.sweep),
+    }
+
+
+def read_corpora(saved):
+    listed, from_matrix, with_words = saved
+    return {
+        "listed": corpus2dense(listed, 2),
+        "from a matrix": corpus2dense(from_matrix, 2),
+        "by row": listed[1],
+        "words' topics": [topics[0] for _, words, _ in with_words for _, topics in words],
+    }
+
+
+def read_estimators(saved):
+    return {"topics": saved[0].transform(MATRIX), "labels": saved[1].predict(MATRIX)}
+
+
+def read_sweep(sweep):
+    scores = [list(row.values()) for row in sweep.rows]
+    return {"sweep": scores, "plot": "3 topics" in sweep._repr_html_()}
+
+
+def folder_kind(package):
+    return partial(write_folder, package), lambda: read_folder(package.open_folder("out"))
+
+
+def pickle_kind(make, read):
+    return partial(write_pickle, make), lambda: read(
+        pickle.loads(Path("saved.pickle").read_bytes())
+    )
+
+
 KINDS = {
-    "drs-model": (write_drs_model, lambda: read_drs(DrsLdaModel.load("model"))),
-    "drs-checkpoint": (lambda: drs(checkpoint="."), lambda: read_drs(drs(checkpoint="."))),
-    "drs-folder": (lambda: write_folder(gensim_drs), lambda: read_folder(gensim_drs)),
+    "drs-model": (
+        lambda: anonymous(drs()).save("model"),
+        lambda: read_drs(DrsLdaModel.load("model")),
+    ),
+    "drs-checkpoint": (partial(write_half_of, drs, 2), lambda: read_drs(resumed(drs))),
+    "drs-folder": folder_kind(gensim_drs),
     "sltm-model": (lambda: sltm().save("model"), lambda: read_sltm(SltmModel.load("model"))),
     "sltm-checkpoint": (
         lambda: sltm(checkpoint="."),
-        lambda: {"topics": sltm(checkpoint=".").get_topics()},
+        lambda: {"topics": resumed(sltm).get_topics()},
+    ),
+    "sltm-half-checkpoint": (
+        partial(write_half_of, sltm, 150),
+        lambda: {"topics": resumed(sltm).get_topics()},
     ),
     "sltm-component": (write_component, lambda: read_pipeline(spacy.load("pipeline"))),
-    "sltm-folder": (lambda: write_folder(spacy_sltm), lambda: read_folder(spacy_sltm)),
+    "sltm-terms": (write_pipeline_with_terms, read_terms),
+    "sltm-folder": folder_kind(spacy_sltm),
+    "pickled-corpora": pickle_kind(corpora_to_pickle, read_corpora),
+    "pickled-drs-folder": pickle_kind(partial(folder_to_pickle, gensim_drs), read_pickled_folder),
+    "pickled-sltm-folder": pickle_kind(partial(folder_to_pickle, spacy_sltm), read_pickled_folder),
+    "pickled-estimators": pickle_kind(estimators_to_pickle, read_estimators),
+    "pickled-sweep": pickle_kind(sweep_to_pickle, read_sweep),
 }
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.filterwarnings(r"ignore:\[W095\]")  # spaCy notes that another version saved it
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_saved_version_opens_and_gives_what_it_gave(kind, tmp_path):
@@ -147,5 +277,7 @@ if __name__ == "__main__":
         write, read = KINDS[name.rpartition("-")[0]]
         with chdir(SAVED / name):
             write()
+        # Reading a checkpoint finishes it.
+        with TemporaryDirectory() as copy, chdir(shutil.copytree(SAVED / name, Path(copy, name))):
             outputs = {key: np.asarray(values).tolist() for key, values in read().items()}
-            Path("expected.json").write_text(json.dumps(outputs) + "\n")
+        (SAVED / name / "expected.json").write_text(json.dumps(outputs) + "\n")
