@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 SANITIZED := build/sanitize/lib
-KERNEL_TESTS ?= \
-	$(patsubst %,tests/guided_topics/test_%.py,corpus gibbs kernels products tokens) \
-	$(patsubst %,tests/gensim_drs/test_%.py,bad_input fitting gradients model shards) \
-	$(patsubst %,tests/spacy_sltm/test_%.py,bad_input model predictor_kernels topic_kernels)
+KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
+	$(patsubst %,tests/gensim_drs/core/test_%.py,fitting gradients shards) \
+	$(foreach part,gensim_drs/lda spacy_sltm/core,tests/$(part)/test_bad_input.py tests/$(part)/test_model.py) \
+	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics
 
 .PHONY: demo test sanitize benchmark clean
 
@@ -38,7 +38,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scale
 
-$(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*)
+$(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*.pyx cython_ext/*/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/pip install --quiet --editable .

@@ -38,14 +38,17 @@ def kernel_module(build: str, flags: list[str]) -> Extension:
     extension = Extension(
         f"guided_topics.kernels._{build}",
         ["cython_ext/kernels.pyx"],
-        include_dirs=["cython_ext"],
-        depends=[path.as_posix() for path in Path("cython_ext").glob("*.h")],
+        include_dirs=["cython_ext/simd"],
+        depends=[path.as_posix() for path in Path("cython_ext").rglob("*.h")],
         define_macros=[] if CHECKED else [("CYTHON_INLINE", ALWAYS_INLINE)],
         extra_compile_args=COMMON_FLAGS + flags + CHECK_FLAGS + SANITIZERS,
         extra_link_args=SANITIZERS,
     )
     folder = f"build/sanitize/{build}" if CHECKED else f"build/{build}"
-    return cythonize(extension, build_dir=folder, compiler_directives=DIRECTIVES)[0]
+    declarations = ["cython_ext/simd", "cython_ext/shared"]
+    return cythonize(
+        extension, build_dir=folder, include_path=declarations, compiler_directives=DIRECTIVES
+    )[0]
 
 
 setup(ext_modules=[kernel_module(build, flags) for build, flags in BUILDS.items()])

@@ -13,9 +13,9 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.feature_selection import chi2
 
-from gensim_drs.lee import Lee
-from guided_topics.corpus import pack_corpus
-from guided_topics.metrics import distinct_share, npmi, top_words
+from gensim_drs.cli.lee import Lee
+from guided_topics.core.corpus import pack_corpus
+from guided_topics.evaluation.metrics import distinct_share, npmi, top_words
 
 from . import datasets
 from . import drs_peers as peers
@@ -188,7 +188,7 @@ def ablation() -> Rows:
         "The spectral start": {"init": "random"},
         "Merging fine clusters": without("spectral.merge", lambda sums, count: sums[:count]),
         "Centring, and the extra weight of rare words": patch.multiple(
-            "gensim_drs.spectral", _centred=lambda points: points, _RARITY_POWER=1
+            "gensim_drs.core.start.spectral", _centred=lambda points: points, _RARITY_POWER=1
         ),
         "Naive Bayes EM": without("spectral._BAYES_ROUNDS", 0),
         "Its pull to the centres": without("spectral._CENTRE_PULL", 0),

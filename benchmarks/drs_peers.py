@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from guided_topics.corpus import pack_corpus
+from guided_topics.core.corpus import pack_corpus
 
 from .datasets import Bags, Split
 from .tables import cpu_timed

@@ -25,8 +25,8 @@ from gensim.utils import FakeDict
 from sklearn.feature_extraction.text import CountVectorizer
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from guided_topics.corpus import PackedCorpus, pack_corpus
-from guided_topics.metrics import npmi, top_words
+from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.evaluation.metrics import npmi, top_words
 from guided_topics.sharding import shards
 from spacy_sltm import SltmModel
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from guided_topics.corpus import pack_corpus
+from guided_topics.core.corpus import pack_corpus
 
 from . import datasets, drs_peers
 from . import sltm_peers as peers

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics as scores
 
-from guided_topics import metrics
+from guided_topics.evaluation import metrics
 from guided_topics.evaluation.words import word_similarity
 from spacy_sltm import SltmModel
 

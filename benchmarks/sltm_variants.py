@@ -15,12 +15,16 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch
 
-from guided_topics.arrays import padded_table
-from guided_topics.threads import Runner
-from spacy_sltm import SltmModel, bags, contrast, features, siamese, start, tuning
-from spacy_sltm.guidance import Guidance
-from spacy_sltm.settings import Settings
-from spacy_sltm.topics import Distributions, Topics
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import padded_table
+from spacy_sltm import SltmModel
+from spacy_sltm.component import features
+from spacy_sltm.core import bags, start
+from spacy_sltm.core.labels.guidance import Guidance
+from spacy_sltm.core.prediction import tuning
+from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.topics import contrast, siamese
+from spacy_sltm.core.topics.topics import Distributions, Topics
 
 from .sltm_data import Part, Parts
 from .sltm_peers import Outcome

@@ -18,9 +18,9 @@ from gensim.models import LdaModel, LdaMulticore
 from threadpoolctl import threadpool_limits
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from guided_topics import gibbs
-from guided_topics.metrics import npmi, top_words
-from guided_topics.threads import Runner
+from guided_topics.core import gibbs
+from guided_topics.core.threads import Runner
+from guided_topics.evaluation.metrics import npmi, top_words
 
 from . import speed_peers as peers
 from .datasets import Bags, newsgroups

@@ -8,8 +8,8 @@ import tomotopy
 import topica
 
 from gensim_drs import DrsLdaModel
-from gensim_drs.likelihood import split_tokens
-from guided_topics.corpus import pack_corpus
+from gensim_drs.lda.likelihood import split_tokens
+from guided_topics.core.corpus import pack_corpus
 
 from .datasets import Bags, Split
 from .drs_peers import tomotopy_model

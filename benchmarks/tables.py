@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from guided_topics import kernels
-from guided_topics.threads import usable_cores
+from guided_topics.core.threads import usable_cores
 
 Result = TypeVar("Result")
 Rows = Iterator[list[Any]]

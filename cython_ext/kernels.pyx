@@ -13,7 +13,7 @@ from simd cimport *
 
 import numpy as np
 
-from guided_topics.arrays import empty_table, zero_table
+from guided_topics.kernels.arrays import empty_table, zero_table
 
 
 cdef extern from "cpu.h":
@@ -24,18 +24,18 @@ def supports_avx2():
     return cpu_has_avx2()
 
 
-include "packing.pyx"
-include "products.pyx"
-include "draws.pyx"
-include "tokens.pyx"
-include "sampler.pyx"
-include "word_lists.pyx"
-include "sparse_sampler.pyx"
-include "logits.pyx"
-include "log_prior.pyx"
-include "triplets.pyx"
-include "inference.pyx"
-include "dirichlet.pyx"
-include "siamese.pyx"
-include "predictor.pyx"
-include "changes.pyx"
+include "shared/packing.pyx"
+include "shared/products.pyx"
+include "shared/draws.pyx"
+include "shared/tokens.pyx"
+include "shared/sampler.pyx"
+include "shared/word_lists.pyx"
+include "shared/sparse_sampler.pyx"
+include "drs/logits.pyx"
+include "drs/log_prior.pyx"
+include "drs/triplets.pyx"
+include "drs/inference.pyx"
+include "sltm/dirichlet.pyx"
+include "sltm/siamese.pyx"
+include "sltm/predictor.pyx"
+include "shared/changes.pyx"

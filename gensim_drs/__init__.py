@@ -1,6 +1,14 @@
 """A drop-in for gensim's LdaModel that can learn from "a is more like b than like c"."""
 
-from .builders import (
+from guided_topics.core.moved import redirect_moved_modules
+
+from .core.settings import PAPER_SETTINGS
+from .folder.evaluate import evaluate_folder
+from .folder.folder import open_folder
+from .folder.from_file import fit_file
+from .lda.model import DrsLdaModel
+from .lda.state import DrsState
+from .triplets import (
     triplets_from_embeddings,
     triplets_from_labels,
     triplets_from_links,
@@ -8,13 +16,7 @@ from .builders import (
     triplets_from_ratings,
     triplets_from_values,
 )
-from .evaluate import evaluate_folder
-from .folder import open_folder
-from .from_file import fit_file
-from .model import DrsLdaModel
-from .settings import PAPER_SETTINGS
-from .state import DrsState
-from .suggest import suggest_triplets
+from .triplets.suggest import suggest_triplets
 
 __all__ = [
     "PAPER_SETTINGS",
@@ -31,3 +33,5 @@ __all__ = [
     "triplets_from_ratings",
     "triplets_from_values",
 ]
+
+redirect_moved_modules(__name__)

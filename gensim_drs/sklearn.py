@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from guided_topics.checks import number, one_of, whole_number
-from guided_topics.estimators import checked_counts, workers_for
+from guided_topics.core.checks import number, one_of, whole_number
+from guided_topics.core.estimators import checked_counts, workers_for
 
-from .builders import triplets_from_labels, triplets_from_values
-from .builders.common import NoTripletsError
-from .model import DrsLdaModel
-from .randomness import RandomSource, random_state_of
+from .lda.model import DrsLdaModel
+from .lda.randomness import RandomSource, random_state_of
+from .triplets import triplets_from_labels, triplets_from_values
+from .triplets.common import NoTripletsError
 
 __all__ = ["DrsTransformer"]
 

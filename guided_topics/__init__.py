@@ -4,4 +4,8 @@ spaCy imports this package in every process that makes a pipeline, so nothing he
 gensim, scikit-learn or a plotting library when it loads.
 """
 
+from .core.moved import redirect_moved_modules
+
 __all__: list[str] = []
+
+redirect_moved_modules(__name__)

@@ -7,15 +7,17 @@ gensim, scikit-learn or a plotting library when it loads.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import terms  # noqa: F401  (registers the factory that saved pipelines may name)
-from .component import SltmComponent
-from .extensions import register_extensions
-from .model import SltmModel
+from guided_topics.core.moved import redirect_moved_modules
+
+from .component import terms  # noqa: F401  (registers the factory that saved pipelines may name)
+from .component.component import SltmComponent
+from .component.extensions import register_extensions
+from .core.model import SltmModel
 
 if TYPE_CHECKING:
-    from .evaluate import evaluate_folder
-    from .folder import open_folder
-    from .from_file import fit_file
+    from .folder.evaluate import evaluate_folder
+    from .folder.folder import open_folder
+    from .folder.from_file import fit_file
 
 __all__ = [
     "SltmComponent",
@@ -25,10 +27,15 @@ __all__ = [
     "open_folder",
     "register_extensions",
 ]
-_ON_DEMAND = {"evaluate_folder": ".evaluate", "fit_file": ".from_file", "open_folder": ".folder"}
+_ON_DEMAND = {
+    "evaluate_folder": ".folder.evaluate",
+    "fit_file": ".folder.from_file",
+    "open_folder": ".folder",
+}
 
 # Pickles then name only public paths, and files can move.
 SltmComponent.__module__ = SltmModel.__module__ = __name__
+redirect_moved_modules(__name__)
 
 
 def __getattr__(name: str) -> Any:

@@ -15,11 +15,11 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from guided_topics.checks import whole_number
-from guided_topics.estimators import checked_counts, workers_for
+from guided_topics.core.checks import whole_number
+from guided_topics.core.estimators import checked_counts, workers_for
 
-from .model import SltmModel
-from .settings import ClassWeight
+from .core.model import SltmModel
+from .core.settings import ClassWeight
 
 __all__ = ["SltmClassifier", "SltmRegressor"]
 

@@ -11,7 +11,7 @@ import spacy
 
 from gensim_drs import DrsLdaModel
 from guided_topics.sharding import shards
-from spacy_sltm import likelihood
+from spacy_sltm.core.topics import likelihood
 
 PACKAGES = ("gensim_drs", "guided_topics", "spacy_sltm")
 
@@ -71,7 +71,7 @@ def test_a_refit_of_the_component(monkeypatch):
         return sltm.to_bytes(), sltm.model.get_param("W").tolist()
 
     monkeypatch.setattr(likelihood, "_MOST_SWEEPS", 3)
-    monkeypatch.setattr("spacy_sltm.fitting._EPOCHS_WITHOUT_DEV", 1)
+    monkeypatch.setattr("spacy_sltm.core.fitting._EPOCHS_WITHOUT_DEV", 1)
     sltm = spacy.blank("en").add_pipe("sltm", config={"num_topics": 2, "workers": 1})
     saved = sltm.fit(["dark night", "won the cup"], ["fear", "joy"]).to_bytes()
     texts, labels = ["hot soup", "red planet", "soup"], ["food", "space", None]

@@ -11,9 +11,9 @@ from typer.main import get_command
 
 import gensim_drs.cli
 import spacy_sltm.cli
-from gensim_drs.folder import DrsFolder
-from spacy_sltm.config import ComponentConfig
-from spacy_sltm.folder import SltmFolder
+from gensim_drs.folder.folder import DrsFolder
+from spacy_sltm.component.config import ComponentConfig
+from spacy_sltm.folder.folder import SltmFolder
 
 PINNED = Path(__file__).with_name("public_api.txt")
 OURS = ("gensim_drs", "guided_topics", "spacy_sltm")

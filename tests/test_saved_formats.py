@@ -27,7 +27,7 @@ import spacy_sltm
 from gensim_drs import DrsLdaModel
 from gensim_drs.sklearn import DrsTransformer
 from guided_topics.evaluation import sweep_topics
-from guided_topics.sharding.checkpoints import Checkpoints
+from guided_topics.storage.checkpoints import Checkpoints
 from spacy_sltm import SltmModel
 from spacy_sltm.sklearn import SltmClassifier
 

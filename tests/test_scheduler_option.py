@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 import gensim_drs.cli
 import spacy_sltm.cli
 from guided_topics.sharding import cluster, placement
-from spacy_sltm import likelihood
+from spacy_sltm.core.topics import likelihood
 from tests.tickets import read_csv, tickets, write_csv
 
 pytest.importorskip("distributed")

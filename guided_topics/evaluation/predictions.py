@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from guided_topics.checks import is_missing
+from guided_topics.core.checks import is_missing
 
 _NAMES = {"macro_f": "macro F", "mae": "MAE", "r2": "R²", "npmi": "NPMI", "pmi": "PMI"}
 

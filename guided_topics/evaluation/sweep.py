@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from guided_topics.checks import whole_number
+from guided_topics.core.checks import whole_number
 from guided_topics.files.reader import PathLike
 from guided_topics.report.charts import Axis, Chart
 from guided_topics.report.page import Report, View

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from guided_topics import metrics
-from guided_topics.arrays import Doubles
-from guided_topics.checks import one_of, whole_number
-from guided_topics.files.messages import counted, listed, warn
+from guided_topics.core.checks import one_of, whole_number
+from guided_topics.core.messages import counted, listed, warn
+from guided_topics.kernels.arrays import Doubles
+
+from . import metrics
 
 MEASURES = ("npmi", "pmi", "c_v", "c_npmi", "c_uci", "u_mass")
 _BY_DOCUMENT = {"npmi": metrics.npmi_by_topic, "pmi": metrics.pmi_by_topic}

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from guided_topics.core.messages import InputError, counted, quoted, warn
+
 from .dates import read_dates
 from .limits import MAX_NUMBER
-from .messages import InputError, counted, quoted, warn
 from .numbers import read_numbers
 from .table import clean, key
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
-from .messages import InputError, quoted
+from guided_topics.core.messages import InputError, quoted
 
 _YEAR_FIRST = re.compile(r"\d{4}([-/.]\d\d?){1,2}(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from guided_topics.core.messages import InputError, quoted, warn
+
 from .limits import MAX_LINE, check_size, too_long
-from .messages import InputError, quoted, warn
 
 _BLOCK = 2**20
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"

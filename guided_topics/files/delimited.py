@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from guided_topics.core.messages import InputError, warn
+
 from .decoding import TextFile
 from .limits import MAX_LINE, too_long
-from .messages import InputError, warn
 from .table import Row, Table, head_of, named_header, table_under_header
 
 _SEPARATORS = "\t,;|"

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from guided_topics.checks import one_of, require_memory
-from guided_topics.terminal import progress_bar
+from guided_topics.core.checks import one_of, require_memory
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+from guided_topics.core.terminal import progress_bar
 
 from .columns import Column, Value
-from .messages import InputError, counted, listed, quoted, warn
 from .reader import PathLike, open_table
 from .table import Table, distinct_names, key
 

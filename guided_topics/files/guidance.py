@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from guided_topics.arrays import Longs
+from guided_topics.core.messages import InputError, quoted, warn
+from guided_topics.kernels.arrays import Longs
 
 from .decoding import TextFile
 from .documents import Documents
-from .messages import InputError, quoted, warn
 from .plain_text import suffix_of
 from .reader import PathLike, open_table, require_file
 from .table import clean

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from guided_topics.core.messages import InputError
+
 from .decoding import TextFile
 from .limits import MAX_COLUMNS
-from .messages import InputError
 from .table import Row, Table, clean
 
 # Numbers stay as they were typed, as in every other format.

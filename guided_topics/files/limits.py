@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .messages import InputError
+from guided_topics.core.messages import InputError
 
 MAX_LINE = 20_000_000
 """Characters in a line or a cell: six times War and Peace."""

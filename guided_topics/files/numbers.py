@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from .messages import InputError, quoted, warn
+from guided_topics.core.messages import InputError, quoted, warn
 
 _UNITS = "$€£¥₹% "
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")

@@ -5,8 +5,9 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from guided_topics.core.messages import InputError, counted, listed, warn
+
 from .decoding import TextFile
-from .messages import InputError, counted, listed, warn
 from .table import Row, Table
 
 _COMPRESSED = (".gz", ".xz")

@@ -4,10 +4,11 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from guided_topics.core.messages import InputError
+
 from .decoding import TextFile
 from .delimited import read_delimited
 from .json_records import read_json
-from .messages import InputError
 from .plain_text import read_folder, read_lines, suffix_of
 from .table import Table, key
 from .workbook import is_workbook, read_workbook

@@ -11,8 +11,9 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+
 from .limits import MAX_COLUMNS
-from .messages import InputError, counted, listed, quoted, warn
 
 HEAD_ROWS = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from guided_topics.core.messages import InputError, quoted, warn
+
 from .decoding import TextFile
 from .delimited import read_delimited
-from .messages import InputError, quoted, warn
 from .numbers import read_numbers
 from .reader import PathLike, open_table, require_file
 from .workbook import is_workbook

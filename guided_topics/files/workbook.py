@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from guided_topics.core.messages import InputError, listed, quoted, warn
+
 from .limits import MAX_LINE, check_size, too_long
-from .messages import InputError, listed, quoted, warn
 from .table import Row, Table, head_of, named_header, table_under_header
 
 _ZERO_PADDED = re.compile("0{2,}")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from guided_topics.terminal import printable
+from guided_topics.core.messages import counted, warn
+from guided_topics.core.terminal import printable
+from guided_topics.storage.staging import staged_file
 
-from .messages import counted, warn
-from .staging import staged_file
 from .table import distinct_names
 
 _EXCEL_CELL = 32_767

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
+from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int

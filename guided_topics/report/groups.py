@@ -8,11 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from guided_topics.output.results import Results, TopicSummary
-
 from .charts import Axis, Chart
 from .leanings import membership
 from .page import View, percent
+from .results import Results, TopicSummary
 
 _MOST_GROUPS, _MOST_PERIODS, _RANGES = 20, 36, 8
 _UNITS: dict[Literal["h", "D", "W", "M", "Y"], str] = {

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from guided_topics.files.documents import Documents
-from guided_topics.output.results import Results
 
 from .charts import ACCENT, GREY, PALETTE, Scale, blend
 from .page import percent
+from .results import Results
 
 
 class Leanings(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from guided_topics.files.documents import Documents
-from guided_topics.output.results import Results, TopicSummary
 from guided_topics.text.repeats import fingerprint
 
 from . import topic_map
@@ -14,6 +13,7 @@ from .excerpts import Excerpt, excerpt
 from .groups import groups_view
 from .leanings import leanings_of, membership
 from .page import View
+from .results import Results, TopicSummary
 
 _TYPICAL = 4
 _MOST_LABELS = 30

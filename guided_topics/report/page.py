@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from guided_topics.core.terminal import printable
 from guided_topics.files.reader import PathLike
-from guided_topics.files.staging import staged_file
-from guided_topics.terminal import printable
+from guided_topics.storage.staging import staged_file
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.output.results import TopicSummary
-from guided_topics.threads import single_threaded_libraries
+from guided_topics.core.threads import single_threaded_libraries
+
+from .results import TopicSummary
 
 # In pixels: the map on a wide screen, where it shows names. Narrower maps scale down without them.
 WIDTH, HEIGHT = 960, 520

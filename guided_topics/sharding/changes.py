@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import kernels
-from ..gibbs import Moves, TopicCounts
-from ..threads import Runner
-from ..tokens import TOKEN_WEIGHT
+from guided_topics import kernels
+from guided_topics.core.gibbs import Moves, TopicCounts
+from guided_topics.core.threads import Runner
+from guided_topics.core.tokens import TOKEN_WEIGHT
 
 _MOST_IN_32_BITS = 2**31 - 1
 

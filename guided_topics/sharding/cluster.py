@@ -14,8 +14,9 @@ import numpy as np
 from dask import delayed
 from distributed import Client, Future
 
-from ..gibbs import Moves
-from ..threads import Runner
+from guided_topics.core.gibbs import Moves
+from guided_topics.core.threads import Runner
+
 from .changes import Changes
 from .machine import memory_budget
 from .scratch import take_apart

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..checks import memory_limit, number
-from ..gibbs import Moves
-from ..threads import Runner
+from guided_topics.core.checks import memory_limit, number
+from guided_topics.core.gibbs import Moves
+from guided_topics.core.threads import Runner
+
 from .scratch import Scratch, Spilled, take_apart
 from .sites import Held, Site, Task
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from ..arrays import padded
+from guided_topics.kernels.arrays import padded
+
 from .bags import is_bag
 from .machine import Machine
 from .sites import Site

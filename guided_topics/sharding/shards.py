@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Doubles, Longs
-from ..corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
-from ..tokens import require_token_memory
+from guided_topics.core.corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
+from guided_topics.core.tokens import require_token_memory
+from guided_topics.kernels.arrays import Doubles, Longs
+
 from .bags import is_bag, stream
 from .sites import Held, Site, Task
 

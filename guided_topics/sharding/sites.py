@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from ..gibbs import Moves
-from ..threads import Runner
+from guided_topics.core.gibbs import Moves
+from guided_topics.core.threads import Runner
 
 Held = Any
 """A value that a site holds. A task that is given one, or a list of them, sees the values."""

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from guided_topics.checks import number, whole_number
-from guided_topics.files.messages import InputError, counted, warn
-from guided_topics.terminal import progress_bar
+from guided_topics.core.checks import number, whole_number
+from guided_topics.core.messages import InputError, counted, warn
+from guided_topics.core.terminal import progress_bar
 
 from .stream import Stream
 from .words import Splitter, is_word

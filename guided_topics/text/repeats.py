@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from guided_topics.arrays import Longs
-from guided_topics.files.messages import counted, quoted, warn
+from guided_topics.core.messages import counted, quoted, warn
+from guided_topics.kernels.arrays import Longs
 
 
 def fingerprint(text: str) -> str:

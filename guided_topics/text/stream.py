@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from guided_topics.arrays import Ids, Longs
+from guided_topics.kernels.arrays import Ids, Longs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
 
-from guided_topics.files.messages import quoted
+from guided_topics.core.messages import quoted
 
 # Every repeat that can fail is bounded, or a long text could be scanned once for each character.
 _NOT_PROSE = re.compile(

@@ -6,7 +6,7 @@ from gensim.corpora import Dictionary
 from scipy.optimize import linear_sum_assignment
 
 from gensim_drs import DrsLdaModel
-from gensim_drs.lee import Lee
+from gensim_drs.cli.lee import Lee
 
 
 def _bags(counts):

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gensim_drs.sklearn import DrsTransformer
-from guided_topics.corpus import pack_corpus
+from guided_topics.core.corpus import pack_corpus
 from tests.tickets import tickets
 
 

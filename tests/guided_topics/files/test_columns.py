@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.files.columns import Column
-from guided_topics.files.messages import InputError, InputWarning
 
 
 def column(*cells):

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.files import decoding, limits
-from guided_topics.files.messages import InputError, InputWarning
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import clean
 

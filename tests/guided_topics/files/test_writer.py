@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from guided_topics.files.messages import InputWarning
+from guided_topics.core.messages import InputWarning
 from guided_topics.files.writer import as_text, write_table
 
 

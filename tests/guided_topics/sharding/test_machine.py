@@ -6,7 +6,7 @@ import tempfile
 import numpy as np
 import pytest
 
-from guided_topics.checks import memory_limit
+from guided_topics.core.checks import memory_limit
 from guided_topics.sharding.machine import Machine, memory_budget
 
 

@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guided_topics import corpus as corpus_module
-from guided_topics import gibbs
-from guided_topics.corpus import concatenate, pack_corpus
+from guided_topics.core import corpus as corpus_module
+from guided_topics.core import gibbs
+from guided_topics.core.corpus import concatenate, pack_corpus
+from guided_topics.core.threads import Runner
+from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.sharding import changes, shards
 from guided_topics.sharding.changes import Changes
 from guided_topics.sharding.machine import Machine
 from guided_topics.sharding.shards import Shards
-from guided_topics.threads import Runner
-from guided_topics.tokens import TOKEN_WEIGHT, Tokens
 
 ENTRIES = st.tuples(st.integers(0, 9), st.sampled_from([0, 0.5, 1, 7, 150]))
 CORPORA = st.lists(st.lists(ENTRIES, max_size=4), max_size=25)

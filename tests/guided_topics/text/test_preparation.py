@@ -6,7 +6,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guided_topics.files.messages import InputError, InputWarning
+from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import first_rows, hold_out, warn_of_repeats
 from guided_topics.text.stream import Stream

@@ -1,0 +1,5 @@
+"""The gensim-drs command."""
+
+from .cli import app
+
+__all__ = ["app"]

@@ -1,0 +1,69 @@
+"""What the background takes, besides the tokens that the sampler gives it.
+
+Every rule here grows with the background's share, and does nothing without one.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.tokens import TOKEN_WEIGHT
+from guided_topics.kernels.arrays import Doubles, Longs
+from guided_topics.sharding.shards import Size
+
+_DOCUMENTS_AT_ONCE = 128
+_WORDS_AT_ONCE = 1024
+# These three are for a share of 1.
+_LONGEST = 1.5  # times the mean length
+_SHARPNESS = 0.6
+_RETURNED_TOKENS = 6
+# Smaller returns would fill the table, and slow the sparse sampler in a later update.
+_LEAST_RETURN = 0.05
+
+
+def longest_length(size: Size, share: float) -> float:
+    """How many of a document's tokens the sampler sees. Without a background, all."""
+    mean = size.total_count / size.filled_documents
+    return _LONGEST * mean / share if share else np.inf
+
+
+def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
+    """Leave out whole tokens, evenly spaced: of a word's repeats, then of a long document.
+
+    Otherwise one text that harps on a word, or a few long ones, outvote the rest.
+    The n-th use of a word is kept with a chance of about n^-share. Counts may become 0.
+    """
+    if not share or not len(corpus):
+        return corpus
+    kept, power = [], np.float32(1 - share)
+    for _, part in corpus.chunks(_DOCUMENTS_AT_ONCE):
+        due = np.minimum(part.counts, 1 + (np.maximum(part.counts, 1) ** power - 1) / power)
+        shrinkage = 1 / np.maximum(replace(part, counts=due).lengths() / longest, 1)
+        owed = np.cumsum(part.counts - due * np.repeat(shrinkage, np.diff(part.offsets)))
+        left_out = np.minimum(np.diff(np.floor(owed), prepend=0), np.floor(part.counts))
+        kept.append(np.subtract(part.counts, left_out, dtype=np.float32))
+    return replace(corpus, counts=np.concatenate(kept))
+
+
+def settle(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> None:
+    """Change a sample's (V, K) counts by an exchange with the background.
+
+    `company` sums, for each word, the topics of the documents that use it. A topic keeps a word as
+    far as those lean to the topic, so words that several topics share sink in each. The sampler
+    tends to put all uses of a rare word in one place, so a few tokens of every word return from
+    the background to its company.
+    """
+    for first in range(0, len(counts), _WORDS_AT_ONCE):
+        words = slice(first, first + _WORDS_AT_ONCE)
+        counts[words] = _settled(counts[words], company[words], frequencies[words], share)
+
+
+def _settled(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> Doubles:
+    leanings = company / np.maximum(company.sum(axis=1, keepdims=True), 1)
+    in_background = np.maximum(frequencies - counts.sum(axis=1), 0)
+    exchanged = leanings * np.minimum(in_background, _RETURNED_TOKENS * share)[:, None]
+    exchanged *= exchanged >= _LEAST_RETURN
+    held = counts > 0
+    exchanged[held] += counts[held] * leanings[held] ** (_SHARPNESS * share)
+    return np.floor(exchanged * TOKEN_WEIGHT) / TOKEN_WEIGHT  # so that sums stay exact

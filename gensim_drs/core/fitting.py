@@ -1,0 +1,254 @@
+"""The fitting loop: a start, then rounds of Gibbs-EM until the objective stops rising."""
+
+import copy
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gensim_drs.lda.state import DrsState, pseudo_counts
+from guided_topics.core import gibbs
+from guided_topics.core.checks import require_memory
+from guided_topics.core.threads import Runner
+from guided_topics.core.tokens import TOKEN_WEIGHT
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
+from guided_topics.sharding.placement import table_memory
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held
+from guided_topics.storage.checkpoints import Checkpoints, Saved
+
+from . import layout
+from .background import settle
+from .priors import LogitPrior, learned_alpha, learned_eta
+from .progress import Progress, Record, inputs_of
+from .rounds import (
+    Measures,
+    Round,
+    ShardState,
+    count_words,
+    lend,
+    moves_between,
+    run_round,
+    word_company,
+)
+from .seeds import seeded_eta
+from .settings import Settings, automatic_background
+
+# Rounds in which λ stays at the start, while the topics and the background sort out the words.
+_WARM_UP = 5
+# A plateau is judged on means over this many rounds, since one round's objective is noisy.
+_WINDOW = 5
+_ETA_INTERVAL = 5
+
+# The purposes of random numbers, which are part of their keys.
+_FIRST_DRAW, _SWEEP = range(2)
+
+
+def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0) -> None:
+    require_memory(
+        table_memory(num_topics, num_terms + num_documents),
+        f"{num_topics:,} topics over {num_terms:,} words and {num_documents:,} documents",
+        "Use fewer topics or words. Ids should run from 0, as Dictionary.compactify makes them.",
+    )
+
+
+class Fit:
+    """One fit in progress. The `earlier` state is not changed; its counts act as a prior."""
+
+    _counts: Held
+
+    def __init__(
+        self,
+        earlier: DrsState,
+        corpus: Shards,
+        triplets: Ids,
+        embeddings: Floats | None,
+        seeds: list[list[int]],
+        settings: Settings,
+        seed: int,
+        is_seeded: bool,
+        checkpoint: Path | None,
+    ) -> None:
+        """Unless it `is_seeded` by the user, a fit that resumes takes over the earlier seed."""
+        self.num_topics, self.settings = len(earlier.sstats), settings
+        self.site, self.size = corpus.site, corpus.size
+        largest = max(size.documents for size in corpus.sizes)
+        require_table_memory(self.num_topics, corpus.num_terms, largest)
+        rounds = settings.passes * settings.iterations
+        self._warm_up = min(_WARM_UP, rounds // 4) if settings.init == "spectral" else 0
+        self._num_triplets, self._lends = len(triplets), len(corpus) > 1 and len(triplets) > 0
+
+        frequencies = corpus.frequencies()
+        self._base = self._prepare(earlier, frequencies, seeds)
+        self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
+        problem = layout.Problem(corpus, self._word_ids, triplets, embeddings, self._base, settings)
+        self._checkpoints = checkpoint and Checkpoints(
+            checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
+        )
+        if saved := self._checkpoints and self._checkpoints.latest():
+            record = saved.record(Record)
+            self._shards = layout.lay_out(problem, record.margin, record.weight)
+            self._resume(saved)
+        else:
+            self._begin(problem, seed)
+        self._sampled_count = self.site.fetch(self.site.run(_total_count, self._counts))
+        corpus.parts.clear()  # the shards have their own tokens, and need the room
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        return self._progress.record.history
+
+    def run_round(self) -> dict[str, Any]:
+        """Run one round, and return its entry in the history."""
+        began = time.perf_counter()
+        site, settings, progress = self.site, self.settings, self._progress
+        number = len(self.history)
+        warm, seed = number >= self._warm_up, progress.record.seed
+        plan = Round(
+            self._logit_prior(),
+            self._base.background_share,
+            [gibbs.random_key(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
+            settings.gradient_steps if warm else 0,
+        )
+        shards, before = self._shards, progress.states
+        progress.states = site.map(
+            run_round, shards, before,
+            lent_logits=site.map(lend, shards, before) if self._lends else [],
+            counts=self._counts, word_prior=self._word_prior, plan=plan, runner=site.runner,
+        )  # fmt: skip
+        self._counts = site.recount(self._counts, moves_between, shards, before, progress.states)
+        self._note(Measures._make(np.sum(site.collect(_measures, progress.states), 0).tolist()))
+
+        if settings.optimize_alpha and warm:
+            sums = site.fetch(site.total(_summed_logits, progress.states))
+            base = self._base
+            progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
+        if settings.optimize_eta and number % _ETA_INTERVAL == 0:
+            progress.eta = learned_eta(progress.eta, self._with_earlier(self._sampled_counts()))
+            self._share_word_prior(progress.eta)
+        self.history[-1]["seconds"] = time.perf_counter() - began
+
+        if self._checkpoints and self._checkpoints.is_due():
+            # Going on from the files cuts a cluster's task graph.
+            self._resume(progress.save(self._checkpoints))
+        return self.history[-1]
+
+    def on_plateau(self) -> bool:
+        """Whether the objective has lately gained less than the tolerance a round."""
+        recent = self.history[max(self._warm_up, len(self.history) - 2 * _WINDOW) :]
+        if not self.settings.tolerance or len(recent) < 2 * _WINDOW:
+            return False
+        before, after = np.reshape([entry["objective"] for entry in recent], (2, -1)).mean(axis=1)
+        return bool(after - before < self.settings.tolerance * _WINDOW)
+
+    def state(self) -> DrsState:
+        """The earlier counts plus those of this fit, as a state of its own."""
+        state, counts = copy.copy(self._base), self._sampled_counts()
+        state.alpha, state.eta = self._progress.alpha, self._progress.eta
+        if state.background_share:
+            frequencies = self._frequencies[self._word_ids]
+            settle(counts, self._word_company(), frequencies, state.background_share)
+            state.background_counts = np.array(state.background_counts, np.float64)
+            state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
+        state.sstats = self._with_earlier(counts)
+        state.numdocs += self.size.documents
+        return state
+
+    def topics(self, dtype: np.dtype) -> np.ndarray | None:
+        """The documents' topics, if there is room for them."""
+        if not self.site.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
+            return None
+        prior = self._logit_prior()
+        topics, done = np.empty((self.size.documents, self.num_topics), dtype), 0
+        for state in self._progress.kept:
+            part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
+            topics[done : done + len(part)] = part
+            done += len(part)
+        return topics
+
+    def _logit_prior(self) -> LogitPrior:
+        return LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
+
+    def _sampled_counts(self) -> Doubles:
+        """Those of the kept sample, without the background's: (words in use, K)."""
+        own = self.site.total(count_words, self._shards, self._progress.kept)
+        return self.site.fetch(own).in_tokens(self.num_topics)
+
+    def _word_company(self) -> Longs:
+        shared = {"prior": self._logit_prior(), "runner": self.site.runner}
+        company = self.site.total(word_company, self._shards, self._progress.kept, **shared)
+        return self.site.fetch(company)
+
+    def _with_earlier(self, counts: Doubles) -> Doubles:
+        total = np.array(self._base.sstats, np.float64, order="C")
+        total[:, self._word_ids] += counts.T
+        return total
+
+    def _prepare(self, earlier: DrsState, frequencies: Doubles, seeds: list[list[int]]) -> DrsState:
+        base = copy.copy(earlier)
+        is_first = not earlier.sstats.any()
+        if self.settings.background is not None:
+            base.background_share = self.settings.background
+        elif is_first:
+            base.background_share = automatic_background(self.size, self.num_topics)
+        if is_first and seeds:
+            base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
+        return base
+
+    def _begin(self, problem: layout.Problem, seed: int) -> None:
+        base = self._base
+        self._share_word_prior(base.eta)
+        begun = layout.begin(problem, self._word_prior, seed)
+        self._shards = layout.lay_out(problem, begun.margin, begun.weight)
+        key = gibbs.random_key(seed, _FIRST_DRAW)
+        states = layout.first_states(problem, self._shards, begun, key)
+        record = Record(seed, begun.margin, begun.weight)
+        self._progress = Progress(record, base.alpha, base.eta, states, states)
+        self._counts = self.site.total(count_words, self._shards, states)
+
+    def _resume(self, saved: Saved) -> None:
+        self._progress = Progress.load(saved, self.site, self._shards, self._base)
+        self._counts = self.site.total(count_words, self._shards, self._progress.states)
+        self._share_word_prior(self._progress.eta)
+
+    def _share_word_prior(self, eta: np.ndarray) -> None:
+        state = copy.copy(self._base)
+        state.eta = eta
+        table = pseudo_counts(state)
+        prior = gibbs.WordPrior.of(table[:, self._word_ids].T, table.sum(axis=1))
+        self._word_prior = self.site.share(prior)
+
+    def _note(self, measures: Measures) -> None:
+        """Add the round to the history, and keep its sample if that is the best so far."""
+        record, total = self._progress.record, self._sampled_count
+        objective = (measures.log_likelihood + measures.log_prior - measures.loss) / total
+        # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
+        if (
+            not self.settings.tolerance
+            or len(self.history) <= self._warm_up
+            or objective > self.history[record.kept_round - 1]["objective"]
+        ):
+            self._progress.kept, record.kept_round = self._progress.states, len(self.history) + 1
+        satisfied = measures.satisfied / self._num_triplets if self._num_triplets else None
+        log_likelihood = measures.log_likelihood / total
+        self.history.append(
+            {"objective": objective, "log_likelihood": log_likelihood, "satisfied": satisfied}
+        )
+
+
+def _total_count(counts: gibbs.TopicCounts) -> float:
+    """Never 0, although all of a corpus's weights may round to that."""
+    return float(counts.totals.sum()) / TOKEN_WEIGHT or 1.0
+
+
+def _measures(state: ShardState) -> Measures:
+    return state.measures
+
+
+def _summed_logits(state: ShardState) -> Doubles:
+    return state.logits.sum(axis=0, dtype=np.float64)
+
+
+def _topics(state: ShardState, prior: LogitPrior, runner: Runner) -> Floats:
+    return prior.softmax(state.logits, runner)[:, : prior.num_topics]

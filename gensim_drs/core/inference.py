@@ -1,0 +1,63 @@
+"""Topics for documents, from their words alone."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from gensim_drs.lda.state import DrsState, column_shares, pseudo_counts
+from guided_topics import kernels
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats, padded_table
+
+from .priors import LogitPrior
+
+MAX_STEPS = 100
+_DOCUMENTS_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Inferrer:
+    """A state, arranged for the inference kernel. It is never changed, so threads can share it."""
+
+    word_topics: Floats
+    prior: LogitPrior
+
+    @classmethod
+    def of(cls, state: DrsState, prior_scale: float | None) -> Self:
+        table = pseudo_counts(state)
+        table *= (column_shares(state) / table.sum(axis=1))[:, None]
+        # Only ratios within a word matter, and these cannot underflow in single precision.
+        table /= table.max(axis=0)
+        np.maximum(table[:-1], 1e-20, out=table[:-1])
+        return cls(padded_table(table.T), LogitPrior.of(state.alpha, prior_scale))
+
+    def topics(self, corpus: PackedCorpus, tolerance: float, workers: int | None) -> Floats:
+        """The θ at which each document's λ is most probable."""
+        topics = np.empty((len(corpus), self.prior.num_topics), np.float32)
+        infer = partial(
+            kernels.active.infer_topics,
+            corpus.offsets, corpus.words, corpus.counts, self.word_topics,
+            self.prior.mean, self.prior.mask, self.prior.precision, tolerance, MAX_STEPS, topics,
+        )  # fmt: skip
+        if len(corpus) <= _DOCUMENTS_PER_TASK:
+            infer(0, len(corpus))  # a runner would take longer than one document does
+        else:
+            with Runner(workers) as runner:
+                runner.ranges(infer, len(corpus), _DOCUMENTS_PER_TASK)
+        return topics
+
+    def entry_counts(self, corpus: PackedCorpus, topics: Floats) -> Doubles:
+        """Share each entry's whole count among the topics, as gensim does: (entries, K)."""
+        shares = np.repeat(topics.astype(np.float64), np.diff(corpus.offsets), axis=0)
+        shares *= self.word_topics[corpus.words, : self.prior.num_topics]
+        return shares * (corpus.counts / shares.sum(axis=1))[:, None]
+
+    def word_counts(self, corpus: PackedCorpus, topics: Floats) -> Doubles:
+        """`entry_counts`, summed by word: (K, V)."""
+        counts = np.zeros((corpus.num_terms, self.prior.num_topics))
+        for rows, part in corpus.chunks(_DOCUMENTS_PER_TASK):
+            np.add.at(counts, part.words, self.entry_counts(part, topics[rows]))
+        return counts.T

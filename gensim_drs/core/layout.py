@@ -1,0 +1,176 @@
+"""From a corpus and its guidance to shards that are ready for their first round."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gensim_drs.lda.state import DrsState
+from guided_topics.core import gibbs
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner
+from guided_topics.core.tokens import Tokens
+from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held
+
+from .background import longest_length, thinned
+from .crossing import ShardTriplets, share_out
+from .priors import LogitPrior
+from .rounds import Shard, ShardState, mixtures
+from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
+from .start.start import Sample, Start
+from .triplets import Hinge
+
+
+class Problem(NamedTuple):
+    """What a fit is given."""
+
+    corpus: Shards
+    word_ids: Longs
+    """The words in use. Rounds cost time for each word in their tables, so those hold no more."""
+    triplets: Ids
+    embeddings: Floats | None
+    base: DrsState
+    """The priors, with any earlier counts, which act as a prior too."""
+    settings: Settings
+
+
+class Begun(NamedTuple):
+    start: Held
+    sample: Longs
+    margin: float
+    weight: float
+
+
+def begin(problem: Problem, word_prior: Held, seed: int) -> Begun:
+    """Find the start, and the margin and weight that suit it."""
+    corpus, word_ids, triplets, embeddings, base, settings = problem
+    site, num_topics = corpus.site, len(base.sstats)
+    sample = Sample.draw(corpus, triplets, num_topics, seed)
+    documents = corpus.take(sample.rows)
+
+    def run(method: Callable[..., Start], **arguments: object) -> Held:
+        bound = site.share(partial(method, word_ids=word_ids, **arguments))
+        return site.run(operator.call, bound, documents)
+
+    if base.sstats.any():
+        start = run(Start.from_state, state=base, settings=settings, workers=site.runner.workers)
+    elif settings.init == "spectral":
+        points = None if embeddings is None else embeddings[sample.rows]
+        start = run(
+            Start.spectral,
+            num_topics=num_topics, triplets=sample.triplets, embeddings=points, eta=base.eta,
+            seed=seed, workers=site.runner.workers,
+        )  # fmt: skip
+    else:
+        start = site.run(Start.random, documents, word_prior, seed)
+    if not len(triplets):
+        return Begun(start, sample.rows, 0, 0)
+
+    guided = site.share(sample.triplets)
+    margin, length = site.fetch(site.run(_survey, start, documents, guided, settings.distance))
+    lengths = np.broadcast_to(length * (1 - base.background_share), corpus.size.documents)
+    weight = settings.constraint_weight
+    return Begun(
+        start,
+        sample.rows,
+        margin if settings.margin is None else settings.margin,
+        automatic_weight(triplets, lengths, settings.distance) if weight is None else weight,
+    )
+
+
+def _survey(
+    start: Start, sample: PackedCorpus, triplets: Ids, distance: str
+) -> tuple[float, float]:
+    """The automatic margin, and the mean length of the documents in triplets."""
+    named = np.bincount(triplets.ravel(), minlength=len(sample)) > 0
+    words, length = np.diff(sample.offsets)[named].mean(), sample.lengths()[named].mean()
+    return automatic_margin(triplets, start.guess, max(words, 1), distance), float(length)
+
+
+def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
+    """Each `Shard`."""
+    corpus, site = problem.corpus, problem.corpus.site
+    return site.map(
+        _shard,
+        corpus.parts,
+        map(site.keep, share_out(problem.triplets, corpus.first_rows)),
+        corpus.first_places,
+        word_ids=site.share(problem.word_ids),
+        background_share=problem.base.background_share,
+        longest=longest_length(corpus.size, problem.base.background_share),
+        loss=(problem.settings.distance, margin, weight, _hopeless_gap(problem, margin)),
+    )
+
+
+def _hopeless_gap(problem: Problem, margin: float) -> float:
+    """Only a start that has tried to follow the triplets can tell which of them are wrong."""
+    settings = problem.settings
+    has_tried = settings.init == "spectral" and not problem.base.sstats.any()
+    gives_up = has_tried and settings.margin is None and settings.constraint_weight is None
+    return automatic_hopeless_gap(margin, settings.distance) if gives_up else -np.inf
+
+
+def _shard(
+    part: PackedCorpus,
+    touching: ShardTriplets,
+    first_place: int,
+    word_ids: Longs,
+    background_share: float,
+    longest: float,
+    loss: tuple[str, float, float, float],
+) -> Shard:
+    kept = thinned(part.over(word_ids), background_share, longest)
+    tokens = replace(Tokens.lay_out(kept), first_place=first_place)
+    hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
+    return Shard(tokens, hinge, touching.loans)
+
+
+def first_states(problem: Problem, shards: list[Held], begun: Begun, key: int) -> list[Held]:
+    """Each `ShardState`."""
+    corpus, base, site = problem.corpus, problem.base, problem.corpus.site
+    return site.map(
+        _first_state,
+        shards,
+        corpus.parts,
+        corpus.split(begun.sample),
+        corpus.spans(begun.sample),
+        start=begun.start,
+        word_ids=site.share(problem.word_ids),
+        prior=LogitPrior.of(base.alpha, problem.settings.prior_scale),
+        background_share=base.background_share,
+        key=key,
+        runner=site.runner,
+    )
+
+
+def _first_state(
+    shard: Shard,
+    part: PackedCorpus,
+    sampled: Longs,
+    rows_of_start: slice,
+    start: Start,
+    word_ids: Longs,
+    prior: LogitPrior,
+    background_share: float,
+    key: int,
+    runner: Runner,
+) -> ShardState:
+    logits = start.logits[rows_of_start]
+    if len(sampled) < len(part):
+        logits = start.inferred_logits(part.over(word_ids), prior, background_share, runner.workers)
+        logits[sampled] = start.logits[rows_of_start]
+    logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
+    assignments = gibbs.draw_assignments(
+        shard.tokens,
+        mixtures(prior.softmax(logits, runner), prior.num_topics, background_share),
+        start.word_weights,
+        prior.num_topics + bool(background_share),
+        key,
+        runner,
+    )
+    return ShardState(assignments, logits)

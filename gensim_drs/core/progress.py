@@ -1,0 +1,96 @@
+"""How far a fit has come, and the form that this takes in a checkpoint."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gensim_drs.lda.state import DrsState
+from guided_topics.kernels.arrays import padded
+from guided_topics.sharding.sites import Held, Site
+from guided_topics.storage.checkpoints import (
+    Arrays,
+    Checkpoints,
+    Saved,
+    checked,
+    digest,
+    read_arrays,
+)
+
+from .layout import Problem
+from .rounds import Shard, ShardState
+
+
+@dataclass
+class Record:
+    """The part that is plain values."""
+
+    seed: int
+    margin: float
+    weight: float
+    history: list[dict[str, Any]] = field(default_factory=list)
+    kept_round: int = 0
+    """The round whose sample becomes the model, counted from 1."""
+
+
+@dataclass
+class Progress:
+    record: Record
+    alpha: np.ndarray
+    eta: np.ndarray
+    states: list[Held]
+    kept: list[Held]
+
+    def save(self, checkpoints: Checkpoints) -> Saved:
+        priors = {"alpha": self.alpha, "eta": self.eta}
+        rounds, record = len(self.record.history), asdict(self.record)
+        states = [self.states] if self.kept is self.states else [self.states, self.kept]
+        return checkpoints.write(rounds, record, priors, _arrays_of, *states)
+
+    @classmethod
+    def load(cls, saved: Saved, site: Site, shards: list[Held], base: DrsState) -> Self:
+        record, shared = saved.record(Record), saved.shared()
+        alpha = checked(shared, "alpha", base.alpha.shape, base.alpha.dtype)
+        eta = checked(shared, "eta", base.eta.shape, base.eta.dtype)
+
+        def read(prefix: str) -> list[Held]:
+            files = saved.shard_files(len(shards))
+            return site.map(_read_state, shards, files, prefix=prefix, num_topics=len(alpha))
+
+        states = read("")
+        kept = states if record.kept_round == len(record.history) else read("kept_")
+        return cls(record, alpha, eta, states, kept)
+
+
+def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
+    """What must be the same for a fit to resume from another's checkpoint."""
+    base = problem.base
+    settings = asdict(problem.settings)
+    del settings["eval_every"]
+    return settings | {
+        "random_state": seed,
+        "num_topics": len(base.alpha),
+        "triplets": digest(problem.triplets),
+        "embeddings": digest(problem.embeddings),
+        "priors, seed words or earlier counts": digest(
+            base.alpha, base.eta, base.sstats, base.background_counts
+        ),
+    }
+
+
+def _arrays_of(*states: ShardState) -> Arrays:
+    return {
+        prefix + name: getattr(state, name)
+        for prefix, state in zip(("", "kept_"), states, strict=False)
+        for name in ("assignments", "logits")
+    }
+
+
+def _read_state(shard: Shard, file: Path, prefix: str, num_topics: int) -> ShardState:
+    arrays, tokens = read_arrays(file), shard.tokens
+    shape = tokens.num_documents, padded(num_topics + 1)
+    return ShardState(
+        checked(arrays, prefix + "assignments", (len(tokens),), np.uint16, below=num_topics + 1),
+        checked(arrays, prefix + "logits", shape, np.float32),
+    )

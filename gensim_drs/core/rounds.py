@@ -1,0 +1,141 @@
+"""One round of Gibbs-EM (DRS, Algorithm 1) on one shard of documents.
+
+A round changes none of its arguments. It reads the shared counts as they stood before it, and
+returns the shard's new state. The changes to the counts follow from the two states.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.core import gibbs
+from guided_topics.core.threads import Runner
+from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
+from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
+
+from .crossing import Loans
+from .priors import LogitPrior
+from .triplets import Hinge
+
+_ROWS_PER_TASK = 4096
+
+
+class Shard(NamedTuple):
+    """What stays the same for a shard from round to round."""
+
+    tokens: Tokens
+    hinge: Hinge | None
+    loans: Loans
+
+
+class Measures(NamedTuple):
+    """The three terms of Equation 8, and how many triplets hold. They add up over shards."""
+
+    log_likelihood: float = 0.0
+    log_prior: float = 0.0
+    loss: float = 0.0
+    satisfied: int = 0
+
+
+class ShardState(NamedTuple):
+    assignments: Assignments
+    logits: Floats
+    measures: Measures = Measures()
+
+
+class Round(NamedTuple):
+    """What a round is to do."""
+
+    logit_prior: LogitPrior
+    background_share: float
+    sweep_keys: list[int]
+    gradient_steps: int
+
+
+def run_round(
+    shard: Shard,
+    state: ShardState,
+    *,
+    lent_logits: list[Floats],
+    counts: gibbs.TopicCounts,
+    word_prior: gibbs.WordPrior,
+    plan: Round,
+    runner: Runner,
+) -> ShardState:
+    """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
+    tokens, hinge, loans = shard
+    prior, own = plan.logit_prior, tokens.num_documents
+    logits = loans.with_borrowed(state.logits, lent_logits)
+    topics = prior.softmax(logits, runner)
+
+    # E-step: resample the tokens' topics under fixed θ.
+    # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
+    share = plan.background_share
+    topics[:own, prior.num_topics] = share / (1 - share)
+    moves, log_likelihood = gibbs.sweeps(
+        tokens, state.assignments, topics[:own], counts, word_prior, plan.sweep_keys, runner
+    )
+    topics[:own, prior.num_topics] = 0
+    log_likelihood += math.log1p(-share) * tokens.total_count()
+
+    # M-step: climb the objective in λ, given the last sample.
+    def climb(
+        steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
+    ) -> None:
+        sampled = gibbs.count_some_documents(tokens, moves.after, topics.shape[1], start, stop)
+        kernels.active.step_logits(
+            sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
+            steps, logits, topics, start, stop,
+        )  # fmt: skip
+
+    rows = rows_in_cache(topics.shape[1])
+    if hinge:  # it ties documents together, so all take one step before any takes the next
+        for _ in range(plan.gradient_steps):
+            runner.ranges(partial(climb, 1, *hinge.pushes(topics, logits, runner)), own, rows)
+    elif plan.gradient_steps:
+        runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows)
+
+    loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
+    # A view would keep the borrowed rows in memory.
+    logits = logits[:own].copy() if len(logits) > own else logits
+    measures = Measures(log_likelihood, _log_prior(prior, logits, runner), loss, satisfied)
+    return ShardState(moves.after, logits, measures)
+
+
+def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:
+    """Up to a constant."""
+    sums = np.empty(len(logits), np.float32)
+    measure = partial(kernels.active.squared_deviations, logits, prior.mean, sums)
+    runner.ranges(measure, len(logits), _ROWS_PER_TASK)
+    return -prior.precision / 2 * float(sums.sum(dtype=np.float64))
+
+
+def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats:
+    """Each document's shares of the topics and of the background."""
+    if not background_share:
+        return topics
+    mixed = np.multiply(topics, np.float32(1 - background_share), out=empty_table(*topics.shape))
+    mixed[:, num_topics] = background_share
+    return mixed
+
+
+def lend(shard: Shard, state: ShardState) -> Floats:
+    return state.logits[shard.loans.lent]
+
+
+def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.Moves:
+    return gibbs.Moves(shard.tokens, before.assignments, after.assignments)
+
+
+def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
+    return gibbs.count_words(shard.tokens, state.assignments, state.logits.shape[1])
+
+
+def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
+    """For each word, θ summed over its tokens' documents. Fixed point adds up in any order."""
+    sums = shard.tokens.sum_by_word(prior.softmax(state.logits, runner), runner)
+    sums *= TOKEN_WEIGHT
+    return sums[:, : prior.num_topics].astype(np.int64)

@@ -1,0 +1,1 @@
+"""The first topics, from which the rounds go on."""

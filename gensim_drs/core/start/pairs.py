@@ -1,0 +1,90 @@
+"""What the start learns from triplets, seen as pairs that are closer and pairs that are farther."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse import csr_array
+
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, unit_rows
+
+# With this many lessons, what the triplets say and what the words say count equally.
+_EVEN_TRUST = 300
+# A document's pairs are not independent, so together they count as at most this many.
+_MAX_WITNESSES = 5
+_STRETCH = 3
+# How much of a document's own place remains, without which a class could not split into topics.
+_OWN_PLACE = 0.6
+
+
+class Pairs:
+    def __init__(self, triplets: Ids, num_documents: int) -> None:
+        def both_ways(other: int) -> csr_array:
+            ends = (triplets[:, 0], triplets[:, other])
+            pairs = csr_array((np.ones(len(triplets), np.float32), ends), (num_documents,) * 2)
+            return pairs + pairs.T
+
+        self._num_named = int(np.count_nonzero(np.bincount(triplets.ravel())))
+        self._repetition = 1 - self._num_named / triplets.size
+        # Any number of triplets among a few documents teach no more than those documents can.
+        lessons = min(len(triplets), self._num_named)
+        self.trust = lessons / (lessons + _EVEN_TRUST)
+        self.closer, self.farther = both_ways(1), both_ways(2)
+        # With graded similarities most pairs are closer in some triplets and farther in others.
+        # Only a pair that is nearly always closer says that two documents belong together.
+        lead = (self.closer - self.farther).maximum(0)
+        self.affinity = lead.multiply((self.closer + self.farther).power(-1)).power(3).tocsr()
+        self.degrees = self.affinity.sum(axis=1)
+        self._witnesses = self.closer.sum(axis=1) + self.farther.sum(axis=1)
+
+    def weights(self, num_topics: int) -> Floats:
+        """Documents that a person placed count for more in the clustering.
+
+        A few that are named again and again stand for their classes. They then outweigh the rest
+        of the corpus, so that each class gets a cluster.
+        """
+        stands_for = len(self.degrees) / max(self._num_named, 5 * num_topics)
+        return 1 + np.minimum(self.degrees, 4) * np.float32(
+            max(1, stands_for * self._repetition**2 / 2)
+        )
+
+    def reshape(self, points: Floats) -> Floats:
+        """Bring closer pairs together: by a metric for all documents, then pair by pair."""
+        points = unit_rows(points @ self._metric(points))
+        smooth = points
+        for _ in range(10):
+            smooth = (points / 2 + self.affinity @ smooth) / (0.5 + self.degrees)[:, None]
+        return unit_rows(unit_rows(smooth) + _OWN_PLACE * points)
+
+    def _metric(self, points: Floats) -> Floats:
+        """Stretch the directions in which farther documents differ more than closer ones do.
+
+        Other directions keep their scale, so that subjects within a class stay apart.
+        """
+
+        def scatter(pairs: csr_array) -> Doubles:
+            differences = pairs.sum(axis=1)[:, None] * points - pairs @ points
+            return (points.T @ differences).astype(np.float64)
+
+        near, far, identity = scatter(self.closer), scatter(self.farther), np.eye(points.shape[1])
+        # The floor keeps rounding from deciding the metric where closer documents are equal.
+        scale = max(near.trace() / len(near), 1e-3 * far.trace() / len(far), 1e-3)
+        near, far = (self.trust * s / scale + (1.01 - self.trust) * identity for s in (near, far))
+        ratios, directions = eigh(far, near)
+        stretches = directions * np.maximum(ratios - 1, 0) @ directions.T
+        return np.linalg.cholesky(identity + _STRETCH * stretches).astype(np.float32)
+
+    def evidence(self, memberships: Floats) -> Floats:
+        """Log evidence for each document's cluster, from the clusters of its partners.
+
+        It rests on how much more often than by chance two clusters are paired, so it also serves
+        when a class spans several clusters. Where some answers are reversed, it finds that even
+        a farther partner is often from the document's own cluster.
+        """
+        same = np.eye(memberships.shape[1], dtype=np.float32)
+
+        def log_lifts(pairs: csr_array, expected: Floats) -> Floats:
+            counts = memberships.T @ (pairs @ memberships) + 0.1 + 5 * expected
+            ends = counts.sum(axis=0)
+            return pairs @ np.log(memberships @ (counts * ends.sum() / np.outer(ends, ends)))
+
+        evidence = log_lifts(self.closer, same) + log_lifts(self.farther, 1 - same)
+        return evidence / np.maximum(self._witnesses / _MAX_WITNESSES, 1)[:, None]

@@ -1,0 +1,133 @@
+"""The folder that `gensim-drs fit` writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from gensim_drs.core.triplets import check_triplets
+from gensim_drs.lda.model import DrsLdaModel
+from guided_topics.core.checks import whole_number
+from guided_topics.files.reader import PathLike
+from guided_topics.folder import storage
+from guided_topics.folder.answers import Answer, append_answer, read_answers
+from guided_topics.folder.folder import Folder
+from guided_topics.kernels.arrays import Ids
+from guided_topics.report.page import Report
+from guided_topics.report.results import Results, TopicSummary, summarise_topics
+
+from .plain_model import dictionary_of, read_model, settings_of, write_model
+from .report import drs_report
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DrsFolder(Folder):
+    """A fit, with all that went into it. In a notebook it shows its report.
+
+    Attributes
+    ----------
+    model : DrsLdaModel
+    documents
+        Has the lists ``ids``, ``texts``, ``labels`` and ``values``, and the input's ``columns``.
+    preparation
+        ``preparation.counts(texts)`` makes a corpus for the model from any texts.
+    counts : scipy.sparse.csr_array
+        Documents × words.
+    given_triplets : numpy.ndarray
+        From the triplet file, or drawn from the labels or values; without the answers.
+    fitted_triplets : numpy.ndarray
+        The given triplets, then the answers that there were at the time of the fit.
+    """
+
+    command = "gensim-drs"
+
+    model: DrsLdaModel
+    given_triplets: Ids
+    fitted_triplets: Ids
+
+    @cached_property
+    def results(self) -> Results:
+        """The results in documents.csv."""
+        return self._results(self.counts)
+
+    @cached_property
+    def topics(self) -> list[TopicSummary]:
+        names = list(self.settings["seed_words"])
+        vocabulary = self.preparation.vocabulary
+        return summarise_topics(self.model.get_topics(), vocabulary, self.results, names)
+
+    def annotate(self, texts: Sequence[str]) -> Results:
+        return self._results(self.preparation.counts(texts))
+
+    def report(self) -> Report:
+        return drs_report(self)
+
+    def answers(self) -> list[Answer]:
+        """Every answer so far, read afresh from the folder."""
+        return read_answers(self.path / storage.ANSWERS, self.documents)
+
+    def add_answer(self, anchor: int, closer: int, farther: int, *, skipped: bool = False) -> None:
+        """Record one answer, by rows from 0. It is on the disk when this returns."""
+        answer = Answer(anchor, closer, farther, skipped)
+        append_answer(self.path / storage.ANSWERS, self.documents, answer)
+
+    def triplets(self) -> Ids:
+        """The given triplets, then every answer so far that was not skipped."""
+        answered = [answer[:3] for answer in self.answers() if not answer.skipped]
+        return np.vstack([self.given_triplets, check_triplets(answered, len(self.documents))])
+
+    def new_model(
+        self, triplets: ArrayLike | None, *, rows: ArrayLike | None = None, **changes: Any
+    ) -> DrsLdaModel:
+        """Fit with this folder's settings, but for `changes`, and write nothing.
+
+        With `rows`, only those documents are fitted, and `triplets` count within them.
+        """
+        settings = settings_of(self.model) | _own_settings(self.settings) | changes
+        counts = self.counts if rows is None else self.counts[np.asarray(rows)]
+        return DrsLdaModel(counts, id2word=self.model.id2word, triplets=triplets, **settings)
+
+    def refit(self, **options: Any) -> Self:
+        """Fit again on all of `triplets()`, replace the folder's results, and return the new.
+
+        `options`, such as ``progress`` or ``workers``, go to `DrsLdaModel`.
+        """
+        triplets = self.triplets()
+        model = self.new_model(triplets, **options)
+        refitted = replace(self, model=model, fitted_triplets=triplets)
+        refitted._write()
+        return refitted
+
+    def _results(self, counts: csr_array) -> Results:
+        return Results(self.model.transform(counts), np.diff(counts.indptr) > 0)
+
+    def _write(self) -> None:
+        with self._writing(self.results) as stage:
+            write_model(self.model, stage / storage.MODEL)
+            answered = self.fitted_triplets[len(self.given_triplets) :]
+            triplets = stage / storage.MODEL / "triplets.npz"
+            storage.write_arrays(triplets, given=self.given_triplets, answered=answered)
+
+
+def open_folder(path: PathLike) -> DrsFolder:
+    """Open a folder that `gensim-drs fit` or `fit_file` wrote. Nothing in it is unpickled."""
+    folder, settings, documents, preparation, counts = DrsFolder._read_common(path)
+    with storage.checked(Path(path, storage.MANIFEST)):
+        own = _own_settings(settings)
+    dictionary = dictionary_of(preparation.vocabulary, counts)
+    model = read_model(Path(path, storage.MODEL), dictionary, **own)
+    with storage.checked(Path(path, storage.MODEL, "triplets.npz")) as file:
+        saved = storage.read_arrays(file)
+        given, answered = (check_triplets(saved[n], len(documents)) for n in ("given", "answered"))
+    fitted = np.vstack([given, answered])
+    return DrsFolder(folder, settings, documents, preparation, counts, model, given, fitted)
+
+
+def _own_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    seed = whole_number("seed", settings["seed"], 0, 2**32 - 1)
+    return {"random_state": seed, "seed_words": dict(settings["seed_words"])}

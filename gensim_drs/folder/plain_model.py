@@ -1,0 +1,72 @@
+"""A fitted model as arrays and JSON, which are safe to open, unlike gensim's pickles."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gensim.corpora import Dictionary
+from scipy.sparse import csr_array
+
+from gensim_drs.lda.model import DrsLdaModel
+from guided_topics.core.checks import number, whole_number
+from guided_topics.folder import storage
+
+# Saved in full, so that a later release's defaults do not change what a folder gives.
+_SETTINGS = (
+    "num_topics", "passes", "iterations", "gamma_threshold", "distance", "margin",
+    "constraint_weight", "prior_scale", "gibbs_sweeps", "gradient_steps", "tolerance", "init",
+    "background",
+)  # fmt: skip
+_STATE_ARRAYS = ("sstats", "background_counts", "alpha", "eta")
+
+
+def dictionary_of(vocabulary: Sequence[str], counts: csr_array) -> Dictionary:
+    dictionary = Dictionary()
+    dictionary.token2id = {word: at for at, word in enumerate(vocabulary)}
+    dictionary.dfs = dict(
+        enumerate(np.bincount(counts.indices, minlength=len(vocabulary)).tolist())
+    )
+    dictionary.cfs = dict(enumerate(counts.sum(axis=0).tolist()))
+    dictionary.num_docs, dictionary.num_nnz = counts.shape[0], counts.nnz
+    dictionary.num_pos = int(counts.sum())
+    return dictionary
+
+
+def settings_of(model: DrsLdaModel) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _SETTINGS}
+
+
+def write_model(model: DrsLdaModel, folder: Path) -> None:
+    state = model.state
+    arrays = {name: getattr(state, name) for name in _STATE_ARRAYS}
+    if model.training_topics is not None:
+        arrays["training_topics"] = model.training_topics
+    storage.write_arrays(folder / "drs.npz", **arrays)
+    record = {
+        "settings": settings_of(model),
+        "background_share": float(state.background_share),
+        "documents": int(state.numdocs),
+        "history": model.history,
+    }
+    storage.write_json(folder / "drs.json", record)
+
+
+def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel:
+    with storage.checked(folder / "drs.json") as file:
+        record = storage.read_json(file)
+        model = DrsLdaModel(id2word=dictionary, **record["settings"], **more)
+        model.state.background_share = number("background", record["background_share"], 0, 0.99)
+        model.state.numdocs = model.num_updates = whole_number("documents", record["documents"], 0)
+        model.history = list(record["history"])
+    with storage.checked(folder / "drs.npz") as file:
+        arrays = storage.read_arrays(file)
+        if any((values < 0).any() for values in arrays.values()):
+            raise ValueError("it holds negative counts")
+        model.training_topics = topics = arrays.get("training_topics")
+        if topics is not None and topics.shape != (dictionary.num_docs, model.num_topics):
+            raise ValueError("it was fitted to other documents")
+        for name in _STATE_ARRAYS:
+            setattr(model.state, name, arrays[name])
+        model.sync_state()
+    return model

@@ -1,0 +1,1 @@
+"""The gensim adapter: `DrsLdaModel`, its state and its storage."""

@@ -1,0 +1,511 @@
+"""The LdaModel subclass: gensim's interface over our fit and inference."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from gensim import matutils, utils
+from gensim.models.ldamodel import LdaModel
+from numpy.typing import ArrayLike, DTypeLike
+
+from gensim_drs.core.fitting import require_table_memory
+from gensim_drs.core.inference import Inferrer
+from gensim_drs.core.priors import check_alpha, check_eta, is_auto
+from gensim_drs.core.seeds import check_seed_words
+from gensim_drs.core.settings import Settings, check_distance, check_dtype, check_prior_scale
+from gensim_drs.core.triplets import check_triplets, triplet_gaps
+from guided_topics.core.checks import number, whole_number
+from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
+from guided_topics.core.gibbs import MAX_COLUMNS
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.sharding.bags import annotate, is_bag
+from guided_topics.sharding.placement import open_site, working_memory
+from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Site
+from guided_topics.storage.checkpoints import check_folder
+
+from . import likelihood, storage
+from .file_sets import check_set
+from .randomness import RandomSource, random_state_of
+from .state import DrsState, check_state, geometric_means, pseudo_counts
+from .training import fit_model
+from .transformed import SparseForm, TopicCorpus
+from .vocabulary import find_word, vocabulary_size
+
+Folder = str | os.PathLike[str]
+
+logger = logging.getLogger("gensim_drs")
+
+
+class DrsLdaModel(LdaModel):
+    """Topic model with Document Relative Similarities, in place of gensim's `LdaModel`.
+
+    Parameters
+    ----------
+    corpus : iterable of list of (int, float), SciPy matrix of documents × words, or Dask bag
+        Read once. Without it, call `update` later.
+    num_topics, id2word, minimum_probability, minimum_phi_value, per_word_topics, callbacks
+        As in `LdaModel`.
+    passes, iterations : int
+        A pass is up to `iterations` rounds of Gibbs-EM. A plateau ends the whole fit.
+    alpha : float, array of shape (K,), "symmetric", "asymmetric" or "auto"
+        Its proportions set the mean of the Gaussian prior on documents' topic logits, and its
+        size sets the width. "auto" learns the mean.
+    eta : float, array of shape (V,) or (K, V), "symmetric" or "auto"
+        The Dirichlet prior on topics' words. A (K, V) array seeds topics.
+    gamma_threshold : float
+        Inference stops when a step moves a document's topic counts by less, on average.
+    eval_every : int or None
+        Log the objective every so many rounds.
+    random_state : int, RandomState, Generator or None
+        One seed gives the same model for any `workers`.
+    dtype : NumPy float type
+        Of the outputs.
+    distributed : bool
+        Fit on the current Dask client.
+    chunksize, update_every, decay, offset, ns_conf, batch
+        Stored and unused: every round sees the whole corpus.
+    triplets : array of shape (n, 3), optional
+        Row numbers (anchor, closer, farther): the anchor is more like the closer document.
+    distance : "kl" or "euclidean"
+        Between documents' topics: symmetric KL divergence, or squared Euclidean distance.
+    margin, constraint_weight : float or "auto"
+        How much farther the farther document should be, and the weight of any shortfall.
+    prior_scale : float or "auto"
+        The standard deviation of the prior on logits; "auto" takes it from `alpha`.
+    gibbs_sweeps, gradient_steps : int
+        In each round.
+    tolerance : float
+        Stop when the objective gains less a round, in nats per token. 0 runs every round.
+    init : "spectral" or "random"
+        Start from clusters of documents that follow all guidance, or at random.
+    embeddings : array of shape (D, any), optional
+        Such as sentence embeddings, which the spectral start uses beside the words.
+    seed_words : dict of str to list of str, optional
+        Names and seeds the first topics: ``{"billing": ["invoice", "refund"]}``.
+    background : float or "auto"
+        The share of every document that is left to one distribution of common words. That also
+        takes some of a word's repeats, and of the words that topics share. 0 turns it all off.
+    workers : int, optional
+        The most threads to use; by default, one for each core.
+    progress : bool, optional
+        Whether to show a progress bar; by default, on a terminal when a fit is long.
+    max_memory : bytes, or a size such as "2GB", optional
+        Shards beyond it go to a scratch file, which changes no result. By default, half of what
+        the machine or container allows.
+    checkpoint : path of a folder, optional
+        The fit saves its progress there, and the same call resumes from it.
+    client : dask.distributed.Client, optional
+        Fit on this cluster. It is not saved with the model.
+
+    Attributes
+    ----------
+    state : DrsState
+        All that the model has learned.
+    topic_names : list of str
+        The names from `seed_words`, then "topic 2", "topic 3" and so on.
+    training_topics : numpy.ndarray or None
+        The (D, K) topics of the latest fit's documents, as fitted under the triplets.
+        None for a bag, and where they would take over a quarter of `max_memory`.
+    history : list of dict
+        For each round of the latest fit: ``objective`` and ``log_likelihood`` in nats per token,
+        the share of triplets ``satisfied`` (None without any), and the ``seconds`` it took.
+    """
+
+    __module__ = "gensim_drs"  # pickles name the public path, so that this file can move
+
+    # LdaModel.__init__ is not called: it would fill the counts with noise, and fit at once.
+    def __init__(
+        self,
+        corpus: Corpus | None = None,
+        num_topics: int = 100,
+        id2word: Any = None,
+        distributed: bool = False,
+        chunksize: int = 2000,
+        passes: int = 1,
+        update_every: int = 1,
+        alpha: Any = "symmetric",
+        eta: Any = None,
+        decay: float = 0.5,
+        offset: float = 1.0,
+        eval_every: int | None = 10,
+        iterations: int = 50,
+        gamma_threshold: float = 0.001,
+        minimum_probability: float = 0.01,
+        random_state: RandomSource = None,
+        ns_conf: dict[str, Any] | None = None,
+        minimum_phi_value: float = 0.01,
+        per_word_topics: bool = False,
+        callbacks: list[Any] | None = None,
+        dtype: DTypeLike = np.float32,
+        *,
+        triplets: ArrayLike | None = None,
+        distance: str = "kl",
+        margin: float | str = "auto",
+        constraint_weight: float | str = "auto",
+        prior_scale: float | str = "auto",
+        gibbs_sweeps: int = 1,
+        gradient_steps: int = 2,
+        tolerance: float = 5e-4,
+        init: str = "spectral",
+        embeddings: ArrayLike | None = None,
+        seed_words: Mapping[str, Iterable[str]] | None = None,
+        background: float | str = "auto",
+        workers: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | str | None = None,
+        checkpoint: Folder | None = None,
+        client: Any = None,
+        batch: bool = False,
+    ) -> None:
+        if corpus is None and any(x is not None for x in (triplets, embeddings, checkpoint)):
+            raise ValueError(
+                "triplets, embeddings and checkpoint need a corpus. Pass them with it to update()."
+            )
+        self.dtype = check_dtype(dtype)
+        self.num_topics = whole_number("num_topics", num_topics, 1, MAX_COLUMNS - 1)
+        self.distributed, self.dispatcher, self.numworkers = bool(distributed), None, 1
+        self.chunksize, self.update_every, self.batch = chunksize, update_every, batch
+        self.decay, self.offset, self.ns_conf = decay, offset, ns_conf
+        self.passes, self.iterations, self.tolerance = passes, iterations, tolerance
+        self.gibbs_sweeps, self.gradient_steps = gibbs_sweeps, gradient_steps
+        self.distance, self.margin, self.constraint_weight = distance, margin, constraint_weight
+        self.init, self.background, self.prior_scale = init, background, prior_scale
+        self.optimize_alpha, self.optimize_eta = is_auto(alpha), is_auto(eta)
+        self.gamma_threshold, self.per_word_topics = gamma_threshold, per_word_topics
+        self.minimum_probability, self.minimum_phi_value = minimum_probability, minimum_phi_value
+        self.eval_every, self.callbacks, self.progress = eval_every, callbacks, progress
+        self.workers, self.max_memory, self.client = workers, max_memory, client
+        self.random_state = random_state_of(random_state)
+        # Refuse bad settings before reading a long corpus.
+        Settings.of(vars(self))
+        self._sparse_form(None, None, per_word_topics)
+
+        began = time.perf_counter()
+        with self._site_for(corpus, client) as site:
+            source: Any = corpus
+            if id2word is None:
+                if corpus is None:
+                    raise ValueError("Pass a corpus or id2word, so that the vocabulary has a size.")
+                site.set_aside(working_memory(self.num_topics, 0))
+                source = Shards.read(corpus, None, site)
+                id2word = utils.FakeDict(source.num_terms)
+            self._start_untrained(id2word, alpha, eta, seed_words)
+            if corpus is not None:
+                self.update(source, triplets=triplets, embeddings=embeddings, checkpoint=checkpoint)
+                seconds = time.perf_counter() - began
+                self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
+
+    def _start_untrained(self, id2word: Any, alpha: Any, eta: Any, seed_words: Any) -> None:
+        self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
+        require_table_memory(self.num_topics, self.num_terms)
+        self._seeds = check_seed_words(seed_words, id2word, self.num_topics, self.num_terms)
+        unnamed = range(len(self._seeds), self.num_topics)
+        self.topic_names = [*self._seeds, *(f"topic {topic}" for topic in unnamed)]
+
+        self.format_version = storage.FORMAT_VERSION
+        self.num_updates = 0
+        self.training_topics: np.ndarray | None = None
+        self.history: list[dict[str, Any]] = []
+        self.state = DrsState(
+            check_eta(eta, self.num_topics, self.num_terms, self.dtype),
+            check_alpha(alpha, self.num_topics, self.dtype),
+            self.dtype,
+        )
+        self.sync_state()
+
+    @classmethod
+    def from_lda(cls, lda: LdaModel, **settings: Any) -> Self:
+        """Continue from a copy of a fitted `LdaModel`'s topics, under any other `settings`."""
+        inherited = {name: getattr(lda, name) for name in ("id2word", "alpha", "eta", "dtype")}
+        model = cls(None, lda.num_topics, **(inherited | settings))
+        model.state.merge(lda.state)
+        model.state.background_share = getattr(lda.state, "background_share", 0.0)
+        model.num_updates = lda.num_updates
+        model.sync_state()
+        return model
+
+    # Fitting
+
+    def update(
+        self,
+        corpus: Corpus,
+        chunksize: int | None = None,
+        decay: float | None = None,
+        offset: float | None = None,
+        passes: int | None = None,
+        update_every: int | None = None,
+        eval_every: int | None = None,
+        iterations: int | None = None,
+        gamma_threshold: float | None = None,
+        chunks_as_numpy: bool = False,
+        *,
+        triplets: ArrayLike | None = None,
+        embeddings: ArrayLike | None = None,
+        checkpoint: Folder | None = None,
+        client: Any = None,
+    ) -> None:
+        """Fit more documents. Earlier counts act as a prior, so topics keep their ids.
+
+        Arguments are as in the constructor, and hold for this call only. `triplets` number the
+        rows of this `corpus`. After an error or Ctrl-C, the model is as it was.
+        """
+        given = {"passes": passes, "iterations": iterations, "gamma_threshold": gamma_threshold}
+        given["eval_every"] = eval_every
+        settings = Settings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
+        folder = None if checkpoint is None else check_folder(checkpoint)
+        # The constructor may have read the corpus already, to learn the size of the vocabulary.
+        read = corpus if isinstance(corpus, Shards) else None
+        with read.site if read else self._site_for(corpus, client) as site:
+            site.set_aside(working_memory(self.num_topics, self.num_terms))
+            shards = read or Shards.read(corpus, self.num_terms, site)
+            fit_model(self, shards, triplets, embeddings, settings, folder)
+
+    def _site_for(self, corpus: Any, client: Any) -> Site:
+        client = self.client if client is None else client
+        return open_site(corpus, self.workers, self.max_memory, client, self.distributed)
+
+    def _no_variational_step(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Not available: this is a step of gensim's variational fit. Use `update`."""
+        raise NotImplementedError(
+            "DrsLdaModel is fitted by Gibbs-EM, so gensim's variational steps do not apply. "
+            "Call update(corpus), with alpha='auto' or eta='auto' to learn the priors."
+        )
+
+    do_estep = do_mstep = update_alpha = update_eta = _no_variational_step
+
+    # The state
+
+    @property
+    def alpha(self) -> np.ndarray:
+        return self.state.alpha
+
+    @alpha.setter
+    def alpha(self, alpha: Any) -> None:
+        self.state.alpha = check_alpha(alpha, self.num_topics, self.dtype)
+        self.optimize_alpha |= is_auto(alpha)
+        self.sync_state()
+
+    @property
+    def eta(self) -> np.ndarray:
+        return self.state.eta
+
+    @eta.setter
+    def eta(self, eta: Any) -> None:
+        self.state.eta = check_eta(eta, self.num_topics, self.num_terms, self.dtype)
+        self.optimize_eta |= is_auto(eta)
+        self.sync_state()
+
+    @property
+    def background_topic(self) -> np.ndarray | None:
+        """The distribution of common words, of shape (V,); None if the model has no background."""
+        if not self.state.background_share:
+            return None
+        counts = pseudo_counts(self.state)[-1]
+        return (counts / counts.sum()).astype(self.dtype)
+
+    def sync_state(self, current_Elogbeta: np.ndarray | None = None) -> None:
+        """Rebuild all that derives from `state`. Call this after changing or replacing it."""
+        state = self._checked_state()
+        if current_Elogbeta is None:
+            self.expElogbeta = geometric_means(state, self.dtype)
+        else:
+            self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
+        self._cache: tuple[Any, Inferrer] | None = None
+
+    def clear(self) -> None:
+        """Free the record of the latest fit. The state stays, since inference reads it."""
+        self.training_topics, self.history, self._cache = None, [], None
+
+    def _checked_state(self) -> DrsState:
+        return check_state(self.state, self.num_topics, self.num_terms)
+
+    # Documents' topics
+
+    def transform(self, corpus: Corpus) -> np.ndarray:
+        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else.
+
+        A Dask bag gives a lazy bag of rows.
+        """
+        if is_bag(corpus):
+            return annotate(corpus, DrsLdaModel.transform, self)
+        return self._infer(pack_corpus(corpus, self.num_terms)).astype(self.dtype, copy=False)
+
+    def triplet_accuracy(self, corpus: Corpus, triplets: ArrayLike) -> float:
+        """The share of triplets that ``transform(corpus)`` orders rightly; ties count as wrong."""
+        packed = pack_corpus(corpus, self.num_terms)
+        checked, distance = check_triplets(triplets, len(packed)), check_distance(self.distance)
+        if not len(checked):
+            raise ValueError("triplet_accuracy needs at least one triplet.")
+        topics = self._infer(packed)
+        tables = padded_table(topics), padded_table(np.log(topics))
+        return float(np.mean(triplet_gaps(checked, *tables, distance, Runner(1)) > 0))
+
+    def inference(
+        self, chunk: Corpus, collect_sstats: bool = False
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Pseudo-counts θ × (length + Σ alpha) and, if asked, the (K, V) expected word counts."""
+        packed = pack_corpus(chunk, self.num_terms)
+        topics = self._infer(packed)
+        gamma = (topics * (packed.lengths() + self.alpha.sum())[:, None]).astype(self.dtype)
+        if not collect_sstats:
+            return gamma, None
+        return gamma, self._inferrer().word_counts(packed, topics).astype(self.dtype, order="C")
+
+    def get_document_topics(
+        self,
+        bow: Any,
+        minimum_probability: float | None = None,
+        minimum_phi_value: float | None = None,
+        per_word_topics: bool = False,
+    ) -> Any:
+        """As in `LdaModel`, for a document or lazily for a corpus. Options last for one call."""
+        form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
+        if is_bag(bow):
+            return annotate(bow, TopicCorpus, self, form=form)
+        if hasattr(bow, "tocsr"):
+            bow = pack_corpus(bow, self.num_terms)
+        is_corpus, bow = utils.is_corpus(bow)
+        if is_corpus:
+            return TopicCorpus(self, bow, form)
+        document = pack_corpus([bow], self.num_terms)
+        return form.of(document, self._infer(document)[0], self._inferrer(), self.dtype)
+
+    def _sparse_form(self, least: float | None, least_phi: float | None, words: bool) -> SparseForm:
+        least = self.minimum_probability if least is None else least
+        least_phi = self.minimum_phi_value if least_phi is None else least_phi
+        return SparseForm(
+            number("minimum_probability", least or 0, 0),
+            number("minimum_phi_value", least_phi or 0, 0),
+            words,
+        )
+
+    def _infer(self, corpus: PackedCorpus) -> Floats:
+        tolerance = number("gamma_threshold", self.gamma_threshold, 0)
+        return self._inferrer().topics(corpus, tolerance, self.workers)
+
+    def _inferrer(self) -> Inferrer:
+        # Keyed by the state too, since another thread's update may replace it at any time.
+        key, cache = (self.state, self.prior_scale), self._cache
+        if cache is None or cache[0] != key:
+            state = check_state(key[0], self.num_topics, self.num_terms)
+            cache = self._cache = key, Inferrer.of(state, check_prior_scale(key[1]))
+        return cache[1]
+
+    # Likelihood
+
+    def bound(
+        self, corpus: Corpus, gamma: ArrayLike | None = None, subsample_ratio: float = 1.0
+    ) -> float:
+        """A variational lower bound on log p(corpus), in nats. `gamma` replaces inference."""
+        packed = pack_corpus(corpus, self.num_terms)
+        topics = (
+            self._infer(packed)
+            if gamma is None
+            else likelihood.check_gamma(gamma, len(packed), self.num_topics)
+        )
+        prior = self._inferrer().prior
+        return likelihood.evidence_bound(self.state, prior, packed, topics, subsample_ratio)
+
+    def log_perplexity(self, chunk: Corpus, total_docs: int | None = None) -> float:
+        """`bound` per word, as in gensim: a negative number of nats, and not a perplexity."""
+        packed = pack_corpus(chunk, self.num_terms)
+        if not len(packed.words):
+            raise ValueError("These documents hold no words to measure the bound on.")
+        ratio = 1 if total_docs is None else number("total_docs", total_docs, 1) / len(packed)
+        per_word = self.bound(packed, subsample_ratio=ratio) / (ratio * packed.lengths().sum())
+        logger.info("%.3f per-word bound on %d documents", per_word, len(packed))
+        return float(per_word)
+
+    def perplexity(self, corpus: Corpus) -> float:
+        """Held-out perplexity: infer from half of each document's tokens, and score the rest."""
+        seen, held_out = likelihood.split_tokens(pack_corpus(corpus, self.num_terms))
+        return likelihood.perplexity(self.state, held_out, self._infer(seen))
+
+    # Topics' words
+
+    def get_topics(self) -> np.ndarray:
+        """p(word | topic), of shape (K, V)."""
+        return super().get_topics().astype(self.dtype)
+
+    def get_topic_terms(self, topicid: int, topn: int = 10) -> list[tuple[int, Any]]:
+        """A topic's likeliest words, as (id, probability)."""
+        topic = self.state.get_lambda(topicid)
+        topic /= topic.sum()
+        gaps = self.num_terms - len(self.id2word) if isinstance(self.id2word, dict) else 0
+        best = matutils.argsort(topic, topn + gaps, reverse=True)
+        best = [word for word in best if not gaps or word in self.id2word][:topn]
+        return list(zip(best, topic[best].astype(self.dtype), strict=True))
+
+    def show_topics(
+        self, num_topics: int = 10, num_words: int = 10, log: bool = False, formatted: bool = True
+    ) -> list[tuple[int, Any]]:
+        """As in `LdaModel`, but where that picks some topics at random, this takes the largest."""
+        chosen = np.arange(self.num_topics)
+        if 0 <= num_topics < self.num_topics:
+            chosen = np.argsort(-self.state.sstats.sum(axis=1), kind="stable")[:num_topics]
+        show = self.print_topic if formatted else self.show_topic
+        shown = [(topic, show(topic, num_words)) for topic in chosen.tolist()]
+        for topic, words in shown if log else ():
+            logger.info("topic #%d (%.3f): %s", topic, self.alpha[topic], words)
+        return shown
+
+    def get_term_topics(
+        self, word_id: int | str, minimum_probability: float | None = None
+    ) -> list[tuple[int, Any]]:
+        """(topic, p(word | topic)) for a word or its id. See also `topics_given_word`."""
+        least = self.minimum_probability if minimum_probability is None else minimum_probability
+        column = self.get_topics()[:, find_word(word_id, self.id2word, self.num_terms)]
+        return [(topic, value) for topic, value in enumerate(column) if value >= least]
+
+    def topics_given_word(self, word: int | str) -> np.ndarray:
+        """p(topic | word) for a word or its id, of shape (K,): how its tokens were shared out."""
+        counts = self.state.get_lambda()[:, find_word(word, self.id2word, self.num_terms)]
+        return (counts / counts.sum()).astype(self.dtype)
+
+    def diff(self, other: LdaModel, *args: Any, **kwargs: Any) -> tuple[np.ndarray, Any]:
+        """As in `LdaModel`; `other` may be of either class."""
+        if not isinstance(other, LdaModel):
+            raise ValueError(f"other must be an LdaModel, not a {type(other).__name__}.")
+        # gensim wants `other` to be of the caller's own class, so a plain model makes the call.
+        plain = LdaModel.__new__(LdaModel)
+        plain.get_topics, plain.show_topic = self.get_topics, self.show_topic
+        return plain.diff(other, *args, **kwargs)
+
+    # Storage
+
+    def save(
+        self,
+        fname: str | os.PathLike[str],
+        ignore: Any = ("state", "dispatcher"),
+        separately: Any = None,
+        sep_limit: int = 10 * 1024**2,
+        pickle_protocol: int = utils.PICKLE_PROTOCOL,
+    ) -> None:
+        """Write `fname` and the files that belong beside it, in gensim's layout.
+
+        A save that is killed, or that fills the disk, leaves the earlier model loadable.
+        """
+        storage.save_model(self, os.fspath(fname), ignore, separately, sep_limit, pickle_protocol)
+
+    @classmethod
+    def load(cls, fname: str | os.PathLike[str], mmap: str | None = None) -> Any:
+        """Open a model of whichever class was saved. This unpickles: open only files you trust."""
+        check_set(Path(fname))
+        model = super().load(os.fspath(fname), mmap=mmap)
+        if isinstance(model, DrsLdaModel):
+            storage.require_loaded_parts(model, os.fspath(fname), mmap)
+            model._checked_state()
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": None, "client": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        storage.require_known_format(attributes["format_version"])
+        self.__dict__.update(attributes)

@@ -1,0 +1,127 @@
+"""Drive a fit on behalf of a model: passes, callbacks, progress and logs."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from gensim.models.callbacks import Callback
+
+from gensim_drs.core.fitting import Fit
+from gensim_drs.core.settings import Settings
+from gensim_drs.core.start.spectral import check_embeddings
+from gensim_drs.core.triplets import check_triplets
+from guided_topics.core.terminal import progress_bar
+from guided_topics.sharding.shards import Shards
+
+from .randomness import draw_seed, random_state_of
+
+if TYPE_CHECKING:
+    from .model import DrsLdaModel
+
+logger = logging.getLogger("gensim_drs")
+
+
+def fit_model(
+    model: "DrsLdaModel",
+    corpus: Shards,
+    triplets: Any,
+    embeddings: Any,
+    settings: Settings,
+    checkpoint: Any,
+) -> None:
+    """Add the corpus to the model, or after an error leave the model as it was."""
+    triplets = check_triplets(triplets, corpus.size.documents)
+    embeddings = check_embeddings(embeddings, corpus.size.documents)
+    if embeddings is not None and (model.state.sstats.any() or settings.init != "spectral"):
+        raise ValueError(
+            'embeddings guide only the start of the first fit, with init="spectral". '
+            "Leave them out here."
+        )
+    if not settings.passes or not settings.iterations:
+        return
+    if not corpus.size.entries:
+        logger.warning("the corpus holds no words, so there is nothing to fit")
+        return
+
+    model.random_state = random_state_of(model.random_state)
+    is_seeded = model.random_state is not random_state_of(None)
+    with _undone_on_failure(model), ExitStack() as callbacks:
+        fit = Fit(
+            model._checked_state(), corpus, triplets, embeddings, list(model._seeds.values()),
+            settings, draw_seed(model.random_state), is_seeded, checkpoint,
+        )  # fmt: skip
+        model.num_updates += corpus.size.documents
+        model.training_topics = None
+        report = callbacks.enter_context(_metrics_of(model)) if model.callbacks else None
+
+        def after_pass(number: int) -> None:
+            if report or number == settings.passes - 1:
+                model.state, model.history = fit.state(), fit.history
+                model.sync_state()
+            if report:
+                report(number)
+
+        _run_passes(fit, after_pass, model.progress)
+        model.training_topics = None if corpus.from_bag else fit.topics(model.dtype)
+
+
+def _run_passes(fit: Fit, after_pass: Callable[[int], None], progress: bool | None) -> None:
+    """After a plateau the remaining passes are empty, so callbacks still hear of each one."""
+    passes, iterations = fit.settings.passes, fit.settings.iterations
+    eval_every = fit.settings.eval_every
+    with progress_bar(passes * iterations, "round", progress) as bar:
+        bar.update(len(fit.history))  # from a checkpoint
+        for number in range(max(len(fit.history) - 1, 0) // iterations, passes):
+            while len(fit.history) < (number + 1) * iterations and not fit.on_plateau():
+                status = _describe(fit.run_round())
+                bar.set_postfix_str(status, refresh=False)
+                bar.update()
+                if eval_every and len(fit.history) % eval_every == 0:
+                    logger.info("round %d: %s", len(fit.history), status)
+            after_pass(number)
+        bar.total = bar.n
+    logger.info("stopped after %d rounds: %s", len(fit.history), _describe(fit.history[-1]))
+
+
+def _describe(entry: dict[str, Any]) -> str:
+    status = f"objective {entry['objective']:.3f}"
+    if entry["satisfied"] is not None:
+        status += f", {entry['satisfied']:.1%} of triplets satisfied"
+    return status
+
+
+@contextmanager
+def _undone_on_failure(model: Any) -> Iterator[None]:
+    """Put the model back after any error or Ctrl-C. A fit replaces attributes, and edits none."""
+    attributes, random_state = dict(vars(model)), model.random_state.get_state(legacy=False)
+    try:
+        yield
+    except BaseException:
+        model.__dict__ = attributes
+        model.random_state.set_state(random_state)
+        raise
+
+
+@contextmanager
+def _metrics_of(model: Any) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call after each pass, which fills ``model.metrics``."""
+    metrics = model.callbacks
+    # gensim copies the model each pass, and the metrics hold corpora and the previous copy.
+    model.callbacks = None
+    model.metrics = defaultdict(list)
+    callback = Callback(metrics)
+
+    def after_pass(number: int) -> None:
+        for title, value in callback.on_epoch_end(number).items():
+            model.metrics[title].append(value)
+
+    try:
+        callback.set_model(model)
+        yield after_pass
+    finally:
+        model.callbacks = metrics
+        for metric in metrics:
+            for name in vars(metric).keys() & {"model", "other_model"}:
+                setattr(metric, name, None)

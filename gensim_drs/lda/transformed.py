@@ -1,0 +1,75 @@
+"""Documents' topics in gensim's sparse form."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gensim.interfaces import TransformedCorpus
+
+from gensim_drs.core.inference import Inferrer
+from guided_topics import kernels
+from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.kernels.arrays import Floats
+
+if TYPE_CHECKING:
+    from .model import DrsLdaModel
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class SparseForm:
+    minimum_probability: float
+    minimum_phi_value: float
+    per_word_topics: bool
+
+    def listed(self, topics: Floats, dtype: Any) -> list[tuple[int, Any]]:
+        shown = topics.astype(dtype, copy=False)
+        return kernels.active.pairs_at_least(topics, self.minimum_probability, shown)
+
+    def of(self, document: PackedCorpus, topics: Floats, inferrer: Inferrer, dtype: Any) -> Any:
+        """One document's topics and, if asked, each word's topics and their shares of its count."""
+        listed = self.listed(topics, dtype)
+        if not self.per_word_topics:
+            return listed
+        counts = inferrer.entry_counts(document, topics[None])
+        shares = [
+            (word, _at_least(row, max(self.minimum_phi_value, 1e-8), dtype))
+            for word, row in zip(document.words.tolist(), counts, strict=True)
+        ]
+        ranked = [
+            (word, [topic for topic, _ in sorted(pairs, key=lambda pair: -pair[1])])
+            for word, pairs in shares
+        ]
+        return listed, ranked, shares
+
+
+def _at_least(values: np.ndarray, least: float, dtype: Any) -> list[tuple[int, Any]]:
+    (kept,) = (values >= least).nonzero()
+    return list(zip(kept.tolist(), values[kept].astype(dtype, copy=False), strict=True))
+
+
+class TopicCorpus(TransformedCorpus):
+    """A lazy ``model[corpus]`` that infers in batches, and keeps its options to itself."""
+
+    def __init__(self, model: "DrsLdaModel", corpus: Any, form: SparseForm) -> None:
+        super().__init__(model, corpus)
+        self.form = form
+
+    def __iter__(self) -> Iterator[Any]:
+        model, documents, done = self.obj, iter(self.corpus), 0
+        while chunk := pack_corpus(islice(documents, _CHUNK), model.num_terms, done):
+            inferrer = model._inferrer()
+            for row, topics in enumerate(model._infer(chunk)):
+                if self.form.per_word_topics:
+                    yield self.form.of(chunk.rows(row, row + 1), topics, inferrer, model.dtype)
+                else:
+                    yield self.form.listed(topics, model.dtype)
+            done += len(chunk)
+
+    def __getitem__(self, rows: Any) -> Any:
+        if not hasattr(self.corpus, "__getitem__"):
+            raise RuntimeError(f"A corpus of type {type(self.corpus).__name__} cannot be indexed.")
+        return self.obj.get_document_topics(self.corpus[rows], **vars(self.form))

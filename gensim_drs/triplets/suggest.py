@@ -1,0 +1,96 @@
+"""The comparisons that are most worth a person's time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gensim_drs.core.triplets import check_triplets
+from gensim_drs.lda.randomness import RandomSource, generator
+from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.kernels.arrays import Longs
+
+from .common import check_count
+
+# A candidate stands for a topic with odds of its share of that topic to this power.
+_TYPICALITY = 6
+_ATTEMPTS = 200
+
+
+def suggest_triplets(
+    model: Any,
+    corpus: Corpus,
+    n: int,
+    *,
+    asked: ArrayLike | None = None,
+    random_state: RandomSource = None,
+) -> Longs:
+    """Pick the comparisons whose answers would teach `model` the most.
+
+    Of three random documents, usually no two are related, and the answer says nothing. Here the
+    anchor is a document that the model cannot place between two topics, and the candidates are
+    typical of one topic each.
+
+    Parameters
+    ----------
+    model : DrsLdaModel or LdaModel
+    corpus
+        The documents to choose from. Empty ones are never chosen.
+    n : int
+        How many comparisons. A small corpus may have fewer to give.
+    asked : array of shape (any, 3), optional
+        Comparisons already made. None comes again, and their anchors come last.
+    random_state : int, RandomState, Generator or None
+
+    Returns
+    -------
+    numpy.ndarray
+        Rows of (anchor, candidate, candidate). The first candidate is from the anchor's likeliest
+        topic, so shuffle the two before you show them.
+    """
+    n, packed = check_count(n), pack_corpus(corpus, model.num_terms)
+    earlier = check_triplets(asked, len(packed))
+    rows = np.flatnonzero(np.diff(packed.offsets))
+    if len(rows) < 3:
+        raise ValueError(f"A comparison needs three documents with words, not {len(rows)}.")
+    topics = model.inference(packed)[0][rows].astype(np.float64)
+    topics /= topics.sum(axis=1, keepdims=True)
+
+    rivals = np.argsort(-topics, axis=1, kind="stable")[:, [0, min(1, topics.shape[1] - 1)]]
+    first, second = np.take_along_axis(topics, rivals, axis=1).T
+    log_doubt = 2 * np.log(second / first)
+    uses = np.bincount(earlier[:, 0], minlength=len(packed))[rows]
+    random = generator(random_state)
+
+    seen = {_question(*triplet) for triplet in earlier.tolist()}
+    chosen: list[list[int]] = []
+    failures = 0
+    while len(chosen) < n and failures < _ATTEMPTS:
+        # Gumbel noise makes sorting a weighted draw without replacement.
+        order = np.lexsort([-log_doubt - random.gumbel(size=len(rows)), uses])
+        anchors = order[: n - len(chosen)]
+        uses[anchors] += 1
+        # Once the typical documents are used up, others must serve.
+        candidates = _typical_of(rivals[anchors], topics, _TYPICALITY / 2**failures, random)
+        before = len(chosen)
+        for triplet in rows[np.column_stack([anchors, candidates])].tolist():
+            if len(set(triplet)) == 3 and _question(*triplet) not in seen:
+                seen.add(_question(*triplet))
+                chosen.append(triplet)
+        failures += len(chosen) == before
+    return np.array(chosen, np.int64).reshape(-1, 3)
+
+
+def _question(anchor: int, *candidates: int) -> tuple[int, ...]:
+    return anchor, *sorted(candidates)
+
+
+def _typical_of(
+    wanted: Longs, topics: np.ndarray, power: float, random: np.random.Generator
+) -> Longs:
+    documents = np.empty_like(wanted)
+    for topic in np.unique(wanted):
+        odds = topics[:, topic] ** power
+        places = wanted == topic
+        documents[places] = random.choice(len(odds), places.sum(), p=odds / odds.sum())
+    return documents

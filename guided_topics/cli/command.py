@@ -1,0 +1,115 @@
+"""The options and the printout of both `evaluate` commands."""
+
+import math
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from guided_topics.core.messages import InputError
+from guided_topics.evaluation.predictions import score_name
+from guided_topics.folder.folder import Folder
+from guided_topics.folder.folders import Evaluation, Scores
+from guided_topics.folder.storage import REPLACED, SWEEP, is_within, require_writable
+
+from .command_line import plain_messages, say
+
+File = Annotated[
+    Path | None,
+    Argument(help="Other documents to measure on; by default, the fitted ones.", metavar="[FILE]"),
+]
+Reference = Annotated[
+    Path | None, Option(help="Measure coherence against these texts instead.", metavar="FILE")
+]
+WordPairs = Annotated[
+    Path | None,
+    Option(help="Two words and people's score of their similarity, a line.", metavar="FILE"),
+]
+Seeds = Annotated[int, Option(help="Fits to compare for stability; 1 skips that.", metavar="N")]
+Top = Annotated[int, Option(help="How many of each topic's words to judge.", metavar="N")]
+Sizes = Annotated[
+    str | None, Option("--sweep", help="Also fit these numbers of topics.", metavar="5,10,20")
+]
+Plot = Annotated[
+    Path | None, Option(help="The sweep's plot; by default DIR/sweep.html.", metavar="PAGE.html")
+]
+TrueLabels = Annotated[
+    str | None, Option(help="FILE's column of labels; by default as fitted.", metavar="C")
+]
+TrueValues = Annotated[
+    str | None, Option(help="FILE's column of values; by default as fitted.", metavar="C")
+]
+
+
+def run(
+    open_folder: Callable[[Path], Folder],
+    evaluate: Callable[..., Evaluation],
+    folder: Path,
+    sweep: str | None,
+    plot: Path | None,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    with plain_messages():
+        opened, sizes = open_folder(folder), _sizes(sweep)
+        if plot:
+            _check_plot(plot, sizes, folder, overwrite)
+        plot = plot or folder / SWEEP
+        if sizes:
+            require_writable(plot.parent)
+        evaluation = evaluate(opened, sweep=sizes, **options)
+        show_scores(evaluation.scores)
+        for line in _tables(evaluation, opened):
+            say(line)
+        if evaluation.sweep:
+            evaluation.sweep.save_plot(plot)
+            say(f"Open {plot} for the plot.")
+
+
+def show_scores(groups: Scores) -> None:
+    for heading, scores in groups.items():
+        say(heading)
+        for name, value in scores.items():
+            say(f"  {score_name(name):<18}{_spell(value):>10}")
+        say()
+
+
+def _sizes(sweep: str | None) -> list[int]:
+    parts = (sweep or "").replace(",", " ").split()
+    if not all(part.isdecimal() for part in parts):
+        raise ValueError(f"--sweep takes numbers of topics, such as 5,10,20, not {sweep!r}.")
+    return list(map(int, parts))
+
+
+def _check_plot(plot: Path, sizes: list[int], folder: Path, overwrite: bool) -> None:
+    """Refuse before any fit what would fail after all of them."""
+    if not sizes:
+        raise ValueError("--plot needs --sweep, such as --sweep 5,10,20.")
+    if plot.suffix.lower() != ".html" or plot.is_dir() or is_within(plot, folder, REPLACED):
+        raise InputError("The plot is a web page of its own. Pass --plot sweep.html.")
+    if plot.exists() and not overwrite:
+        raise InputError(f"{plot} exists. Pass --overwrite to replace it, or another --plot.")
+
+
+def _tables(evaluation: Evaluation, folder: Folder) -> Iterator[str]:
+    shown = [name for name in ("npmi", "c_v", "stability") if name in evaluation.topics]
+    width = shutil.get_terminal_size((100, 0)).columns - 1
+    yield _row(["topic", *map(score_name, shown)])
+    for topic in folder.topics:
+        cells = [str(topic.id), *(_spell(evaluation.topics[name][topic.id]) for name in shown)]
+        yield f"{_row(cells)}  {topic.name}"[: max(width, 60)]
+
+    if evaluation.sweep:
+        yield ""
+        yield _row(list(map(score_name, evaluation.sweep.rows[0])), 16)
+        yield from (_row(list(map(_spell, row.values())), 16) for row in evaluation.sweep.rows)
+
+
+def _row(cells: Sequence[str], width: int = 11) -> str:
+    return cells[0].rjust(6) + "".join(cell.rjust(width) for cell in cells[1:])
+
+
+def _spell(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else "-" if math.isnan(value) else f"{value:,.3f}"

@@ -1,0 +1,1 @@
+"""The packed corpus, the sampler, threads and checks."""

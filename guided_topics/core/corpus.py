@@ -1,0 +1,208 @@
+"""A bag-of-words corpus as three flat arrays, checked once on the way in."""
+
+from __future__ import annotations
+
+import itertools
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.kernels.arrays import Floats, Ids, Longs
+
+from .checks import TooLargeError, require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Document = Iterable[tuple[int, float]]
+Corpus = Iterable[Document]
+
+MAX_TERMS = 2**31 - 1
+MAX_COUNT = 1e12
+_CHUNK = 1024
+
+
+class WordIdError(IndexError, ValueError):
+    """A word id lies outside the vocabulary."""
+
+
+@dataclass(frozen=True)
+class PackedCorpus:
+    """Compressed sparse rows. Ids rise strictly within a document, and counts are positive."""
+
+    offsets: Longs
+    words: Ids
+    counts: Floats
+    num_terms: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[list[tuple[int, float]]]:
+        for start, stop in zip(self.offsets[:-1], self.offsets[1:], strict=True):
+            words, counts = self.words[start:stop].tolist(), self.counts[start:stop].tolist()
+            yield list(zip(words, counts, strict=True))
+
+    def lengths(self) -> np.ndarray:
+        """The summed counts of each document."""
+        lengths = np.zeros(len(self))
+        filled = np.flatnonzero(np.diff(self.offsets))
+        lengths[filled] = np.add.reduceat(self.counts, self.offsets[filled], dtype=np.float64)
+        return lengths
+
+    def rows(self, start: int, stop: int) -> PackedCorpus:
+        """A view of documents `start` to `stop`."""
+        offsets = self.offsets[start : stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        words, counts = self.words[entries], self.counts[entries]
+        return PackedCorpus(offsets - offsets[0], words, counts, self.num_terms)
+
+    def take(self, rows: np.ndarray) -> PackedCorpus:
+        """A copy of these documents."""
+        sizes = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        return PackedCorpus(offsets, self.words[entries], self.counts[entries], self.num_terms)
+
+    def chunks(self, size: int) -> Iterator[tuple[slice, PackedCorpus]]:
+        """Views of `size` documents at a time, each with its rows."""
+        for start in range(0, len(self), size):
+            yield slice(start, start + size), self.rows(start, start + size)
+
+    def matrix(self, values: np.ndarray | None = None) -> csr_array:
+        """A documents × terms view, with `values` in place of the counts if they are given."""
+        from scipy.sparse import csr_array
+
+        # SciPy would copy the ids to match 64-bit offsets.
+        offsets = self.offsets.astype(np.int32) if len(self.words) < 2**31 else self.offsets
+        values = self.counts if values is None else values
+        return csr_array((values, self.words, offsets), shape=(len(self), self.num_terms))
+
+    def over(self, word_ids: Longs) -> PackedCorpus:
+        """Number the words by their places in `word_ids`, which rise and include all in use."""
+        if len(word_ids) == self.num_terms:
+            return self
+        new_ids = np.zeros(self.num_terms, np.int32)
+        new_ids[word_ids] = np.arange(len(word_ids))
+        return PackedCorpus(self.offsets, new_ids[self.words], self.counts, len(word_ids))
+
+
+def concatenate(parts: Sequence[PackedCorpus]) -> PackedCorpus:
+    if len(parts) == 1:
+        return parts[0]
+    return PackedCorpus(
+        np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])),
+        np.concatenate([part.words for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+        max(part.num_terms for part in parts),
+    )
+
+
+def pack_chunks(corpus: Any, num_terms: int | None) -> Iterator[PackedCorpus]:
+    """`pack_corpus`, a few documents at a time. There is at least one chunk."""
+    if isinstance(corpus, PackedCorpus) or hasattr(corpus, "tocsr") or not _is_corpus(corpus):
+        yield pack_corpus(corpus, num_terms)
+        return
+    documents = iter(corpus)
+    for first_row in itertools.count(0, _CHUNK):
+        chunk = pack_corpus(itertools.islice(documents, _CHUNK), num_terms, first_row)
+        yield chunk
+        if len(chunk) < _CHUNK:
+            return
+
+
+def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -> PackedCorpus:
+    """Read a gensim-style corpus once, or a SciPy matrix whose rows are documents.
+
+    Empty documents keep their row, and an id repeated in a document is summed.
+    Without `num_terms`, the vocabulary ends at the largest id. Errors number the documents
+    from `first_row`, for a corpus that is read in chunks.
+    """
+    if isinstance(corpus, PackedCorpus) and num_terms in (None, corpus.num_terms):
+        return corpus
+    if hasattr(corpus, "tocsr"):
+        return _pack_matrix(corpus, num_terms)
+    if not _is_corpus(corpus):
+        raise TypeError(
+            f"The corpus must be an iterable of documents, each a list of (word id, count) "
+            f"pairs as Dictionary.doc2bow returns, not {reprlib.repr(corpus)}."
+        )
+    limit = MAX_TERMS if num_terms is None else num_terms
+    offsets, words, counts, ordered = kernels.active.pack_documents(
+        corpus, limit, MAX_COUNT, lambda row, *culprits: _refuse(limit, first_row + row, *culprits)
+    )
+    ids = np.frombuffer(words, np.int32)
+    if num_terms is None:
+        num_terms = int(ids.max(initial=-1)) + 1
+    packed = PackedCorpus(
+        np.frombuffer(offsets, np.int64), ids, np.frombuffer(counts, np.float32), num_terms
+    )
+    return packed if ordered else _canonical(packed.matrix(), num_terms)
+
+
+def _is_corpus(corpus: Any) -> bool:
+    # Calling iter() to find out could open a stream that can be read only once.
+    can_iterate = hasattr(corpus, "__iter__") or hasattr(corpus, "__getitem__")
+    return can_iterate and not isinstance(corpus, str | bytes)
+
+
+def _pack_matrix(matrix: Any, num_terms: int | None) -> PackedCorpus:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"A sparse corpus needs real counts in rows of documents and columns of words, "
+            f"not shape {matrix.shape} of {matrix.dtype}."
+        )
+    require_memory(8 * matrix.shape[0], f"{matrix.shape[0]:,} documents", "Pass fewer rows.")
+    matrix = matrix.tocsr(copy=True)
+    matrix.check_format()
+    num_terms = min(matrix.shape[1], MAX_TERMS) if num_terms is None else num_terms
+    good = (matrix.data >= 0) & (matrix.data <= MAX_COUNT) & (matrix.indices < num_terms)
+    if not good.all():
+        entry = good.argmin()
+        row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
+        _refuse(num_terms, row, None, (matrix.indices[entry].item(), matrix.data[entry].item()))
+    return _canonical(matrix.astype(np.float32, copy=False), num_terms)
+
+
+def _canonical(matrix: csr_array, num_terms: int) -> PackedCorpus:
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    words = matrix.indices.astype(np.int32, copy=False)
+    return PackedCorpus(matrix.indptr.astype(np.int64), words, matrix.data, num_terms)
+
+
+def _refuse(num_terms: int, row: int, document: Any, entry: Any) -> NoReturn:
+    """Say what is wrong with an entry that could not be packed."""
+    is_pair = isinstance(entry, tuple | list | np.ndarray) and np.iterable(entry)
+    if not (is_pair and len(entry) == 2 and all(isinstance(part, Real) for part in entry)):
+        verb = "is" if entry is document else "holds"
+        raise _NotPairsError(
+            f"Document {row} {verb} {reprlib.repr(entry)}, but a corpus is a list of documents, "
+            "each a list of (word id, count) pairs. Convert tokens with Dictionary.doc2bow."
+        )
+    word, count = entry
+    if word != word or abs(word) == np.inf or word % 1:
+        raise ValueError(f"Document {row} has word id {word}, but ids must be whole numbers.")
+    if not 0 <= word < num_terms:
+        raise WordIdError(
+            f"Document {row} has word id {word}, but the vocabulary has {num_terms} words "
+            f"(ids 0 to {num_terms - 1}). Rebuild the corpus with the model's dictionary."
+        )
+    if MAX_COUNT < count < np.inf:
+        raise TooLargeError(
+            f"Document {row} counts word {word} {count} times, which could not fit in memory. "
+            "Check that the pairs are (word id, count), or scale the counts down."
+        )
+    raise ValueError(
+        f"Document {row} has count {count} for word {word}, but counts must be finite "
+        "and not negative."
+    )
+
+
+class _NotPairsError(TypeError, ValueError):
+    """gensim raises either type here, depending on the length of the first token."""

@@ -1,0 +1,274 @@
+"""Collapsed Gibbs sampling of tokens' topics, given each document's mixture of topics.
+
+Tables have a column for each topic, and are padded to whole vectors (`arrays.padded`).
+A mixture is zero in the padding.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.kernels.arrays import (
+    LANES,
+    Assignments,
+    Doubles,
+    Floats,
+    Longs,
+    empty_table,
+    padded_table,
+    rows_in_cache,
+    zero_table,
+)
+
+from .threads import Runner
+from .tokens import TOKEN_WEIGHT, Tokens
+
+MAX_COLUMNS = 2**16
+
+# Up to here, reading a word's whole row is quicker than listing the topics that it is in.
+MAX_DENSE_COLUMNS = 128
+
+# Products of a smaller prior with a mixture could underflow in single precision.
+LEAST_PRIOR = 1e-15
+
+
+@dataclass
+class WordPrior:
+    """Pseudo-counts for the words of the corpus, and their sums over the whole vocabulary."""
+
+    table: Floats
+    totals: Doubles
+    num_columns: int
+    least: float
+
+    @classmethod
+    def of(cls, pseudo_counts: np.ndarray, totals: np.ndarray | None = None) -> "WordPrior":
+        """From (words, columns) pseudo-counts; pass `totals` if they leave out unused words."""
+        num_columns = pseudo_counts.shape[1]
+        table = padded_table(pseudo_counts)
+        np.maximum(table, LEAST_PRIOR, out=table)
+        padded_totals = np.ones(table.shape[1])
+        padded_totals[:num_columns] = np.maximum(
+            pseudo_counts.sum(axis=0, dtype=np.float64) if totals is None else totals, LEAST_PRIOR
+        )
+        return cls(table, padded_totals, num_columns, float(table[:, :num_columns].min()))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """Each word's least and greatest pseudo-count."""
+        table = self.table[:, : self.num_columns]
+        return np.column_stack([table.min(axis=1), table.max(axis=1)])
+
+
+@dataclass
+class TopicCounts:
+    """Fixed-point counts of words in topics."""
+
+    by_word: Longs
+    totals: Longs
+
+    def copy(self) -> "TopicCounts":
+        return TopicCounts(self.by_word.copy(), self.totals.copy())
+
+    def __add__(self, other: "TopicCounts") -> "TopicCounts":
+        return TopicCounts(self.by_word + other.by_word, self.totals + other.totals)
+
+    def in_tokens(self, num_columns: int) -> Doubles:
+        """The (words, columns) counts, with 1 for a whole token."""
+        return self.by_word[:, :num_columns] / TOKEN_WEIGHT
+
+
+class Moves(NamedTuple):
+    """Changes to the counts, held as the tokens' topics before and after.
+
+    That is smaller than a table of changes, which adding them to zeros would give.
+    """
+
+    tokens: Tokens
+    before: Assignments
+    after: Assignments
+
+    def add_to(self, counts: TopicCounts, runner: Runner) -> None:
+        tokens = self.tokens
+        changes = [np.zeros_like(counts.totals) for _ in range(tokens.num_blocks)]
+
+        def move_block(block: int) -> None:
+            start, stop = tokens.block_starts[block : block + 2]
+            kernels.active.move_counts(
+                tokens.words, tokens.weights, self.before, self.after,
+                counts.by_word, changes[block], start, stop,
+            )  # fmt: skip
+
+        runner.each(move_block, tokens.num_blocks)
+        counts.totals = counts.totals + np.sum(changes, axis=0)
+
+
+def random_key(seed: int, *purpose: int) -> int:
+    """A 64-bit key for the kernels' random numbers, such as that of one sweep of one round."""
+    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
+
+
+def draw_assignments(
+    tokens: Tokens,
+    mixtures: Floats,
+    word_weights: Floats,
+    num_columns: int,
+    key: int,
+    runner: Runner,
+) -> Assignments:
+    """Give every token a first topic, in proportion to mixture × word weight."""
+    assignments = np.empty(len(tokens), np.uint16)
+    draw = partial(
+        kernels.active.draw_assignments,
+        tokens.words, tokens.documents, word_weights, mixtures,
+        num_columns, key, tokens.first_place, assignments,
+    )  # fmt: skip
+    runner.ranges(draw, len(tokens), 2**17)
+    return assignments
+
+
+def count_words(tokens: Tokens, assignments: Assignments, width: int) -> TopicCounts:
+    by_word = np.zeros((tokens.num_terms, width), np.int64)
+    kernels.active.count_word_topics(tokens.words, tokens.weights, assignments, by_word)
+    return TopicCounts(by_word, by_word.sum(axis=0))
+
+
+def count_documents(tokens: Tokens, assignments: Assignments, width: int, runner: Runner) -> Floats:
+    """How many of each document's tokens each topic holds."""
+    counts = empty_table(tokens.num_documents, width)
+
+    def count(start: int, stop: int) -> None:
+        counts[start:stop] = count_some_documents(tokens, assignments, width, start, stop)
+
+    runner.ranges(count, len(counts), rows_in_cache(width))
+    return counts
+
+
+def count_some_documents(
+    tokens: Tokens, assignments: Assignments, width: int, start: int, stop: int
+) -> Floats:
+    counts = zero_table(stop - start, width)
+    kernels.active.count_document_topics(
+        tokens.documents, tokens.weights, tokens.block_starts, assignments, counts, start, stop
+    )
+    return counts
+
+
+def sweep(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    key: int,
+    runner: Runner,
+) -> tuple[Moves, float]:
+    """Resample every token, changing no argument.
+
+    Also returns the tokens' log likelihood, each left out of the counts that predict it.
+
+    With the mixtures fixed, words interact only through the topic totals. Blocks therefore run
+    side by side on the totals as they stood before the sweep. A corpus of one block is small
+    enough for that lag to matter, so its totals follow every draw, and its sampler is exact.
+    """
+    is_sparse = tokens.num_blocks > 1 and prior.num_columns > MAX_DENSE_COLUMNS
+    sampler = _sparse_sweep if is_sparse else _dense_sweep
+    after, log_likelihood = sampler(tokens, assignments, mixtures, counts, prior, key, runner)
+    return Moves(tokens, assignments, after), log_likelihood
+
+
+def _dense_sweep(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    key: int,
+    runner: Runner,
+) -> tuple[Assignments, float]:
+    after = assignments.copy()
+    totals = counts.totals / TOKEN_WEIGHT + prior.totals
+    live_totals = totals if tokens.num_blocks == 1 else None
+    if live_totals is None:
+        mixtures = _scaled(mixtures, (1 / totals).astype(np.float32), runner)
+    log_likelihoods = np.zeros(tokens.num_blocks)
+
+    def sweep_block(block: int) -> None:
+        start, stop = tokens.block_starts[block : block + 2]
+        rows = slice(*tokens.block_words[block : block + 2])
+        log_likelihoods[block] = kernels.active.sweep_block(
+            tokens.words, tokens.documents, tokens.weights, start, stop,
+            rows.start, counts.by_word[rows], prior.table[rows], mixtures, live_totals, after,
+            prior.num_columns, prior.least, key, tokens.first_place,
+        )  # fmt: skip
+
+    runner.each(sweep_block, tokens.num_blocks)
+    return after, float(log_likelihoods.sum())
+
+
+def _scaled(table: Floats, factors: Floats, runner: Runner) -> Floats:
+    scaled = empty_table(*table.shape)
+
+    def scale(start: int, stop: int) -> None:
+        np.multiply(table[start:stop], factors, out=scaled[start:stop])
+
+    runner.ranges(scale, len(table), 4 * rows_in_cache(len(factors)))
+    return scaled
+
+
+def _sparse_sweep(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    key: int,
+    runner: Runner,
+) -> tuple[Assignments, float]:
+    """Each task reads all the mixtures, so a thread takes all its blocks as one task."""
+    after, slots = assignments.copy(), np.empty(len(tokens), np.uint16)
+    inverse_totals = (1 / (counts.totals / TOKEN_WEIGHT + prior.totals)).astype(np.float32)
+    first_groups = np.empty(tokens.num_terms, np.uint32)
+    starts, words, prior_ranges = tokens.block_starts, tokens.block_words, prior.ranges
+    log_likelihoods: list[int] = []
+
+    def sweep_blocks(first: int, stop: int) -> None:
+        # Room for full lists. Only the pages that short ones reach are ever touched.
+        most = (words[stop] - words[first]) * mixtures.shape[1] // LANES
+        groups, used = empty_table(most + 2, kernels.active.GROUP_WIDTH), 0
+        for block in range(first, stop):
+            own = slice(starts[block], starts[block + 1])
+            used = kernels.active.list_block(
+                tokens.words[own], assignments[own], words[block], words[block + 1],
+                counts.by_word, prior.table, prior_ranges, prior.num_columns,
+                used, groups, first_groups, slots[own],
+            )  # fmt: skip
+        log_likelihood = kernels.active.sweep_listed_blocks(
+            tokens.words, tokens.documents, tokens.weights, starts[first : stop + 1],
+            groups, first_groups, slots, after, mixtures, inverse_totals, key, tokens.first_place,
+        )  # fmt: skip
+        log_likelihoods.append(log_likelihood)
+
+    runner.ranges(sweep_blocks, tokens.num_blocks, -(-tokens.num_blocks // runner.workers))
+    return after, sum(log_likelihoods) / TOKEN_WEIGHT
+
+
+def sweeps(
+    tokens: Tokens,
+    assignments: Assignments,
+    mixtures: Floats,
+    counts: TopicCounts,
+    prior: WordPrior,
+    keys: list[int],
+    runner: Runner,
+) -> tuple[Moves, float]:
+    """`sweep` once for each key. Returns the net moves, and the last log likelihood."""
+    moves, log_likelihood = sweep(tokens, assignments, mixtures, counts, prior, keys[0], runner)
+    counts = counts.copy() if keys[1:] else counts
+    for key in keys[1:]:
+        moves.add_to(counts, runner)
+        moves, log_likelihood = sweep(tokens, moves.after, mixtures, counts, prior, key, runner)
+    return Moves(tokens, assignments, moves.after), log_likelihood

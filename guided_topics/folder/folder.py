@@ -1,0 +1,166 @@
+"""What the folders of both commands hold alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from guided_topics.core.messages import InputError, counted, warn
+from guided_topics.files.documents import Documents, find_text_column
+from guided_topics.files.reader import PathLike, open_table
+from guided_topics.files.table import Row
+from guided_topics.files.writer import write_table
+from guided_topics.report.page import Report
+from guided_topics.report.results import Results, TopicSummary, topic_rows
+from guided_topics.storage.staging import staged_folder
+from guided_topics.text.preparation import Preparation, with_progress
+
+from . import storage
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Folder(ABC):
+    command: ClassVar[str]
+
+    path: Path
+    settings: dict[str, Any]
+    documents: Documents
+    preparation: Preparation
+    counts: csr_array
+    """Documents × the preparation's vocabulary."""
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.topics), 'topic')} of {counted(len(self.documents), 'document')}"
+        return f"<{type(self).__name__} {self.path}: {size}>"
+
+    @property
+    @abstractmethod
+    def topics(self) -> list[TopicSummary]:
+        """The rows of topics.csv."""
+
+    @abstractmethod
+    def annotate(self, texts: Sequence[str]) -> Results:
+        """The results for any texts, each from its own words alone."""
+
+    @abstractmethod
+    def report(self) -> Report:
+        """The views of report.html, for a notebook."""
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+    def apply(
+        self,
+        file: PathLike,
+        out: PathLike,
+        *,
+        text_column: str | None = None,
+        encoding: str | None = None,
+        overwrite: bool = False,
+        progress: bool | None = None,
+    ) -> int:
+        """Stream `file` to the table `out`, with the results after each row; return the rows."""
+        self._check_table(Path(file), Path(out), overwrite)
+        fitted = self.documents.reading.text_column
+        table = open_table(file, [text_column] if text_column else [str(fitted), "text"], encoding)
+        text = find_text_column(table, text_column, fitted)
+        unknown = 0
+
+        def rows() -> Iterator[list[str]]:
+            nonlocal unknown
+            for batch in _batches(with_progress(table, 0, "Applying", progress)):
+                results = self.annotate([cells[text] for cells in batch])
+                unknown += results.unknown
+                yield from results.rows(batch, self.topics)
+
+        count = write_table(Path(out), table.columns + self.annotate([]).columns(), rows())
+        _warn_of_unknown(unknown, count)
+        return count
+
+    @contextmanager
+    def _writing(self, results: Results) -> Iterator[Path]:
+        """Write the common files, and yield the staged folder for the rest."""
+        _warn_of_unknown(results.unknown, len(self.documents))
+        with staged_folder(self.path) as stage:
+            write_table(stage / storage.TOPICS, *topic_rows(self.topics))
+            columns = [*self.documents.columns, *results.columns()]
+            rows = results.rows(self.documents.rows(), self.topics)
+            write_table(stage / storage.DOCUMENTS, columns, rows)
+            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
+            (model := stage / storage.MODEL).mkdir()
+            storage.write_json(model / "documents.json", self.documents.to_json())
+            storage.write_json(model / "preparation.json", self.preparation.to_json())
+            storage.write_arrays(
+                model / "counts.npz",
+                counts=self.counts.data,
+                words=self.counts.indices.astype(np.int32),
+                offsets=self.counts.indptr,
+            )
+            yield stage
+            storage.write_manifest(stage, self.command, self.settings)
+
+    @classmethod
+    def _read_common(cls, path: PathLike) -> tuple[Any, ...]:
+        """The fields above, in order."""
+        from scipy.sparse import csr_array
+
+        settings = storage.read_manifest(folder := Path(path), cls.command)
+        storage.verify(folder)
+        with storage.checked(folder / storage.MODEL / "documents.json") as file:
+            documents = Documents.from_json(storage.read_json(file))
+        with storage.checked(folder / storage.MODEL / "preparation.json") as file:
+            preparation = Preparation.from_json(storage.read_json(file))
+        with storage.checked(folder / storage.MODEL / "counts.npz") as file:
+            saved, shape = storage.read_arrays(file), (len(documents), len(preparation.vocabulary))
+            counts = csr_array((saved["counts"], saved["words"], saved["offsets"]), shape)
+            counts.check_format()
+        return folder.resolve(), settings, documents, preparation, counts
+
+    def _check_table(self, file: Path, out: Path, overwrite: bool) -> None:
+        ours = [*storage.REPLACED, storage.ANSWERS]
+        if storage.is_same(out, file) or storage.is_within(out, self.path, ours):
+            raise InputError(f"{out} is the input, or part of the model. Pass another --out.")
+        if out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".gz", ".xz"):
+            raise InputError(f"The table is written as CSV, so pass --out {out.stem}.csv.")
+        if out.exists() and not out.is_file():
+            raise InputError(f"{out} is a folder or a device. Pass --out with a file's name.")
+        if out.exists() and not overwrite:
+            raise InputError(f"{out} exists. Pass --overwrite to replace it, or another --out.")
+        storage.require_writable(out.parent)
+
+
+def sizes_of(folder: Folder) -> dict[str, str]:
+    """The figures that head a report."""
+    sizes = len(folder.documents), len(folder.topics), len(folder.preparation.vocabulary)
+    return dict(zip(("documents", "topics", "words"), map("{:,}".format, sizes), strict=True))
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[list[str]]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row.cells)
+        size += sum(map(len, row.cells))
+        if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _warn_of_unknown(unknown: int, count: int) -> None:
+    if unknown:
+        warn(
+            f"No word is known in {unknown:,} of {counted(count, 'text')}. "
+            "Their rows have TRUE under no_known_words."
+        )

@@ -1,0 +1,1 @@
+"""Atomic writes, arrays on disk and checkpoints."""

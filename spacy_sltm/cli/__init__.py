@@ -1,0 +1,5 @@
+"""The spacy-sltm command."""
+
+from .cli import app
+
+__all__ = ["app"]

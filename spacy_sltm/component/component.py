@@ -1,0 +1,336 @@
+"""The "sltm" pipeline component."""
+
+import copyreg
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span, Token
+from spacy.training import Example, validate_examples
+from thinc.api import Model, NumpyOps
+
+from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.sharding.placement import open_site
+from spacy_sltm.core.arguments import listed, require_one_each, split_dev
+from spacy_sltm.core.bags import Labelled
+from spacy_sltm.core.fitting import fit_network, start_network
+from spacy_sltm.core.labels.given_labels import with_text_labels
+from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.model import SltmModel
+from spacy_sltm.core.prediction.tuning import TUNING_SCHEDULES, Tuner
+from spacy_sltm.core.storage import Archive, read_folder, reading, write_folder
+
+from . import examples as given
+from .config import DEFAULT_CONFIG, ComponentConfig
+from .extensions import annotate, register_extensions
+from .features import TokenKeys
+from .scoring import score_outputs
+from .trained import Annotated, Predictions, Trained, pose_problem
+
+_MOST_DEV_EXAMPLES = 5000
+_PARAMETERS = ("E", "W", "b")
+
+
+@Language.factory(
+    "sltm",
+    assigns=["doc.cats"],
+    default_config=DEFAULT_CONFIG,
+    default_score_weights={"sltm_score": 1.0},
+)
+def make_sltm(
+    nlp: Language,
+    name: str,
+    num_topics: Any,
+    task: Any,
+    method: Any,
+    word_loss_weight: Any,
+    class_weight: Any,
+    attr: Any,
+    stop_words: Any,
+    seed: Any,
+    workers: Any,
+    prefix: Any,
+) -> "SltmComponent":
+    # The values are typed Any so that they reach our checks, whose errors say what to do.
+    return SltmComponent(
+        nlp, name, num_topics=num_topics, task=task, method=method,
+        word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
+        stop_words=stop_words, seed=seed, workers=workers, prefix=prefix,
+    )  # fmt: skip
+
+
+class SltmComponent(TrainablePipe):
+    """Gives each Doc a label or a number, and its topics.
+
+    ``nlp.add_pipe("sltm", config=settings)`` makes one with the same `settings`.
+    """
+
+    def __init__(self, nlp: Language, name: str = "sltm", **settings: Any) -> None:
+        config = ComponentConfig(**settings)
+        self.vocab, self.name, self.cfg = nlp.vocab, name, vars(config)
+        self._nlp, self._config = nlp, config
+        self._added_labels: list[str] = []
+        self._adopt(None)
+        register_extensions(config.prefix)
+
+    def _adopt(self, trained: Trained | None) -> None:
+        """Switch to another model in one step, once nothing more can fail."""
+        tables = trained.network.predictor.parameters if trained else (None, None, None)
+        parameters: Any = dict(zip(_PARAMETERS, tables, strict=True))
+        self.model: Model = Model(
+            "sltm", _forward, params=parameters, attrs={"predict": self.predict}, ops=NumpyOps()
+        )
+        self._trained = trained
+        self._tuner: Tuner | None = None
+
+    @property
+    def _fitted(self) -> Trained:
+        if self._trained is None:
+            raise ValueError(
+                f"The component '{self.name}' has not been trained. Call its method "
+                "fit(texts, labels), or nlp.initialize(lambda: examples) and then nlp.update."
+            )
+        return self._trained
+
+    @property
+    def topic_model(self) -> SltmModel:
+        return self._fitted.model
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(str, self._trained.model.labels if self._trained else self._added_labels))
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def bias(self) -> Doubles:
+        """The part of each label's logit that `explain` gives to no token."""
+        predictor = self._fitted.network.predictor
+        return predictor.sharpness * predictor.bias[0, : len(self.labels)].astype(np.float64)
+
+    def add_label(self, label: str) -> int:
+        """Declare a label before training. Returns 1 if it is new."""
+        if not isinstance(label, str):
+            raise ValueError(f"A label must be a string, such as {str(label)!r}, not {label!r}.")
+        if label in self.labels:
+            return 0
+        if self._trained:
+            raise ValueError(
+                f"The topics of '{self.name}' were fitted to its labels, so {label!r} cannot be "
+                "added. Refit: call fit or initialize again with examples of every label."
+            )
+        self._added_labels.append(label)
+        return 1
+
+    def fit(
+        self,
+        texts: Iterable[str | Doc],
+        labels: Iterable[Any],
+        *,
+        dev: tuple[Iterable[str | Doc], Iterable[Any]] | None = None,
+        client: Any = None,
+    ) -> Self:
+        """Train both stages from scratch, and leave the other components as they are.
+
+        texts: Strings or Docs.
+        labels: For each a label, a list of labels, a number or a `cats` dict; None if unlabelled.
+        dev: (texts, labels) to stop training and calibrate by. Without it, some are held out.
+        client: A Dask client, on whose cluster to train. The texts are tokenized here.
+        """
+        config, settings = self._config, self._config.settings(self._nlp)
+        train = self._read_texts(texts, listed("labels", labels), "")
+        held = None if dev is None else self._read_texts(*split_dev(dev), "development ")
+        scheme = LabelScheme.learn(
+            train.annotations, config.task, settings.class_weight, self._added_labels
+        )
+        stop_words = config.stop_words_of(self._nlp)
+        with open_site(None, settings.workers, None, client) as site:
+            problem, features = pose_problem(
+                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+            )
+            self._adopt(Trained.of(fit_network(problem, settings), features, settings.workers))
+        return self
+
+    def _read_texts(self, texts: Any, annotations: list[Any], part: str) -> Annotated:
+        subject = f"{part}document".capitalize()
+        annotations = with_text_labels(annotations, self._config.task, subject)
+        docs = given.as_docs(texts, self._nlp, subject)
+        tokens = self._tokens(docs, self._config.attr)
+        require_one_each(len(tokens.offsets) - 1, annotations, part)
+        return Annotated(tokens, annotations)
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Iterable[str] | None = None,
+        corpus: Callable | None = None,
+        dev: Callable | None = None,
+    ) -> None:
+        """Fit the topics. `update` then tunes the predictions.
+
+        labels: The keys of `cats` to learn; by default, all of them.
+        corpus: A reader such as ``${corpora.train}``, to use in place of `get_examples`.
+        dev: A reader of examples to calibrate by; by default, the config's development corpus.
+        """
+        if not callable(get_examples):
+            raise TypeError("initialize takes a function that returns examples: lambda: examples.")
+        nlp = self._nlp = nlp or self._nlp
+        config, settings = self._config, self._config.settings(nlp)
+        chosen = None if labels is None else [str(label) for label in listed("labels", labels)]
+        train = self._read_examples(corpus(nlp) if corpus else get_examples(), chosen)
+        given.refuse_sample(train.annotations, nlp, self.name, is_whole=corpus is not None)
+        declared = self._added_labels if chosen is None else chosen
+        scheme = LabelScheme.learn(
+            train.annotations, config.task, settings.class_weight, declared, "Example"
+        )
+        held = None
+        if reader := dev or given.configured_dev(nlp):
+            held = self._read_examples(islice(reader(nlp), _MOST_DEV_EXAMPLES), scheme.labels)
+            held = held if dev or any(held.annotations) else None
+        given.warn_if_unscored(nlp, f"{config.prefix}_score")
+
+        stop_words = config.stop_words_of(nlp)
+        with open_site(None, settings.workers, None, None) as site:
+            problem, features = pose_problem(
+                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+            )
+            self._adopt(Trained.of(start_network(problem, settings), features, settings.workers))
+        self._start_tuning(problem.dev)
+
+    def _read_examples(self, examples: Iterable[Example], labels: Any) -> Annotated:
+        annotations: list[Any] = []
+
+        def docs() -> Iterator[Doc]:
+            for row, example in enumerate(examples):
+                annotations.append(given.cats_of(example, row, labels))
+                yield example.predicted
+
+        return Annotated(self._tokens(docs(), self._config.attr), annotations)
+
+    def _tokens(self, docs: Iterable[Doc], attr: str | None = None) -> TokenKeys:
+        attr = attr or self._fitted.features.attr
+        docs = given.with_lemmas(docs, self._nlp, self) if attr == "LEMMA" else docs
+        return TokenKeys.of(docs, attr)
+
+    def _start_tuning(self, dev: Labelled | None = None) -> Tuner:
+        network, seed = self._fitted.network, self._config.settings(self._nlp).seed
+        schedule = TUNING_SCHEDULES[network.method]
+        self._tuner = Tuner(network.predictor, network.scheme, schedule, seed, dev)
+        return self._tuner
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Any = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Gather the prediction stage's gradients, leaving out a share `drop` of the features."""
+        losses = {} if losses is None else losses
+        examples = list(examples)
+        validate_examples(examples, "SltmComponent.update")
+        trained, tuner = self._fitted, self._tuner or self._start_tuning()
+        annotations = given.known_cats(examples, self._fitted.network.scheme)
+        given.warn_of_new_labels(examples, annotations, self.name)
+        targets = trained.network.scheme.encode(annotations, "Example")
+        corpus = trained.features.bags(self._tokens(example.predicted for example in examples))
+        loss = tuner.gather(Labelled(corpus, targets), drop)
+        losses[self.name] = losses.get(self.name, 0.0) + loss
+        if sgd not in (None, False):
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Any) -> None:
+        """Step by RMSprop. `sgd` is not used: thinc's optimizers would rewrite every embedding."""
+        if self._tuner:
+            self._tuner.step()
+
+    def predict(self, docs: Iterable[Doc]) -> Predictions:
+        """The Docs' probabilities or scaled numbers, topics and embeddings."""
+        return self._fitted.predict(self._tokens(docs))
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Predictions) -> None:
+        annotate(docs, predictions, self._fitted.network.scheme, self._config.prefix)
+
+    def explain(self, doc: Doc) -> Doubles:
+        """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it."""
+        if not isinstance(doc, Doc):
+            raise TypeError(f"explain takes a Doc, not a {type(doc).__name__}. Pass nlp(text).")
+        return self._fitted.explain(self._tokens([doc]))
+
+    def embed(self, part: Doc | Span | Token) -> Floats:
+        """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole."""
+        if not isinstance(part, Doc | Span | Token):
+            raise TypeError(f"embed takes a Doc, Span or Token, not a {type(part).__name__}.")
+        span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
+        keys, _, stores = self._tokens([span.doc])
+        tokens = TokenKeys(keys[span.start : span.end], np.array([0, len(span)]), stores)
+        return self._fitted.predict(tokens).embeddings[0].copy()
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``."""
+        examples, prefix = list(examples), self._config.prefix
+        # Predict anew, since a later component may have written the same keys of doc.cats.
+        outputs = self.predict(example.predicted for example in examples).outputs
+        annotations = given.known_cats(examples, self._fitted.network.scheme)
+        scores = score_outputs(outputs, annotations, self._fitted.network.scheme)
+        own = {f"{prefix}_score": scores["cats_score"]}
+        if "cats_mae" in scores:
+            own[f"{prefix}_mae"] = scores.pop("cats_mae")
+        return own | scores if prefix == DEFAULT_CONFIG["prefix"] else own
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        archive = self._trained.archive() if self._trained else Archive()
+        archive.header["added_labels"] = self._added_labels
+        return archive.to_bytes()
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        return self._restore(bytes_data, "these bytes")
+
+    def to_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> None:
+        write_folder(path, self.to_bytes())
+
+    def from_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> Self:
+        return self._restore(read_folder(path), path)
+
+    def _restore(self, data: bytes, source: object) -> Self:
+        with reading(source):
+            archive = Archive.from_bytes(data)
+            if "added_labels" not in archive.header:
+                raise ValueError("it is not a component's, so open it with SltmModel.load")
+            added_labels = archive.strings("added_labels")
+            trained = (
+                Trained.from_archive(archive, self._config.workers) if archive.arrays else None
+            )
+        if trained:
+            self._config.warn_of_overrides(trained)
+        self._added_labels = added_labels
+        self._adopt(trained)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The pipeline refers back to this object, so it must travel as state, not as an argument.
+        state = self.vocab, self._nlp, self.name, self.cfg, self.to_bytes()
+        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.vocab, self._nlp, self.name, self.cfg, data = state
+        self._config = ComponentConfig(**self.cfg)
+        self._restore(data, "a pickle")
+        register_extensions(self._config.prefix)
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Doubles, Callable]:
+    def backprop(gradient: Any) -> NoReturn:
+        raise NotImplementedError("SLTM's gradients are sparse. Train it with its update method.")
+
+    return model.attrs["predict"](docs).outputs, backprop

@@ -1,0 +1,79 @@
+"""The component's config, and what it leaves to the pipeline."""
+
+import reprlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+
+from guided_topics.core.checks import one_of
+from spacy_sltm.core.labels.given_labels import label_text
+from spacy_sltm.core.settings import Settings
+
+from .extensions import checked_prefix
+from .features import ATTRS
+from .trained import Trained
+
+
+@dataclass
+class ComponentConfig:
+    num_topics: Any = None
+    task: Any = "classification"
+    method: Any = "auto"
+    word_loss_weight: Any = 0.5
+    class_weight: Any = None
+    attr: Any = "LOWER"
+    stop_words: Any = None
+    seed: Any = None
+    workers: Any = None
+    prefix: Any = "sltm"
+
+    def __post_init__(self) -> None:
+        self._settings(0)
+        one_of("attr", self.attr, ATTRS)
+        checked_prefix(self.prefix)
+        words = [] if self.stop_words is None else self.stop_words
+        if isinstance(words, str) or not (np.iterable(words) and set(map(type, words)) <= {str}):
+            raise ValueError(
+                f"stop_words must be a list of words, or null for those of the language, "
+                f"not {reprlib.repr(words)}."
+            )
+
+    def settings(self, nlp: Language) -> Settings:
+        return self._settings(nlp.config.interpolate()["training"].get("seed") or 0)
+
+    def _settings(self, training_seed: int) -> Settings:
+        weights = self.class_weight
+        if isinstance(weights, Mapping):
+            weights = {label_text(label): weight for label, weight in weights.items()}
+        seed = training_seed if self.seed is None else self.seed
+        return Settings(
+            self.num_topics, self.task, self.method, self.word_loss_weight,
+            weights, seed, self.workers,
+        )  # fmt: skip
+
+    def stop_words_of(self, nlp: Language) -> set[str]:
+        words = nlp.Defaults.stop_words if self.stop_words is None else self.stop_words
+        return {word.lower() for word in words}
+
+    def warn_of_overrides(self, trained: Trained) -> None:
+        """A loaded model stays as it was trained, whatever the config now says."""
+        fixed = {
+            "num_topics": trained.model.num_topics,
+            "task": trained.network.scheme.task,
+            "method": trained.network.method,
+            "attr": trained.features.attr,
+        }
+        for name, value in fixed.items():
+            if getattr(self, name) not in (value, DEFAULT_CONFIG[name]):
+                warnings.warn(
+                    f"The config has {name}={getattr(self, name)!r}, but the loaded model was "
+                    f"trained with {value!r}. The new value takes effect at the next fit.",
+                    stacklevel=2,
+                )
+
+
+DEFAULT_CONFIG = asdict(ComponentConfig())

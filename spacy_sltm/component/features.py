@@ -1,0 +1,226 @@
+"""Docs as bags of features, each of which points back to the tokens that it came from.
+
+Ids run through the topic words, then the other words, then words' first letters, then pairs of
+neighbouring words. Only the topic words are public.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from spacy.attrs import IDS
+from spacy.strings import get_string_id
+from spacy.tokens import Doc
+
+from guided_topics import kernels
+from guided_topics.core.checks import one_of
+from guided_topics.core.corpus import PackedCorpus, concatenate
+from guided_topics.kernels.arrays import Longs
+from spacy_sltm.core.storage import Archive
+
+# Rising keys, and how often each was met.
+Tally = tuple[np.ndarray, np.ndarray]
+
+ATTRS = ("LOWER", "NORM", "LEMMA")
+
+STEM_LENGTH = 4
+_MOST_PAIRS = 2**17
+_TOKENS_PER_CHUNK = 2**19
+# With fewer documents than this, a word found in only one may still be a topic word.
+_FEW_DOCUMENTS = 50
+
+
+class TokenKeys(NamedTuple):
+    """The tokens of some Docs as one array of string ids, which is far smaller than the Docs."""
+
+    keys: np.ndarray
+    offsets: Longs
+    stores: list[Any]
+    """The Docs' string stores."""
+
+    @classmethod
+    def of(cls, docs: Iterable[Doc], attr: str) -> Self:
+        arrays: list[np.ndarray] = [np.empty(0, np.uint64)]
+        stores = {}
+        attr_id = IDS[attr]
+        for doc in docs:
+            arrays.append(doc.to_array(attr_id))
+            stores[id(doc.vocab)] = doc.vocab.strings
+        offsets = np.cumsum([len(array) for array in arrays], dtype=np.int64)
+        return cls(np.concatenate(arrays), offsets, list(stores.values()))
+
+    def documents(self) -> Longs:
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def pair_starts(self) -> Longs:
+        """The tokens that another follows in the same document."""
+        follows = np.ones(len(self.keys) + 1, bool)
+        follows[self.offsets] = False
+        return np.flatnonzero(follows[1:-1])
+
+    def chunks(self) -> Iterator["TokenKeys"]:
+        """Views of whole documents, small enough that the work on one needs little memory."""
+        starts = np.searchsorted(self.offsets, range(0, max(len(self.keys), 1), _TOKENS_PER_CHUNK))
+        for start, stop in pairwise([*np.unique(starts), len(self.offsets) - 1]):
+            offsets = self.offsets[start : stop + 1]
+            yield TokenKeys(self.keys[offsets[0] : offsets[-1]], offsets - offsets[0], self.stores)
+
+    def text_of(self, key: int) -> str:
+        return next((store[key] for store in self.stores if key in store), "")
+
+
+class Occurrences(NamedTuple):
+    """Features, each with its first and last token. They differ only for a pair."""
+
+    features: Longs
+    first_tokens: Longs
+    last_tokens: Longs
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    attr: str
+    words: list[str]
+    num_topic_words: int
+    stems: list[str]
+    pairs: Longs
+    """First word × number of words + second word, in rising order."""
+
+    def __len__(self) -> int:
+        return len(self.words) + len(self.stems) + len(self.pairs)
+
+    @classmethod
+    def learn(
+        cls,
+        tokens: TokenKeys,
+        attr: str,
+        stop_words: Collection[str],
+        words_only: bool,
+        extra_words: Iterable[str] = (),
+    ) -> Self:
+        keys, frequencies = _summed(map(_document_frequencies, tokens.chunks()), np.uint64)
+        words = [tokens.text_of(key) for key in keys.tolist()]
+        can_be_topical = np.array([_is_content(word, stop_words) for word in words], bool)
+        is_topical = can_be_topical & (frequencies > 1)
+        if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
+            is_topical = can_be_topical
+        order = sorted(range(len(words)), key=lambda word: (not is_topical[word], words[word]))
+        words, words_by_key = [words[word] for word in order], np.argsort(order).astype(np.int64)
+        num_topic_words = int(is_topical.sum())
+        if words_only:
+            return cls(attr, words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
+
+        stems = sorted({word[:STEM_LENGTH] for word in words if len(word) >= STEM_LENGTH})
+        words += sorted(set(extra_words).difference(words))
+
+        def pair_counts(part: TokenKeys) -> Tally:
+            ids, starts = words_by_key[_places(keys, part.keys)], part.pair_starts()
+            return np.unique(ids[starts] * len(words) + ids[starts + 1], return_counts=True)
+
+        pairs, counts = _summed(map(pair_counts, tokens.chunks()), np.int64)
+        commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
+        return cls(attr, words, num_topic_words, stems, pairs[np.sort(commonest)])
+
+    def store(self, archive: Archive) -> None:
+        """Add what the model's own archive, which holds the topic words, does not."""
+        other_words = self.words[self.num_topic_words :]
+        archive.header.update(attr=self.attr, other_words=other_words, stems=self.stems)
+        archive.arrays["pairs"] = self.pairs
+
+    @classmethod
+    def restore(cls, archive: Archive) -> Self:
+        topic_words = archive.strings("words")
+        table = cls(
+            one_of("attr", archive.header["attr"], ATTRS),
+            topic_words + archive.strings("other_words"),
+            len(topic_words),
+            archive.strings("stems"),
+            archive.array("pairs", np.int64, None),
+        )
+        if len(table) != len(archive.arrays["embeddings"]) or (np.diff(table.pairs) <= 0).any():
+            raise ValueError("its features do not match its embeddings")
+        return table
+
+    def bags(self, tokens: TokenKeys) -> PackedCorpus:
+        return concatenate([self._bags(part) for part in tokens.chunks()])
+
+    def _bags(self, tokens: TokenKeys) -> PackedCorpus:
+        found = self.find(tokens)
+        cells = tokens.documents()[found.first_tokens] * len(self) + found.features
+        cells, counts = np.unique(cells, return_counts=True)
+        offsets = np.searchsorted(cells, np.arange(len(tokens.offsets)) * len(self))
+        features = (cells % len(self)).astype(np.int32)
+        return PackedCorpus(offsets, features, counts.astype(np.float32), len(self))
+
+    def find(self, tokens: TokenKeys) -> Occurrences:
+        sorted_keys, words_by_key = self._word_index
+        words = words_by_key[_places(sorted_keys, tokens.keys)]
+        stems, unknown = self._stems_of_words[words], np.flatnonzero(words < 0)
+        if self.stems and len(unknown):
+            keys, of_token = np.unique(tokens.keys[unknown], return_inverse=True)
+            found = [self._stem_of(tokens.text_of(key)) for key in keys.tolist()]
+            stems[unknown] = np.array(found)[of_token]
+
+        starts = tokens.pair_starts()
+        starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
+        pairs = _places(self.pairs, words[starts] * len(self.words) + words[starts + 1])
+        starts, pairs = starts[pairs >= 0], pairs[pairs >= 0] + len(self.words) + len(self.stems)
+
+        known, stemmed = np.flatnonzero(words >= 0), np.flatnonzero(stems >= 0)
+        return Occurrences(
+            np.concatenate([words[known], stems[stemmed], pairs]),
+            np.concatenate([known, stemmed, starts]),
+            np.concatenate([known, stemmed, starts + 1]),
+        )
+
+    # The two arrays below end in -1, so that looking up -1 (not found) gives -1.
+
+    @cached_property
+    def _word_index(self) -> tuple[np.ndarray, Longs]:
+        """The words' string ids in rising order, and which word each is."""
+        keys = np.array([get_string_id(word) for word in self.words], np.uint64)
+        order = np.argsort(keys)
+        return keys[order], np.append(order, -1)
+
+    @cached_property
+    def _stems_of_words(self) -> Longs:
+        return np.array([*map(self._stem_of, self.words), -1], np.int64)
+
+    @cached_property
+    def _stem_features(self) -> dict[str, int]:
+        return {stem: feature for feature, stem in enumerate(self.stems, len(self.words))}
+
+    def _stem_of(self, word: str) -> int:
+        return self._stem_features.get(word[:STEM_LENGTH], -1)
+
+
+def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
+    """Where each key is in `sorted_keys`, or -1."""
+    places = np.empty(len(keys), np.int64)
+    kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), places)
+    return places
+
+
+def _is_content(word: str, stop_words: Collection[str]) -> bool:
+    return any(map(str.isalpha, word)) and word.lower() not in stop_words
+
+
+def _document_frequencies(tokens: TokenKeys) -> Tally:
+    keys = np.unique(tokens.keys)
+    cells = np.sort(tokens.documents() * len(keys) + _places(keys, tokens.keys))
+    return keys, np.bincount(cells[np.diff(cells, prepend=-1) > 0] % len(keys))
+
+
+def _summed(tallies: Iterable[Tally], dtype: type) -> Tally:
+    keys: np.ndarray = np.empty(0, dtype)
+    counts = np.empty(0, np.int64)
+    for more_keys, more_counts in tallies:
+        places = _places(keys, more_keys)
+        counts[places[places >= 0]] += more_counts[places >= 0]
+        gaps = np.searchsorted(keys, more_keys[places < 0])
+        keys = np.insert(keys, gaps, more_keys[places < 0])
+        counts = np.insert(counts, gaps, more_counts[places < 0])
+    return keys, counts

@@ -1,0 +1,111 @@
+"""A fitted model together with the table that turns Docs into its features."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from spacy.vectors import Vectors
+
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.sharding.sites import Site
+from spacy_sltm.core.bags import Labelled
+from spacy_sltm.core.fitting import Problem, read_corpus
+from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.model import SltmModel
+from spacy_sltm.core.network import Network
+from spacy_sltm.core.prediction.vectors import common_words, directions
+from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.storage import Archive
+
+from .features import FeatureTable, TokenKeys
+
+
+class Annotated(NamedTuple):
+    """Some documents' tokens and annotations, without their Docs."""
+
+    tokens: TokenKeys
+    annotations: list[Any]
+
+
+class Predictions(NamedTuple):
+    outputs: Doubles
+    topics: Floats
+    embeddings: Floats
+
+
+def pose_problem(
+    train: Annotated,
+    dev: Annotated | None,
+    scheme: LabelScheme,
+    attr: str,
+    stop_words: Collection[str],
+    vectors: object,
+    settings: Settings,
+    site: Site,
+) -> tuple[Problem, FeatureTable]:
+    is_paper = settings.method == "paper"
+    usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
+    extra_words = common_words(usable) if usable else ()
+    features = FeatureTable.learn(train.tokens, attr, stop_words, is_paper, extra_words)
+    corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
+    targets = scheme.encode(train.annotations)
+    held = (
+        dev
+        and Labelled(
+            features.bags(dev.tokens), scheme.encode(dev.annotations, "Development document")
+        ).for_development()
+    )
+    can_be_topical = np.ones(features.num_topic_words, bool)
+    word_vectors = directions(usable, features.words) if usable else None
+    return Problem(corpus, targets, held, scheme, can_be_topical, word_vectors), features
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: SltmModel
+    features: FeatureTable
+
+    @classmethod
+    def of(cls, network: Network, features: FeatureTable, workers: int | None) -> Self:
+        topic_words = features.words[: features.num_topic_words]
+        return cls(SltmModel._of(network, topic_words, workers), features)
+
+    @property
+    def network(self) -> Network:
+        return self.model._network
+
+    def archive(self) -> Archive:
+        archive = self.model._archive()
+        self.features.store(archive)
+        return archive
+
+    @classmethod
+    def from_archive(cls, archive: Archive, workers: int | None) -> Self:
+        return cls(SltmModel._from_archive(archive, workers), FeatureTable.restore(archive))
+
+    def predict(self, tokens: TokenKeys) -> Predictions:
+        network, corpus = self.network, self.features.bags(tokens)
+        with Runner(self.model.workers) as runner:
+            return Predictions(
+                network.outputs(corpus, runner),
+                network.topics.infer(corpus, runner),
+                network.embed(corpus, runner),
+            )
+
+    def explain(self, tokens: TokenKeys) -> Doubles:
+        """Split each feature's part in one document's logits evenly among its tokens."""
+        predictor, found = self.network.predictor, self.features.find(tokens)
+        corpus = self.features.bags(tokens)
+        weighted = predictor.weigh(corpus)
+        weights = np.zeros(len(corpus.words))
+        weights[np.searchsorted(corpus.words, weighted.words)] = weighted.counts
+        logits = predictor.project(predictor.embeddings[corpus.words])
+        parts = logits * (predictor.sharpness * weights / corpus.counts)[:, None]
+
+        halves = parts[np.searchsorted(corpus.words, found.features)] / 2
+        shares = np.zeros((len(tokens.keys), parts.shape[1]))
+        np.add.at(shares, found.first_tokens, halves)
+        np.add.at(shares, found.last_tokens, halves)
+        return shares

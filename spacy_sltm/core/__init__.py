@@ -1,0 +1,1 @@
+"""`SltmModel` and its fit, on arrays alone."""

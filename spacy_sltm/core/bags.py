@@ -1,0 +1,107 @@
+"""Selections from a packed corpus, and weighted sums over its documents."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.core.corpus import PackedCorpus, concatenate
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Floats, Ids, zero_table
+
+from .labels.labels import Targets
+
+DOCUMENTS_PER_TASK = 2048
+
+# A feature is taken to be in this many average documents too, and is never ignored altogether.
+_PRIOR_DOCUMENTS, _LEAST_ATTENTION = 4, 0.3
+
+
+class Labelled(NamedTuple):
+    corpus: PackedCorpus
+    targets: Targets
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        return Labelled(self.corpus.take(rows), self.targets.take(rows))
+
+    def for_development(self) -> "Labelled":
+        """The labelled documents, which are all that can judge a model."""
+        if not len(self.targets.labelled):
+            raise ValueError("No development document has a label. Label some, or leave dev out.")
+        return self.take(self.targets.labelled)
+
+
+def entry_documents(corpus: PackedCorpus) -> Ids:
+    """The document of each entry."""
+    return np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
+
+
+def keep_words(corpus: PackedCorpus, is_kept: np.ndarray) -> PackedCorpus:
+    """Drop the words that `is_kept` rules out or does not reach. The others keep their ids."""
+
+    def kept_of(part: PackedCorpus) -> PackedCorpus:
+        entries = np.flatnonzero(verdicts.take(part.words, mode="clip"))
+        offsets = np.searchsorted(entries, part.offsets)
+        return PackedCorpus(offsets, part.words[entries], part.counts[entries], len(is_kept))
+
+    if corpus.num_terms == len(is_kept) and is_kept.all():
+        return corpus
+    verdicts = np.append(is_kept, False)  # the last is for every id beyond
+    parts = [kept_of(part) for _, part in corpus.chunks(DOCUMENTS_PER_TASK)]
+    return concatenate(parts or [kept_of(corpus)])
+
+
+def document_frequencies(corpus: PackedCorpus) -> np.ndarray:
+    frequencies = np.zeros(corpus.num_terms, np.int64)
+    np.add.at(frequencies, corpus.words, 1)  # bincount would make a 64-bit copy of the ids
+    return frequencies
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """How much of each feature's embedding goes into a document's."""
+
+    feature_weights: Floats
+    is_tfidf: bool
+
+    @classmethod
+    def tfidf(cls, corpus: PackedCorpus, is_known: np.ndarray | None = None) -> Self:
+        """Unless it `is_known` otherwise, a feature that no document has is ignored."""
+        frequencies = document_frequencies(corpus)
+        inverse = 1 + np.log((1 + len(corpus)) / (1 + frequencies))
+        is_known = frequencies > 0 if is_known is None else is_known
+        return cls(np.where(is_known, inverse, 0).astype(np.float32), True)
+
+    def attending_to(self, groups: Floats, corpus: PackedCorpus) -> Self:
+        """Weigh up the features whose documents' groups stray from the corpus's as a whole."""
+        presence = corpus.matrix(np.ones(len(corpus.words), np.float32))
+        strays = presence.T @ ((groups - groups.mean(axis=0)) / (groups.std(axis=0) + 1e-6))
+        frequencies = document_frequencies(corpus)
+        telling = np.linalg.norm(strays, axis=1) / (frequencies + _PRIOR_DOCUMENTS)
+        attention = np.sqrt(telling + _LEAST_ATTENTION * telling[frequencies > 0].mean() + 1e-6)
+        return replace(self, feature_weights=(self.feature_weights * attention).astype(np.float32))
+
+    @cached_property
+    def is_known(self) -> np.ndarray:
+        return self.feature_weights > 0
+
+    def weigh(self, corpus: PackedCorpus) -> PackedCorpus:
+        """The corpus with weights in place of its counts."""
+        if not self.is_tfidf:
+            return replace(corpus, counts=self.feature_weights[corpus.words] * corpus.counts)
+        weights = np.empty_like(corpus.counts)
+        kernels.active.weigh_rows(
+            corpus.offsets, corpus.words, corpus.counts, self.feature_weights, weights
+        )
+        return replace(corpus, counts=weights)
+
+
+def pool(weighted: PackedCorpus, table: Floats, runner: Runner) -> Floats:
+    pooled = zero_table(len(weighted), table.shape[1])
+    arrays = weighted.offsets, weighted.words, weighted.counts, table, pooled
+    runner.ranges(
+        partial(kernels.active.multiply_sparse, *arrays), len(weighted), DOCUMENTS_PER_TASK
+    )
+    return pooled

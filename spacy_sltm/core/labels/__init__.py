@@ -1,0 +1,1 @@
+"""What people know about documents, and what is guessed for the rest."""

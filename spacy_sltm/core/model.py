@@ -1,0 +1,274 @@
+"""SLTM over a gensim-style corpus, without a pipeline."""
+
+from __future__ import annotations
+
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from guided_topics.core.checks import whole_number
+from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.sharding.bags import annotate, is_bag
+from guided_topics.sharding.placement import open_site, working_memory
+from guided_topics.storage.checkpoints import check_folder
+
+from .arguments import listed, require_one_each, split_dev
+from .bags import Labelled
+from .fitting import Problem, fit_network, read_corpus
+from .labels.given_labels import Label
+from .labels.labels import LabelScheme
+from .network import Network
+from .settings import ClassWeight, Settings
+from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
+from .vocabulary import stop_word_mask, words_of
+
+if TYPE_CHECKING:
+    from gensim.corpora import Dictionary
+    from gensim.models import KeyedVectors
+
+
+class SltmModel:
+    """A Siamese labelled topic model (Huang et al., 2018), fitted on construction.
+
+    Parameters
+    ----------
+    corpus
+        Documents as lists of (word id, count) pairs, a Dask bag of those, or a sparse
+        documents × words matrix.
+    labels
+        For each document a label, a list of labels or a number, as `task` requires.
+        A document labelled None shapes the topics only.
+    num_topics
+        By default 20, or two for each label if that is more.
+    id2word
+        A gensim `Dictionary`, a mapping from ids to words, or a list of words.
+    task
+        "classification", "multilabel" or "regression".
+    method
+        "auto", or "paper" for the model as published.
+    word_loss_weight
+        The paper's α: the share of the words, against the labels, in the Siamese loss.
+    class_weight
+        "balanced", or a mapping from labels to weights.
+    stop_words
+        Words or ids to leave out of the topics. They still count in predictions.
+    dev
+        A (corpus, labels) pair to stop training and calibrate by. Without it, some is held out.
+    random_state
+        One seed gives one model, whatever the number of workers.
+    workers
+        Threads to use; by default, one for each core.
+    max_memory
+        Bytes, or a size such as "2GB". Shards beyond it go to a scratch file, which changes no
+        result. By default, half of what the machine or container allows.
+    checkpoint
+        A folder in which the topic stage saves its progress. The same call resumes from it.
+    client, distributed
+        Fit on this Dask client's cluster, or on the current client's.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        labels: Iterable[Any],
+        *,
+        num_topics: int | None = None,
+        id2word: Mapping[int, str] | Sequence[str] | None = None,
+        task: str = "classification",
+        method: str = "auto",
+        word_loss_weight: float = 0.5,
+        class_weight: ClassWeight = None,
+        stop_words: Iterable[str | int] = (),
+        dev: tuple[Corpus, Iterable[Any]] | None = None,
+        random_state: int = 0,
+        workers: int | None = None,
+        max_memory: float | str | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        client: Any = None,
+        distributed: bool = False,
+    ) -> None:
+        seed = whole_number("random_state", random_state, 0)
+        settings = Settings(num_topics, task, method, word_loss_weight, class_weight, seed, workers)
+        annotations = listed("labels", labels)
+        words = None if id2word is None else words_of(id2word)
+        folder = None if checkpoint is None else check_folder(checkpoint)
+        scheme = LabelScheme.learn(annotations, task, class_weight)
+        num_terms, in_memory = None if words is None else len(words), method == "paper"
+        # A bag would otherwise go to the current client.
+        portable = None if in_memory else corpus
+        with open_site(portable, settings.workers, max_memory, client, distributed) as site:
+            site.set_aside(working_memory(settings.topics_for(len(scheme.labels)), num_terms or 0))
+            shards = read_corpus(corpus, num_terms, site, in_memory)
+            require_one_each(shards.size.documents, annotations)
+            can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
+            targets, held = scheme.encode(annotations), _development_set(dev, scheme)
+            problem = Problem(shards, targets, held, scheme, can_be_topical)
+            self._network = fit_network(problem, settings, folder)
+        self._words = words or [str(word) for word in range(shards.num_terms)]
+        self.workers = settings.workers
+        if hasattr(id2word, "token2id"):
+            self.id2word = id2word
+
+    @classmethod
+    def _of(cls, network: Network, words: Sequence[str], workers: int | None) -> Self:
+        model = cls.__new__(cls)
+        model._network, model._words, model.workers = network, list(words), workers
+        return model
+
+    def __repr__(self) -> str:
+        task, labels = self._network.scheme.task, reprlib.repr(list(self.labels))
+        return f"<SltmModel: {self.num_topics} topics, {task} of {labels}>"
+
+    @property
+    def num_topics(self) -> int:
+        return len(self._network.topics)
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The labels, in the order of `predict_proba`'s columns and `label_topics`' rows."""
+        return self._network.scheme.labels
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """Each epoch's "stage" ("topics" or "predictions") and "loss". Empty after loading."""
+        stages = self._network.losses.items()
+        return [{"stage": stage, "loss": loss} for stage, losses in stages for loss in losses]
+
+    @cached_property
+    def id2word(self) -> Dictionary:
+        """The vocabulary, whose ids are the columns of `get_topics`."""
+        from gensim.corpora import Dictionary
+
+        dictionary = Dictionary()
+        dictionary.id2token = dict(enumerate(self._words))
+        dictionary.token2id = {word: word_id for word_id, word in enumerate(self._words)}
+        return dictionary
+
+    def transform(self, corpus: Corpus) -> Floats:
+        """Each document's topics, from its words alone, as rows that sum to 1.
+
+        Here and in predictions, words that the model does not know are ignored, and a Dask
+        bag gives a lazy bag of rows.
+        """
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.transform, self)
+        with Runner(self.workers) as runner:
+            return self._network.topics.infer(pack_corpus(corpus), runner)
+
+    def predict(self, corpus: Corpus) -> Any:
+        """An array of labels or of numbers; under "multilabel", a list of lists of labels."""
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.predict, self)
+        scheme = self._network.scheme
+        decisions = scheme.decide(self._outputs(corpus))
+        if scheme.task == "multilabel":
+            return decisions
+        kinds = set(map(type, decisions))
+        return np.array(decisions, None if len(kinds) == 1 and str not in kinds else object)
+
+    def predict_proba(self, corpus: Corpus) -> Doubles:
+        """The (documents, labels) probabilities."""
+        if self._network.scheme.task == "regression":
+            raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.predict_proba, self)
+        return self._outputs(corpus)
+
+    def _outputs(self, corpus: Corpus) -> Doubles:
+        with Runner(self.workers) as runner:
+            return self._network.outputs(pack_corpus(corpus), runner)
+
+    def get_topics(self) -> Floats:
+        """The (topics, words) probabilities, W2 transposed. Stop words have none."""
+        return self._network.topics.word_topics[:, : self.num_topics].T.copy()
+
+    def show_topic(self, topicid: int, topn: int = 10) -> list[tuple[str, float]]:
+        """A topic's likeliest words, with their probabilities."""
+        topicid = whole_number("topicid", topicid, 0, self.num_topics - 1)
+        return self._likeliest(self._network.topics.word_topics[:, topicid], topn)
+
+    def show_label(self, label: Label, topn: int = 10) -> list[tuple[str, float]]:
+        """The likeliest words of a label's topics taken together, with their probabilities."""
+        topics = self._network.topics
+        if self._network.scheme.task == "regression":
+            raise ValueError("A regression model has no classes. Its topics are ordered by value.")
+        if label not in self.labels:
+            raise ValueError(f"{label!r} is not among the labels, {reprlib.repr(self.labels)}.")
+        mixture = topics.label_topics[self.labels.index(label)] * topics.shares
+        return self._likeliest(self.get_topics().T @ (mixture / mixture.sum()), topn)
+
+    def _likeliest(self, probabilities: np.ndarray, topn: int) -> list[tuple[str, float]]:
+        order = np.argsort(-probabilities, kind="stable")[: whole_number("topn", topn, 0)]
+        return [(self._words[i], float(probabilities[i])) for i in order if probabilities[i] > 0]
+
+    def label_topics(self) -> np.ndarray:
+        """W3: the (labels, topics) probability of each label given each topic.
+
+        Under regression its one row is each topic's value, in the targets' units, and rises.
+        """
+        scheme, table = self._network.scheme, self._network.topics.label_topics
+        return scheme.in_own_units(table) if scheme.task == "regression" else table.copy()
+
+    def topic_embeddings(self) -> Floats:
+        """A point for each topic, as far from the others as its shares of the training documents.
+
+        The columns are principal components, so the first two make a map of the topics.
+        """
+        return self._network.topics.coordinates.copy()
+
+    def to_keyed_vectors(self) -> KeyedVectors:
+        """The topic words' embeddings, whose axes are the topics."""
+        from gensim.models import KeyedVectors
+
+        topics = self._network.topics
+        word_ids = np.flatnonzero(topics.is_topic_word)
+        table = topics.word_embeddings(self._network.method)[word_ids, : self.num_topics]
+        vectors = KeyedVectors(self.num_topics)
+        vectors.add_vectors([self._words[word_id] for word_id in word_ids], table)
+        return vectors
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to the folder `path`, as arrays and JSON."""
+        write_folder(path, self._archive().to_bytes())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a folder that `save` wrote, or the component's folder in a saved pipeline."""
+        data = read_folder(path)
+        with reading(path):
+            return cls._from_archive(Archive.from_bytes(data), None)
+
+    def _archive(self) -> Archive:
+        archive = store_network(self._network)
+        archive.header["words"] = self._words
+        return archive
+
+    @classmethod
+    def _from_archive(cls, archive: Archive, workers: int | None) -> Self:
+        network, words = restore_network(archive), archive.strings("words")
+        if len(words) != len(network.topics.word_topics):
+            raise ValueError("its topics do not match its words")
+        return cls._of(network, words, workers)
+
+    def __getstate__(self) -> tuple[bytes, int | None]:
+        """Pickles hold the versioned form, and so outlive changes to the private classes."""
+        return self._archive().to_bytes(), self.workers
+
+    def __setstate__(self, state: tuple[bytes, int | None]) -> None:
+        with reading("a pickle"):
+            vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
+
+
+def _development_set(dev: Any, scheme: LabelScheme) -> Labelled | None:
+    if dev is None:
+        return None
+    corpus, annotations = split_dev(dev)
+    packed = pack_corpus(corpus)
+    require_one_each(len(packed), annotations, "development ")
+    return Labelled(packed, scheme.encode(annotations, "Development document")).for_development()

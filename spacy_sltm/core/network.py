@@ -1,0 +1,35 @@
+"""Everything that a fit learns, over ids and arrays alone."""
+
+from dataclasses import dataclass, field
+
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats
+
+from .bags import keep_words, pool
+from .labels.labels import LabelScheme
+from .prediction.predictor import Predictor, activate
+from .topics.topics import Topics
+
+
+@dataclass(frozen=True)
+class Network:
+    """The topics cover the first ids of a corpus, and the predictor's features may run further."""
+
+    method: str
+    scheme: LabelScheme
+    topics: Topics
+    predictor: Predictor
+    losses: dict[str, list[float]] = field(default_factory=dict)
+    """For each stage, the loss of each epoch. It is not saved."""
+
+    def outputs(self, corpus: PackedCorpus, runner: Runner) -> Doubles:
+        """Each label's probability, or the scaled number."""
+        return activate(self.predictor.logits(corpus, runner), self.scheme.exclusive)
+
+    def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
+        """Pool the topic stage's word embeddings, which tuning leaves alone."""
+        weighted = self.predictor.pooling.weigh(keep_words(corpus, self.topics.is_topic_word))
+        return pool(weighted, self.topics.word_embeddings(self.method), runner)[
+            :, : len(self.topics)
+        ]

@@ -1,0 +1,183 @@
+"""RMSprop for the prediction stage, on only the rows that a batch touches."""
+
+import logging
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from guided_topics import kernels
+from guided_topics.core.checks import number
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Longs
+from guided_topics.sharding.sites import Held, Site
+from spacy_sltm.core.bags import Labelled
+from spacy_sltm.core.labels.labels import LabelScheme, Targets
+from spacy_sltm.core.randomness import Purpose, generator_for, key_for
+
+from .predictor import Predictor
+
+logger = logging.getLogger(__name__)
+
+_LEAST_GAIN = 1e-3
+
+
+@dataclass(frozen=True)
+class TuningSchedule:
+    epochs: int
+    patience: int
+    batch_size: int
+    embedding_rate: float
+    label_rate: float
+    bias_rate: float
+    memory: float
+    damping: float
+    """Added to the root mean square. A large one keeps rare features from taking full steps."""
+    dropout: float
+    averaging: float
+    """The part of the running average of the weights that an epoch leaves in place."""
+
+
+TUNING_SCHEDULES = {
+    "auto": TuningSchedule(
+        epochs=50, patience=3, batch_size=32,
+        embedding_rate=0.1, label_rate=0.002, bias_rate=0.01, memory=0.99, damping=0.3,
+        dropout=0.1, averaging=0.7,
+    ),
+    "paper": TuningSchedule(
+        epochs=50, patience=3, batch_size=100,
+        embedding_rate=0.003, label_rate=0.003, bias_rate=0, memory=0.9, damping=1e-6,
+        dropout=0, averaging=0,
+    ),
+}  # fmt: skip
+
+
+class Tuned(NamedTuple):
+    predictor: Predictor
+    epoch: int
+    losses: list[float]
+    """Of every epoch: on the development documents, or else on the training ones."""
+
+
+class Tuner:
+    """Gathers gradients and steps. `SltmModel`, `fit` and spaCy's own loop all drive this."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        scheme: LabelScheme,
+        schedule: TuningSchedule,
+        seed: int,
+        dev: Labelled | None = None,
+    ) -> None:
+        """With `dev`, the predictor is kept calibrated, for a loop that may stop at any step."""
+        self.dev = dev and Labelled(predictor.weigh(dev.corpus), dev.targets)
+        self.predictor, self.scheme, self.schedule, self.seed = predictor, scheme, schedule, seed
+        self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
+        self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
+        self.is_touched = np.zeros(len(predictor.embeddings), np.uint8)
+        self.num_touched = self.num_waiting = self.num_batches = self.num_uncalibrated = 0
+
+    def gather(self, batch: Labelled, dropout: float) -> float:
+        """Add the gradients of the labelled documents, and return their loss."""
+        weighted = Labelled(self.predictor.weigh(batch.corpus), batch.targets)
+        key = key_for(self.seed, Purpose.DROPOUT, self.num_batches)
+        return self._gather(weighted, batch.targets.labelled, number("drop", dropout, 0, 0.99), key)
+
+    def _gather(self, weighted: Labelled, batch: Longs, dropout: float, key: int) -> float:
+        corpus, targets = weighted
+        loss, self.num_touched = kernels.active.gather_gradients(
+            batch, corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance,
+            self.scheme.exclusive, dropout, key,
+            *self.predictor.parameters, *self.gradients,
+            self.touched, self.is_touched, self.num_touched,
+        )  # fmt: skip
+        self.num_waiting += len(batch)
+        self.num_batches += 1
+        return loss
+
+    def step(self) -> None:
+        if not self.num_waiting:
+            return
+        schedule, features = self.schedule, self.touched[: self.num_touched]
+        labels = np.arange(len(self.scheme.labels), dtype=np.int32)
+        # Every batch moves these, so many small batches must not move them further than few large.
+        size = math.sqrt(min(self.num_waiting / schedule.batch_size, 1)) * self.scheme.logit_scale
+        steps = (
+            (features, schedule.embedding_rate),
+            (labels, size * schedule.label_rate),
+            (labels[:1], size * schedule.bias_rate),
+        )
+        tables = zip(self.gradients, self.mean_squares, self.predictor.parameters, strict=True)
+        for (rows, rate), table in zip(steps, tables, strict=True):
+            kernels.active.rmsprop_rows(rows, rate, schedule.memory, schedule.damping, *table)
+        self.is_touched[features] = False
+        self.num_uncalibrated += self.num_waiting
+        self.num_touched = self.num_waiting = 0
+        if self.dev and 4 * self.num_uncalibrated >= len(self.dev.corpus):
+            self.predictor.calibrate(self.dev, self.scheme, Runner(1))
+            self.num_uncalibrated = 0
+
+    def run_pass(self, weighted: Labelled, *place: int) -> float:
+        """Step through the labelled documents in the order of `place`, and return their loss."""
+        order = generator_for(self.seed, Purpose.BATCHES, *place).permutation(
+            weighted.targets.labelled
+        )
+        key, size = key_for(self.seed, Purpose.DROPOUT, *place), self.schedule.batch_size
+        loss = 0.0
+        for first in range(0, len(order), size):
+            loss += self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
+            self.step()
+        return loss
+
+
+class Course:
+    """Epochs of tuning, which keep the best on the development documents, or else the last."""
+
+    def __init__(
+        self, start: Predictor, scheme: LabelScheme, schedule: TuningSchedule, seed: int
+    ) -> None:
+        self._tuner = Tuner(start.copy(), scheme, schedule, seed)
+        self._best = self._average = start.copy()
+        self._losses: list[float] = []
+        self._epoch, self._best_epoch, self._last_gain = 1, schedule.epochs, 0
+        self._loss, self._documents = 0.0, 0
+
+    def learn(self, weighted: PackedCorpus, targets: Targets, deck: int = 0) -> None:
+        place = (self._epoch, deck) if deck else (self._epoch,)
+        self._loss += self._tuner.run_pass(Labelled(weighted, targets), *place)
+        self._documents += len(targets.labelled)
+
+    def end_epoch(self, weighted_dev: Labelled | None, runner: Runner) -> None:
+        tuner, epoch, least_loss = self._tuner, self._epoch, min(self._losses, default=math.inf)
+        self._average.approach(tuner.predictor, max(1 - tuner.schedule.averaging, 1 / epoch))
+        loss = self._loss / self._documents
+        if weighted_dev:
+            loss = self._average.calibrate(weighted_dev, tuner.scheme, runner)
+            logger.info("Prediction epoch %d: development loss %.4f", epoch, loss)
+            if loss < least_loss:
+                self._best, self._best_epoch = self._average.copy(), epoch
+        if not weighted_dev or loss < (1 - _LEAST_GAIN) * least_loss:
+            self._last_gain = epoch
+        self._losses.append(loss)
+        self._epoch, self._loss, self._documents = epoch + 1, 0.0, 0
+
+    def is_over(self) -> bool:
+        schedule, done = self._tuner.schedule, self._epoch - 1
+        return done >= schedule.epochs or done - self._last_gain >= schedule.patience
+
+    def outcome(self) -> Tuned:
+        return Tuned(self._best, self._best_epoch, self._losses)
+
+
+def tune(
+    site: Site, course: Held, decks: list[tuple[Held, Held]], weighted_dev: Held | None
+) -> Tuned:
+    """Run a `Course` over weighted documents and their targets, one deck after another."""
+    while not site.fetch(site.run(Course.is_over, course)):
+        for index, deck in enumerate(decks):
+            course = site.advance(Course.learn, course, *deck, index)
+        course = site.advance(Course.end_epoch, course, weighted_dev, site.runner)
+    return site.fetch(site.run(Course.outcome, course))

@@ -1,0 +1,167 @@
+"""From the topic stage to a first predictor, on a sample: for an ordinary corpus, all of it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
+
+from .bags import Labelled, Pooling
+from .labels.guesses import Guesser, are_few, with_guesses
+from .labels.guidance import Guidance
+from .labels.labels import LabelScheme, Targets
+from .network import Network
+from .prediction.predictor import Predictor
+from .prediction.tuning import TUNING_SCHEDULES, Course
+from .prediction.vectors import add_head_start
+from .randomness import Purpose, generator_for
+from .sampling import some_of
+from .settings import Settings
+from .topics.contrast import fit_contrast
+from .topics.siamese import fit_siamese, random_start
+from .topics.topics import Distributions, Topics, infer_mixtures
+from .vocabulary import Vocabulary
+
+_REHEARSAL_EPOCHS = 3
+_EMBEDDING_SCALE = 0.15
+_LABEL_WEIGHT_NOISE = 0.1
+
+
+class Sample(NamedTuple):
+    train: Labelled
+    topical: PackedCorpus
+    scheme: LabelScheme
+    vocabulary: Vocabulary
+
+
+class Guesses(NamedTuple):
+    groups: Floats
+    """For each document of the sample."""
+    guesser: Guesser | None
+    are_few: bool
+
+
+@single_threaded_libraries()
+def guess(sample: Sample, known: Floats, has_more: bool, seed: int, runner: Runner) -> Guesses:
+    groups = with_guesses(known, sample.topical, seed, runner)
+    return Guesses(groups, Guesser.of(groups, sample.topical) if has_more else None, are_few(known))
+
+
+@single_threaded_libraries()
+def start_as_published(
+    sample: Sample, dev: Labelled | None, num_topics: int, settings: Settings, runner: Runner
+) -> Network:
+    train, topical, scheme, vocabulary = sample
+    guidance = Guidance.of(train.targets, scheme)
+    check = dev or train.take(some_of(train.targets.labelled, settings.seed))
+    check_set = vocabulary.topical(check.corpus), Guidance.of(check.targets, scheme)
+    fitted = random_start(topical, guidance, num_topics, settings.seed)
+    fitted, losses = fit_siamese(fitted, topical, guidance, check_set, settings, runner)
+    topics = _summarised(fitted, sample)
+
+    embeddings = first_embeddings(sample, topics, settings)
+    predictor = Predictor(
+        Pooling(np.sign(embeddings.max(axis=1)), is_tfidf=False),
+        embeddings,
+        padded_table(scheme.logit_scale * _noise_like(topics.label_topics, settings.seed)),
+        zero_table(1, padded(len(scheme.labels))),
+    )
+    return Network(settings.method, scheme, topics, predictor, {"topics": losses})
+
+
+@single_threaded_libraries()
+def start_by_default(
+    sample: Sample,
+    guesses: Guesses,
+    likeliest: tuple[Floats, Floats],
+    settings: Settings,
+    runner: Runner,
+) -> Network:
+    """`likeliest` is W1 and W2 from the likelihood fit."""
+    (corpus, targets), topical, scheme, vocabulary = sample
+    guidance, groups, seed = Guidance.of(targets, scheme), guesses.groups, settings.seed
+    document_topics, word_topics = likeliest
+    word_topics, losses = fit_contrast(
+        document_topics, word_topics, topical, groups, settings.word_loss_weight
+    )
+    # W3 is fitted to topics that were inferred without the labels, as new documents' will be.
+    word_topics, shares = padded_table(word_topics), document_topics.mean(axis=0, dtype=np.float64)
+    mixtures = infer_mixtures(topical, word_topics, shares.astype(np.float32), runner)
+    label_topics = guidance.label_topics(groups, mixtures)
+    fitted = Distributions(document_topics, word_topics, label_topics, len(shares))
+    topics = _summarised(fitted, sample)
+
+    # Before any tuning, a label's logit follows the document's leaning to its topics.
+    leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
+    leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
+    label_weights = leanings + _LABEL_WEIGHT_NOISE * _noise_like(leanings, seed)
+    predictor = Predictor(
+        Pooling.tfidf(corpus, vocabulary.is_known).attending_to(groups, corpus),
+        first_embeddings(sample, topics, settings),
+        padded_table(scheme.logit_scale * label_weights),
+        padded_table(_prior_logits(targets, scheme)[None]),
+    )
+    if vocabulary.word_vectors is not None:
+        some = sample.train.take(some_of(targets.labelled, seed))
+        add_head_start(predictor, vocabulary.word_vectors, some)
+    if scheme.exclusive and guesses.are_few:
+        predictor = rehearsed(predictor, sample, groups, seed, runner)
+    return Network(settings.method, scheme, topics, predictor, {"topics": losses})
+
+
+def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floats:
+    """The topic words' embeddings, and zeros for the other features."""
+    embeddings = zero_table(sample.train.corpus.num_terms, padded(len(topics)))
+    scale = 1 if settings.method == "paper" else _EMBEDDING_SCALE
+    embeddings[: len(topics.word_topics)] = scale * topics.word_embeddings(settings.method)
+    return embeddings
+
+
+def rehearsed(
+    start: Predictor, sample: Sample, groups: Floats, seed: int, runner: Runner
+) -> Predictor:
+    """Tune on the guessed labels first, which reach words that the true ones do not."""
+    weights = groups @ np.array(sample.scheme.weights, np.float32)
+    targets = Targets(groups, np.repeat(weights[:, None], groups.shape[1], axis=1))
+    weighted = start.weigh(sample.train.corpus)
+    schedule = replace(TUNING_SCHEDULES["auto"], epochs=_REHEARSAL_EPOCHS)
+    course = Course(start, sample.scheme, schedule, seed)
+    while not course.is_over():
+        course.learn(weighted, targets)
+        course.end_epoch(None, runner)
+    return course.outcome().predictor
+
+
+def _noise_like(label_topics: Floats, seed: int) -> np.ndarray:
+    generator = generator_for(seed, Purpose.FIRST_WEIGHTS)
+    return generator.normal(0, label_topics.shape[1] ** -0.5, label_topics.shape)
+
+
+def _summarised(fitted: Distributions, sample: Sample) -> Topics:
+    scheme, vocabulary = sample.scheme, sample.vocabulary
+    label_topics = fitted.label_topics[: len(scheme.labels), : fitted.num_topics]
+    order = np.argsort(
+        label_topics[0] if scheme.task == "regression" else label_topics.argmax(axis=0),
+        kind="stable",
+    )
+    word_topics = zero_table(len(vocabulary.can_be_topical), padded(len(order)))
+    word_topics[vocabulary.word_ids, : len(order)] = fitted.word_topics[:, order]
+    coordinates = _coordinates(fitted.document_topics[:, order])
+    return Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)
+
+
+def _coordinates(document_topics: Floats) -> Floats:
+    """The topics' principal components, the largest first, which keep every distance."""
+    centred = document_topics - document_topics.mean(axis=1, keepdims=True, dtype=np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    return (axes * np.sqrt(np.maximum(variances, 0)))[:, ::-1].astype(np.float32)
+
+
+def _prior_logits(targets: Targets, scheme: LabelScheme) -> np.ndarray:
+    """The logits that say no more than how common each label is."""
+    present = (targets.values * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
+    absent = ((1 - targets.values) * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
+    return np.log(present / (present.mean() if scheme.exclusive else absent))

@@ -1,0 +1,177 @@
+"""The saved form: one ZIP file of JSON and NumPy arrays, described in docs/sltm-method.md."""
+
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from guided_topics.core.checks import number, one_of
+from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.storage.staging import staged_file
+
+from .bags import Pooling
+from .labels.given_labels import Label
+from .labels.labels import LabelScheme
+from .network import Network
+from .prediction.predictor import Predictor
+from .settings import METHODS, TASKS
+from .topics.topics import Topics
+
+FORMAT_VERSION = 1
+FILE_NAME = "sltm.npz"
+
+_HEADER = "model.json"
+_LARGEST_WEIGHT = 1e6
+
+
+@dataclass
+class Archive:
+    header: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            # A bare ZipInfo has a fixed date, so equal models give equal bytes.
+            header = {"format_version": FORMAT_VERSION, **self.header}
+            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
+            for name, array in self.arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > len(data):
+                raise ValueError("its parts claim to be larger than the whole")
+            header = json.loads(archive.read(_HEADER))
+            version = header["format_version"]
+            if version != FORMAT_VERSION:
+                raise ValueError(
+                    f"it has format {version!r}, and this release reads format {FORMAT_VERSION}, "
+                    "so upgrade guided-topics"
+                )
+            arrays = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+                if name != _HEADER
+            }
+        return cls(header, arrays)
+
+    def array(self, name: str, dtype: type, *shape: int | None) -> np.ndarray:
+        """An array of the given type and shape, in which None stands for any size."""
+        array = self.arrays[name]
+        fits = array.ndim == len(shape) and all(
+            size in (None, found) for size, found in zip(shape, array.shape, strict=True)
+        )
+        if array.dtype != dtype or not fits:
+            raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, not {shape}")
+        return array
+
+    def floats(self, name: str, *shape: int | None, least: float = -_LARGEST_WEIGHT) -> Floats:
+        array = self.array(name, np.float32, *shape)
+        if not ((array >= least) & (array <= _LARGEST_WEIGHT)).all():
+            raise ValueError(f"{name} holds numbers that no fit gives")
+        return array
+
+    def strings(self, name: str) -> list[str]:
+        strings = self.header[name]
+        if not (isinstance(strings, list) and all(isinstance(text, str) for text in strings)):
+            raise ValueError(f"{name} is not a list of strings")
+        return strings
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Turn whatever a damaged file provokes into one error that names it."""
+    try:
+        yield
+    except (
+        zipfile.BadZipFile, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError
+    ) as fault:  # fmt: skip
+        reason = f"it lacks {fault}" if isinstance(fault, KeyError) else str(fault).rstrip(".")
+        raise ValueError(
+            f"Cannot read an SLTM model from {source}: {reason}. "
+            "If the file is damaged, copy or save it again."
+        ) from fault
+
+
+def write_folder(folder: str | os.PathLike[str], data: bytes) -> None:
+    """Replace the file in one step, so that a save that fails leaves the earlier one whole."""
+    with staged_file(Path(folder) / FILE_NAME) as file:
+        file.write_bytes(data)
+
+
+def read_folder(folder: str | os.PathLike[str]) -> bytes:
+    return (Path(folder) / FILE_NAME).read_bytes()
+
+
+def store_network(network: Network) -> Archive:
+    topics, predictor = network.topics, network.predictor
+    header = {
+        "method": network.method,
+        "scheme": asdict(network.scheme),
+        "sharpness": predictor.sharpness,
+        "is_tfidf": predictor.pooling.is_tfidf,
+    }
+    arrays = {
+        "word_topics": topics.word_topics[:, : len(topics)],
+        "label_topics": topics.label_topics,
+        "shares": topics.shares,
+        "coordinates": topics.coordinates,
+        "feature_weights": predictor.pooling.feature_weights,
+        "embeddings": predictor.embeddings[:, : len(topics)],
+        "label_weights": predictor.label_weights[:, : len(topics)],
+        "bias": predictor.bias[0, : len(network.scheme.labels)],
+    }
+    return Archive(header, arrays)
+
+
+def restore_network(archive: Archive) -> Network:
+    """Check every size against the others, because the kernels trust them."""
+    header, floats = archive.header, archive.floats
+    if "scheme" not in header:
+        raise ValueError("it was saved before it was trained")
+    scheme = _restore_scheme(header["scheme"])
+    shares = floats("shares", None, least=1e-15)
+    num_topics, num_labels = len(shares), len(scheme.labels)
+    word_topics = floats("word_topics", None, num_topics, least=0)
+    feature_weights = floats("feature_weights", None, least=0)
+    largest = word_topics.max(axis=1)
+    if len(word_topics) > len(feature_weights) or not largest.any():
+        raise ValueError("its topics do not match its features")
+    if ((largest > 0) & (largest < 1e-20)).any():
+        raise ValueError("word_topics holds numbers that no fit gives")
+
+    topics = Topics(
+        padded_table(word_topics),
+        floats("label_topics", num_labels, num_topics, least=0),
+        shares,
+        floats("coordinates", num_topics, num_topics),
+    )
+    predictor = Predictor(
+        Pooling(feature_weights, bool(header["is_tfidf"])),
+        padded_table(floats("embeddings", len(feature_weights), num_topics)),
+        padded_table(floats("label_weights", num_labels, num_topics)),
+        padded_table(floats("bias", num_labels)[None]),
+        number("sharpness", header["sharpness"], 0, _LARGEST_WEIGHT),
+    )
+    return Network(one_of("method", header["method"], METHODS), scheme, topics, predictor)
+
+
+def _restore_scheme(saved: dict[str, Any]) -> LabelScheme:
+    task, labels = one_of("task", saved["task"], TASKS), tuple(saved["labels"])
+    weights = tuple(number("a label's weight", weight, 1e-30) for weight in saved["weights"])
+    low, high = (number("a target", end, -1e300, 1e300) for end in saved["span"])
+    valid = all(isinstance(label, Label) for label in labels) and low < high
+    if not (valid and 0 < len(set(labels)) == len(labels) == len(weights)):
+        raise ValueError("its labels are not valid")
+    return LabelScheme(task, labels, weights, (low, high), bool(saved["absent_is_zero"]))

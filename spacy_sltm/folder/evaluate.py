@@ -1,0 +1,64 @@
+"""Measure a folder's model: the function behind `spacy-sltm evaluate`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from guided_topics.core.messages import counted
+from guided_topics.files.documents import Documents, Reading
+from guided_topics.files.reader import PathLike
+from guided_topics.folder.folders import Evaluation, Evaluator, Scores
+from guided_topics.folder.targets import targets_of
+from spacy_sltm.core.model import SltmModel
+
+from .folder import SltmFolder
+from .trainer import Trainer
+
+
+def evaluate_folder(
+    folder: SltmFolder,
+    file: PathLike | None = None,
+    *,
+    reference: PathLike | None = None,
+    word_pairs: PathLike | None = None,
+    seeds: int = 3,
+    sweep: Sequence[int] = (),
+    top: int = 10,
+    **reading: str | None,
+) -> Evaluation:
+    """The arguments are the options of ``spacy-sltm evaluate``. The folder is not changed.
+
+    Returns an object with the overall ``scores``, those of each of the ``topics``, and any
+    ``sweep``.
+    """
+    columns = Reading(**reading)  # type: ignore[arg-type]
+    return _SltmEvaluator(folder, folder.model, 2).run(
+        file, reference, word_pairs, seeds, sweep, top, columns
+    )
+
+
+def held_out_scores(folder: SltmFolder) -> Scores:
+    if not (trial := folder.trial):
+        return {}
+    targets = targets_of(folder.documents)
+    scores = trial.predicted.scores([targets[row] for row in trial.rows])
+    return {f"On {counted(len(trial.rows), 'held-out document')}": scores}
+
+
+class _SltmEvaluator(Evaluator):
+    folder: SltmFolder
+
+    def refit(self, seed: int, num_topics: int) -> SltmModel:
+        rows = range(len(self.folder.documents))
+        return self._trainer.fit(rows, seed=seed, num_topics=num_topics).topic_model
+
+    def own_scores(self) -> Scores:
+        return held_out_scores(self.folder)
+
+    def scores_on(self, documents: Documents, rows: list[int]) -> dict[str, float]:
+        truth = targets_of(documents)
+        predicted = self.folder.predict(documents.texts[row] for row in rows)
+        return predicted.scores([truth[row] for row in rows])
+
+    @cached_property
+    def _trainer(self) -> Trainer:
+        return Trainer(self.folder.documents, self.folder.preparation)

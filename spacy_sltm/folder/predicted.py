@@ -1,0 +1,91 @@
+"""What the component says of many Docs, gathered for tables and scores."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from spacy.tokens import Doc
+
+from guided_topics.evaluation import label_scores, value_scores
+from guided_topics.folder import storage
+from guided_topics.report.charts import Scale
+from guided_topics.report.results import Results
+from spacy_sltm.component.component import SltmComponent
+
+_MOST_PROBABILITY_COLUMNS = 50
+
+
+@dataclass(frozen=True)
+class Predicted:
+    task: str
+    labels: list[str]
+    answers: list[Any]
+    """For each document a label, a list of labels or a number."""
+    probabilities: np.ndarray
+    """Documents × labels; under regression there are no labels."""
+    topics: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, sltm: SltmComponent, docs: Iterable[Doc]) -> Self:
+        task = sltm.cfg["task"]
+        labels = [] if task == "regression" else list(sltm.labels)
+        answers, probabilities, topics, known = [], [], [], []
+        for doc in sltm.pipe(docs, batch_size=256):
+            answers.append(doc._.sltm_label if labels else doc._.sltm_value)
+            probabilities.append(np.array([doc.cats[label] for label in labels], np.float32))
+            topics.append(doc._.sltm_topics)
+            known.append(doc._.sltm_embedding.any())
+        return cls(
+            task,
+            labels,
+            answers,
+            np.array(probabilities, np.float32).reshape(len(answers), len(labels)),
+            np.array(topics, np.float32).reshape(len(answers), sltm.topic_model.num_topics),
+            np.array(known, bool),
+        )
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The probability of the label, or of exactly that list of labels."""
+        if self.task == "multilabel":
+            return np.maximum(self.probabilities, 1 - self.probabilities).prod(axis=1)
+        return self.probabilities.max(axis=1)
+
+    def are_right(self, truth: Sequence[Any]) -> np.ndarray:
+        form: Any = set if self.task == "multilabel" else str
+        return np.array([form(a) == form(t) for a, t in zip(self.answers, truth, strict=True)])
+
+    def scores(self, truth: Sequence[Any]) -> dict[str, float]:
+        return (label_scores if self.labels else value_scores)(truth, self.answers)
+
+    def results(self, scale: Scale) -> Results:
+        if not self.labels:
+            spell: Any = scale.spell if scale.is_date else _spell_number
+            return Results(self.topics, self.known, {"predicted": list(map(spell, self.answers))})
+        several = self.task == "multilabel"
+        columns = {"confidence": self.confidence}
+        if len(self.labels) <= _MOST_PROBABILITY_COLUMNS:
+            columns |= {f"p_{name}": self.probabilities[:, i] for i, name in enumerate(self.labels)}
+        cells = {name: [f"{p:.4f}" for p in column.tolist()] for name, column in columns.items()}
+        answers = list(map("; ".join, self.answers)) if several else self.answers
+        return Results(self.topics, self.known, {"predicted": answers, **cells})
+
+    def write(self, stem: Path) -> None:
+        arrays = {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
+        rest = {name: value for name, value in vars(self).items() if name not in arrays}
+        storage.write_arrays(stem.with_suffix(".npz"), **arrays)
+        storage.write_json(stem.with_suffix(".json"), rest)
+
+    @classmethod
+    def read(cls, stem: Path) -> Self:
+        with storage.checked(stem.with_suffix(".npz")) as file:
+            arrays: dict[str, Any] = storage.read_arrays(file)
+        with storage.checked(stem.with_suffix(".json")) as file:
+            return cls(**storage.read_json(file), **arrays)
+
+
+def _spell_number(number: float) -> str:
+    return np.format_float_positional(number, 6, fractional=False, trim="-")

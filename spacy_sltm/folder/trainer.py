@@ -1,0 +1,75 @@
+"""Pipelines trained on a file's documents, which are tokenized only once."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from guided_topics.files.documents import Documents
+from guided_topics.files.limits import MAX_LINE
+from guided_topics.folder.targets import targets_of
+from guided_topics.text.preparation import Preparation, with_progress
+from guided_topics.text.words import blank, lemmatizer, with_short_runs
+from spacy_sltm.component.component import SltmComponent
+
+_BATCH_SIZE = 64
+# Norms are in lower case, and make curly and straight apostrophes alike.
+_ATTR = "NORM"
+
+
+def docs_of(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
+    """The texts, through every component but "sltm"."""
+    nlp.max_length = 2 * MAX_LINE
+    return nlp.pipe(map(with_short_runs, texts), batch_size=_BATCH_SIZE, disable=["sltm"])
+
+
+class Trainer:
+    """Only the preparation's vocabulary may enter the topics. Every token may enter predictions."""
+
+    def __init__(
+        self, documents: Documents, preparation: Preparation, progress: bool | None = None
+    ) -> None:
+        self._preparation, self.targets = preparation, targets_of(documents)
+        self.client: Any = None
+        self.nlp = self._new_pipeline()
+        single = "multilabel" if documents.reading.multilabel else "classification"
+        self.task = single if documents.labels else "regression"
+
+        # A Doc takes sixteen times the memory of its string ids.
+        docs = docs_of(
+            self.nlp, with_progress(documents.texts, len(documents), "Tokenizing", progress)
+        )
+        self._keys: list[Any] = [doc.to_array(_ATTR) for doc in docs]
+        used = {key for keys in self._keys for key in keys.tolist()}
+        words = {self.nlp.vocab.strings[key] for key in used}
+        self._stop_words = list(words.difference(preparation.vocabulary))
+
+    def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
+        """Docs that hold only what the component reads."""
+        for keys in map(self._keys.__getitem__, rows):
+            yield Doc(self.nlp.vocab, keys.tolist()).from_array([_ATTR], keys[:, None])
+
+    def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
+        """`config` is the component's. The result belongs to no pipeline."""
+        rows = list(rows)
+        sltm = SltmComponent(self.nlp, stop_words=self._stop_words, **self._config(config))
+        return sltm.fit(self.docs(rows), [self.targets[row] for row in rows], client=self.client)
+
+    def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
+        """A pipeline to save, without the training texts' strings or the long stop list."""
+        nlp = self._new_pipeline()
+        component: Any = nlp.add_pipe("sltm", config=self._config(config))
+        component.from_bytes(sltm.to_bytes())
+        return nlp
+
+    def _config(self, config: dict[str, Any]) -> dict[str, Any]:
+        return {"task": self.task, "attr": _ATTR, **config}
+
+    def _new_pipeline(self) -> Language:
+        splitter, phrases = self._preparation.splitter, self._preparation.phrases
+        nlp = lemmatizer(splitter.lemmas) if splitter.lemmas else blank(splitter.lang)
+        if splitter.lemmas or phrases:
+            terms = nlp.add_pipe("sltm_terms", config={"lemmas": bool(splitter.lemmas)})
+            terms.phrases = set(phrases)
+        return nlp

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from benchmarks import datasets
+from gensim_drs import DrsLdaModel, triplets_from_labels
+from guided_topics.evaluation.metrics import distinct_share, npmi, top_words
+
+
+def test_lee_folds_keep_held_out_items_out_of_training(lee):
+    assert (len(lee.corpus), len(lee.triplets)) == (350, 13_172)
+    folds = list(lee.folds(0))
+    assert sum(len(test) for _, test in folds) == len(lee.triplets)
+    assert not any(np.isin(test[:, 0], train).any() for train, test in folds)
+
+
+def test_peoples_triplets_raise_agreement_with_held_out_ratings(lee):
+    without, guided = np.mean([lee.agreement(seed) for seed in range(3)], axis=0)
+    assert guided > max(0.78, without + 0.02)
+
+
+@pytest.fixture(scope="module")
+def newsgroups(public_data):
+    return public_data(datasets.newsgroups)
+
+
+@pytest.mark.parametrize(("count", "accuracy"), [(0, 0.68), (100_000, 0.78)])
+def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count, accuracy):
+    data = newsgroups
+    triplets = triplets_from_labels(data.train_labels, count, random_state=0)
+    model = DrsLdaModel(data.train, 20, data.dictionary, triplets=triplets, random_state=0)
+    assert datasets.topic_accuracy(data, lambda bags: np.sqrt(model.transform(bags))) > accuracy
+    words = top_words(model.get_topics())
+    assert npmi(words, data.train + data.test) > 0.33
+    assert distinct_share(words) > 0.89

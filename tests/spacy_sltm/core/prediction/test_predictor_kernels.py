@@ -1,0 +1,143 @@
+"""The prediction stage's kernels against slow NumPy twins."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit, log_softmax, softmax
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from guided_topics import kernels
+from guided_topics.core.corpus import pack_corpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import padded_table
+from spacy_sltm.core.bags import Pooling, pool
+from spacy_sltm.core.labels.labels import Targets
+from spacy_sltm.core.prediction.predictor import best_sharpness
+
+pytestmark = pytest.mark.usefixtures("build")
+
+DOCUMENTS, FEATURES, TOPICS, LABELS = 6, 8, 11, 9
+
+
+class Batch:
+    def __init__(self, exclusive):
+        generator = np.random.default_rng(0)
+        self.exclusive, self.rows = exclusive, np.array([4, 0, 2, 3])
+        self.pooling = generator.random((DOCUMENTS, FEATURES))
+        self.pooling[self.pooling < 0.5] = self.pooling[2] = self.pooling[:, 5] = 0
+        if exclusive:
+            self.targets = np.eye(LABELS)[generator.integers(LABELS, size=DOCUMENTS)]
+            self.importance = generator.random((DOCUMENTS, 1)) * np.ones(LABELS)
+        else:
+            self.targets, self.importance = generator.random((2, DOCUMENTS, LABELS))
+        shapes = (FEATURES, TOPICS), (LABELS, TOPICS), (1, LABELS)
+        self.weights = [generator.normal(0, 0.5, shape) for shape in shapes]
+
+    def loss(self, embeddings, label_weights, bias):
+        logits = self.pooling @ embeddings @ label_weights.T + bias
+        if self.exclusive:
+            losses = -self.targets * log_softmax(logits, axis=1)
+        else:
+            losses = np.logaddexp(0, logits) - self.targets * logits
+        return (losses * self.importance)[self.rows].sum()
+
+    def gather(self, dropout=0.0, key=0):
+        corpus, tables = (
+            pack_corpus(sparse.csr_array(self.pooling)),
+            map(padded_table, self.weights),
+        )
+        gradients = [padded_table(0 * table) for table in self.weights]
+        touched = np.empty(FEATURES + 1, "i")
+        loss, count = kernels.active.gather_gradients(
+            self.rows, corpus.offsets, corpus.words, corpus.counts,
+            self.targets.astype("f"), self.importance.astype("f"), self.exclusive, dropout, key,
+            *tables, *gradients, touched, np.zeros(FEATURES, np.uint8), 0,
+        )  # fmt: skip
+        return loss, gradients, touched[:count]
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_gradients_match_finite_differences(exclusive):
+    batch = Batch(exclusive)
+    loss, gradients, touched = batch.gather()
+
+    assert loss == pytest.approx(batch.loss(*batch.weights), rel=1e-5)
+    assert sorted(touched) == np.flatnonzero(batch.pooling[batch.rows].any(axis=0)).tolist()
+    for which, table in enumerate(batch.weights):
+        expected = np.zeros_like(table)
+        for cell in np.ndindex(table.shape):
+            for sign in (1, -1):
+                moved = [weights.copy() for weights in batch.weights]
+                moved[which][cell] += sign * 1e-6
+                expected[cell] += sign * batch.loss(*moved) / 2e-6
+        np.testing.assert_allclose(gradients[which], padded_table(expected), atol=1e-5)
+
+
+def test_dropout_leaves_features_out_but_keeps_the_mean_gradient():
+    batch = Batch(exclusive=True)
+    batch.rows, batch.weights[0] = np.array([0]), 0 * batch.weights[0]
+    _, (whole, *_), all_touched = batch.gather()
+    runs = [batch.gather(0.25, key << 32) for key in range(2000)]
+    kept = np.mean([len(touched) for *_, touched in runs]) / len(all_touched)
+    assert kept == pytest.approx(0.75, abs=0.02)
+    np.testing.assert_allclose(np.mean([run[1][0] for run in runs], axis=0), whole, rtol=0.05)
+
+
+def test_pooling_and_projection_match_matrix_products():
+    batch = Batch(exclusive=True)
+    embeddings, label_weights, _ = batch.weights
+    pooled = pool(pack_corpus(sparse.csr_array(batch.pooling)), padded_table(embeddings), Runner(1))
+    logits = np.empty((DOCUMENTS, LABELS), "f")
+    kernels.active.project_rows(pooled, padded_table(label_weights), logits)
+    np.testing.assert_allclose(pooled[:, :TOPICS], batch.pooling @ embeddings, atol=1e-6)
+    np.testing.assert_allclose(logits, batch.pooling @ embeddings @ label_weights.T, atol=1e-5)
+
+
+def test_pooling_weights_are_sublinear_tfidf():
+    counts = sparse.csr_array(np.random.default_rng(0).poisson(0.8, (9, FEATURES)))
+    corpus = pack_corpus(counts)
+    expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray()
+    found = Pooling.tfidf(corpus).weigh(corpus).matrix().toarray()
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_attention_goes_to_features_that_tell_groups_apart_in_many_documents():
+    # Feature 0 is in one group, 1 in one document, and 2 in both groups alike.
+    bags = [[(0, 1), (1, 1), (2, 1)], *[[(0, 1), (2, 1)]] * 19, *[[(2, 1)]] * 20]
+    groups, even = np.repeat(np.eye(2, dtype="f"), 20, axis=0), Pooling(np.ones(3, "f"), True)
+    weights = even.attending_to(groups, pack_corpus(bags)).feature_weights
+    assert weights[0] > weights[1] > weights[2] > 0
+
+
+def test_rmsprop_moves_only_the_rows_that_it_is_given():
+    gradients, squares, weights = np.random.default_rng(0).random((3, 5, 16), "f")
+    gradients -= 0.5
+    expected, rows = np.array([gradients, squares, weights], float), np.array([3, 1], "i")
+    expected[1, rows] = 0.9 * squares[rows] + 0.1 * gradients[rows] ** 2
+    expected[2, rows] -= 0.05 * gradients[rows] / (np.sqrt(expected[1, rows]) + 0.3)
+    expected[0, rows] = 0
+    kernels.active.rmsprop_rows(rows, 0.05, 0.9, 0.3, gradients, squares, weights)
+    np.testing.assert_allclose([gradients, squares, weights], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("true_sharpness", [0.2, 1, 5])
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_calibration_finds_the_temperature_that_made_the_labels(exclusive, true_sharpness):
+    generator = np.random.default_rng(0)
+    logits = generator.normal(0, 2, (5000, 4))
+    if exclusive:
+        values = generator.multinomial(1, softmax(logits, axis=1))
+    else:
+        values = generator.random(logits.shape) < expit(logits)
+    targets = Targets(values.astype("f"), np.ones(logits.shape, "f"))
+    found = best_sharpness(logits / true_sharpness, targets, exclusive)
+    assert found == pytest.approx(true_sharpness, rel=0.06)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 7, 64])
+def test_finding_keys_matches_a_dict(size):
+    keys = np.random.default_rng(0).integers(2**64, size=101, dtype=np.uint64)
+    sorted_keys, places = np.sort(keys[:size]), np.empty(101, np.int64)
+    kernels.active.find_keys(sorted_keys, keys, places)
+    known = {key: place for place, key in enumerate(sorted_keys.tolist())}
+    assert places.tolist() == [known.get(key, -1) for key in keys.tolist()]
