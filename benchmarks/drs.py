@@ -15,7 +15,7 @@ from sklearn.feature_selection import chi2
 
 from gensim_drs.cli.lee import Lee
 from guided_topics.core.corpus import pack_corpus
-from guided_topics.evaluation.metrics import distinct_share, npmi, top_words
+from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
 
 from . import datasets
 from . import drs_peers as peers
@@ -181,32 +181,34 @@ def ablation() -> Rows:
     }  # fmt: skip
 
     def without(name: str, stand_in: Any) -> Any:
-        return patch(f"gensim_drs.{name}", stand_in)
+        return patch(f"gensim_drs.core.{name}", stand_in)
 
     always = {
         "Nothing": {},
         "The spectral start": {"init": "random"},
-        "Merging fine clusters": without("spectral.merge", lambda sums, count: sums[:count]),
+        "Merging fine clusters": without("start.spectral.merge", lambda sums, count: sums[:count]),
         "Centring, and the extra weight of rare words": patch.multiple(
             "gensim_drs.core.start.spectral", _centred=lambda points: points, _RARITY_POWER=1
         ),
-        "Naive Bayes EM": without("spectral._BAYES_ROUNDS", 0),
-        "Its pull to the centres": without("spectral._CENTRE_PULL", 0),
+        "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", 0),
+        "Its pull to the centres": without("start.spectral._CENTRE_PULL", 0),
         "The background, with the next three": {"background": 0},
-        "Thinning": without("layout.thinned", lambda corpus, *_: corpus),
+        "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
         "Sinking shared words": without("background._SHARPNESS", 0),
         "Returning rare words": without("background._RETURNED_TOKENS", 0),
         "All steps on λ": {"gradient_steps": 0},
     }
     guided = {
-        "The metric": without("pairs._STRETCH", 0),
-        "The metric and smoothing": without("pairs.Pairs.reshape", lambda _, points: points),
-        "Documents' weights": without(
-            "pairs.Pairs.weights", lambda pairs, _: np.ones_like(pairs.degrees)
+        "The metric": without("start.triplet_pairs._STRETCH", 0),
+        "The metric and smoothing": without(
+            "start.triplet_pairs.Pairs.reshape", lambda _, points: points
         ),
-        "Partners' evidence": without("pairs.Pairs.evidence", lambda *_: 0),
+        "Documents' weights": without(
+            "start.triplet_pairs.Pairs.weights", lambda pairs, _: np.ones_like(pairs.degrees)
+        ),
+        "Partners' evidence": without("start.triplet_pairs.Pairs.evidence", lambda *_: 0),
         "The hinge loss": {"constraint_weight": 0},
-        "Its cap": without("layout.automatic_hopeless_gap", lambda *_: -np.inf),
+        "Its cap": without("shard_setup.automatic_hopeless_gap", lambda *_: -np.inf),
     }
 
     def cell(case: str, change: Any) -> str:

@@ -26,7 +26,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
-from guided_topics.evaluation.metrics import npmi, top_words
+from guided_topics.evaluation.cooccurrence import npmi, top_words
 from guided_topics.sharding import shards
 from spacy_sltm import SltmModel
 

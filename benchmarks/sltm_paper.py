@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics as scores
 
-from guided_topics.evaluation import metrics
+from guided_topics.evaluation import cooccurrence
 from guided_topics.evaluation.words import word_similarity
 from spacy_sltm import SltmModel
 
@@ -47,9 +47,9 @@ def topic_model(name: str, variant: str, seed: int, num_topics: int = 20, **more
 
 
 def coherence(topics: np.ndarray, counts: Any) -> list[float]:
-    top = metrics.top_words(topics, 15)
-    means = [metrics.npmi(top[:, :size], counts) for size in (5, 10, 15)]
-    return [*means, metrics.distinct_share(top[:, :10])]
+    top = cooccurrence.top_words(topics, 15)
+    means = [cooccurrence.npmi(top[:, :size], counts) for size in (5, 10, 15)]
+    return [*means, cooccurrence.distinct_share(top[:, :10])]
 
 
 def main_score(outcome: Outcome, parts: Parts) -> float:
@@ -85,7 +85,7 @@ def table4() -> Rows:
     data = counted("isear")
     others = [fit(data, 0) for fit in (topic_peers.slda, topic_peers.labelled_lda)]
     tops = [
-        metrics.top_words(topics, 5)[outputs(np.eye(len(topics))).argmax(axis=0)]
+        cooccurrence.top_words(topics, 5)[outputs(np.eye(len(topics))).argmax(axis=0)]
         for topics, _, outputs in others
     ]
     models = [topic_model("isear", variant, 0) for variant in (PAPER, OURS)]

@@ -19,12 +19,12 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm import SltmModel
 from spacy_sltm.component import features
-from spacy_sltm.core import bags, start
+from spacy_sltm.core import pooling, start
 from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.prediction import tuning
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.topics import contrast, siamese
-from spacy_sltm.core.topics.topics import Distributions, Topics
+from spacy_sltm.core.topics.distributions import Distributions, Topics
 
 from .sltm_data import Part, Parts
 from .sltm_peers import Outcome
@@ -68,8 +68,8 @@ def _even_guesses(groups: np.ndarray, *_: Any) -> np.ndarray:
     return np.where(groups.any(axis=1, keepdims=True), groups, np.float32(1 / groups.shape[1]))
 
 
-def _equal_weights(corpus: Any, _: Any, tfidf: Callable = bags.Pooling.tfidf) -> bags.Pooling:
-    return bags.Pooling(np.sign(tfidf(corpus).feature_weights), is_tfidf=True)
+def _equal_weights(corpus: Any, _: Any, tfidf: Callable = pooling.Pooling.tfidf) -> pooling.Pooling:
+    return pooling.Pooling(np.sign(tfidf(corpus).feature_weights), is_tfidf=True)
 
 
 OURS, PAPER = "**SLTM, default**", 'SLTM, `method="paper"`'
@@ -87,7 +87,7 @@ VARIANTS = {
     NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
     NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
     "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
-    "No attention": _patched(bags.Pooling, attending_to=lambda self, *_: self),
+    "No attention": _patched(pooling.Pooling, attending_to=lambda self, *_: self),
     "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),
     "No word pairs": _patched(features, _MOST_PAIRS=0),
     "No stems": _patched(features, STEM_LENGTH=10**6),

@@ -3,8 +3,8 @@
 from guided_topics.core.moved import redirect_moved_modules
 
 from .core.settings import PAPER_SETTINGS
+from .folder.drs_folder import open_folder
 from .folder.evaluate import evaluate_folder
-from .folder.folder import open_folder
 from .folder.from_file import fit_file
 from .lda.model import DrsLdaModel
 from .lda.state import DrsState

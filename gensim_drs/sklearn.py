@@ -16,7 +16,7 @@ from guided_topics.core.estimators import checked_counts, workers_for
 from .lda.model import DrsLdaModel
 from .lda.randomness import RandomSource, random_state_of
 from .triplets import triplets_from_labels, triplets_from_values
-from .triplets.common import NoTripletsError
+from .triplets.drawing import NoTripletsError
 
 __all__ = ["DrsTransformer"]
 

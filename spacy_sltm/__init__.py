@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from guided_topics.core.moved import redirect_moved_modules
 
 from .component import terms  # noqa: F401  (registers the factory that saved pipelines may name)
-from .component.component import SltmComponent
 from .component.extensions import register_extensions
+from .component.pipe import SltmComponent
 from .core.model import SltmModel
 
 if TYPE_CHECKING:
     from .folder.evaluate import evaluate_folder
-    from .folder.folder import open_folder
     from .folder.from_file import fit_file
+    from .folder.sltm_folder import open_folder
 
 __all__ = [
     "SltmComponent",

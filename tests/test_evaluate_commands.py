@@ -34,7 +34,7 @@ def scores(result):
 
 
 def test_fit_has_the_same_options_as_a_function(package):
-    command, function = map(inspect.signature, (package.cli.cli.fit, package.fit_file))
+    command, function = map(inspect.signature, (package.cli.commands.fit, package.fit_file))
     defaults = [{p.name: p.default for p in s.parameters.values()} for s in (command, function)]
     assert defaults[0] | {"progress": None} == defaults[1]
 

@@ -11,9 +11,9 @@ from typer.main import get_command
 
 import gensim_drs.cli
 import spacy_sltm.cli
-from gensim_drs.folder.folder import DrsFolder
+from gensim_drs.folder.drs_folder import DrsFolder
 from spacy_sltm.component.config import ComponentConfig
-from spacy_sltm.folder.folder import SltmFolder
+from spacy_sltm.folder.sltm_folder import SltmFolder
 
 PINNED = Path(__file__).with_name("public_api.txt")
 OURS = ("gensim_drs", "guided_topics", "spacy_sltm")

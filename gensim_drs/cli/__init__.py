@@ -1,5 +1,5 @@
 """The gensim-drs command."""
 
-from .cli import app
+from .commands import app
 
 __all__ = ["app"]

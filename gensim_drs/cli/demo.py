@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gensim_drs.folder.folder import DrsFolder
+from gensim_drs.folder.drs_folder import DrsFolder
 from gensim_drs.folder.from_file import fit_file
-from guided_topics.cli.command_line import say, show_topics, show_written
 from guided_topics.cli.demo import demo_input
+from guided_topics.cli.options import say, show_topics, show_written
 from guided_topics.files.writer import write_table
 
 from .lee import NUM_TOPICS, Lee

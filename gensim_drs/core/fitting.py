@@ -18,10 +18,10 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved
 
-from . import layout
+from . import shard_setup
 from .background import settle
+from .checkpoint import Progress, Record, inputs_of
 from .priors import LogitPrior, learned_alpha, learned_eta
-from .progress import Progress, Record, inputs_of
 from .rounds import (
     Measures,
     Round,
@@ -82,13 +82,15 @@ class Fit:
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, frequencies, seeds)
         self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
-        problem = layout.Problem(corpus, self._word_ids, triplets, embeddings, self._base, settings)
+        problem = shard_setup.Problem(
+            corpus, self._word_ids, triplets, embeddings, self._base, settings
+        )
         self._checkpoints = checkpoint and Checkpoints(
             checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
         )
         if saved := self._checkpoints and self._checkpoints.latest():
             record = saved.record(Record)
-            self._shards = layout.lay_out(problem, record.margin, record.weight)
+            self._shards = shard_setup.lay_out(problem, record.margin, record.weight)
             self._resume(saved)
         else:
             self._begin(problem, seed)
@@ -196,13 +198,13 @@ class Fit:
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
         return base
 
-    def _begin(self, problem: layout.Problem, seed: int) -> None:
+    def _begin(self, problem: shard_setup.Problem, seed: int) -> None:
         base = self._base
         self._share_word_prior(base.eta)
-        begun = layout.begin(problem, self._word_prior, seed)
-        self._shards = layout.lay_out(problem, begun.margin, begun.weight)
+        begun = shard_setup.begin(problem, self._word_prior, seed)
+        self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight)
         key = gibbs.random_key(seed, _FIRST_DRAW)
-        states = layout.first_states(problem, self._shards, begun, key)
+        states = shard_setup.first_states(problem, self._shards, begun, key)
         record = Record(seed, begun.margin, begun.weight)
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)

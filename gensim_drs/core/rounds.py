@@ -16,9 +16,9 @@ from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 
-from .crossing import Loans
+from .hinge import Hinge
+from .loans import Loans
 from .priors import LogitPrior
-from .triplets import Hinge
 
 _ROWS_PER_TASK = 4096
 

@@ -1,5 +1,5 @@
 """A fit on disk: made from a file, evaluated and reported."""
 
-from .folder import DrsFolder, open_folder
+from .drs_folder import DrsFolder, open_folder
 
 __all__ = ["DrsFolder", "open_folder"]

@@ -14,17 +14,17 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets import triplets_from_labels, triplets_from_values
-from gensim_drs.triplets.common import NoTripletsError
+from gensim_drs.triplets.drawing import NoTripletsError
 from guided_topics.core.messages import counted, warn
 from guided_topics.evaluation import label_scores, value_scores
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_triplets
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.folders import Evaluation, Evaluator, Scores
+from guided_topics.folder.evaluator import Evaluation, Evaluator, Scores
 from guided_topics.folder.targets import targets_of
 from guided_topics.text.repeats import first_rows, hold_out
 
-from .folder import DrsFolder
+from .drs_folder import DrsFolder
 
 _HELD_OUT = 0.2
 _TEST_TRIPLETS = 10_000

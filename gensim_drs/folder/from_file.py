@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gensim_drs.core.triplets import check_triplets
+from gensim_drs.core.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets import triplets_from_labels, triplets_from_values
 from guided_topics.core.checks import whole_number
@@ -21,8 +21,8 @@ from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 from guided_topics.text.words import Splitter
 
-from .folder import DrsFolder
-from .plain_model import dictionary_of
+from .drs_folder import DrsFolder
+from .model_files import dictionary_of
 
 _TRIPLETS_PER_DOCUMENT, _MOST_TRIPLETS = 10, 500_000
 

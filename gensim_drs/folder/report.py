@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gensim_drs.core.triplets import triplet_gaps
+from gensim_drs.core.hinge import triplet_gaps
 from guided_topics.core.messages import counted
 from guided_topics.core.threads import Runner
-from guided_topics.folder.folder import sizes_of
+from guided_topics.folder.base import sizes_of
 from guided_topics.kernels.arrays import Floats, Ids, padded_table
 from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.overview import topic_views, training_view
 from guided_topics.report.page import Report, View, percent
 
 if TYPE_CHECKING:
-    from .folder import DrsFolder
+    from .drs_folder import DrsFolder
 
 _MOST_VIOLATED = 30
 _SATISFIED = "Triplets satisfied"

@@ -13,11 +13,11 @@ from gensim.models.ldamodel import LdaModel
 from numpy.typing import ArrayLike, DTypeLike
 
 from gensim_drs.core.fitting import require_table_memory
+from gensim_drs.core.hinge import check_triplets, triplet_gaps
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.seeds import check_seed_words
 from gensim_drs.core.settings import Settings, check_distance, check_dtype, check_prior_scale
-from gensim_drs.core.triplets import check_triplets, triplet_gaps
 from guided_topics.core.checks import number, whole_number
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.gibbs import MAX_COLUMNS
@@ -33,8 +33,8 @@ from . import likelihood, storage
 from .file_sets import check_set
 from .randomness import RandomSource, random_state_of
 from .state import DrsState, check_state, geometric_means, pseudo_counts
+from .topic_corpus import SparseForm, TopicCorpus
 from .training import fit_model
-from .transformed import SparseForm, TopicCorpus
 from .vocabulary import find_word, vocabulary_size
 
 Folder = str | os.PathLike[str]

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from gensim.models.callbacks import Callback
 
 from gensim_drs.core.fitting import Fit
+from gensim_drs.core.hinge import check_triplets
 from gensim_drs.core.settings import Settings
 from gensim_drs.core.start.spectral import check_embeddings
-from gensim_drs.core.triplets import check_triplets
 from guided_topics.core.terminal import progress_bar
 from guided_topics.sharding.shards import Shards
 

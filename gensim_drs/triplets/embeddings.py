@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
-from .common import NoTripletsError, check_count, collect
+from .drawing import NoTripletsError, check_count, collect
 
 _CANDIDATES = 24
 

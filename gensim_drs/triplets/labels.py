@@ -10,7 +10,7 @@ from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import is_missing
 from guided_topics.kernels.arrays import Longs
 
-from .common import NoTripletsError, check_count, collect, one_per_document
+from .drawing import NoTripletsError, check_count, collect, one_per_document
 
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 

@@ -10,7 +10,7 @@ from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import whole_number
 from guided_topics.kernels.arrays import Longs
 
-from .common import MAX_ROW, NoTripletsError, check_count, row_numbers
+from .drawing import MAX_ROW, NoTripletsError, check_count, row_numbers
 
 
 def triplets_from_links(

@@ -10,7 +10,7 @@ from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import number
 from guided_topics.kernels.arrays import Doubles, Longs
 
-from .common import NoTripletsError, check_count, row_numbers
+from .drawing import NoTripletsError, check_count, row_numbers
 
 
 def triplets_from_ratings(

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensim_drs.core.triplets import check_triplets
+from gensim_drs.core.hinge import check_triplets
 from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.corpus import Corpus, pack_corpus
 from guided_topics.kernels.arrays import Longs
 
-from .common import check_count
+from .drawing import check_count
 
 # A candidate stands for a topic with odds of its share of that topic to this power.
 _TYPICALITY = 6

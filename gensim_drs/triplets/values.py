@@ -11,7 +11,7 @@ from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import is_missing
 from guided_topics.kernels.arrays import Doubles, Longs
 
-from .common import NoTripletsError, check_count, collect, one_per_document
+from .drawing import NoTripletsError, check_count, collect, one_per_document
 
 
 def triplets_from_values(values: Any, n: int, *, random_state: RandomSource = None) -> Longs:

@@ -9,10 +9,10 @@ from guided_topics.core.checks import one_of, whole_number
 from guided_topics.core.messages import counted, listed, warn
 from guided_topics.kernels.arrays import Doubles
 
-from . import metrics
+from . import cooccurrence
 
 MEASURES = ("npmi", "pmi", "c_v", "c_npmi", "c_uci", "u_mass")
-_BY_DOCUMENT = {"npmi": metrics.npmi_by_topic, "pmi": metrics.pmi_by_topic}
+_BY_DOCUMENT = {"npmi": cooccurrence.npmi_by_topic, "pmi": cooccurrence.pmi_by_topic}
 
 
 def coherence(
@@ -68,7 +68,7 @@ def distinct_words(model: Any, topn: int = 10) -> float:
 
     Read it beside coherence, which a model could raise by repeating its best topic.
     """
-    return metrics.distinct_share(np.concatenate(topic_words(model, topn)))
+    return cooccurrence.distinct_share(np.concatenate(topic_words(model, topn)))
 
 
 def stability(model: Any, others: Iterable[Any], topn: int = 10) -> Doubles:
@@ -100,7 +100,7 @@ def topic_words(model: Any, topn: int) -> list[list[str]]:
     return [
         [model.id2word[at] for at in ids.tolist() if row[at] > 0 and at in model.id2word]
         for row, ids in zip(
-            weights, metrics.top_words(weights, whole_number("topn", topn, 1)), strict=True
+            weights, cooccurrence.top_words(weights, whole_number("topn", topn, 1)), strict=True
         )
     ]
 

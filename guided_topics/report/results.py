@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.evaluation.metrics import top_words
+from guided_topics.evaluation.cooccurrence import top_words
 from guided_topics.files.table import distinct_names
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from guided_topics.cli.command_line import say, show_written
 from guided_topics.cli.demo import demo_input
+from guided_topics.cli.options import say, show_written
 from guided_topics.files.writer import write_table
-from spacy_sltm.folder.folder import SltmFolder
 from spacy_sltm.folder.from_file import fit_file
-from spacy_sltm.folder.trial import Trial
+from spacy_sltm.folder.held_out import Trial
+from spacy_sltm.folder.sltm_folder import SltmFolder
 
 _NUM_TOPICS = 6
 

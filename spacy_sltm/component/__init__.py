@@ -1,5 +1,5 @@
 """The spaCy adapter: the "sltm" pipe, its config, attributes and scores."""
 
-from .component import SltmComponent, make_sltm
+from .pipe import SltmComponent, make_sltm
 
 __all__ = ["SltmComponent", "make_sltm"]

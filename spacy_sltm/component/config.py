@@ -10,12 +10,12 @@ import numpy as np
 from spacy.language import Language
 
 from guided_topics.core.checks import one_of
-from spacy_sltm.core.labels.given_labels import label_text
+from spacy_sltm.core.labels.annotations import label_text
 from spacy_sltm.core.settings import Settings
 
+from .doc_model import Trained
 from .extensions import checked_prefix
 from .features import ATTRS
-from .trained import Trained
 
 
 @dataclass

@@ -11,8 +11,8 @@ from spacy.training import Example
 from spacy.util import minibatch, resolve_dot_names
 
 from spacy_sltm.core.arguments import require_sequence
-from spacy_sltm.core.labels.given_labels import UNNAMED
-from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.labels.annotations import UNNAMED
+from spacy_sltm.core.labels.scheme import LabelScheme
 
 Reader = Callable[[Language], Iterable[Example]]
 

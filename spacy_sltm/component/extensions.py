@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc
 
-from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.labels.scheme import LabelScheme
 
-from .trained import Predictions
+from .doc_model import Predictions
 
 _SUFFIXES = ("label", "value", "topics", "top_topics", "embedding")
 _TOP_TOPICS = 3

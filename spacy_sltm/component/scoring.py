@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from spacy.scorer import Scorer
 
-from spacy_sltm.core.labels.labels import LabelScheme, Targets
+from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 
 
 def score_outputs(

@@ -15,10 +15,10 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import Checkpoints, digest
 
-from .bags import Labelled, keep_words
 from .labels.guidance import Guidance
-from .labels.labels import LabelScheme, Targets
+from .labels.scheme import LabelScheme, Targets
 from .network import Network
+from .pooling import Labelled, keep_words
 from .prediction.predictor import Predictor
 from .prediction.tuning import TUNING_SCHEDULES, Course, tune
 from .sampling import deal, draw_sample, hold_out

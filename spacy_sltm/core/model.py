@@ -19,11 +19,11 @@ from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.storage.checkpoints import check_folder
 
 from .arguments import listed, require_one_each, split_dev
-from .bags import Labelled
 from .fitting import Problem, fit_network, read_corpus
-from .labels.given_labels import Label
-from .labels.labels import LabelScheme
+from .labels.annotations import Label
+from .labels.scheme import LabelScheme
 from .network import Network
+from .pooling import Labelled
 from .settings import ClassWeight, Settings
 from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
 from .vocabulary import stop_word_mask, words_of

@@ -6,10 +6,10 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 
-from .bags import keep_words, pool
-from .labels.labels import LabelScheme
+from .labels.scheme import LabelScheme
+from .pooling import keep_words, pool
 from .prediction.predictor import Predictor, activate
-from .topics.topics import Topics
+from .topics.distributions import Topics
 
 
 @dataclass(frozen=True)

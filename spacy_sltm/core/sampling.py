@@ -6,8 +6,8 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.sharding.shards import Shards
 
-from .bags import DOCUMENTS_PER_TASK
-from .labels.labels import Targets
+from .labels.scheme import Targets
+from .pooling import DOCUMENTS_PER_TASK
 from .randomness import Purpose, generator_for
 
 _HOLD_OUT_ONE_IN = 7

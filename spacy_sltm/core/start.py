@@ -9,20 +9,20 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
 
-from .bags import Labelled, Pooling
 from .labels.guesses import Guesser, are_few, with_guesses
 from .labels.guidance import Guidance
-from .labels.labels import LabelScheme, Targets
+from .labels.scheme import LabelScheme, Targets
 from .network import Network
+from .pooling import Labelled, Pooling
+from .prediction.head_start import add_head_start
 from .prediction.predictor import Predictor
 from .prediction.tuning import TUNING_SCHEDULES, Course
-from .prediction.vectors import add_head_start
 from .randomness import Purpose, generator_for
 from .sampling import some_of
 from .settings import Settings
 from .topics.contrast import fit_contrast
+from .topics.distributions import Distributions, Topics, infer_mixtures
 from .topics.siamese import fit_siamese, random_start
-from .topics.topics import Distributions, Topics, infer_mixtures
 from .vocabulary import Vocabulary
 
 _REHEARSAL_EPOCHS = 3

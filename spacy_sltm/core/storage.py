@@ -16,13 +16,13 @@ from guided_topics.core.checks import number, one_of
 from guided_topics.kernels.arrays import Floats, padded_table
 from guided_topics.storage.staging import staged_file
 
-from .bags import Pooling
-from .labels.given_labels import Label
-from .labels.labels import LabelScheme
+from .labels.annotations import Label
+from .labels.scheme import LabelScheme
 from .network import Network
+from .pooling import Pooling
 from .prediction.predictor import Predictor
 from .settings import METHODS, TASKS
-from .topics.topics import Topics
+from .topics.distributions import Topics
 
 FORMAT_VERSION = 1
 FILE_NAME = "sltm.npz"

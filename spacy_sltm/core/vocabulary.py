@@ -13,7 +13,7 @@ from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.sharding.shards import Shards
 
 from .arguments import listed
-from .bags import document_frequencies, keep_words
+from .pooling import document_frequencies, keep_words
 
 # A word's name, and its rows in the smallest model.
 _BYTES_PER_WORD = 256

@@ -6,12 +6,12 @@ from functools import cached_property
 from guided_topics.core.messages import counted
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.folders import Evaluation, Evaluator, Scores
+from guided_topics.folder.evaluator import Evaluation, Evaluator, Scores
 from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
-from .folder import SltmFolder
-from .trainer import Trainer
+from .pipelines import Trainer
+from .sltm_folder import SltmFolder
 
 
 def evaluate_folder(

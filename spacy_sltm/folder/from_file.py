@@ -23,10 +23,10 @@ from guided_topics.sharding.placement import connected, require_scheduler
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
 
-from .folder import SltmFolder
+from .held_out import Trial
+from .pipelines import Trainer
 from .predicted import Predicted
-from .trainer import Trainer
-from .trial import Trial
+from .sltm_folder import SltmFolder
 
 _MANY_LABELS = 20
 

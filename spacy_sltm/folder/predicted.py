@@ -12,7 +12,7 @@ from guided_topics.evaluation import label_scores, value_scores
 from guided_topics.folder import storage
 from guided_topics.report.charts import Scale
 from guided_topics.report.results import Results
-from spacy_sltm.component.component import SltmComponent
+from spacy_sltm.component.pipe import SltmComponent
 
 _MOST_PROBABILITY_COLUMNS = 50
 

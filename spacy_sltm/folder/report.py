@@ -10,18 +10,18 @@ from scipy.stats import binomtest
 
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.folder import sizes_of
+from guided_topics.folder.base import sizes_of
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Axis, Chart, Scale
 from guided_topics.report.excerpts import source_of
 from guided_topics.report.overview import topic_views, training_view
 from guided_topics.report.page import Report, View, percent
 
+from .held_out import Trial
 from .predicted import Predicted
-from .trial import Trial
 
 if TYPE_CHECKING:
-    from .folder import SltmFolder
+    from .sltm_folder import SltmFolder
 
 _MOST_LABELS, _MOST_DOTS = 30, 1000
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1)

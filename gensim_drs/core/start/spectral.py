@@ -18,7 +18,7 @@ from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, unit_rows
 
 from .clustering import cluster_sums, fine_clusters, merge, nearest, refine, similarity
-from .pairs import Pairs
+from .triplet_pairs import Pairs
 
 # Rare words say more of what a text is about than their idf allows.
 _RARITY_POWER = 1.5

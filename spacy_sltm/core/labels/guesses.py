@@ -13,7 +13,7 @@ from guided_topics.core.evidence import closeness, standardised, word_evidence
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
-from spacy_sltm.core.bags import Pooling
+from spacy_sltm.core.pooling import Pooling
 from spacy_sltm.core.prediction.predictor import activate
 from spacy_sltm.core.randomness import Purpose, generator_for
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from guided_topics.kernels.arrays import Floats, row_shares
 
-from .labels import LabelScheme, Targets
+from .scheme import LabelScheme, Targets
 
 _VALUE_LEVELS = 5
 _LABEL_STEPS = 4

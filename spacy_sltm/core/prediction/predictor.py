@@ -8,8 +8,8 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table, zero_table
-from spacy_sltm.core.bags import Labelled, Pooling, keep_words, pool
-from spacy_sltm.core.labels.labels import LabelScheme, Targets
+from spacy_sltm.core.labels.scheme import LabelScheme, Targets
+from spacy_sltm.core.pooling import Labelled, Pooling, keep_words, pool
 
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 0.05, 20.0
 _NEWTON_STEPS = 12

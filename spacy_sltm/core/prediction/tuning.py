@@ -13,8 +13,8 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Longs
 from guided_topics.sharding.sites import Held, Site
-from spacy_sltm.core.bags import Labelled
-from spacy_sltm.core.labels.labels import LabelScheme, Targets
+from spacy_sltm.core.labels.scheme import LabelScheme, Targets
+from spacy_sltm.core.pooling import Labelled
 from spacy_sltm.core.randomness import Purpose, generator_for, key_for
 
 from .predictor import Predictor

@@ -33,7 +33,9 @@ def test_only_the_largest_of_many_topics_are_shown(run):
 
 
 def test_the_function_has_the_commands_options_and_defaults():
-    command, function = (inspect.signature(f).parameters.values() for f in (cli.cli.fit, fit_file))
+    command, function = (
+        inspect.signature(f).parameters.values() for f in (cli.commands.fit, fit_file)
+    )
     assert {p.name: p.default for p in command} | {"progress": None} == {
         p.name: p.default for p in function
     }

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from gensim_drs.folder import folder as folder_module
-from gensim_drs.folder.folder import open_folder
+from gensim_drs.folder import drs_folder as folder_module
+from gensim_drs.folder.drs_folder import open_folder
 from gensim_drs.folder.from_file import fit_file
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.folder import folder as shared_folder
+from guided_topics.folder import base as shared_folder
 from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
 
 

@@ -12,7 +12,7 @@ from spacy.cli._util import app as spacy_app
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
-from spacy_sltm.cli.cli import app
+from spacy_sltm.cli.commands import app
 
 PATHS = "--paths.train train.spacy --paths.dev dev.spacy"
 

@@ -17,7 +17,7 @@ from guided_topics.sharding.shards import Shards
 from spacy_sltm import SltmModel
 from spacy_sltm.core import fitting
 from spacy_sltm.core.labels.guesses import with_guesses
-from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.sampling import hold_out
 from spacy_sltm.core.topics import siamese
 

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, mean_absolute_error, r2_score
 from benchmarks import sltm_variants as ours
 from benchmarks.datasets import newsgroups
 from benchmarks.sltm_data import counted, rated_pairs, split
-from guided_topics.evaluation import metrics
+from guided_topics.evaluation import cooccurrence
 from guided_topics.evaluation.words import word_similarity
 from spacy_sltm import SltmModel
 
@@ -31,9 +31,9 @@ def test_youtube_values(public_data):
 def test_the_siamese_epochs_make_isear_topics_more_coherent_and_distinct(public_data):
     counts, labels, words, _ = public_data(counted, "isear")
     models = [ours.model(counts, labels, v, id2word=words) for v in (ours.OURS, ours.NO_SIAMESE)]
-    top, plain = (metrics.top_words(model.get_topics()) for model in models)
-    assert metrics.npmi(top, counts) > max(0.06, metrics.npmi(plain, counts))
-    assert metrics.distinct_share(top) > max(0.65, metrics.distinct_share(plain))
+    top, plain = (cooccurrence.top_words(model.get_topics()) for model in models)
+    assert cooccurrence.npmi(top, counts) > max(0.06, cooccurrence.npmi(plain, counts))
+    assert cooccurrence.distinct_share(top) > max(0.65, cooccurrence.distinct_share(plain))
     assert word_similarity(models[0], public_data(rated_pairs, "men"))["spearman"] > 0.28
 
 

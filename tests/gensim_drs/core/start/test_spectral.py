@@ -5,8 +5,8 @@ import pytest
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
-from gensim_drs.core.start.pairs import Pairs
 from gensim_drs.core.start.spectral import _centred, _principal_points
+from gensim_drs.core.start.triplet_pairs import Pairs
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import unit_rows
 

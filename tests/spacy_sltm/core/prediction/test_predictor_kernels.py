@@ -10,8 +10,8 @@ from guided_topics import kernels
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
-from spacy_sltm.core.bags import Pooling, pool
-from spacy_sltm.core.labels.labels import Targets
+from spacy_sltm.core.labels.scheme import Targets
+from spacy_sltm.core.pooling import Pooling, pool
 from spacy_sltm.core.prediction.predictor import best_sharpness
 
 pytestmark = pytest.mark.usefixtures("build")

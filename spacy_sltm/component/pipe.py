@@ -16,20 +16,20 @@ from thinc.api import Model, NumpyOps
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.placement import open_site
 from spacy_sltm.core.arguments import listed, require_one_each, split_dev
-from spacy_sltm.core.bags import Labelled
 from spacy_sltm.core.fitting import fit_network, start_network
-from spacy_sltm.core.labels.given_labels import with_text_labels
-from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.labels.annotations import with_text_labels
+from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
+from spacy_sltm.core.pooling import Labelled
 from spacy_sltm.core.prediction.tuning import TUNING_SCHEDULES, Tuner
 from spacy_sltm.core.storage import Archive, read_folder, reading, write_folder
 
 from . import examples as given
 from .config import DEFAULT_CONFIG, ComponentConfig
+from .doc_model import Annotated, Predictions, Trained, pose_problem
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
 from .scoring import score_outputs
-from .trained import Annotated, Predictions, Trained, pose_problem
 
 _MOST_DEV_EXAMPLES = 5000
 _PARAMETERS = ("E", "W", "b")

@@ -10,7 +10,7 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, padded_table, row_shares, zero_table
-from spacy_sltm.core.bags import DOCUMENTS_PER_TASK, keep_words
+from spacy_sltm.core.pooling import DOCUMENTS_PER_TASK, keep_words
 
 _INFERENCE_STEPS = 8
 # In tokens. A strong prior while words are shared out keeps a short text from settling on one

@@ -11,7 +11,7 @@ from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.targets import targets_of
 from guided_topics.text.preparation import Preparation, with_progress
 from guided_topics.text.words import blank, lemmatizer, with_short_runs
-from spacy_sltm.component.component import SltmComponent
+from spacy_sltm.component.pipe import SltmComponent
 
 _BATCH_SIZE = 64
 # Norms are in lower case, and make curly and straight apostrophes alike.

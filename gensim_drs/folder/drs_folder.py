@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from gensim_drs.core.triplets import check_triplets
+from gensim_drs.core.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.checks import whole_number
 from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.answers import Answer, append_answer, read_answers
-from guided_topics.folder.folder import Folder
+from guided_topics.folder.base import Folder
 from guided_topics.kernels.arrays import Ids
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary, summarise_topics
 
-from .plain_model import dictionary_of, read_model, settings_of, write_model
+from .model_files import dictionary_of, read_model, settings_of, write_model
 from .report import drs_report
 
 

@@ -10,7 +10,7 @@ from spacy.vectors import Vectors
 from thinc.api import to_numpy
 
 from guided_topics.kernels.arrays import Floats
-from spacy_sltm.core.bags import Labelled, keep_words
+from spacy_sltm.core.pooling import Labelled, keep_words
 
 from .predictor import Predictor
 

@@ -18,12 +18,12 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 
 from .background import longest_length, thinned
-from .crossing import ShardTriplets, share_out
+from .hinge import Hinge
+from .loans import ShardTriplets, share_out
 from .priors import LogitPrior
 from .rounds import Shard, ShardState, mixtures
 from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
-from .start.start import Sample, Start
-from .triplets import Hinge
+from .start.first_topics import Sample, Start
 
 
 class Problem(NamedTuple):

@@ -18,8 +18,8 @@ from guided_topics.storage.checkpoints import (
     read_arrays,
 )
 
-from .layout import Problem
 from .rounds import Shard, ShardState
+from .shard_setup import Problem
 
 
 @dataclass

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from guided_topics.core.messages import counted
 from guided_topics.core.terminal import printable
 from guided_topics.folder import storage
-from guided_topics.folder.folder import Folder
+from guided_topics.folder.base import Folder
 
 _FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text files."
 # More would scroll the warnings out of sight.

@@ -10,11 +10,11 @@ from typer import Argument, Option
 
 from guided_topics.core.messages import InputError
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.folder import Folder
-from guided_topics.folder.folders import Evaluation, Scores
+from guided_topics.folder.base import Folder
+from guided_topics.folder.evaluator import Evaluation, Scores
 from guided_topics.folder.storage import REPLACED, SWEEP, is_within, require_writable
 
-from .command_line import plain_messages, say
+from .options import plain_messages, say
 
 File = Annotated[
     Path | None,

@@ -12,7 +12,7 @@ from guided_topics.core.checks import require_memory
 from guided_topics.kernels.arrays import Doubles, Floats
 from spacy_sltm.core.settings import ClassWeight
 
-from .given_labels import Label, Reading, read_all
+from .annotations import Label, Reading, read_all
 
 # Numbers are scaled to the paper's range, which a sigmoid reaches without saturating.
 _LOW, _HIGH = 0.1, 0.9

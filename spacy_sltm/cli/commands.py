@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from guided_topics.cli import command as evaluation
-from guided_topics.cli import command_line as shared
+from guided_topics.cli import evaluate as evaluation
+from guided_topics.cli import options as shared
 from spacy_sltm.folder.evaluate import evaluate_folder, held_out_scores
-from spacy_sltm.folder.folder import open_folder
 from spacy_sltm.folder.from_file import fit_file
+from spacy_sltm.folder.sltm_folder import open_folder
 
 from .demo import run_demo
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
+from gensim_drs.folder.drs_folder import open_folder
 from gensim_drs.folder.evaluate import evaluate_folder
-from gensim_drs.folder.folder import open_folder
 from gensim_drs.folder.from_file import fit_file
-from guided_topics.cli import command as evaluation
-from guided_topics.cli import command_line as shared
+from guided_topics.cli import evaluate as evaluation
+from guided_topics.cli import options as shared
 
 from .ask import ask_questions
 from .demo import run_demo

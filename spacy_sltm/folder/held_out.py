@@ -10,10 +10,10 @@ from spacy.tokens import Doc
 from guided_topics.core.messages import warn
 from guided_topics.folder import storage
 from guided_topics.text.repeats import first_rows, hold_out
-from spacy_sltm.component.component import SltmComponent
+from spacy_sltm.component.pipe import SltmComponent
 
+from .pipelines import Trainer, docs_of
 from .predicted import Predicted
-from .trainer import Trainer, docs_of
 
 _SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.2, 5, 5000
 _EXAMPLES, _SHOWN_TOKENS = 6, 70

@@ -11,16 +11,16 @@ from spacy.language import Language
 
 from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
-from guided_topics.folder.folder import Folder
+from guided_topics.folder.base import Folder
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary, summarise_topics
 from spacy_sltm.core.model import SltmModel
 
+from .held_out import Trial
+from .pipelines import docs_of
 from .predicted import Predicted
 from .report import sltm_report
-from .trainer import docs_of
-from .trial import Trial
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -11,7 +11,7 @@ from guided_topics.core.corpus import PackedCorpus, concatenate
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, zero_table
 
-from .labels.labels import Targets
+from .labels.scheme import Targets
 
 DOCUMENTS_PER_TASK = 2048
 

@@ -22,7 +22,7 @@ from guided_topics.kernels.arrays import Doubles
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import fingerprint
 
-from .folder import Folder
+from .base import Folder
 from .targets import targets_of
 
 # gensim's sliding windows take about a minute for this many words.

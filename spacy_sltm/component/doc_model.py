@@ -10,12 +10,12 @@ from spacy.vectors import Vectors
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.sites import Site
-from spacy_sltm.core.bags import Labelled
 from spacy_sltm.core.fitting import Problem, read_corpus
-from spacy_sltm.core.labels.labels import LabelScheme
+from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
 from spacy_sltm.core.network import Network
-from spacy_sltm.core.prediction.vectors import common_words, directions
+from spacy_sltm.core.pooling import Labelled
+from spacy_sltm.core.prediction.head_start import common_words, directions
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.storage import Archive
 
