@@ -52,7 +52,6 @@ class DrsFolder(Folder):
 
     @cached_property
     def results(self) -> Results:
-        """The results in documents.csv."""
         return self._results(self.counts)
 
     @cached_property
@@ -65,7 +64,7 @@ class DrsFolder(Folder):
         return self._results(self.preparation.counts(texts))
 
     def report(self) -> Report:
-        return drs_report(self)
+        return drs_report(self, self.model, self.fitted_triplets, len(self.given_triplets))
 
     def answers(self) -> list[Answer]:
         """Every answer so far, read afresh from the folder."""
@@ -107,7 +106,7 @@ class DrsFolder(Folder):
         return Results(self.model.transform(counts), np.diff(counts.indptr) > 0)
 
     def _write(self) -> None:
-        with self._writing(self.results) as stage:
+        with self._writing() as stage:
             write_model(self.model, stage / storage.MODEL)
             answered = self.fitted_triplets[len(self.given_triplets) :]
             triplets = stage / storage.MODEL / "triplets.npz"

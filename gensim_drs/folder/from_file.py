@@ -113,7 +113,7 @@ def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> L
     try:
         return draw(known, count, random_state=seed)
     except ValueError as error:
-        column = documents.reading.label_column or documents.reading.value_column
+        column = documents.reading.target_column
         raise InputError(f"The column {quoted(str(column))} cannot guide a fit. {error}") from None
 
 

@@ -43,6 +43,10 @@ class Reading:
         one_of("--decimal", self.decimal or "point", ("point", "comma"))
         one_of("--dates", self.dates or "day-first", ("day-first", "month-first"))
 
+    @property
+    def target_column(self) -> str | None:
+        return self.label_column or self.value_column
+
 
 @dataclass(frozen=True, repr=False)
 class Documents:

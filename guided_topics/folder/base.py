@@ -1,30 +1,27 @@
 """What the folders of both commands hold alike."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from guided_topics.core.messages import InputError, counted, warn
 from guided_topics.files.documents import Documents, find_text_column
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.files.table import Row
 from guided_topics.files.writer import write_table
-from guided_topics.report.page import Report
+from guided_topics.report.overview import topic_views
+from guided_topics.report.page import Report, View
 from guided_topics.report.results import Results, TopicSummary, topic_rows
 from guided_topics.storage.staging import staged_folder
 from guided_topics.text.preparation import Preparation, with_progress
 
 from . import storage
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
 
@@ -43,6 +40,11 @@ class Folder(ABC):
     def __repr__(self) -> str:
         size = f"{counted(len(self.topics), 'topic')} of {counted(len(self.documents), 'document')}"
         return f"<{type(self).__name__} {self.path}: {size}>"
+
+    @property
+    @abstractmethod
+    def results(self) -> Results:
+        """The results in documents.csv."""
 
     @property
     @abstractmethod
@@ -89,8 +91,9 @@ class Folder(ABC):
         return count
 
     @contextmanager
-    def _writing(self, results: Results) -> Iterator[Path]:
+    def _writing(self) -> Iterator[Path]:
         """Write the common files, and yield the staged folder for the rest."""
+        results = self.results
         _warn_of_unknown(results.unknown, len(self.documents))
         with staged_folder(self.path) as stage:
             write_table(stage / storage.TOPICS, *topic_rows(self.topics))
@@ -113,8 +116,6 @@ class Folder(ABC):
     @classmethod
     def _read_common(cls, path: PathLike) -> tuple[Any, ...]:
         """The fields above, in order."""
-        from scipy.sparse import csr_array
-
         settings = storage.read_manifest(folder := Path(path), cls.command)
         storage.verify(folder)
         with storage.checked(folder / storage.MODEL / "documents.json") as file:
@@ -140,10 +141,18 @@ class Folder(ABC):
         storage.require_writable(out.parent)
 
 
-def sizes_of(folder: Folder) -> dict[str, str]:
-    """The figures that head a report."""
-    sizes = len(folder.documents), len(folder.topics), len(folder.preparation.vocabulary)
-    return dict(zip(("documents", "topics", "words"), map("{:,}".format, sizes), strict=True))
+def report_of(
+    folder: Folder, summary: str, figures: dict[str, str], views: Iterable[View]
+) -> Report:
+    """The figures and views that every report starts with, and then these."""
+    sizes = {
+        "documents": f"{len(folder.documents):,}",
+        "topics": f"{len(folder.topics):,}",
+        "words": f"{len(folder.preparation.vocabulary):,}",
+    }
+    first = topic_views(folder.documents, folder.topics, folder.results)
+    title = f"Topics in {folder.settings['source']}"
+    return Report(title, summary, sizes | figures, [*first, *views])
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[list[str]]]:

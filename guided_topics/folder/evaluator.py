@@ -73,7 +73,7 @@ class Evaluator(ABC):
             whole_number("Each number in --sweep", k, self._least_topics, MAX_COLUMNS - 1)
             for k in sweep
         ]
-        if not file and (reading.label_column or reading.value_column):
+        if not file and reading.target_column:
             raise ValueError("--label-column and --value-column name a column of FILE. Pass one.")
         pairs = read_word_pairs(word_pairs, reading.encoding) if word_pairs else None
         other = self.read(file, reading) if file else None

@@ -23,7 +23,7 @@ def targets_of(documents: Documents) -> list[Any]:
 
 def check_targets(documents: Documents, has_words: np.ndarray) -> None:
     """Refuse a chosen column from which nothing can be learned."""
-    if not (column := documents.reading.label_column or documents.reading.value_column):
+    if not (column := documents.reading.target_column):
         return
     targets = [frozenset(t) if isinstance(t, list) else t for t in targets_of(documents)]
     given = set(targets) - {None}

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.evaluation.cooccurrence import top_words
 from guided_topics.files.table import distinct_names
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
@@ -61,7 +60,7 @@ def summarise_topics(
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
     overall = word_weights.mean(axis=0)
     named, listed = list(names), []
-    for topic, ids in enumerate(top_words(word_weights, _TOP_WORDS)):
+    for topic, ids in enumerate(np.argsort(-word_weights, kind="stable")[:, :_TOP_WORDS]):
         weights = word_weights[topic, ids]
         ids, weights = ids[weights > 0], weights[weights > 0]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])

@@ -1,13 +1,12 @@
 """Which words count: the choices that a person makes, and what they come to on their texts."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from guided_topics.core.checks import number, whole_number
 from guided_topics.core.messages import InputError, counted, warn
@@ -15,9 +14,6 @@ from guided_topics.core.terminal import progress_bar
 
 from .stream import Stream
 from .words import Splitter, is_word
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 # Even titles, which drop most stop words, keep these.
 _JOINING_WORDS = frozenset(["and", "for", "of", "the", "with"])
@@ -66,7 +62,7 @@ class Preparation:
         options: TextOptions,
         keep: Iterable[str] = (),
         progress: bool | None = None,
-    ) -> tuple[Preparation, csr_array]:
+    ) -> tuple[Self, csr_array]:
         """Return the texts' counts too. Words and pairs in `keep` stay if any text has them."""
         splitter = options.splitter()
         stop_words = splitter.stop_words(options.stop_words)
@@ -92,7 +88,7 @@ class Preparation:
         return {**splitter, "phrases": self.phrases, "vocabulary": self.vocabulary}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Preparation:
+    def from_json(cls, saved: dict[str, Any]) -> Self:
         phrases = [(first, second) for first, second in saved["phrases"]]
         return cls(Splitter(saved["lang"], saved["lemmas"]), phrases, list(saved["vocabulary"]))
 

@@ -1,20 +1,16 @@
 """All texts' tokens as one array of ids, and the phrases among them."""
 
-from __future__ import annotations
-
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from guided_topics.kernels.arrays import Ids, Longs
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _END = ""
 _LEAST_USES, _LEAST_NPMI = 5, 0.5
@@ -28,7 +24,7 @@ class Stream:
     tokens: Ids
 
     @classmethod
-    def of(cls, texts: Iterable[Iterable[str]]) -> Stream:
+    def of(cls, texts: Iterable[Iterable[str]]) -> Self:
         ids: dict[str, int] = defaultdict(count(1).__next__, {_END: 0})
         tokens = array("i")
         for words in texts:
@@ -48,7 +44,7 @@ class Stream:
         words = self.lexicon
         return sorted((words[a], words[b]) for a, b in np.column_stack([first, second])[strong])
 
-    def joining(self, phrases: Sequence[Sequence[str]]) -> Stream:
+    def joining(self, phrases: Sequence[Sequence[str]]) -> Self:
         """With each phrase as one token. Of two that overlap, the left one wins."""
         if not phrases:
             return self
@@ -61,14 +57,11 @@ class Stream:
         places = places[(places - np.maximum.accumulate(places * opens_run)) % 2 == 0]
         tokens = self.tokens.copy()
         tokens[places] = size + np.searchsorted(keys, self._pairs(places))
-        return Stream(
-            self.lexicon + [found[k] for k in keys.tolist()], np.delete(tokens, places + 1)
-        )
+        lexicon = self.lexicon + [found[key] for key in keys.tolist()]
+        return replace(self, lexicon=lexicon, tokens=np.delete(tokens, places + 1))
 
     def counts(self, vocabulary: Sequence[str]) -> csr_array:
         """Texts × vocabulary."""
-        from scipy.sparse import csr_array
-
         columns = {word: at for at, word in enumerate(vocabulary)}
         words = np.array([columns.get(word, -1) for word in self.lexicon], np.int32)[self.tokens]
         known = words >= 0

@@ -100,7 +100,7 @@ def fit_file(
 
 
 def _check_column(documents: Documents) -> None:
-    if not (column := documents.reading.label_column or documents.reading.value_column):
+    if not (column := documents.reading.target_column):
         raise InputError(
             "SLTM learns from labels or numbers. Pass --label-column or --value-column with one "
             f"of {listed(documents.columns)}."

@@ -1,27 +1,22 @@
 """The report of an SLTM fit."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.base import sizes_of
+from guided_topics.folder.base import Folder, report_of
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Axis, Chart, Scale
 from guided_topics.report.excerpts import source_of
-from guided_topics.report.overview import topic_views, training_view
+from guided_topics.report.overview import training_view
 from guided_topics.report.page import Report, View, percent
 
 from .held_out import Trial
 from .predicted import Predicted
-
-if TYPE_CHECKING:
-    from .sltm_folder import SltmFolder
 
 _MOST_LABELS, _MOST_DOTS = 30, 1000
 _COVERAGES = (0.25, 0.5, 0.75, 0.9, 1)
@@ -29,12 +24,11 @@ _FAINTEST = 0.1
 _STAGES = {"topics": "Loss of the topics", "predictions": "Loss of the predictions"}
 
 
-def sltm_report(folder: SltmFolder) -> Report:
-    documents, reading, figures = folder.documents, folder.documents.reading, sizes_of(folder)
-    scale = Scale.of(documents.values or ())
-    views = topic_views(documents, folder.topics, folder.results)
-    column = reading.label_column or reading.value_column
-    if trial := folder.trial:
+def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any]]) -> Report:
+    documents, reading = folder.documents, folder.documents.reading
+    scale, column = Scale.of(documents.values or ()), reading.target_column
+    figures, views = {}, []
+    if trial:
         targets = targets_of(documents)
         truth, predicted = [targets[row] for row in trial.rows], trial.predicted
         scores = {
@@ -49,14 +43,14 @@ def sltm_report(folder: SltmFolder) -> Report:
             views.append(_value_scores(predicted, truth, scores, scale, str(column)))
         views.append(_predictions(folder, trial, scale))
     curves = {
-        title: [epoch["loss"] for epoch in folder.history if epoch["stage"] == stage]
+        title: [epoch["loss"] for epoch in history if epoch["stage"] == stage]
         for stage, title in _STAGES.items()
     }
     if curves := {title: losses for title, losses in curves.items() if losses}:
         note = "The topics are fitted first, and the predictions start from them. Lower is better."
         views.append(training_view("Epoch", curves, note))
     summary = f"Found by spacy-sltm in the column “{reading.text_column}”, to predict “{column}”."
-    return Report(f"Topics in {folder.settings['source']}", summary, figures, views)
+    return report_of(folder, summary, figures, views)
 
 
 def _spell_score(name: str, score: float, scale: Scale) -> str:
@@ -126,7 +120,7 @@ def _coverage(predicted: Predicted, truth: list[Any]) -> View:
     return View.of("coverage", "Answering only when sure", chart=chart, rows=rows)
 
 
-def _predictions(folder: SltmFolder, trial: Trial, scale: Scale) -> View:
+def _predictions(folder: Folder, trial: Trial, scale: Scale) -> View:
     predicted = trial.predicted
     cards: dict[bool, list[Any]] = {False: [], True: []}
     for at, is_mistake, pieces in trial.explained:

@@ -59,7 +59,6 @@ class SltmFolder(Folder):
 
     @cached_property
     def results(self) -> Results:
-        """The results in documents.csv."""
         return self.predicted.results(self._scale)
 
     @cached_property
@@ -73,14 +72,14 @@ class SltmFolder(Folder):
         return self.predict(texts).results(self._scale)
 
     def report(self) -> Report:
-        return sltm_report(self)
+        return sltm_report(self, self.trial, self.history)
 
     @property
     def _component(self) -> Any:
         return self.nlp.get_pipe("sltm")
 
     def _write(self) -> None:
-        with self._writing(self.results) as stage:
+        with self._writing() as stage:
             self.nlp.to_disk(stage / storage.PIPELINE)
             self.predicted.write(stage / storage.MODEL / "predicted")
             storage.write_json(stage / storage.MODEL / "history.json", self.history)
