@@ -42,6 +42,7 @@ nav:
       - sltm-method.md
   - Benchmarks:
       - benchmarks.md
+      - papers.md
       - speed.md
       - data.md
   - Reference:

@@ -1,4 +1,4 @@
-"""The SLTM paper's Tables 2 to 8 and its sweep over α. See docs/benchmarks.md.
+"""The SLTM paper's Tables 2 to 8 and its sweep over α. See docs/papers.md.
 
 Run ``python -m benchmarks.sltm_paper``, with any of these names to print only those:
 table2 table3 table4 table5 table6 table7 table8 alpha
