@@ -1,6 +1,8 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/.installed
+JOBS ?= 2
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
 SANITIZED := build/sanitize/lib
 KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
 	$(patsubst %,tests/gensim_drs/core/test_%.py,fitting gradients shards) \
@@ -8,6 +10,7 @@ KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
 	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics
 
 .PHONY: demo test sanitize benchmark clean
+.SILENT:
 
 demo: $(INSTALLED)
 	$(BIN)/gensim-drs demo
@@ -18,7 +21,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --quiet --numprocesses $(JOBS) --dist worksteal
 
 # Needs GCC on Linux. Python frees little at exit, so leaks are not reported. The test that is left
 # out repeats one tiny sweep for minutes.
@@ -39,10 +42,11 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks.scale
 
 $(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*.pyx cython_ext/*/*)
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	echo "Building the kernels, and installing into $(VENV)"
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 clean:
-	rm -rf .venv build *.egg-info guided_topics/kernels/*.so
+	rm -rf $(VENV) build *.egg-info guided_topics/kernels/*.so

@@ -51,4 +51,7 @@ def kernel_module(build: str, flags: list[str]) -> Extension:
     )[0]
 
 
-setup(ext_modules=[kernel_module(build, flags) for build, flags in BUILDS.items()])
+setup(
+    ext_modules=[kernel_module(build, flags) for build, flags in BUILDS.items()],
+    options={"build_ext": {"parallel": len(BUILDS)}},
+)
