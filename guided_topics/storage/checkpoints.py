@@ -74,7 +74,8 @@ class Checkpoints:
                 f"The checkpoint in {self.folder} has format {record['format_version']}, and this "
                 f"release reads up to format {FORMAT_VERSION}. Upgrade guided-topics."
             )
-        if changed := [name for name, value in self._inputs.items() if inputs.get(name) != value]:
+        # A setting that is newer than the checkpoint is no difference. One that this fit lacks is.
+        if changed := [name for name in inputs if (name, inputs[name]) not in self._inputs.items()]:
             raise ValueError(
                 f"{self.folder} holds the checkpoint of a fit that differs from this one in: "
                 f"{'; '.join(changed)}. Choose another folder, or delete this one to start again."
