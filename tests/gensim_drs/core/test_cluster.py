@@ -75,7 +75,7 @@ def test_the_driver_fetches_no_document_of_a_bag(fit_bag, planted, monkeypatch):
         sizes.append(len(pickle.dumps(fetched)))
     assert sizes[1] < 1.05 * sizes[0]
     assert model.training_topics is None
-    assert planted.match(model)[1].min() > 0.8
+    assert planted.match(model)[1].min() > 0.91
 
 
 @pytest.mark.parametrize("with_checkpoints", [False, True])

@@ -15,16 +15,23 @@ from guided_topics.core import gibbs
 
 
 @pytest.mark.parametrize(
-    ("num_topics", "settings"),
-    [(12, {}), (3, {**PAPER_SETTINGS, "iterations": 60, "gibbs_sweeps": 2})],
+    ("num_topics", "documents", "settings", "least_overlap", "most_error"),
+    [
+        (12, 2500, {"background": 0}, 0.975, 0.18),
+        (12, 2500, {}, 0.93, 0.22),  # the background thins repeats, which flattens topics a little
+        (3, 2500, {**PAPER_SETTINGS, "iterations": 60, "gibbs_sweeps": 2}, 0.988, 0.11),
+        (4, 200, PAPER_SETTINGS, 0.955, 0.14),
+    ],
 )
-def test_planted_topics_are_recovered(plant, num_topics, settings):
-    planted = plant(num_topics, documents=2500)
+def test_planted_topics_are_recovered(
+    plant, num_topics, documents, settings, least_overlap, most_error
+):
+    planted = plant(num_topics, documents)
     model = DrsLdaModel(planted.corpus, num_topics, planted.dictionary, random_state=0, **settings)
     found, overlaps = planted.match(model)
-    assert overlaps.min() > 0.93  # thinning repeats flattens topics a little
+    assert overlaps.min() > least_overlap
     for topics in (model.training_topics, model.transform(planted.corpus)):
-        assert np.abs(topics[:, found] - planted.shares).sum(axis=1).mean() < 0.3
+        assert np.abs(topics[:, found] - planted.shares).sum(axis=1).mean() < most_error
 
 
 def test_the_background_takes_the_common_words(plant):
@@ -34,15 +41,15 @@ def test_the_background_takes_the_common_words(plant):
         for share in (0, 0.4)
     )
     assert plain.background_topic is None
-    assert model.background_topic[-20:].sum() > 0.75  # it also holds repeats of other words
-    assert planted.match(plain)[1].max() < 0.7 < 0.9 < planted.match(model)[1].min()
+    assert model.background_topic[-20:].sum() > 0.78  # it also holds repeats of other words
+    assert planted.match(plain)[1].max() < 0.62 < 0.915 < planted.match(model)[1].min()
 
 
 def test_eight_word_texts_get_no_background_and_still_find_topics(plant):
     planted = plant(documents=2000, length=8)
     model = DrsLdaModel(planted.corpus, 4, planted.dictionary, random_state=0)
     assert model.background_topic is None
-    assert planted.match(model)[1].min() > 0.9
+    assert planted.match(model)[1].min() > 0.955
 
 
 def test_nine_tiny_documents_split_into_their_two_subjects():
@@ -90,13 +97,13 @@ def test_two_classes_can_spread_over_many_topics(plant):
     planted = plant(num_topics=8, documents=800)
     triplets = triplets_from_labels(planted.labels % 2, 5000, random_state=0)
     model = DrsLdaModel(planted.corpus, 8, planted.dictionary, triplets=triplets, random_state=0)
-    assert planted.match(model)[1].min() > 0.7
+    assert planted.match(model)[1].min() > 0.9
 
 
 def test_repeated_and_contradictory_triplets_are_legal(fit, planted):
     model = fit(triplets=[(0, 1, 2), (0, 2, 1)] * 50)
     assert model.history[-1]["satisfied"] == 0.5
-    assert planted.match(model)[1].min() > 0.9
+    assert planted.match(model)[1].min() > 0.935
 
 
 def test_embeddings_choose_what_the_topics_are_about(two_views):

@@ -71,8 +71,8 @@ def test_the_budget_changes_where_data_lives_and_never_the_result(
 def test_a_start_from_a_sample_finds_the_topics_and_every_token_is_counted(fit, planted):
     model = fit(background=0.1)
     found, overlap = planted.match(model)
-    assert overlap.min() > 0.8
-    assert np.mean(model.training_topics.argmax(axis=1) == found[planted.labels]) > 0.9
+    assert overlap.min() > 0.925
+    assert np.mean(model.training_topics.argmax(axis=1) == found[planted.labels]) > 0.96
     assert model.state.sstats.sum() + model.state.background_counts.sum() == 200 * 50
 
 

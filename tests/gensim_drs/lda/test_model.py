@@ -126,7 +126,7 @@ def test_an_empty_document_keeps_its_row_and_gets_the_prior(fit, planted):
 def test_fractional_weights_are_not_rounded(fit, planted):
     assert DrsLdaModel([[(0, 0.3), (1, 0.4)]], 2).state.sstats.sum() == pytest.approx(0.7)
     _, overlaps = planted.match(fit(corpus=TfidfModel(planted.corpus)[planted.corpus]))
-    assert overlaps.min() > 0.7
+    assert overlaps.min() > 0.79
 
 
 @pytest.mark.parametrize("nothing", [{"passes": 0}, {"iterations": 0}, {"corpus": [[], []]}])
