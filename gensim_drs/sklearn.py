@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from guided_topics.core.checks import number, one_of, whole_number
 from guided_topics.core.estimators import checked_counts, workers_for
+from guided_topics.core.randomness import RandomSource, random_state_of
 
 from .lda.model import DrsLdaModel
-from .lda.randomness import RandomSource, random_state_of
 from .triplets import triplets_from_labels, triplets_from_values
 from .triplets.drawing import NoTripletsError
 
@@ -79,7 +79,17 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, triplets: ArrayLike | None = None) -> Self:
-        """Fit counts of shape (documents, words). `triplets` of row numbers take `y`'s place."""
+        """Fit the topics.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        y : labels or values, one for each row, optional
+            Triplets are drawn from them; see `target`.
+        triplets : array of shape (n, 3), optional
+            Row numbers (anchor, closer, farther), which take `y`'s place.
+        """
         counts = checked_counts(self, X, reset=True)
         random_state = random_state_of(self.random_state)
         if triplets is None and y is not None:
@@ -106,12 +116,26 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Topic shares of shape (documents, n_components), from the words alone."""
+        """Topic shares of shape (documents, n_components), from the words alone.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        """
         check_is_fitted(self)
         return self.model_.transform(checked_counts(self, X, reset=False))
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The held-out log likelihood per word, for a search over settings without labels."""
+        """The held-out log likelihood per word, for a search over settings without labels.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        y
+            Ignored.
+        """
         check_is_fitted(self)
         return -float(np.log(self.model_.perplexity(checked_counts(self, X, reset=False))))
 

@@ -10,5 +10,6 @@ def test_a_released_name_gives_the_very_module_that_took_its_place(package):
     moves = json.loads((files(package) / "_moved.json").read_bytes())
     assert len(moves) > 20
     for old, new in moves.items():
-        assert import_module(f"{package}.{old}") is import_module(f"{package}.{new}")
-        assert import_module(f"{package}.{old}").__name__ == f"{package}.{new}"
+        home = new if new.startswith("guided_topics.") else f"{package}.{new}"
+        assert import_module(f"{package}.{old}") is import_module(home)
+        assert import_module(f"{package}.{old}").__name__ == home

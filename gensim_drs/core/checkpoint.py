@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from gensim_drs.lda.state import DrsState
 from guided_topics.kernels.arrays import padded
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import (
@@ -18,6 +17,7 @@ from guided_topics.storage.checkpoints import (
     read_arrays,
 )
 
+from .counts import Counts
 from .rounds import Shard, ShardState
 from .shard_setup import Problem
 
@@ -39,8 +39,8 @@ class Progress:
     record: Record
     alpha: np.ndarray
     eta: np.ndarray
-    states: list[Held]
-    kept: list[Held]
+    states: list[Held[ShardState]]
+    kept: list[Held[ShardState]]
 
     def save(self, checkpoints: Checkpoints) -> Saved:
         priors = {"alpha": self.alpha, "eta": self.eta}
@@ -49,12 +49,12 @@ class Progress:
         return checkpoints.write(rounds, record, priors, _arrays_of, *states)
 
     @classmethod
-    def load(cls, saved: Saved, site: Site, shards: list[Held], base: DrsState) -> Self:
+    def load(cls, saved: Saved, site: Site, shards: list[Held[Shard]], base: Counts) -> Self:
         record, shared = saved.record(Record), saved.shared()
         alpha = checked(shared, "alpha", base.alpha.shape, base.alpha.dtype)
         eta = checked(shared, "eta", base.eta.shape, base.eta.dtype)
 
-        def read(prefix: str) -> list[Held]:
+        def read(prefix: str) -> list[Held[ShardState]]:
             files = saved.shard_files(len(shards))
             return site.map(_read_state, shards, files, prefix=prefix, num_topics=len(alpha))
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gensim_drs.lda.state import DrsState, pseudo_counts
 from guided_topics.core import gibbs
 from guided_topics.core.checks import require_memory
+from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
@@ -21,6 +21,7 @@ from guided_topics.storage.checkpoints import Checkpoints, Saved
 from . import shard_setup
 from .background import settle
 from .checkpoint import Progress, Record, inputs_of
+from .counts import Counts, pseudo_counts
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
     Measures,
@@ -56,11 +57,11 @@ def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0
 class Fit:
     """One fit in progress. The `earlier` state is not changed; its counts act as a prior."""
 
-    _counts: Held
+    _counts: Held[gibbs.TopicCounts]
 
     def __init__(
         self,
-        earlier: DrsState,
+        earlier: Counts,
         corpus: Shards,
         triplets: Ids,
         embeddings: Floats | None,
@@ -110,7 +111,7 @@ class Fit:
         plan = Round(
             self._logit_prior(),
             self._base.background_share,
-            [gibbs.random_key(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
+            [key_for(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
             settings.gradient_steps if warm else 0,
         )
         shards, before = self._shards, progress.states
@@ -144,8 +145,8 @@ class Fit:
         before, after = np.reshape([entry["objective"] for entry in recent], (2, -1)).mean(axis=1)
         return bool(after - before < self.settings.tolerance * _WINDOW)
 
-    def state(self) -> DrsState:
-        """The earlier counts plus those of this fit, as a state of its own."""
+    def state(self) -> Counts:
+        """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""
         state, counts = copy.copy(self._base), self._sampled_counts()
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
         if state.background_share:
@@ -187,7 +188,7 @@ class Fit:
         total[:, self._word_ids] += counts.T
         return total
 
-    def _prepare(self, earlier: DrsState, frequencies: Doubles, seeds: list[list[int]]) -> DrsState:
+    def _prepare(self, earlier: Counts, frequencies: Doubles, seeds: list[list[int]]) -> Counts:
         base = copy.copy(earlier)
         is_first = not earlier.sstats.any()
         if self.settings.background is not None:
@@ -203,7 +204,7 @@ class Fit:
         self._share_word_prior(base.eta)
         begun = shard_setup.begin(problem, self._word_prior, seed)
         self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight)
-        key = gibbs.random_key(seed, _FIRST_DRAW)
+        key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
         record = Record(seed, begun.margin, begun.weight)
         self._progress = Progress(record, base.alpha, base.eta, states, states)

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from gensim_drs.lda.state import DrsState, column_shares, pseudo_counts
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table
 
+from .counts import Counts, column_shares, pseudo_counts
 from .priors import LogitPrior
 
 MAX_STEPS = 100
@@ -26,7 +26,7 @@ class Inferrer:
     prior: LogitPrior
 
     @classmethod
-    def of(cls, state: DrsState, prior_scale: float | None) -> Self:
+    def of(cls, state: Counts, prior_scale: float | None) -> Self:
         table = pseudo_counts(state)
         table *= (column_shares(state) / table.sum(axis=1))[:, None]
         # Only ratios within a word matter, and these cannot underflow in single precision.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensim_drs.lda.state import DrsState
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
@@ -18,6 +17,7 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 
 from .background import longest_length, thinned
+from .counts import Counts
 from .hinge import Hinge
 from .loans import ShardTriplets, share_out
 from .priors import LogitPrior
@@ -34,26 +34,26 @@ class Problem(NamedTuple):
     """The words in use. Rounds cost time for each word in their tables, so those hold no more."""
     triplets: Ids
     embeddings: Floats | None
-    base: DrsState
+    base: Counts
     """The priors, with any earlier counts, which act as a prior too."""
     settings: Settings
 
 
 class Begun(NamedTuple):
-    start: Held
+    start: Held[Start]
     sample: Longs
     margin: float
     weight: float
 
 
-def begin(problem: Problem, word_prior: Held, seed: int) -> Begun:
+def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
     corpus, word_ids, triplets, embeddings, base, settings = problem
     site, num_topics = corpus.site, len(base.sstats)
     sample = Sample.draw(corpus, triplets, num_topics, seed)
     documents = corpus.take(sample.rows)
 
-    def run(method: Callable[..., Start], **arguments: object) -> Held:
+    def run(method: Callable[..., Start], **arguments: object) -> Held[Start]:
         bound = site.share(partial(method, word_ids=word_ids, **arguments))
         return site.run(operator.call, bound, documents)
 
@@ -92,8 +92,7 @@ def _survey(
     return automatic_margin(triplets, start.guess, max(words, 1), distance), float(length)
 
 
-def lay_out(problem: Problem, margin: float, weight: float) -> list[Held]:
-    """Each `Shard`."""
+def lay_out(problem: Problem, margin: float, weight: float) -> list[Held[Shard]]:
     corpus, site = problem.corpus, problem.corpus.site
     return site.map(
         _shard,
@@ -130,8 +129,9 @@ def _shard(
     return Shard(tokens, hinge, touching.loans)
 
 
-def first_states(problem: Problem, shards: list[Held], begun: Begun, key: int) -> list[Held]:
-    """Each `ShardState`."""
+def first_states(
+    problem: Problem, shards: list[Held[Shard]], begun: Begun, key: int
+) -> list[Held[ShardState]]:
     corpus, base, site = problem.corpus, problem.base, problem.corpus.site
     return site.map(
         _first_state,

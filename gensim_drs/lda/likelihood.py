@@ -5,11 +5,10 @@ from gensim.matutils import dirichlet_expectation
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from gensim_drs.core.counts import Counts, column_shares, pseudo_counts
 from gensim_drs.core.priors import LogitPrior, shared_eta
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.kernels.arrays import Doubles, Floats
-
-from .state import DrsState, column_shares, pseudo_counts
 
 
 def check_gamma(gamma: ArrayLike, num_documents: int, num_topics: int) -> Floats:
@@ -23,7 +22,7 @@ def check_gamma(gamma: ArrayLike, num_documents: int, num_topics: int) -> Floats
 
 
 def evidence_bound(
-    state: DrsState, prior: LogitPrior, corpus: PackedCorpus, topics: Floats, document_scale: float
+    state: Counts, prior: LogitPrior, corpus: PackedCorpus, topics: Floats, document_scale: float
 ) -> float:
     """A variational lower bound on log p(corpus), in nats, of the same form as gensim's.
 
@@ -64,7 +63,7 @@ def split_tokens(corpus: PackedCorpus) -> tuple[PackedCorpus, PackedCorpus]:
     return pack_corpus(corpus.matrix(first)), pack_corpus(corpus.matrix(corpus.counts - first))
 
 
-def perplexity(state: DrsState, corpus: PackedCorpus, topics: Floats) -> float:
+def perplexity(state: Counts, corpus: PackedCorpus, topics: Floats) -> float:
     if not len(corpus.words):
         raise ValueError("These documents hold too few words to measure perplexity on.")
     table = pseudo_counts(state)
@@ -73,7 +72,7 @@ def perplexity(state: DrsState, corpus: PackedCorpus, topics: Floats) -> float:
 
 
 def _log_likelihood(
-    state: DrsState, corpus: PackedCorpus, topics: np.ndarray, word_logs: Doubles
+    state: Counts, corpus: PackedCorpus, topics: np.ndarray, word_logs: Doubles
 ) -> float:
     """Σ count × log Σ_k mixture × exp(word_logs), with the background as the last k."""
     with np.errstate(divide="ignore"):  # a background of no share

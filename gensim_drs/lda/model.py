@@ -1,6 +1,5 @@
-"""The LdaModel subclass: gensim's interface over our fit and inference."""
+"""The LdaModel subclass: its settings, and how it is fitted and stored."""
 
-import logging
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -8,41 +7,37 @@ from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from gensim import matutils, utils
+from gensim import utils
 from gensim.models.ldamodel import LdaModel
 from numpy.typing import ArrayLike, DTypeLike
 
 from gensim_drs.core.fitting import require_table_memory
-from gensim_drs.core.hinge import check_triplets, triplet_gaps
-from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
-from gensim_drs.core.seeds import check_seed_words
-from gensim_drs.core.settings import Settings, check_distance, check_dtype, check_prior_scale
+from gensim_drs.core.settings import Settings, check_dtype
 from guided_topics.core.checks import number, whole_number
-from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
+from guided_topics.core.corpus import Corpus, pack_corpus
 from guided_topics.core.gibbs import MAX_COLUMNS
-from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.core.randomness import RandomSource, random_state_of
 from guided_topics.sharding.bags import annotate, is_bag
 from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Site
 from guided_topics.storage.checkpoints import check_folder
 
-from . import likelihood, storage
+from . import storage
 from .file_sets import check_set
-from .randomness import RandomSource, random_state_of
-from .state import DrsState, check_state, geometric_means, pseudo_counts
+from .fitted import FittedModel
+from .seed_words import check_seed_words
+from .state import DrsState
 from .topic_corpus import SparseForm, TopicCorpus
+from .topic_words import TopicWordsMixin
 from .training import fit_model
-from .vocabulary import find_word, vocabulary_size
+from .vocabulary import vocabulary_size
 
 Folder = str | os.PathLike[str]
 
-logger = logging.getLogger("gensim_drs")
 
-
-class DrsLdaModel(LdaModel):
+class DrsLdaModel(TopicWordsMixin, FittedModel):
     """Topic model with Document Relative Similarities, in place of gensim's `LdaModel`.
 
     Parameters
@@ -210,8 +205,7 @@ class DrsLdaModel(LdaModel):
 
         self.format_version = storage.FORMAT_VERSION
         self.num_updates = 0
-        self.training_topics: np.ndarray | None = None
-        self.history: list[dict[str, Any]] = []
+        self.training_topics, self.history = None, []
         self.state = DrsState(
             check_eta(eta, self.num_topics, self.num_terms, self.dtype),
             check_alpha(alpha, self.num_topics, self.dtype),
@@ -221,7 +215,15 @@ class DrsLdaModel(LdaModel):
 
     @classmethod
     def from_lda(cls, lda: LdaModel, **settings: Any) -> Self:
-        """Continue from a copy of a fitted `LdaModel`'s topics, under any other `settings`."""
+        """Continue from a copy of a fitted `LdaModel`'s topics.
+
+        Parameters
+        ----------
+        lda : LdaModel
+            It is not changed.
+        **settings
+            As in the constructor. `id2word`, `alpha`, `eta` and `dtype` default to those of `lda`.
+        """
         inherited = {name: getattr(lda, name) for name in ("id2word", "alpha", "eta", "dtype")}
         model = cls(None, lda.num_topics, **(inherited | settings))
         model.state.merge(lda.state)
@@ -252,8 +254,16 @@ class DrsLdaModel(LdaModel):
     ) -> None:
         """Fit more documents. Earlier counts act as a prior, so topics keep their ids.
 
-        Arguments are as in the constructor, and hold for this call only. `triplets` number the
-        rows of this `corpus`. After an error or Ctrl-C, the model is as it was.
+        After an error or Ctrl-C, the model is as it was.
+
+        Parameters
+        ----------
+        corpus, passes, eval_every, iterations, gamma_threshold, checkpoint, client
+            As in the constructor, for this call only.
+        triplets, embeddings
+            As in the constructor, for the rows of this `corpus`.
+        chunksize, decay, offset, update_every, chunks_as_numpy
+            Unused: every round sees the whole corpus.
         """
         given = {"passes": passes, "iterations": iterations, "gamma_threshold": gamma_threshold}
         given["eval_every"] = eval_every
@@ -279,83 +289,7 @@ class DrsLdaModel(LdaModel):
 
     do_estep = do_mstep = update_alpha = update_eta = _no_variational_step
 
-    # The state
-
-    @property
-    def alpha(self) -> np.ndarray:
-        return self.state.alpha
-
-    @alpha.setter
-    def alpha(self, alpha: Any) -> None:
-        self.state.alpha = check_alpha(alpha, self.num_topics, self.dtype)
-        self.optimize_alpha |= is_auto(alpha)
-        self.sync_state()
-
-    @property
-    def eta(self) -> np.ndarray:
-        return self.state.eta
-
-    @eta.setter
-    def eta(self, eta: Any) -> None:
-        self.state.eta = check_eta(eta, self.num_topics, self.num_terms, self.dtype)
-        self.optimize_eta |= is_auto(eta)
-        self.sync_state()
-
-    @property
-    def background_topic(self) -> np.ndarray | None:
-        """The distribution of common words, of shape (V,); None if the model has no background."""
-        if not self.state.background_share:
-            return None
-        counts = pseudo_counts(self.state)[-1]
-        return (counts / counts.sum()).astype(self.dtype)
-
-    def sync_state(self, current_Elogbeta: np.ndarray | None = None) -> None:
-        """Rebuild all that derives from `state`. Call this after changing or replacing it."""
-        state = self._checked_state()
-        if current_Elogbeta is None:
-            self.expElogbeta = geometric_means(state, self.dtype)
-        else:
-            self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
-        self._cache: tuple[Any, Inferrer] | None = None
-
-    def clear(self) -> None:
-        """Free the record of the latest fit. The state stays, since inference reads it."""
-        self.training_topics, self.history, self._cache = None, [], None
-
-    def _checked_state(self) -> DrsState:
-        return check_state(self.state, self.num_topics, self.num_terms)
-
-    # Documents' topics
-
-    def transform(self, corpus: Corpus) -> np.ndarray:
-        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else.
-
-        A Dask bag gives a lazy bag of rows.
-        """
-        if is_bag(corpus):
-            return annotate(corpus, DrsLdaModel.transform, self)
-        return self._infer(pack_corpus(corpus, self.num_terms)).astype(self.dtype, copy=False)
-
-    def triplet_accuracy(self, corpus: Corpus, triplets: ArrayLike) -> float:
-        """The share of triplets that ``transform(corpus)`` orders rightly; ties count as wrong."""
-        packed = pack_corpus(corpus, self.num_terms)
-        checked, distance = check_triplets(triplets, len(packed)), check_distance(self.distance)
-        if not len(checked):
-            raise ValueError("triplet_accuracy needs at least one triplet.")
-        topics = self._infer(packed)
-        tables = padded_table(topics), padded_table(np.log(topics))
-        return float(np.mean(triplet_gaps(checked, *tables, distance, Runner(1)) > 0))
-
-    def inference(
-        self, chunk: Corpus, collect_sstats: bool = False
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Pseudo-counts θ × (length + Σ alpha) and, if asked, the (K, V) expected word counts."""
-        packed = pack_corpus(chunk, self.num_terms)
-        topics = self._infer(packed)
-        gamma = (topics * (packed.lengths() + self.alpha.sum())[:, None]).astype(self.dtype)
-        if not collect_sstats:
-            return gamma, None
-        return gamma, self._inferrer().word_counts(packed, topics).astype(self.dtype, order="C")
+    # Documents' topics, in gensim's sparse form
 
     def get_document_topics(
         self,
@@ -364,7 +298,18 @@ class DrsLdaModel(LdaModel):
         minimum_phi_value: float | None = None,
         per_word_topics: bool = False,
     ) -> Any:
-        """As in `LdaModel`, for a document or lazily for a corpus. Options last for one call."""
+        """As in `LdaModel`, for a document or lazily for a corpus. Options last for one call.
+
+        Parameters
+        ----------
+        bow : list of (int, float), or a corpus in any form that the constructor takes
+        minimum_probability : float, optional
+            Leave out topics with a smaller share. By default, the model's setting.
+        minimum_phi_value : float, optional
+            Likewise, for a topic's part of a word's count.
+        per_word_topics : bool
+            Also return each word's likeliest topics, and their parts of its count.
+        """
         form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
         if is_bag(bow):
             return annotate(bow, TopicCorpus, self, form=form)
@@ -385,98 +330,6 @@ class DrsLdaModel(LdaModel):
             words,
         )
 
-    def _infer(self, corpus: PackedCorpus) -> Floats:
-        tolerance = number("gamma_threshold", self.gamma_threshold, 0)
-        return self._inferrer().topics(corpus, tolerance, self.workers)
-
-    def _inferrer(self) -> Inferrer:
-        # Keyed by the state too, since another thread's update may replace it at any time.
-        key, cache = (self.state, self.prior_scale), self._cache
-        if cache is None or cache[0] != key:
-            state = check_state(key[0], self.num_topics, self.num_terms)
-            cache = self._cache = key, Inferrer.of(state, check_prior_scale(key[1]))
-        return cache[1]
-
-    # Likelihood
-
-    def bound(
-        self, corpus: Corpus, gamma: ArrayLike | None = None, subsample_ratio: float = 1.0
-    ) -> float:
-        """A variational lower bound on log p(corpus), in nats. `gamma` replaces inference."""
-        packed = pack_corpus(corpus, self.num_terms)
-        topics = (
-            self._infer(packed)
-            if gamma is None
-            else likelihood.check_gamma(gamma, len(packed), self.num_topics)
-        )
-        prior = self._inferrer().prior
-        return likelihood.evidence_bound(self.state, prior, packed, topics, subsample_ratio)
-
-    def log_perplexity(self, chunk: Corpus, total_docs: int | None = None) -> float:
-        """`bound` per word, as in gensim: a negative number of nats, and not a perplexity."""
-        packed = pack_corpus(chunk, self.num_terms)
-        if not len(packed.words):
-            raise ValueError("These documents hold no words to measure the bound on.")
-        ratio = 1 if total_docs is None else number("total_docs", total_docs, 1) / len(packed)
-        per_word = self.bound(packed, subsample_ratio=ratio) / (ratio * packed.lengths().sum())
-        logger.info("%.3f per-word bound on %d documents", per_word, len(packed))
-        return float(per_word)
-
-    def perplexity(self, corpus: Corpus) -> float:
-        """Held-out perplexity: infer from half of each document's tokens, and score the rest."""
-        seen, held_out = likelihood.split_tokens(pack_corpus(corpus, self.num_terms))
-        return likelihood.perplexity(self.state, held_out, self._infer(seen))
-
-    # Topics' words
-
-    def get_topics(self) -> np.ndarray:
-        """p(word | topic), of shape (K, V)."""
-        return super().get_topics().astype(self.dtype)
-
-    def get_topic_terms(self, topicid: int, topn: int = 10) -> list[tuple[int, Any]]:
-        """A topic's likeliest words, as (id, probability)."""
-        topic = self.state.get_lambda(topicid)
-        topic /= topic.sum()
-        gaps = self.num_terms - len(self.id2word) if isinstance(self.id2word, dict) else 0
-        best = matutils.argsort(topic, topn + gaps, reverse=True)
-        best = [word for word in best if not gaps or word in self.id2word][:topn]
-        return list(zip(best, topic[best].astype(self.dtype), strict=True))
-
-    def show_topics(
-        self, num_topics: int = 10, num_words: int = 10, log: bool = False, formatted: bool = True
-    ) -> list[tuple[int, Any]]:
-        """As in `LdaModel`, but where that picks some topics at random, this takes the largest."""
-        chosen = np.arange(self.num_topics)
-        if 0 <= num_topics < self.num_topics:
-            chosen = np.argsort(-self.state.sstats.sum(axis=1), kind="stable")[:num_topics]
-        show = self.print_topic if formatted else self.show_topic
-        shown = [(topic, show(topic, num_words)) for topic in chosen.tolist()]
-        for topic, words in shown if log else ():
-            logger.info("topic #%d (%.3f): %s", topic, self.alpha[topic], words)
-        return shown
-
-    def get_term_topics(
-        self, word_id: int | str, minimum_probability: float | None = None
-    ) -> list[tuple[int, Any]]:
-        """(topic, p(word | topic)) for a word or its id. See also `topics_given_word`."""
-        least = self.minimum_probability if minimum_probability is None else minimum_probability
-        column = self.get_topics()[:, find_word(word_id, self.id2word, self.num_terms)]
-        return [(topic, value) for topic, value in enumerate(column) if value >= least]
-
-    def topics_given_word(self, word: int | str) -> np.ndarray:
-        """p(topic | word) for a word or its id, of shape (K,): how its tokens were shared out."""
-        counts = self.state.get_lambda()[:, find_word(word, self.id2word, self.num_terms)]
-        return (counts / counts.sum()).astype(self.dtype)
-
-    def diff(self, other: LdaModel, *args: Any, **kwargs: Any) -> tuple[np.ndarray, Any]:
-        """As in `LdaModel`; `other` may be of either class."""
-        if not isinstance(other, LdaModel):
-            raise ValueError(f"other must be an LdaModel, not a {type(other).__name__}.")
-        # gensim wants `other` to be of the caller's own class, so a plain model makes the call.
-        plain = LdaModel.__new__(LdaModel)
-        plain.get_topics, plain.show_topic = self.get_topics, self.show_topic
-        return plain.diff(other, *args, **kwargs)
-
     # Storage
 
     def save(
@@ -490,12 +343,29 @@ class DrsLdaModel(LdaModel):
         """Write `fname` and the files that belong beside it, in gensim's layout.
 
         A save that is killed, or that fills the disk, leaves the earlier model loadable.
+
+        Parameters
+        ----------
+        fname : str or path
+        ignore, separately : iterable of str
+            Attributes to leave out, and arrays to put in files of their own.
+        sep_limit : int
+            Arrays of so many elements get files of their own, which `load` can map.
+        pickle_protocol : int
         """
         storage.save_model(self, os.fspath(fname), ignore, separately, sep_limit, pickle_protocol)
 
     @classmethod
     def load(cls, fname: str | os.PathLike[str], mmap: str | None = None) -> Any:
-        """Open a model of whichever class was saved. This unpickles: open only files you trust."""
+        """Open a model of whichever class was saved. This unpickles: open only files you trust.
+
+        Parameters
+        ----------
+        fname : str or path
+            As given to `save`.
+        mmap : str, optional
+            Map the arrays that have files of their own, in a mode of `numpy.load` such as "r".
+        """
         check_set(Path(fname))
         model = super().load(os.fspath(fname), mmap=mmap)
         if isinstance(model, DrsLdaModel):

@@ -4,16 +4,22 @@ import numpy as np
 from gensim.models.ldamodel import LdaState
 from scipy.special import digamma
 
-from gensim_drs.core.priors import shared_eta
+from gensim_drs.core.counts import Counts
 from guided_topics.core.checks import number
 from guided_topics.core.gibbs import LEAST_PRIOR
-from guided_topics.kernels.arrays import Doubles
 
 
-class DrsState(LdaState):
+class DrsState(Counts, LdaState):
     """gensim's `LdaState`, with the document prior and the background added.
 
     Call the model's ``sync_state()`` after changing it.
+
+    Parameters
+    ----------
+    eta : numpy.ndarray of shape (V,) or (K, V)
+    alpha : numpy.ndarray of shape (K,)
+    dtype : numpy.dtype
+        Of the model's outputs.
 
     Attributes
     ----------
@@ -32,15 +38,6 @@ class DrsState(LdaState):
 
     __module__ = "gensim_drs"  # pickles name the public path, so that this file can move
 
-    def __init__(self, eta: np.ndarray, alpha: np.ndarray, dtype: np.dtype) -> None:
-        self.eta = eta
-        self.alpha = alpha
-        self.dtype = dtype
-        self.sstats: Doubles = np.zeros((len(alpha), eta.shape[-1]))
-        self.background_counts: Doubles = np.zeros(eta.shape[-1])
-        self.background_share = 0.0
-        self.numdocs = 0
-
     def reset(self) -> None:
         """Forget all counts, so that the next update starts afresh."""
         self.sstats = np.zeros(self.sstats.shape)
@@ -49,16 +46,16 @@ class DrsState(LdaState):
         self.numdocs = 0
 
     def merge(self, other: LdaState) -> None:
-        """Add another state's counts to these."""
+        """Add another state's counts to these.
+
+        Parameters
+        ----------
+        other : DrsState or LdaState
+            Of the same topics and words.
+        """
         self.sstats = self.sstats + other.sstats
         self.background_counts = self.background_counts + getattr(other, "background_counts", 0)
         self.numdocs += other.numdocs
-
-    def get_lambda(self, topics: int | slice = slice(None)) -> Doubles:
-        """The Dirichlet parameters, counts plus prior, of all topics or of some."""
-        eta = np.broadcast_to(self.eta, self.sstats.shape)[topics]
-        # EnsembleLda assigns counts that can cancel the prior, and rounding can then overshoot.
-        return np.maximum(np.add(self.sstats[topics], eta, dtype=np.float64), LEAST_PRIOR)
 
 
 def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
@@ -89,11 +86,6 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
     return state
 
 
-def pseudo_counts(state: DrsState) -> Doubles:
-    """Counts plus prior, of shape (K + 1, V); the last row is the background's."""
-    return np.vstack([state.get_lambda(), state.background_counts + shared_eta(state.eta)])
-
-
 def geometric_means(state: DrsState, dtype: np.dtype) -> np.ndarray:
     """gensim's exp(E log β), with a digamma for only the cells that have counts."""
     priors = np.maximum(state.eta, LEAST_PRIOR, dtype=np.float64)
@@ -104,9 +96,3 @@ def geometric_means(state: DrsState, dtype: np.dtype) -> np.ndarray:
         row[seen] = digamma(parameters[seen])
         means[topic] = np.exp(row - digamma(parameters.sum()))
     return means
-
-
-def column_shares(state: DrsState) -> Doubles:
-    """What multiplies each topic's θ, and then the background's 1, in a document's mixture."""
-    share = state.background_share
-    return np.append(np.full(len(state.sstats), 1 - share), share)

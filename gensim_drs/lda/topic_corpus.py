@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gensim.interfaces import TransformedCorpus
@@ -13,8 +13,7 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.kernels.arrays import Floats
 
-if TYPE_CHECKING:
-    from .model import DrsLdaModel
+from .fitted import FittedModel
 
 _CHUNK = 2048
 
@@ -54,7 +53,7 @@ def _at_least(values: np.ndarray, least: float, dtype: Any) -> list[tuple[int, A
 class TopicCorpus(TransformedCorpus):
     """A lazy ``model[corpus]`` that infers in batches, and keeps its options to itself."""
 
-    def __init__(self, model: "DrsLdaModel", corpus: Any, form: SparseForm) -> None:
+    def __init__(self, model: FittedModel, corpus: Any, form: SparseForm) -> None:
         super().__init__(model, corpus)
         self.form = form
 

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 from gensim.models.callbacks import Callback
 
@@ -12,19 +12,18 @@ from gensim_drs.core.fitting import Fit
 from gensim_drs.core.hinge import check_triplets
 from gensim_drs.core.settings import Settings
 from gensim_drs.core.start.spectral import check_embeddings
+from guided_topics.core.randomness import draw_seed, random_state_of
 from guided_topics.core.terminal import progress_bar
 from guided_topics.sharding.shards import Shards
 
-from .randomness import draw_seed, random_state_of
-
-if TYPE_CHECKING:
-    from .model import DrsLdaModel
+from .fitted import FittedModel
+from .state import DrsState
 
 logger = logging.getLogger("gensim_drs")
 
 
 def fit_model(
-    model: "DrsLdaModel",
+    model: FittedModel,
     corpus: Shards,
     triplets: Any,
     embeddings: Any,
@@ -58,7 +57,7 @@ def fit_model(
 
         def after_pass(number: int) -> None:
             if report or number == settings.passes - 1:
-                model.state, model.history = fit.state(), fit.history
+                model.state, model.history = cast(DrsState, fit.state()), fit.history
                 model.sync_state()
             if report:
                 report(number)
@@ -93,7 +92,7 @@ def _describe(entry: dict[str, Any]) -> str:
 
 
 @contextmanager
-def _undone_on_failure(model: Any) -> Iterator[None]:
+def _undone_on_failure(model: FittedModel) -> Iterator[None]:
     """Put the model back after any error or Ctrl-C. A fit replaces attributes, and edits none."""
     attributes, random_state = dict(vars(model)), model.random_state.get_state(legacy=False)
     try:
@@ -105,7 +104,7 @@ def _undone_on_failure(model: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _metrics_of(model: Any) -> Iterator[Callable[[int], None]]:
+def _metrics_of(model: FittedModel) -> Iterator[Callable[[int], None]]:
     """Yield a function to call after each pass, which fills ``model.metrics``."""
     metrics = model.callbacks
     # gensim copies the model each pass, and the metrics hold corpora and the previous copy.

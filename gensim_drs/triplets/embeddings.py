@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.preprocessing import normalize
 
-from gensim_drs.lda.randomness import RandomSource, generator
+from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
 from .drawing import NoTripletsError, check_count, collect

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import whole_number
+from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
 from .drawing import MAX_ROW, NoTripletsError, check_count, row_numbers

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import number
+from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Doubles, Longs
 
 from .drawing import NoTripletsError, check_count, row_numbers

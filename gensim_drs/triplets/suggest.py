@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gensim_drs.core.hinge import check_triplets
-from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
 from .drawing import check_count

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gensim_drs.lda.randomness import RandomSource, generator
 from guided_topics.core.checks import is_missing
+from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Doubles, Longs
 
 from .drawing import NoTripletsError, check_count, collect, one_per_document

@@ -106,11 +106,6 @@ class Moves(NamedTuple):
         counts.totals = counts.totals + np.sum(changes, axis=0)
 
 
-def random_key(seed: int, *purpose: int) -> int:
-    """A 64-bit key for the kernels' random numbers, such as that of one sweep of one round."""
-    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
-
-
 def draw_assignments(
     tokens: Tokens,
     mixtures: Floats,

@@ -24,6 +24,9 @@ def redirect_moved_modules(package: str) -> None:
     """Follow the package's _moved.json, which maps old names to present ones."""
     table = Path(str(sys.modules[package].__file__)).with_name("_moved.json")
     moves = json.loads(table.read_bytes())
-    homes = {f"{package}.{old}": f"{package}.{new}" for old, new in moves.items()}
+    homes = {
+        f"{package}.{old}": new if new.startswith("guided_topics.") else f"{package}.{new}"
+        for old, new in moves.items()
+    }
     # First, or a moved package's modules would be loaded a second time under their old names.
     sys.meta_path.insert(0, _Redirects(homes))

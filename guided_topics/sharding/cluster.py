@@ -14,13 +14,13 @@ import numpy as np
 from dask import delayed
 from distributed import Client, Future
 
-from guided_topics.core.gibbs import Moves
+from guided_topics.core.gibbs import Moves, TopicCounts
 from guided_topics.core.threads import Runner
 
 from .changes import Changes
 from .machine import memory_budget
 from .scratch import take_apart
-from .sites import Held, Site, Task
+from .sites import Held, Site, Task, Value
 
 _BRANCHES = 4
 
@@ -39,7 +39,7 @@ class Cluster(Site):
         for future in list(self._futures):
             future.release()
 
-    def keep(self, value: Any) -> Held:
+    def keep(self, value: Value) -> Held[Value]:
         # Scattered data would die with its worker. The scheduler can send a task's data again.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -47,28 +47,32 @@ class Cluster(Site):
 
     share = keep
 
-    def fetch(self, held: Held) -> Any:
+    def fetch(self, held: Any) -> Any:
         return _opened(self.client.gather(held))
 
-    def wait(self, held: Held) -> None:
+    def wait(self, held: Held[Any]) -> None:
         self.fetch(self.run(id, held))
 
-    def run(self, task: Task, /, *arguments: Any) -> Held:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
         return self._submit(task, arguments, {})
 
-    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
         return self.run(_advanced, step, state, *arguments)
 
-    def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
+    def map(
+        self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
+    ) -> list[Held[Value]]:
         return [self._submit(task, row, shared) for row in zip(*columns, strict=True)]
 
-    def collect(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Any]:
+    def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         return self.fetch(self.map(task, *columns, **shared))
 
-    def total(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> Held:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
         return self._tree(_sum, self.map(task, *columns, **shared))
 
-    def recount(self, counts: Held, moves: Callable[..., Moves], *columns: Iterable[Any]) -> Held:
+    def recount(
+        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Held[TopicCounts]:
         changes = self.map(_changes, *columns, moves=moves, like=counts)
         return self.run(Changes.applied_to, self._tree(Changes.total, changes), counts)
 
@@ -84,7 +88,7 @@ class Cluster(Site):
                 f"{folder}. Choose a folder that the driver and all workers share."
             )
 
-    def map_partitions(self, task: Task, bag: Any, /, **shared: Any) -> list[Held]:
+    def map_partitions(self, task: Task[Value], bag: Any, /, **shared: Any) -> list[Held[Value]]:
         """Run ``task(partition, number)`` in one step with whatever makes the partition."""
         call = delayed(_call, pure=False)
         parts = enumerate(bag.to_delayed())
@@ -93,14 +97,16 @@ class Cluster(Site):
         self._futures.update(futures)
         return futures
 
-    def _tree(self, add: Task, level: list[Held]) -> Held:
+    def _tree(self, add: Task[Value], level: list[Held[Value]]) -> Held[Value]:
         while len(level) > 1:
             level = self.map(
                 add, [level[n : n + _BRANCHES] for n in range(0, len(level), _BRANCHES)]
             )
         return level[0]
 
-    def _submit(self, task: Task, arguments: tuple[Any, ...], shared: dict[str, Any]) -> Future:
+    def _submit(
+        self, task: Task[Value], arguments: tuple[Any, ...], shared: dict[str, Any]
+    ) -> Future:
         # Dask would otherwise name the task by hashing its arguments.
         key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"
         future = self.client.submit(_call, task, list(arguments), shared, key=key)
@@ -133,7 +139,7 @@ def _opened(held: Any) -> Any:
     return held.value if isinstance(held, _Box) else held
 
 
-def _call(task: Task, arguments: list[Any], shared: dict[str, Any]) -> _Box:
+def _call(task: Task[Value], arguments: list[Any], shared: dict[str, Any]) -> _Box:
     values = {name: _opened(held) for name, held in shared.items()}
     return _Box(task(*map(_opened, arguments), **values))
 
@@ -142,7 +148,7 @@ def _constant(value: Any) -> Any:
     return value
 
 
-def _advanced(step: Task, state: Any, *arguments: Any) -> Any:
+def _advanced(step: Task[None], state: Any, *arguments: Any) -> Any:
     state = copy.deepcopy(state)  # the original may be needed again, if a worker is lost
     step(state, *arguments)
     return state

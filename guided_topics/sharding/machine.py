@@ -2,16 +2,16 @@
 
 import re
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from guided_topics.core.checks import memory_limit, number
-from guided_topics.core.gibbs import Moves
+from guided_topics.core.gibbs import Moves, TopicCounts
 from guided_topics.core.threads import Runner
 
 from .scratch import Scratch, Spilled, take_apart
-from .sites import Held, Site, Task
+from .sites import Held, Site, Task, Value
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([KMGT])(I?))?B?\s*", re.IGNORECASE)
 
@@ -48,7 +48,7 @@ class Machine(Site):
         self.runner.__exit__()
         self._scratch.close()
 
-    def keep(self, value: Any) -> Held:
+    def keep(self, value: Value) -> Held[Value]:
         outline, buffers = take_apart(value)
         size = sum(map(len, buffers))
         # Not by a finalizer, which would swallow a Ctrl-C that came while it ran.
@@ -59,37 +59,41 @@ class Machine(Site):
         self._residents.append((weakref.ref(resident), size))
         return resident
 
-    def share(self, value: Any) -> Held:
+    def share(self, value: Value) -> Held[Value]:
         return value
 
-    def fetch(self, held: Held) -> Any:
+    def fetch(self, held: Any) -> Any:
         if type(held) is list:
             return list(map(self.fetch, held))
         return held.read() if isinstance(held, _Resident | Spilled) else held
 
-    def wait(self, held: Held) -> None:
+    def wait(self, held: Held[Any]) -> None:
         """A task is over when the call that gave it returns."""
 
-    def run(self, task: Task, /, *arguments: Any) -> Held:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
         return task(*map(self.fetch, arguments))
 
-    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
         self.run(step, state, *arguments)
         return state
 
-    def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]:
+    def map(
+        self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
+    ) -> list[Held[Value]]:
         return list(map(self.keep, self._results(task, columns, shared)))
 
-    def collect(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Any]:
+    def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         return list(self._results(task, columns, shared))
 
-    def total(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> Held:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
         results = self._results(task, columns, shared)
         return sum(results, next(results))
 
-    def recount(self, counts: Held, moves: Callable[..., Moves], *columns: Iterable[Any]) -> Held:
+    def recount(
+        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Held[TopicCounts]:
         for shard_moves in self._results(moves, columns, {}):
-            shard_moves.add_to(counts, self.runner)
+            shard_moves.add_to(self.fetch(counts), self.runner)
         return counts
 
     def set_aside(self, size: float) -> None:
@@ -100,7 +104,7 @@ class Machine(Site):
         """Tasks run in this process."""
 
     def _results(
-        self, task: Task, columns: Iterable[Iterable[Any]], shared: dict[str, Any]
+        self, task: Task[Any], columns: Iterable[Iterable[Any]], shared: dict[str, Any]
     ) -> Iterator[Any]:
         values = {name: self.fetch(held) for name, held in shared.items()}
         for row in zip(*columns, strict=True):

@@ -54,8 +54,8 @@ class Size(NamedTuple):
 @dataclass
 class Shards:
     site: Site
-    parts: list[Held]
-    """A `PackedCorpus` for each shard; there is at least one."""
+    parts: list[Held[PackedCorpus]]
+    """One for each shard; there is at least one."""
     sizes: list[Size]
     num_terms: int
     from_bag: bool
@@ -83,7 +83,7 @@ class Shards:
         """One shard, of any size, which stays in memory."""
         return cls(site, [site.share(corpus)], [Size.of(corpus)], corpus.num_terms, False)
 
-    def changed(self, change: Task, **shared: Any) -> "Shards":
+    def changed(self, change: Task[PackedCorpus], **shared: Any) -> "Shards":
         """The same documents in the same shards, after ``change(part)``."""
         parts = self.site.map(change, self.parts, **shared)
         sizes, widths = zip(*self.site.collect(_measure, parts), strict=True)
@@ -136,11 +136,11 @@ class Shards:
         fullest = np.argmax([size.entries for size in self.sizes])
         return np.union1d(rows, np.arange(*self.first_rows[fullest : fullest + 2]))
 
-    def take(self, rows: Longs) -> Held:
-        """The documents at these rising row numbers, as one `PackedCorpus`."""
+    def take(self, rows: Longs) -> Held[PackedCorpus]:
+        """The documents at these rising row numbers, as one corpus."""
         return self.site.run(concatenate, self.pieces(rows))
 
-    def pieces(self, rows: Longs) -> list[Held]:
+    def pieces(self, rows: Longs) -> list[Held[PackedCorpus]]:
         """`take`, shard by shard."""
         if len(rows) == self.size.documents:
             return self.parts

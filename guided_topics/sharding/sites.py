@@ -3,15 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 
-from guided_topics.core.gibbs import Moves
+from guided_topics.core.gibbs import Moves, TopicCounts
 from guided_topics.core.threads import Runner
 
-Held = Any
-"""A value that a site holds. A task that is given one, or a list of them, sees the values."""
+Value = TypeVar("Value")
+Value_co = TypeVar("Value_co", covariant=True)
 
-Task = Callable[..., Any]
+Task = Callable[..., Value]
+
+
+class Held(Protocol[Value_co]):
+    """A value that a site holds, in a form that only the site can open.
+
+    A task that is given one, or a list of them, sees the values.
+    """
 
 
 class Site(ABC):
@@ -30,41 +37,45 @@ class Site(ABC):
         """Let go of all that is held."""
 
     @abstractmethod
-    def keep(self, value: Any) -> Held:
+    def keep(self, value: Value) -> Held[Value]:
         """Hold one shard's value."""
 
     @abstractmethod
-    def share(self, value: Any) -> Held:
+    def share(self, value: Value) -> Held[Value]:
         """Hold a value that all shards read."""
 
     @abstractmethod
-    def fetch(self, held: Held) -> Any: ...
+    def fetch(self, held: Held[Value]) -> Value: ...
 
     @abstractmethod
-    def wait(self, held: Held) -> None:
+    def wait(self, held: Held[Any]) -> None:
         """Return once the value exists, so that a loop does not run ahead of its tasks."""
 
     @abstractmethod
-    def run(self, task: Task, /, *arguments: Any) -> Held:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
         """Run one task, whose result all shards read."""
 
     @abstractmethod
-    def advance(self, step: Task, state: Held, /, *arguments: Any) -> Held:
+    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
         """`state` after ``step(state, *arguments)`` has changed it. It must not be used again."""
 
     @abstractmethod
-    def map(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Held]: ...
+    def map(
+        self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
+    ) -> list[Held[Value]]: ...
 
     @abstractmethod
-    def collect(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> list[Any]:
+    def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         """`map`, for results that are small enough to return."""
 
     @abstractmethod
-    def total(self, task: Task, /, *columns: Iterable[Any], **shared: Any) -> Held:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
         """The sum of `map`'s results, in an order that only the number of shards decides."""
 
     @abstractmethod
-    def recount(self, counts: Held, moves: Callable[..., Moves], *columns: Iterable[Any]) -> Held:
+    def recount(
+        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Held[TopicCounts]:
         """Add each shard's moves to `TopicCounts`, which must not be used again."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ from .labels.scheme import LabelScheme, Targets
 from .network import Network
 from .pooling import Labelled, keep_words
 from .prediction.predictor import Predictor
-from .prediction.tuning import TUNING_SCHEDULES, Course, tune
+from .prediction.tuning import TUNING_SCHEDULES, Course, Deck, tune
 from .sampling import deal, draw_sample, hold_out
 from .settings import Settings
 from .start import Guesses, Sample, guess, start_as_published, start_by_default
@@ -68,7 +68,7 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
     start, dealt = site.share(network.predictor), deal(corpus, targets, seed)
     weighted = [site.map(_weighted, [corpus.pieces(rows)], start=start)[0] for rows in dealt]
 
-    def decks(targets: Targets) -> list[tuple[Held, Held]]:
+    def decks(targets: Targets) -> list[Deck]:
         return [
             (part, site.keep(targets.take(rows)))
             for part, rows in zip(weighted, dealt, strict=True)
@@ -91,7 +91,9 @@ def start_network(problem: Problem, settings: Settings) -> Network:
     return _start(problem, problem.dev, settings, None)
 
 
-def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | None) -> Network:
+def _start(
+    problem: Problem, dev: Held[Labelled] | None, settings: Settings, checkpoint: Path | None
+) -> Network:
     corpus, targets, _, scheme, *_ = problem
     site, seed, num_topics = corpus.site, settings.seed, settings.topics_for(len(scheme.labels))
     if settings.method == "paper" and (site.is_cluster or checkpoint):
@@ -118,7 +120,9 @@ def _start(problem: Problem, dev: Held, settings: Settings, checkpoint: Path | N
     train = site.run(Labelled, corpus.take(rows), site.share(targets.take(rows)))
     sample = site.run(Sample, train, topical.take(rows), scheme, vocabulary)
     if settings.method == "paper":
-        return start_as_published(sample, dev, num_topics, settings, site.runner)
+        return site.fetch(
+            site.run(start_as_published, sample, dev, num_topics, settings, site.runner)
+        )
 
     known = Guidance.of(targets, scheme).groups()
     has_more = len(rows) < len(known)

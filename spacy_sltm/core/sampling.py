@@ -3,12 +3,13 @@
 import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.randomness import generator_for
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.sharding.shards import Shards
 
 from .labels.scheme import Targets
 from .pooling import DOCUMENTS_PER_TASK
-from .randomness import Purpose, generator_for
+from .purposes import Purpose
 
 _HOLD_OUT_ONE_IN = 7
 _LEAST_HELD_OUT = 20

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.randomness import generator_for
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
 
@@ -17,7 +18,7 @@ from .pooling import Labelled, Pooling
 from .prediction.head_start import add_head_start
 from .prediction.predictor import Predictor
 from .prediction.tuning import TUNING_SCHEDULES, Course
-from .randomness import Purpose, generator_for
+from .purposes import Purpose
 from .sampling import some_of
 from .settings import Settings
 from .topics.contrast import fit_contrast

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from gensim_drs.core.counts import Counts, pseudo_counts
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import LogitPrior
 from gensim_drs.core.settings import Settings
-from gensim_drs.lda.state import DrsState, pseudo_counts
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
@@ -64,7 +64,7 @@ class Start(NamedTuple):
         cls,
         sample: PackedCorpus,
         word_ids: Longs,
-        state: DrsState,
+        state: Counts,
         settings: Settings,
         workers: int,
     ) -> "Start":

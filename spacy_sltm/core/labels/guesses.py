@@ -11,11 +11,12 @@ import numpy as np
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.evidence import closeness, standardised, word_evidence
 from guided_topics.core.products import SparseProducts
+from guided_topics.core.randomness import generator_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
 from spacy_sltm.core.pooling import Pooling
 from spacy_sltm.core.prediction.predictor import activate
-from spacy_sltm.core.randomness import Purpose, generator_for
+from spacy_sltm.core.purposes import Purpose
 
 _ROUNDS = 10
 _SMOOTHING, _SHARPNESS = 0.07, 2

@@ -10,18 +10,21 @@ import numpy as np
 from guided_topics import kernels
 from guided_topics.core.checks import number
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Longs
 from guided_topics.sharding.sites import Held, Site
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Labelled
-from spacy_sltm.core.randomness import Purpose, generator_for, key_for
+from spacy_sltm.core.purposes import Purpose
 
 from .predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
 _LEAST_GAIN = 1e-3
+
+Deck = tuple[Held[PackedCorpus], Held[Targets]]
 
 
 @dataclass(frozen=True)
@@ -173,7 +176,7 @@ class Course:
 
 
 def tune(
-    site: Site, course: Held, decks: list[tuple[Held, Held]], weighted_dev: Held | None
+    site: Site, course: Held[Course], decks: list[Deck], weighted_dev: Held[Labelled] | None
 ) -> Tuned:
     """Run a `Course` over weighted documents and their targets, one deck after another."""
     while not site.fetch(site.run(Course.is_over, course)):

@@ -12,6 +12,7 @@ import numpy as np
 from guided_topics import kernels
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import (
@@ -25,7 +26,7 @@ from guided_topics.kernels.arrays import (
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved, checked, read_arrays
-from spacy_sltm.core.randomness import Purpose, key_for
+from spacy_sltm.core.purposes import Purpose
 
 _WORD_PRIOR = 0.1
 # A document's prior, in tokens: this many on its labels' topics, or this share of a long text,
@@ -55,12 +56,12 @@ class _State(NamedTuple):
 
 def fit_likelihood(
     corpus: Shards,
-    own_topics: list[Held],
+    own_topics: list[Held[Floats]],
     num_topics: int,
     sample: Longs,
     seed: int,
     checkpoints: Checkpoints | None,
-) -> Held:
+) -> Held[tuple[Floats, Floats]]:
     """W1 for the rows of `sample`, and W2. `own_topics` spreads documents over labels' topics."""
     site, runner = corpus.site, corpus.site.runner
     shards = site.map(_lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places)
@@ -68,7 +69,9 @@ def fit_likelihood(
     num_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
     num_averaged = round(_AVERAGED_SHARE * num_sweeps)
 
-    def resume(saved: Saved) -> tuple[int, list[Held], Held, Held]:
+    def resume(
+        saved: Saved,
+    ) -> tuple[int, list[Held[_State]], Held[gibbs.TopicCounts], Held[Doubles]]:
         states = site.map(_read_state, shards, saved.shard_files(len(shards)), below=num_topics)
         sums = site.run(_read_sums, saved, word_prior)
         return saved.record(_Record).sweeps, states, site.total(_count, shards, states), sums
@@ -76,7 +79,7 @@ def fit_likelihood(
     if saved := checkpoints and checkpoints.latest():
         done, states, counts, word_sums = resume(saved)
     else:
-        key = key_for(seed, Purpose.FIRST_TOPICS)
+        key = key_for(seed, Purpose.FIRST_TOPICS, 0)
         states = site.map(_first_state, shards, word_prior=word_prior, key=key, runner=runner)
         done, counts = 0, site.total(_count, shards, states)
         word_sums = site.run(_no_sums, word_prior)

@@ -7,11 +7,12 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.pooling import document_frequencies, entry_documents
-from spacy_sltm.core.randomness import Purpose, generator_for, key_for
+from spacy_sltm.core.purposes import Purpose
 from spacy_sltm.core.settings import Settings
 
 from .distributions import Distributions, infer_mixtures, normalised

@@ -7,6 +7,7 @@ from scipy.special import gammaln
 from guided_topics import kernels
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import pack_corpus
+from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import padded_table
@@ -33,7 +34,7 @@ class Chain:
 
     def sweep(self, number):
         with self.runner:
-            key = gibbs.random_key(0, number)
+            key = key_for(0, number)
             moves, log_likelihood = gibbs.sweep(*self.arguments(), key, self.runner)
             moves.add_to(self.counts, self.runner)
         self.assignments = moves.after
@@ -110,7 +111,7 @@ def twin_sweep(chain, key):
 @pytest.mark.parametrize("fractional", [False, True])
 def test_sweep_matches_its_twin(build, columns, num_blocks, fractional):
     chain = Chain(*random_problem(columns, fractional), num_blocks)
-    topics, log_likelihood = twin_sweep(chain, gibbs.random_key(0, 7))
+    topics, log_likelihood = twin_sweep(chain, key_for(0, 7))
     assert chain.sweep(7) == pytest.approx(log_likelihood, rel=1e-5)
     np.testing.assert_array_equal(chain.assignments, topics)
 
@@ -153,7 +154,7 @@ def test_many_topics_are_swept_as_by_the_sparse_twin(build, columns, seeded, fra
     chain = Chain([[], *corpus[2:], []], mixtures, prior[:, :1] / 4 + prior * is_seeded, 4)
     # Other shards' tokens are in the counts too.
     chain.counts.by_word[::3, 5] += 2 * TOKEN_WEIGHT
-    topics, log_likelihood = twin_sparse_sweep(chain, gibbs.random_key(0, 7))
+    topics, log_likelihood = twin_sparse_sweep(chain, key_for(0, 7))
     assert chain.sweep(7) == pytest.approx(log_likelihood, rel=1e-5)
     np.testing.assert_array_equal(chain.assignments, topics)
 
@@ -267,7 +268,7 @@ def test_fractional_counts_never_drift(build, sampler, num_blocks):
 
 def test_several_sweeps_change_no_argument_and_return_their_net_moves(sampler):
     chain, stepwise = Chain(*random_problem(4), 2), Chain(*random_problem(4), 2)
-    keys = [gibbs.random_key(0, number) for number in range(3)]
+    keys = [key_for(0, number) for number in range(3)]
     moves, _ = gibbs.sweeps(*chain.arguments(), keys, chain.runner)
     np.testing.assert_array_equal(chain.assignments, stepwise.assignments)
     np.testing.assert_array_equal(chain.counts.by_word, stepwise.counts.by_word)

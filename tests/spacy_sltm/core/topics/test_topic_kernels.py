@@ -8,6 +8,7 @@ from scipy.stats import chisquare
 from guided_topics import kernels
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import pack_corpus
+from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import padded_table
@@ -137,7 +138,7 @@ def test_a_collapsed_sweep_leaves_each_token_out_of_both_counts(num_documents, c
     expected = (mixtures[tokens.documents, :3] - own) * word_prior[tokens.words]
     expected /= own.sum(axis=0) + word_prior.sum(axis=0)
     expected /= expected.sum(axis=1, keepdims=True)
-    keys = [gibbs.random_key(0, sweep) for sweep in range(4000)]
+    keys = [key_for(0, sweep) for sweep in range(4000)]
     draws = [
         collapsed_sweep(tokens, before, mixtures, counts, prior, k, runner).after for k in keys
     ]

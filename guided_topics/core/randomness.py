@@ -1,8 +1,8 @@
-"""The forms that `random_state` may take."""
+"""One seed is drawn from `random_state`. Every random number follows from it and its purpose."""
 
 import numpy as np
 
-from guided_topics.core.checks import whole_number
+from .checks import whole_number
 
 RandomSource = int | np.random.RandomState | np.random.Generator | None
 
@@ -25,3 +25,13 @@ def draw_seed(source: RandomSource) -> int:
 
 def generator(source: RandomSource) -> np.random.Generator:
     return np.random.default_rng(draw_seed(source))
+
+
+def key_for(seed: int, purpose: int, *step: int) -> int:
+    """A 64-bit key for the kernels' random numbers, such as that of one sweep of one round."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(purpose, *step))
+    return int(sequence.generate_state(1, np.uint64)[0])
+
+
+def generator_for(seed: int, purpose: int, step: int = 0, *part: int) -> np.random.Generator:
+    return np.random.default_rng(key_for(seed, purpose, step, *part))

@@ -1,0 +1,196 @@
+"""What a model says about documents, once it has a state."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from gensim.models.ldamodel import LdaModel
+from numpy.typing import ArrayLike
+
+from gensim_drs.core.counts import pseudo_counts
+from gensim_drs.core.hinge import check_triplets, triplet_gaps
+from gensim_drs.core.inference import Inferrer
+from gensim_drs.core.priors import check_alpha, check_eta, is_auto
+from gensim_drs.core.settings import check_distance, check_prior_scale
+from guided_topics.core.checks import number
+from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.sharding.bags import annotate, is_bag
+
+from . import likelihood
+from .state import DrsState, check_state, geometric_means
+
+logger = logging.getLogger("gensim_drs")
+
+
+class FittedModel(LdaModel):
+    """The side of `DrsLdaModel` that holds the state, and infers from it."""
+
+    state: DrsState
+    training_topics: np.ndarray | None
+    history: list[dict[str, Any]]
+
+    # The state
+
+    @property
+    def alpha(self) -> np.ndarray:
+        return self.state.alpha
+
+    @alpha.setter
+    def alpha(self, alpha: Any) -> None:
+        self.state.alpha = check_alpha(alpha, self.num_topics, self.dtype)
+        self.optimize_alpha |= is_auto(alpha)
+        self.sync_state()
+
+    @property
+    def eta(self) -> np.ndarray:
+        return self.state.eta
+
+    @eta.setter
+    def eta(self, eta: Any) -> None:
+        self.state.eta = check_eta(eta, self.num_topics, self.num_terms, self.dtype)
+        self.optimize_eta |= is_auto(eta)
+        self.sync_state()
+
+    @property
+    def background_topic(self) -> np.ndarray | None:
+        """The distribution of common words, of shape (V,); None if the model has no background."""
+        if not self.state.background_share:
+            return None
+        counts = pseudo_counts(self.state)[-1]
+        return (counts / counts.sum()).astype(self.dtype)
+
+    def sync_state(self, current_Elogbeta: np.ndarray | None = None) -> None:
+        """Rebuild all that derives from `state`. Call this after changing or replacing it.
+
+        Parameters
+        ----------
+        current_Elogbeta : numpy.ndarray of shape (K, V), optional
+            E log β for `expElogbeta`, if it is already known.
+        """
+        state = self._checked_state()
+        if current_Elogbeta is None:
+            self.expElogbeta = geometric_means(state, self.dtype)
+        else:
+            self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
+        self._cache: tuple[Any, Inferrer] | None = None
+
+    def clear(self) -> None:
+        """Free the record of the latest fit. The state stays, since inference reads it."""
+        self.training_topics, self.history, self._cache = None, [], None
+
+    def _checked_state(self) -> DrsState:
+        return check_state(self.state, self.num_topics, self.num_terms)
+
+    # Documents' topics
+
+    def transform(self, corpus: Corpus) -> np.ndarray:
+        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else.
+
+        Parameters
+        ----------
+        corpus : iterable of list of (int, float), or SciPy matrix of documents × words
+            Or a Dask bag, which gives a lazy bag of rows.
+        """
+        if is_bag(corpus):
+            return annotate(corpus, FittedModel.transform, self)
+        return self._infer(pack_corpus(corpus, self.num_terms)).astype(self.dtype, copy=False)
+
+    def triplet_accuracy(self, corpus: Corpus, triplets: ArrayLike) -> float:
+        """The share of triplets that ``transform(corpus)`` orders rightly; ties count as wrong.
+
+        Parameters
+        ----------
+        corpus : iterable of list of (int, float), or SciPy matrix of documents × words
+        triplets : array of shape (n, 3)
+            Row numbers (anchor, closer, farther) of `corpus`.
+        """
+        packed = pack_corpus(corpus, self.num_terms)
+        checked, distance = check_triplets(triplets, len(packed)), check_distance(self.distance)
+        if not len(checked):
+            raise ValueError("triplet_accuracy needs at least one triplet.")
+        topics = self._infer(packed)
+        tables = padded_table(topics), padded_table(np.log(topics))
+        return float(np.mean(triplet_gaps(checked, *tables, distance, Runner(1)) > 0))
+
+    def inference(
+        self, chunk: Corpus, collect_sstats: bool = False
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Pseudo-counts θ × (length + Σ alpha), of shape (D, K), and word counts or None.
+
+        Parameters
+        ----------
+        chunk : iterable of list of (int, float), or SciPy matrix of documents × words
+        collect_sstats : bool
+            Whether to return the expected counts of words in topics, of shape (K, V).
+        """
+        packed = pack_corpus(chunk, self.num_terms)
+        topics = self._infer(packed)
+        gamma = (topics * (packed.lengths() + self.alpha.sum())[:, None]).astype(self.dtype)
+        if not collect_sstats:
+            return gamma, None
+        return gamma, self._inferrer().word_counts(packed, topics).astype(self.dtype, order="C")
+
+    def _infer(self, corpus: PackedCorpus) -> Floats:
+        tolerance = number("gamma_threshold", self.gamma_threshold, 0)
+        return self._inferrer().topics(corpus, tolerance, self.workers)
+
+    def _inferrer(self) -> Inferrer:
+        # Keyed by the state too, since another thread's update may replace it at any time.
+        key, cache = (self.state, self.prior_scale), self._cache
+        if cache is None or cache[0] != key:
+            state = check_state(key[0], self.num_topics, self.num_terms)
+            cache = self._cache = key, Inferrer.of(state, check_prior_scale(key[1]))
+        return cache[1]
+
+    # Likelihood
+
+    def bound(
+        self, corpus: Corpus, gamma: ArrayLike | None = None, subsample_ratio: float = 1.0
+    ) -> float:
+        """A variational lower bound on log p(corpus), in nats.
+
+        Parameters
+        ----------
+        corpus : iterable of list of (int, float), or SciPy matrix of documents × words
+        gamma : array of shape (D, K), optional
+            From `inference`, which then need not run again.
+        subsample_ratio : float
+            Multiplies the documents' terms, where `corpus` stands for a larger one.
+        """
+        packed = pack_corpus(corpus, self.num_terms)
+        topics = (
+            self._infer(packed)
+            if gamma is None
+            else likelihood.check_gamma(gamma, len(packed), self.num_topics)
+        )
+        prior = self._inferrer().prior
+        return likelihood.evidence_bound(self.state, prior, packed, topics, subsample_ratio)
+
+    def log_perplexity(self, chunk: Corpus, total_docs: int | None = None) -> float:
+        """`bound` per word, as in gensim: a negative number of nats, and not a perplexity.
+
+        Parameters
+        ----------
+        chunk : iterable of list of (int, float), or SciPy matrix of documents × words
+        total_docs : int, optional
+            The size of the corpus that `chunk` stands for.
+        """
+        packed = pack_corpus(chunk, self.num_terms)
+        if not len(packed.words):
+            raise ValueError("These documents hold no words to measure the bound on.")
+        ratio = 1 if total_docs is None else number("total_docs", total_docs, 1) / len(packed)
+        per_word = self.bound(packed, subsample_ratio=ratio) / (ratio * packed.lengths().sum())
+        logger.info("%.3f per-word bound on %d documents", per_word, len(packed))
+        return float(per_word)
+
+    def perplexity(self, corpus: Corpus) -> float:
+        """Held-out perplexity: infer from half of each document's tokens, and score the rest.
+
+        Parameters
+        ----------
+        corpus : iterable of list of (int, float), or SciPy matrix of documents × words
+        """
+        seen, held_out = likelihood.split_tokens(pack_corpus(corpus, self.num_terms))
+        return likelihood.perplexity(self.state, held_out, self._infer(seen))
