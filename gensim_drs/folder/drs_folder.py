@@ -20,6 +20,7 @@ from guided_topics.folder.base import Folder
 from guided_topics.kernels.arrays import Ids
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary, summarise_topics
+from guided_topics.storage.arrays import write_arrays
 
 from .model_files import dictionary_of, read_model, settings_of, write_model
 from .report import drs_report
@@ -109,8 +110,8 @@ class DrsFolder(Folder):
         with self._writing() as stage:
             write_model(self.model, stage / storage.MODEL)
             answered = self.fitted_triplets[len(self.given_triplets) :]
-            triplets = stage / storage.MODEL / "triplets.npz"
-            storage.write_arrays(triplets, given=self.given_triplets, answered=answered)
+            triplets = {"given": self.given_triplets, "answered": answered}
+            write_arrays(stage / storage.MODEL / "triplets.npz", triplets)
 
 
 def open_folder(path: PathLike) -> DrsFolder:
@@ -120,8 +121,7 @@ def open_folder(path: PathLike) -> DrsFolder:
         own = _own_settings(settings)
     dictionary = dictionary_of(preparation.vocabulary, counts)
     model = read_model(Path(path, storage.MODEL), dictionary, **own)
-    with storage.checked(Path(path, storage.MODEL, "triplets.npz")) as file:
-        saved = storage.read_arrays(file)
+    with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
         given, answered = (check_triplets(saved[n], len(documents)) for n in ("given", "answered"))
     fitted = np.vstack([given, answered])
     return DrsFolder(folder, settings, documents, preparation, counts, model, given, fitted)

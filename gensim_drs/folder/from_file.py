@@ -13,7 +13,7 @@ from guided_topics.core.messages import InputError, listed, quoted, warn
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_seed_words, read_stop_words, read_triplets
 from guided_topics.files.reader import PathLike
-from guided_topics.folder import storage
+from guided_topics.folder.destinations import check_folder
 from guided_topics.folder.targets import check_targets, suited_topics
 from guided_topics.kernels.arrays import Longs
 from guided_topics.sharding.placement import connected, require_scheduler
@@ -65,7 +65,7 @@ def fit_file(
     topics = None if topics is None else whole_number("--topics", topics, 1, MAX_COLUMNS - 1)
     inputs = [file, triplets, seed_words, stopwords]
     require_scheduler(scheduler)
-    storage.check_destination(Path(out), DrsFolder.command, overwrite, inputs)
+    check_folder(Path(out), DrsFolder.command, overwrite, inputs)
     more_stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, more_stop_words, min_df, max_df, phrases, lemmas)
     seeds = (

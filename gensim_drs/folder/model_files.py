@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.checks import number, whole_number
 from guided_topics.folder import storage
+from guided_topics.storage.arrays import write_arrays
 
 # Saved in full, so that a later release's defaults do not change what a folder gives.
 _SETTINGS = (
@@ -42,7 +43,7 @@ def write_model(model: DrsLdaModel, folder: Path) -> None:
     arrays = {name: getattr(state, name) for name in _STATE_ARRAYS}
     if model.training_topics is not None:
         arrays["training_topics"] = model.training_topics
-    storage.write_arrays(folder / "drs.npz", **arrays)
+    write_arrays(folder / "drs.npz", arrays)
     record = {
         "settings": settings_of(model),
         "background_share": float(state.background_share),
@@ -53,14 +54,12 @@ def write_model(model: DrsLdaModel, folder: Path) -> None:
 
 
 def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel:
-    with storage.checked(folder / "drs.json") as file:
-        record = storage.read_json(file)
+    with storage.opened(folder / "drs.json") as record:
         model = DrsLdaModel(id2word=dictionary, **record["settings"], **more)
         model.state.background_share = number("background", record["background_share"], 0, 0.99)
         model.state.numdocs = model.num_updates = whole_number("documents", record["documents"], 0)
         model.history = list(record["history"])
-    with storage.checked(folder / "drs.npz") as file:
-        arrays = storage.read_arrays(file)
+    with storage.opened(folder / "drs.npz") as arrays:
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")
         model.training_topics = topics = arrays.get("training_topics")

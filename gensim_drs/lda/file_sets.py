@@ -1,14 +1,11 @@
 """A saved model's several files, replaced together and checked together.
 
-New files are written to a folder beside the old ones. One rename marks them whole, and they then
-move into place; the next load or save finishes a move that was cut short. A stamp lists each
-file's size and checksum, which shows up a truncated file, or a set mixed from two saves.
+A stamp lists each file's size and checksum, which shows up a truncated file, or a set mixed from
+two saves.
 """
 
 import errno
 import json
-import os
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,36 +13,23 @@ from pathlib import Path
 
 from gensim import utils
 
-from guided_topics.storage.staging import sync
+from guided_topics.storage.staging import COMPLETE, PARTIAL, finish_move, new_entries
 
 MISSING = "A saved model is several files, and one that belongs beside {} is missing"
-
-# No person would give these endings to another model, or to a folder of their own.
-_PARTIAL, _COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to save at. The files that start with its name then replace `path`'s."""
-    _finish_replacing(path)
-    stage = _beside(path, _PARTIAL)
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir()
-    try:
+    with new_entries(_beside(path, PARTIAL), _beside(path, COMPLETE)) as stage:
         yield stage / path.name
         stamp = {_part_name(file.name, path): _checksum(file) for file in sorted(stage.iterdir())}
         _beside(stage / path.name, ".stamp").write_text(json.dumps(stamp), "utf-8")
-        for entry in [*stage.iterdir(), stage]:
-            sync(entry)
-        stage.rename(_beside(path, _COMPLETE))
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-    _finish_replacing(path)
 
 
 def check_set(path: Path) -> None:
     """A set without a stamp passes, since people copy only the files that gensim taught them."""
-    _finish_replacing(path)
+    finish_move(_beside(path, COMPLETE))
     stamp = _beside(path, ".stamp")
     if not stamp.is_file() or _is_another_class(path):
         return
@@ -62,16 +46,6 @@ def check_set(path: Path) -> None:
                 f"{file} does not match {stamp.name}: it is cut short, changed, or from another "
                 "save. Copy all of the model's files again."
             )
-
-
-def _finish_replacing(path: Path) -> None:
-    whole = _beside(path, _COMPLETE)
-    with suppress(FileNotFoundError, NotADirectoryError):
-        for file in list(whole.iterdir()):
-            with suppress(FileNotFoundError):  # another process is finishing it too
-                os.replace(file, path.with_name(file.name))
-        whole.rmdir()
-        sync(path.parent)
 
 
 def _is_another_class(path: Path) -> bool:

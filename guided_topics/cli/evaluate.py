@@ -11,8 +11,9 @@ from typer import Argument, Option
 from guided_topics.core.messages import InputError
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder
+from guided_topics.folder.destinations import is_within, require_writable
 from guided_topics.folder.evaluator import Evaluation, Scores
-from guided_topics.folder.storage import REPLACED, SWEEP, is_within, require_writable
+from guided_topics.folder.storage import REPLACED, SWEEP
 
 from .options import plain_messages, say
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from guided_topics.core.messages import InputError, counted, warn
+from guided_topics.core.messages import counted, warn
 from guided_topics.files.documents import Documents, find_text_column
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.files.table import Row
@@ -18,12 +18,17 @@ from guided_topics.files.writer import write_table
 from guided_topics.report.overview import topic_views
 from guided_topics.report.page import Report, View
 from guided_topics.report.results import Results, TopicSummary, topic_rows
+from guided_topics.storage.arrays import write_arrays
 from guided_topics.storage.staging import staged_folder
 from guided_topics.text.preparation import Preparation, with_progress
 
 from . import storage
+from .destinations import check_table
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
+
+Common = tuple[Path, dict[str, Any], Documents, Preparation, csr_array]
+"""The fields of `Folder`, in order."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,7 +78,7 @@ class Folder(ABC):
         progress: bool | None = None,
     ) -> int:
         """Stream `file` to the table `out`, with the results after each row; return the rows."""
-        self._check_table(Path(file), Path(out), overwrite)
+        check_table(Path(out), Path(file), self.path, overwrite)
         fitted = self.documents.reading.text_column
         table = open_table(file, [text_column] if text_column else [str(fitted), "text"], encoding)
         text = find_text_column(table, text_column, fitted)
@@ -104,41 +109,25 @@ class Folder(ABC):
             (model := stage / storage.MODEL).mkdir()
             storage.write_json(model / "documents.json", self.documents.to_json())
             storage.write_json(model / "preparation.json", self.preparation.to_json())
-            storage.write_arrays(
-                model / "counts.npz",
-                counts=self.counts.data,
-                words=self.counts.indices.astype(np.int32),
-                offsets=self.counts.indptr,
-            )
+            counts, words = self.counts.data, self.counts.indices.astype(np.int32)
+            arrays = {"counts": counts, "words": words, "offsets": self.counts.indptr}
+            write_arrays(model / "counts.npz", arrays)
             yield stage
             storage.write_manifest(stage, self.command, self.settings)
 
     @classmethod
-    def _read_common(cls, path: PathLike) -> tuple[Any, ...]:
-        """The fields above, in order."""
+    def _read_common(cls, path: PathLike) -> Common:
         settings = storage.read_manifest(folder := Path(path), cls.command)
         storage.verify(folder)
-        with storage.checked(folder / storage.MODEL / "documents.json") as file:
-            documents = Documents.from_json(storage.read_json(file))
-        with storage.checked(folder / storage.MODEL / "preparation.json") as file:
-            preparation = Preparation.from_json(storage.read_json(file))
-        with storage.checked(folder / storage.MODEL / "counts.npz") as file:
-            saved, shape = storage.read_arrays(file), (len(documents), len(preparation.vocabulary))
+        with storage.opened(folder / storage.MODEL / "documents.json") as saved:
+            documents = Documents.from_json(saved)
+        with storage.opened(folder / storage.MODEL / "preparation.json") as saved:
+            preparation = Preparation.from_json(saved)
+        with storage.opened(folder / storage.MODEL / "counts.npz") as saved:
+            shape = len(documents), len(preparation.vocabulary)
             counts = csr_array((saved["counts"], saved["words"], saved["offsets"]), shape)
             counts.check_format()
         return folder.resolve(), settings, documents, preparation, counts
-
-    def _check_table(self, file: Path, out: Path, overwrite: bool) -> None:
-        ours = [*storage.REPLACED, storage.ANSWERS]
-        if storage.is_same(out, file) or storage.is_within(out, self.path, ours):
-            raise InputError(f"{out} is the input, or part of the model. Pass another --out.")
-        if out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".gz", ".xz"):
-            raise InputError(f"The table is written as CSV, so pass --out {out.stem}.csv.")
-        if out.exists() and not out.is_file():
-            raise InputError(f"{out} is a folder or a device. Pass --out with a file's name.")
-        if out.exists() and not overwrite:
-            raise InputError(f"{out} exists. Pass --overwrite to replace it, or another --out.")
-        storage.require_writable(out.parent)
 
 
 def report_of(

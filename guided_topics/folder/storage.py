@@ -1,20 +1,16 @@
-"""The folder's layout and version, and its arrays and JSON."""
+"""The folder's files, and the manifest that vouches for them."""
 
 import hashlib
 import json
-import os
-import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from guided_topics.core.messages import InputError, quoted
-from guided_topics.files.reader import PathLike
-from guided_topics.storage.staging import finish_replacing, is_empty
+from guided_topics.storage.arrays import naming_damage, read_arrays
+from guided_topics.storage.staging import COMPLETE, finish_move
 
 FORMAT_VERSION = 1
 MANIFEST = "guided-topics.json"
@@ -35,10 +31,10 @@ def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> None
 
 def verify(folder: Path) -> None:
     """Refuse a folder whose model is not, byte for byte, what one fit wrote."""
-    with checked(folder / MANIFEST) as path:
-        digests = dict(read_json(path)["sha256"])
+    with opened(folder / MANIFEST) as manifest:
+        digests = dict(manifest["sha256"])
     for name, digest in digests.items():
-        with checked(folder / name) as path:
+        with checked(path := folder / name):
             if not path.is_file():
                 raise ValueError("there is no such file")
             if _digest(path) != digest:
@@ -52,12 +48,11 @@ def _digest(path: Path) -> str:
 
 def read_manifest(folder: Path, command: str) -> dict[str, Any]:
     """Check that `command` wrote this folder in a format that we read; return its settings."""
-    finish_replacing(folder)
+    finish_move(folder / COMPLETE)
     if not (folder / MANIFEST).is_file():
         problem = f"holds no {MANIFEST}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Name a folder that `{command} fit --out` wrote.")
-    with checked(folder / MANIFEST) as path:
-        manifest = read_json(path)
+    with opened(folder / MANIFEST) as manifest:
         if manifest["format"] > FORMAT_VERSION:
             raise InputError(
                 f"{folder} is in format {manifest['format']}, and this release reads up to format "
@@ -70,83 +65,18 @@ def read_manifest(folder: Path, command: str) -> dict[str, Any]:
         return dict(manifest["settings"])
 
 
-def check_destination(
-    folder: Path, command: str, overwrite: bool, inputs: Iterable[PathLike | None]
-) -> None:
-    """Refuse, before any work, a folder that a fit must not or could not write."""
-    for given in map(Path, filter(None, inputs)):
-        if is_within(given, folder, REPLACED):
-            raise InputError(f"Writing {folder} would replace {given}. Pass another --out.")
-        if given.is_dir() and folder.resolve().is_relative_to(given.resolve()):
-            raise InputError(f"{folder} would be read as texts of {given}. Pass another --out.")
-    require_writable(folder)
-    finish_replacing(folder)
-    if not folder.exists() or is_empty(folder):
-        return
-    if not (folder / MANIFEST).is_file():
-        raise InputError(
-            f"{folder} holds other files, and is not the output of a fit. "
-            "Pass --out with a new or empty folder."
-        )
-    if not overwrite:
-        raise InputError(f"{folder} exists. Pass --overwrite to replace it, or another --out.")
-    read_manifest(folder, command)
-
-
-def require_writable(folder: Path) -> None:
-    nearest = next(path for path in [folder, *folder.resolve().parents] if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is not a folder. Pass another --out.")
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"You may not write in {nearest}. Pass another --out.")
-
-
-def is_within(path: Path, folder: Path, entries: Iterable[str]) -> bool:
-    """Whether `path` is one of these entries of `folder` or lies in one, however it is spelled."""
-    places = [path.resolve(), *path.resolve().parents]
-    return any(is_same(place, folder / entry) for entry in entries for place in places)
-
-
-def is_same(one: Path, other: Path) -> bool:
-    return (
-        one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
-    )
+def checked(path: Path) -> AbstractContextManager[None]:
+    advice = "Restore the folder from a copy, or fit again."
+    return naming_damage(f"{path} is missing or damaged", advice)
 
 
 @contextmanager
-def checked(path: Path) -> Iterator[Path]:
-    """Whatever goes wrong while making sense of a saved file, say which file and what to do."""
-    try:
-        yield path
-    except InputError:
-        raise
-    except (
-        ValueError, TypeError, LookupError, AttributeError, EOFError, RecursionError,
-        FileNotFoundError, zipfile.BadZipFile,
-    ) as error:  # fmt: skip
-        raise InputError(
-            f"{path} is missing or damaged ({str(error).rstrip('.')}). "
-            "Restore the folder from a copy, or fit again."
-        ) from error
+def opened(path: Path) -> Iterator[Any]:
+    """Yield a file's arrays or JSON. Whatever fails in making sense of them names the file."""
+    with checked(path):
+        yield read_arrays(path) if path.suffix == ".npz" else json.loads(path.read_bytes())
 
 
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:
     with path.open("w", encoding="utf-8") as file:
         json.dump(content, file, indent=indent, allow_nan=False)
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
-
-
-def write_arrays(path: Path, **arrays: Any) -> None:
-    np.savez(path, **arrays)
-
-
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
-        arrays = dict(saved)
-    for name, values in arrays.items():
-        if not np.isfinite(values).all():
-            raise ValueError(f"{name} holds NaN or infinity")
-    return arrays

@@ -10,9 +10,8 @@ import logging
 import os
 import shutil
 import time
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,7 +22,8 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 
-from .staging import sync
+from . import arrays as npz
+from .staging import new_folder, sync
 
 logger = logging.getLogger("guided_topics")
 
@@ -96,21 +96,15 @@ class Checkpoints:
     ) -> Saved:
         """Save JSON values, arrays that all shards share, and ``arrays_of(*row)`` for each."""
         began, earlier = time.monotonic(), self._whole_ones()
-        partial = Saved(self.folder / _PARTIAL, progress)
+        whole = self.folder / f"{_PREFIX}{rounds:09}"
         record = {"format_version": FORMAT_VERSION, "inputs": self._inputs, "progress": progress}
         try:
-            shutil.rmtree(partial.folder, ignore_errors=True)
-            partial.folder.mkdir()
-            files = partial.shard_files(len(columns[0]))
-            self._site.collect(_write_shard, files, *columns, arrays_of=arrays_of)
-            _write_arrays(partial.folder / "shared.npz", shared)
-            (partial.folder / _RECORD).write_text(json.dumps(record), "utf-8")
-            sync(partial.folder / _RECORD)
-            sync(partial.folder)
-            whole = partial.folder.rename(self.folder / f"{_PREFIX}{rounds:09}")
-            sync(self.folder)
+            with new_folder(self.folder / _PARTIAL, whole) as stage:
+                files = Saved(stage, progress).shard_files(len(columns[0]))
+                self._site.collect(_write_shard, files, *columns, arrays_of=arrays_of)
+                npz.write_arrays(stage / "shared.npz", shared)
+                (stage / _RECORD).write_text(json.dumps(record), "utf-8")
         except OSError as error:
-            shutil.rmtree(partial.folder, ignore_errors=True)
             outcome = f"resume from {earlier[-1].name}, which is intact" if earlier else "start"
             message = f"Could not write a checkpoint ({error.strerror}). Run again to {outcome}"
             raise OSError(error.errno, message, str(self.folder)) from error
@@ -141,33 +135,22 @@ def digest(*arrays: np.ndarray | None) -> str:
 
 
 def read_arrays(path: Path) -> Arrays:
-    with _reading(path), open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
-        return dict(arrays)
+    with _reading(path):
+        return npz.read_arrays(path)
 
 
 def checked(
     arrays: Arrays, name: str, shape: tuple[int, ...], dtype: DTypeLike, below: float = np.inf
 ) -> np.ndarray:
     """An array from a checkpoint, which must be safe for the kernels."""
-    array = arrays.get(name)
-    if (
-        array is None
-        or (array.shape, array.dtype) != (shape, np.dtype(dtype))
-        or not (np.abs(array) < below).all()
-    ):
-        raise ValueError(f"The checkpoint's {name} do not match this fit. Delete the checkpoint.")
-    return np.ascontiguousarray(array)
+    problem = f"The checkpoint's {name} do not match this fit"
+    with npz.naming_damage(problem, "Delete the checkpoint."):
+        return npz.require_array(arrays, name, dtype, shape, most=below - 1)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as e:
-        raise ValueError(
-            f"The checkpoint file {path} is missing, cut short or damaged ({e}). "
-            f"Delete {path.parent} to start again."
-        ) from e
+def _reading(path: Path) -> AbstractContextManager[None]:
+    problem = f"The checkpoint file {path} is missing, cut short or damaged"
+    return npz.naming_damage(problem, f"Delete {path.parent} to start again.")
 
 
 def _corpus_digest(corpus: PackedCorpus) -> str:
@@ -175,9 +158,5 @@ def _corpus_digest(corpus: PackedCorpus) -> str:
 
 
 def _write_shard(path: Path, *row: Any, arrays_of: Callable[..., Arrays]) -> None:
-    _write_arrays(path, arrays_of(*row))
-
-
-def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    np.savez(path, **arrays)
-    sync(path)
+    npz.write_arrays(path, arrays_of(*row))
+    sync(path)  # on a cluster, only this machine can

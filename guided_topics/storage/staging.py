@@ -1,64 +1,80 @@
 """Files and folders that appear whole or not at all.
 
-A folder is replaced from within: the new entries are built in a hidden folder, one rename marks
-them complete, and they then move into place. Whoever opens the folder finishes a move that was
-cut short. So the person's own files in it, and a shell that stands in it, are never disturbed.
+Several entries of a folder are replaced from within: the new ones are built in a subfolder, one
+rename marks them complete, and they then move into place. Whoever opens them next finishes a move
+that was cut short. So the person's own files, and a shell in the folder, are never disturbed.
 """
 
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-_PARTIAL = ".guided-topics-partial-"
-_COMPLETE = ".guided-topics-complete"
+# No person would use these in a name of their own.
+PARTIAL, COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
 
 
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield a path to write, which then takes the place of `path`."""
     path = path.resolve()
-    with _stage_in(path.parent) as stage:
+    with _scratch(_stage_in(path.parent)) as stage:
         yield stage / path.name
         sync(stage / path.name)
         os.replace(stage / path.name, path)
         sync(path.parent)
 
 
-@contextmanager
-def staged_folder(path: Path) -> Iterator[Path]:
+def staged_folder(path: Path) -> AbstractContextManager[Path]:
     """Yield an empty folder to fill, whose entries then replace their namesakes in `path`."""
     path = path.resolve()
-    exists = path.exists()
-    with _stage_in(path if exists else path.parent) as stage:
+    if path.exists():
+        return new_entries(_stage_in(path), path / COMPLETE)
+    return new_folder(_stage_in(path.parent), path)
+
+
+@contextmanager
+def new_folder(stage: Path, path: Path) -> Iterator[Path]:
+    """Yield the empty folder `stage` to fill, which becomes `path` once it is on the disk."""
+    with _scratch(stage):
         yield stage
         for entry in [*stage.rglob("*"), stage]:
             sync(entry)
-        finish_replacing(path)
-        stage.rename(path / _COMPLETE if exists else path)
-        sync(stage.parent)
-    finish_replacing(path)
+        stage.rename(path)
+        sync(path.parent)
 
 
-def finish_replacing(path: Path) -> None:
-    complete = path / _COMPLETE
+@contextmanager
+def new_entries(stage: Path, complete: Path) -> Iterator[Path]:
+    """As `new_folder`, and the entries of `complete` then replace their namesakes beside it."""
+    with new_folder(stage, complete):
+        yield stage
+        finish_move(complete)
+    finish_move(complete)
+
+
+def finish_move(complete: Path) -> None:
+    """Move the entries of `complete`, if there is such a folder, into the folder around it."""
     if not complete.is_dir():
         return
-    with _stage_in(path) as discarded:
+    folder = complete.parent
+    # What is not found has been moved by another process, which is finishing too.
+    with _scratch(_stage_in(folder)) as discarded, suppress(FileNotFoundError):
         for entry in sorted(complete.iterdir()):
-            if entry.is_dir() and os.path.lexists(path / entry.name):
-                (path / entry.name).rename(discarded / entry.name)
-            os.replace(entry, path / entry.name)
+            if entry.is_dir() and os.path.lexists(folder / entry.name):
+                (folder / entry.name).rename(discarded / entry.name)
+            with suppress(FileNotFoundError):
+                os.replace(entry, folder / entry.name)
         complete.rmdir()
-        sync(path)
+        sync(folder)
 
 
 def is_empty(path: Path) -> bool:
-    return all(entry.name.startswith((_PARTIAL, ".DS_Store")) for entry in path.iterdir())
+    return all(entry.name.startswith((PARTIAL, ".DS_Store")) for entry in path.iterdir())
 
 
 def sync(path: Path) -> None:
@@ -78,16 +94,21 @@ def _sync(path: Path, mode: int) -> None:
         os.close(descriptor)
 
 
-@contextmanager
-def _stage_in(parent: Path) -> Iterator[Path]:
+def _stage_in(parent: Path) -> Path:
+    """A name that is this process's own. Those of killed processes are cleared away."""
     parent.mkdir(parents=True, exist_ok=True)
-    for earlier in parent.glob(f"{_PARTIAL}*-*"):
+    for earlier in parent.glob(f"{PARTIAL}-*-*"):
         owner = earlier.name.split("-")[-2]
-        if owner.isdigit() and not psutil.pid_exists(int(owner)):  # left by a killed run
+        if owner.isdigit() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(earlier, ignore_errors=True)
-    stage = parent / f"{_PARTIAL}{os.getpid()}-{secrets.token_hex(4)}"
-    stage.mkdir()
+    return parent / f"{PARTIAL}-{os.getpid()}-{secrets.token_hex(4)}"
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     try:
-        yield stage
+        yield folder
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)

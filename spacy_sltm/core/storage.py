@@ -3,9 +3,7 @@
 import io
 import json
 import os
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +12,7 @@ import numpy as np
 
 from guided_topics.core.checks import number, one_of
 from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.storage.arrays import naming_damage, read_arrays, require_array, write_arrays
 from guided_topics.storage.staging import staged_file
 
 from .labels.annotations import Label
@@ -37,50 +36,26 @@ class Archive:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            # A bare ZipInfo has a fixed date, so equal models give equal bytes.
-            header = {"format_version": FORMAT_VERSION, **self.header}
-            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
-            for name, array in self.arrays.items():
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                    np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+        header = json.dumps({"format_version": FORMAT_VERSION, **self.header})
+        write_arrays(buffer := io.BytesIO(), {_HEADER: header.encode(), **self.arrays})
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > len(data):
-                raise ValueError("its parts claim to be larger than the whole")
-            header = json.loads(archive.read(_HEADER))
-            version = header["format_version"]
-            if version != FORMAT_VERSION:
-                raise ValueError(
-                    f"it has format {version!r}, and this release reads format {FORMAT_VERSION}, "
-                    "so upgrade guided-topics"
-                )
-            arrays = {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                for name in archive.namelist()
-                if name != _HEADER
-            }
+        arrays = read_arrays(data)
+        header = json.loads(arrays.pop(_HEADER))
+        if (version := header["format_version"]) != FORMAT_VERSION:
+            raise ValueError(
+                f"it has format {version!r}, and this release reads format {FORMAT_VERSION}, "
+                "so upgrade guided-topics"
+            )
         return cls(header, arrays)
 
     def array(self, name: str, dtype: type, *shape: int | None) -> np.ndarray:
-        """An array of the given type and shape, in which None stands for any size."""
-        array = self.arrays[name]
-        fits = array.ndim == len(shape) and all(
-            size in (None, found) for size, found in zip(shape, array.shape, strict=True)
-        )
-        if array.dtype != dtype or not fits:
-            raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, not {shape}")
-        return array
+        return require_array(self.arrays, name, dtype, shape)
 
     def floats(self, name: str, *shape: int | None, least: float = -_LARGEST_WEIGHT) -> Floats:
-        array = self.array(name, np.float32, *shape)
-        if not ((array >= least) & (array <= _LARGEST_WEIGHT)).all():
-            raise ValueError(f"{name} holds numbers that no fit gives")
-        return array
+        return require_array(self.arrays, name, np.float32, shape, least, _LARGEST_WEIGHT)
 
     def strings(self, name: str) -> list[str]:
         strings = self.header[name]
@@ -89,19 +64,9 @@ class Archive:
         return strings
 
 
-@contextmanager
-def reading(source: object) -> Iterator[None]:
-    """Turn whatever a damaged file provokes into one error that names it."""
-    try:
-        yield
-    except (
-        zipfile.BadZipFile, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError
-    ) as fault:  # fmt: skip
-        reason = f"it lacks {fault}" if isinstance(fault, KeyError) else str(fault).rstrip(".")
-        raise ValueError(
-            f"Cannot read an SLTM model from {source}: {reason}. "
-            "If the file is damaged, copy or save it again."
-        ) from fault
+def reading(source: object) -> AbstractContextManager[None]:
+    advice = "If the file is damaged, copy or save it again."
+    return naming_damage(f"Cannot read an SLTM model from {source}", advice, MemoryError)
 
 
 def write_folder(folder: str | os.PathLike[str], data: bytes) -> None:

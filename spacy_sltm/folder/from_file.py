@@ -11,7 +11,7 @@ from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
 from guided_topics.files.reader import PathLike
-from guided_topics.folder import storage
+from guided_topics.folder.destinations import check_folder
 from guided_topics.folder.targets import (
     USUAL_TOPICS,
     check_targets,
@@ -65,7 +65,7 @@ def fit_file(
     seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 2, MAX_COLUMNS)
     require_scheduler(scheduler)
-    storage.check_destination(Path(out), SltmFolder.command, overwrite, [file, stopwords])
+    check_folder(Path(out), SltmFolder.command, overwrite, [file, stopwords])
     stop_words = read_stop_words(stopwords, encoding) if stopwords else []
     options = TextOptions(lang, stop_words, min_df, max_df, phrases, lemmas)
     reading = Reading(

@@ -65,8 +65,7 @@ class Trial:
     def read(cls, folder: Path) -> Self | None:
         if not (folder / "trial.json").exists():
             return None
-        with storage.checked(folder / "trial.json") as file:
-            saved = storage.read_json(file)
+        with storage.opened(folder / "trial.json") as saved:
             explained = [Explained(*example) for example in saved["explained"]]
             return cls(saved["rows"], Predicted.read(folder / "held-out"), explained)
 

@@ -12,6 +12,7 @@ from guided_topics.evaluation import label_scores, value_scores
 from guided_topics.folder import storage
 from guided_topics.report.charts import Scale
 from guided_topics.report.results import Results
+from guided_topics.storage.arrays import write_arrays
 from spacy_sltm.component.pipe import SltmComponent
 
 _MOST_PROBABILITY_COLUMNS = 50
@@ -76,15 +77,16 @@ class Predicted:
     def write(self, stem: Path) -> None:
         arrays = {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
         rest = {name: value for name, value in vars(self).items() if name not in arrays}
-        storage.write_arrays(stem.with_suffix(".npz"), **arrays)
+        write_arrays(stem.with_suffix(".npz"), arrays)
         storage.write_json(stem.with_suffix(".json"), rest)
 
     @classmethod
     def read(cls, stem: Path) -> Self:
-        with storage.checked(stem.with_suffix(".npz")) as file:
-            arrays: dict[str, Any] = storage.read_arrays(file)
-        with storage.checked(stem.with_suffix(".json")) as file:
-            return cls(**storage.read_json(file), **arrays)
+        with (
+            storage.opened(stem.with_suffix(".npz")) as arrays,
+            storage.opened(stem.with_suffix(".json")) as rest,
+        ):
+            return cls(**rest, **arrays)
 
 
 def _spell_number(number: float) -> str:

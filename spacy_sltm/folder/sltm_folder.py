@@ -89,13 +89,9 @@ class SltmFolder(Folder):
 
 def open_folder(path: PathLike) -> SltmFolder:
     """Open a folder that `spacy-sltm fit` or `fit_file` wrote. Nothing in it is unpickled."""
-    folder, settings, documents, preparation, counts = SltmFolder._read_common(path)
-    model = Path(path, storage.MODEL)
-    with storage.checked(Path(path, storage.PIPELINE)) as pipeline:
+    common, model = SltmFolder._read_common(path), Path(path, storage.MODEL)
+    with storage.checked(pipeline := Path(path, storage.PIPELINE)):
         nlp = spacy.load(pipeline)
-    with storage.checked(model / "history.json") as file:
-        history = storage.read_json(file)
     predicted, trial = Predicted.read(model / "predicted"), Trial.read(model)
-    return SltmFolder(
-        folder, settings, documents, preparation, counts, nlp, predicted, trial, history
-    )
+    with storage.opened(model / "history.json") as history:
+        return SltmFolder(*common, nlp, predicted, trial, history)

@@ -60,7 +60,7 @@ import os, sys, gensim_drs
 from gensim.test.utils import common_corpus
 from guided_topics.sharding import checkpoints
 checkpoints._WORK_PER_WRITE, written = 0, []
-checkpoints.sync = lambda path: written.append(path) or (len(written) == 27 and os._exit(9))
+checkpoints.sync = lambda path: written.append(path) or (len(written) == 6 and os._exit(9))
 gensim_drs.DrsLdaModel(common_corpus, 2, random_state=0, checkpoint=sys.argv[1])
 """
 
@@ -88,16 +88,16 @@ def test_an_unseeded_fit_takes_over_the_earlier_seed(fit, stop_after, tmp_path):
 
 
 def test_a_full_disk_is_named_and_spoils_no_earlier_checkpoint(fit, tmp_path, monkeypatch):
-    savez, calls = np.savez, []
+    write_arrays, calls = checkpoints.npz.write_arrays, []
 
-    def filling(path, **arrays):
+    def filling(path, arrays):
         calls.append(path)
         if len(calls) == 7:
             path.write_bytes(b"PK")
             raise OSError(errno.ENOSPC, "No space left on device")
-        savez(path, **arrays)
+        write_arrays(path, arrays)
 
-    monkeypatch.setattr(np, "savez", filling)
+    monkeypatch.setattr(checkpoints.npz, "write_arrays", filling)
     with pytest.raises(OSError, match=r"No space left.*resume from round-000000003"):
         fit(checkpoint=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["round-000000003"]

@@ -4,12 +4,12 @@ from itertools import count
 
 import pytest
 
-from guided_topics.storage.staging import finish_replacing, staged_folder
+from guided_topics.storage.staging import COMPLETE, finish_move, staged_folder
 
 # Dies, with no chance to clean up, just before its nth rename.
 KILLED_WRITER = """
 import itertools, os, pathlib, sys
-from guided_topics.files.staging import staged_folder
+from guided_topics.storage.staging import staged_folder
 
 renames = itertools.count()
 sys.addaudithook(
@@ -36,7 +36,7 @@ def test_a_kill_at_any_step_leaves_all_of_the_old_or_all_of_the_new(tmp_path):
         for name, content in OLD.items():
             (folder / name).write_text(content)
         status = subprocess.call([sys.executable, "-c", KILLED_WRITER, folder, str(step)])
-        finish_replacing(folder)
+        finish_move(folder / COMPLETE)
         outcomes.append(visible(folder))
         with staged_folder(folder):
             pass
