@@ -10,7 +10,7 @@ import typer
 
 from gensim_drs.folder.drs_folder import DrsFolder
 from gensim_drs.triplets.suggest import suggest_triplets
-from guided_topics.cli.options import say
+from guided_topics.cli.output import say
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import counted
 from guided_topics.text.repeats import first_rows

@@ -7,7 +7,7 @@ import numpy as np
 from gensim_drs.folder.drs_folder import DrsFolder
 from gensim_drs.folder.from_file import fit_file
 from guided_topics.cli.demo import demo_input
-from guided_topics.cli.options import say, show_topics, show_written
+from guided_topics.cli.output import say, show_topics
 from guided_topics.files.writer import write_table
 
 from .lee import NUM_TOPICS, Lee
@@ -26,8 +26,6 @@ def run_demo(out: Path) -> None:
     without, guided = np.mean([lee.agreement(seed) for seed in range(_SEEDS)], axis=0)
     say(f"  without triplets  {without:.1%}")
     say(f"  with triplets     {guided:.1%}")
-    say()
-    show_written(out)
 
 
 def _fit(lee: Lee, out: Path) -> DrsFolder:

@@ -72,7 +72,15 @@ class DrsFolder(Folder):
         return read_answers(self.path / storage.ANSWERS, self.documents)
 
     def add_answer(self, anchor: int, closer: int, farther: int, *, skipped: bool = False) -> None:
-        """Record one answer, by rows from 0. It is on the disk when this returns."""
+        """Record one answer. It is on the disk when this returns.
+
+        Parameters
+        ----------
+        anchor, closer, farther : int
+            Rows, counted from 0: `anchor` is more like `closer` than like `farther`.
+        skipped : bool
+            The person could not say. The question teaches nothing, and is not asked again.
+        """
         answer = Answer(anchor, closer, farther, skipped)
         append_answer(self.path / storage.ANSWERS, self.documents, answer)
 
@@ -86,7 +94,14 @@ class DrsFolder(Folder):
     ) -> DrsLdaModel:
         """Fit with this folder's settings, but for `changes`, and write nothing.
 
-        With `rows`, only those documents are fitted, and `triplets` count within them.
+        Parameters
+        ----------
+        triplets : array of shape (n, 3), or None
+            Anchor, closer and farther rows, counted within `rows`.
+        rows : array of int, optional
+            The documents to fit. By default, all.
+        **changes
+            Arguments of `DrsLdaModel`.
         """
         settings = settings_of(self.model) | _own_settings(self.settings) | changes
         counts = self.counts if rows is None else self.counts[np.asarray(rows)]
@@ -95,7 +110,10 @@ class DrsFolder(Folder):
     def refit(self, **options: Any) -> Self:
         """Fit again on all of `triplets()`, replace the folder's results, and return the new.
 
-        `options`, such as ``progress`` or ``workers``, go to `DrsLdaModel`.
+        Parameters
+        ----------
+        **options
+            Arguments of `DrsLdaModel`, such as ``progress`` or ``workers``.
         """
         triplets = self.triplets()
         model = self.new_model(triplets, **options)
@@ -115,7 +133,13 @@ class DrsFolder(Folder):
 
 
 def open_folder(path: PathLike) -> DrsFolder:
-    """Open a folder that `gensim-drs fit` or `fit_file` wrote. Nothing in it is unpickled."""
+    """Open a folder that `gensim-drs fit` or `fit_file` wrote. Nothing in it is unpickled.
+
+    Parameters
+    ----------
+    path : path
+        The fit's ``out``, or a copy of it.
+    """
     folder, settings, documents, preparation, counts = DrsFolder._read_common(path)
     with storage.checked(Path(path, storage.MANIFEST)):
         own = _own_settings(settings)

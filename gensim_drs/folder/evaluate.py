@@ -17,10 +17,11 @@ from gensim_drs.triplets import triplets_from_labels, triplets_from_values
 from gensim_drs.triplets.drawing import NoTripletsError
 from guided_topics.core.messages import counted, warn
 from guided_topics.evaluation import label_scores, value_scores
+from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_triplets
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.evaluator import Evaluation, Evaluator, Scores
+from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.targets import targets_of
 from guided_topics.text.repeats import first_rows, hold_out
 
@@ -42,10 +43,32 @@ def evaluate_folder(
     top: int = 10,
     **reading: str | None,
 ) -> Evaluation:
-    """The arguments are the options of ``gensim-drs evaluate``. The folder is not changed.
+    """Measure a folder's model, as ``gensim-drs evaluate`` does. The folder is not changed.
 
     Returns an object with the overall ``scores``, those of each of the ``topics``, and any
     ``sweep``.
+
+    Parameters
+    ----------
+    folder : DrsFolder
+        From `fit_file` or `open_folder`.
+    file : path, optional
+        Other documents to measure on. By default, the fitted ones.
+    triplets : path, optional
+        A table of triplets among those documents, to score too.
+    reference : path, optional
+        Texts to measure coherence against instead.
+    word_pairs : path, optional
+        Rows of two words and people's score of their similarity.
+    seeds : int
+        How many fits to compare for stability; 1 skips that.
+    sweep : list of int
+        More numbers of topics to fit and score.
+    top : int
+        How many of each topic's words to judge.
+    **reading
+        How to read `file`, if not as fitted: ``text_column``, ``label_column``, ``value_column``,
+        ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
     evaluator = _DrsEvaluator(folder, folder.model, max(len(folder.settings["seed_words"]), 1))
     columns = Reading(**reading)  # type: ignore[arg-type]

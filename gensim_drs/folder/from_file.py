@@ -1,7 +1,5 @@
 """From a person's file to a folder of topics: the function behind `gensim-drs fit`."""
 
-from pathlib import Path
-
 import numpy as np
 
 from gensim_drs.core.hinge import check_triplets
@@ -10,15 +8,14 @@ from gensim_drs.triplets import triplets_from_labels, triplets_from_values
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, listed, quoted, warn
-from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
-from guided_topics.files.guidance import read_seed_words, read_stop_words, read_triplets
+from guided_topics.files.documents import Documents
+from guided_topics.files.guidance import read_seed_words, read_triplets
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.destinations import check_folder
-from guided_topics.folder.targets import check_targets, suited_topics
+from guided_topics.folder.source import Source
+from guided_topics.folder.targets import suited_topics
 from guided_topics.kernels.arrays import Longs
-from guided_topics.sharding.placement import connected, require_scheduler
-from guided_topics.text.preparation import Preparation, TextOptions
-from guided_topics.text.repeats import warn_of_repeats
+from guided_topics.sharding.placement import connected
+from guided_topics.text.preparation import Preparation
 from guided_topics.text.words import Splitter
 
 from .drs_folder import DrsFolder
@@ -54,50 +51,72 @@ def fit_file(
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> DrsFolder:
-    """Fit the documents in `file`, and write the folder `out`.
+    """Fit the documents in `file`, and write the folder `out`, as ``gensim-drs fit`` does.
 
-    The arguments are the options of ``gensim-drs fit``. Answers that `out` holds are kept, and
-    guide the new fit too. Bad input raises `ValueError`, and leaves `out` as it was.
+    Answers that `out` holds are kept, and guide the new fit too. Bad input raises `ValueError`,
+    and leaves `out` as it was.
+
+    Parameters
+    ----------
+    file, out : path
+        A table, one document a line, or a folder of text files; and the folder to write.
+    text_column, id_column : str, optional
+        By default "text" and "id".
+    label_column, value_column : str, optional
+        A column of labels, or of numbers or dates, to learn from. Cells may be empty.
+    triplets : path, optional
+        A table of anchor, closer and farther ids to learn from instead.
+    multilabel : bool
+        Whether a cell may hold several labels, as in "price; delivery".
+    seed_words : path, optional
+        Named topics, in lines such as "billing: invoice, refund".
+    topics : int, optional
+        How many topics. By default, to suit the file.
+    by : str, optional
+        A column of groups or dates by which the report shows the topics.
+    lang : str
+        The language's code, or "xx" for any.
+    stopwords : path, optional
+        More words to leave out of topics.
+    min_df, max_df : int and float, optional
+        A word must be in at least this many documents, and in at most this share of them.
+    phrases : bool
+        Whether to join pairs such as "credit card".
+    lemmas : str, optional
+        The name or folder of a spaCy pipeline whose lemmas replace the words.
+    encoding, decimal, dates : str, optional
+        What a file leaves open: its encoding, "point" or "comma", "day-first" or "month-first".
+    seed : int
+        The same seed gives the same result.
+    scheduler : str, optional
+        The address of a Dask scheduler on whose cluster to fit.
+    overwrite : bool
+        Whether to replace an earlier fit in `out`.
+    progress : bool, optional
+        Whether to show bars. By default, only on a terminal.
     """
     if triplets and (label_column or value_column):
         raise ValueError("Pass only one of --label-column, --value-column and --triplets.")
-    seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 1, MAX_COLUMNS - 1)
-    inputs = [file, triplets, seed_words, stopwords]
-    require_scheduler(scheduler)
-    check_folder(Path(out), DrsFolder.command, overwrite, inputs)
-    more_stop_words = read_stop_words(stopwords, encoding) if stopwords else []
-    options = TextOptions(lang, more_stop_words, min_df, max_df, phrases, lemmas)
-    seeds = (
-        _as_terms(read_seed_words(seed_words, encoding), options.splitter()) if seed_words else {}
-    )
+    source = Source(DrsFolder.command, locals())
+    entries = read_seed_words(seed_words, encoding) if seed_words else {}
+    seeds = _as_terms(entries, source.text_options.splitter())
     if topics and topics < len(seeds):
         raise ValueError(f"{seed_words} names {len(seeds)} topics. Raise --topics to that or more.")
 
-    reading = Reading(
-        text_column, id_column, label_column, value_column, by, multilabel, encoding, decimal, dates
-    )
-    documents = read_documents(file, reading, progress)
-    if not (triplets or label_column or value_column):
-        documents = with_subfolder_labels(documents, file)
+    documents = source.read(subfolders=not triplets)
     given = read_triplets(triplets, documents) if triplets else None
-    warn_of_repeats(documents.texts)
-    keep = [word for words in seeds.values() for word in words]
-    preparation, counts = Preparation.learn(documents.texts, options, keep, progress)
-    check_targets(documents, has_words := np.diff(counts.indptr) > 0)
+    common = source.prepare(documents, keep=[word for words in seeds.values() for word in words])
     if given is None:
-        given = _drawn_triplets(documents, has_words, seed)
+        given = _drawn_triplets(documents, np.diff(common.counts.indptr) > 0, source.seed)
+    common.settings["seed_words"] = _in_vocabulary(seeds, common.preparation)
 
-    seeds = _in_vocabulary(seeds, preparation)
-    settings = {"source": Path(file).resolve().name, "seed": seed, "seed_words": seeds}
     unfitted = DrsLdaModel(
         num_topics=topics or max(suited_topics(documents), len(seeds) + 1),
-        id2word=dictionary_of(preparation.vocabulary, counts),
+        id2word=dictionary_of(common.preparation.vocabulary, common.counts),
     )
     checked = check_triplets(given, len(documents))
-    folder = DrsFolder(
-        Path(out).resolve(), settings, documents, preparation, counts, unfitted, checked, checked
-    )
+    folder = DrsFolder(*common, unfitted, checked, checked)
     with connected(scheduler) as client:
         folder = folder.refit(progress=progress, client=client)
     folder.model.client = None

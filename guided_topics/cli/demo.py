@@ -3,11 +3,18 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import Parameter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.folder import storage
+
+from .options import option
+
+
+def demo_options(command: str) -> list[Parameter]:
+    return [option("out", Path, "DIR", "The folder to write.", Path(f"{command}-demo"))]
 
 
 @contextmanager

@@ -1,72 +1,44 @@
-"""The options and the printout of both `evaluate` commands."""
+"""What both `evaluate` commands check and print."""
 
 import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
+from typing import Any
 
 from guided_topics.core.messages import InputError
 from guided_topics.evaluation.predictions import score_name
+from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.folder.base import Folder
 from guided_topics.folder.destinations import is_within, require_writable
-from guided_topics.folder.evaluator import Evaluation, Scores
 from guided_topics.folder.storage import REPLACED, SWEEP
 
-from .options import plain_messages, say
-
-File = Annotated[
-    Path | None,
-    Argument(help="Other documents to measure on; by default, the fitted ones.", metavar="[FILE]"),
-]
-Reference = Annotated[
-    Path | None, Option(help="Measure coherence against these texts instead.", metavar="FILE")
-]
-WordPairs = Annotated[
-    Path | None,
-    Option(help="Two words and people's score of their similarity, a line.", metavar="FILE"),
-]
-Seeds = Annotated[int, Option(help="Fits to compare for stability; 1 skips that.", metavar="N")]
-Top = Annotated[int, Option(help="How many of each topic's words to judge.", metavar="N")]
-Sizes = Annotated[
-    str | None, Option("--sweep", help="Also fit these numbers of topics.", metavar="5,10,20")
-]
-Plot = Annotated[
-    Path | None, Option(help="The sweep's plot; by default DIR/sweep.html.", metavar="PAGE.html")
-]
-TrueLabels = Annotated[
-    str | None, Option(help="FILE's column of labels; by default as fitted.", metavar="C")
-]
-TrueValues = Annotated[
-    str | None, Option(help="FILE's column of values; by default as fitted.", metavar="C")
-]
+from .output import say
 
 
-def run(
-    open_folder: Callable[[Path], Folder],
+def run_evaluate(
     evaluate: Callable[..., Evaluation],
-    folder: Path,
+    folder: Folder,
+    path: Path,
     sweep: str | None,
     plot: Path | None,
     overwrite: bool,
     **options: Any,
 ) -> None:
-    with plain_messages():
-        opened, sizes = open_folder(folder), _sizes(sweep)
-        if plot:
-            _check_plot(plot, sizes, folder, overwrite)
-        plot = plot or folder / SWEEP
-        if sizes:
-            require_writable(plot.parent)
-        evaluation = evaluate(opened, sweep=sizes, **options)
-        show_scores(evaluation.scores)
-        for line in _tables(evaluation, opened):
-            say(line)
-        if evaluation.sweep:
-            evaluation.sweep.save_plot(plot)
-            say(f"Open {plot} for the plot.")
+    """`path` is the folder's, as the person typed it."""
+    sizes = _sizes(sweep)
+    if plot:
+        _check_plot(plot, sizes, path, overwrite)
+    plot = plot or path / SWEEP
+    if sizes:
+        require_writable(plot.parent)
+    evaluation = evaluate(folder, sweep=sizes, **options)
+    show_scores(evaluation.scores)
+    for line in _tables(evaluation, folder):
+        say(line)
+    if evaluation.sweep:
+        evaluation.sweep.save_plot(plot)
+        say(f"Open {plot} for the plot.")
 
 
 def show_scores(groups: Scores) -> None:

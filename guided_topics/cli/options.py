@@ -1,65 +1,102 @@
-"""What the two commands share: their options, and how they speak."""
+"""The options of both commands, each declared once, and how a function becomes a command."""
 
-import shutil
-import sys
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
-from guided_topics.core.messages import counted
-from guided_topics.core.terminal import printable
-from guided_topics.folder import storage
-from guided_topics.folder.base import Folder
+from .output import plain_messages
 
+_REQUIRED = Parameter.empty
 _FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text files."
-# More would scroll the warnings out of sight.
-_SHOWN_TOPICS = 30
 
 
-def _option(help: str, metavar: str) -> Any:
-    return Option(help=help, metavar=metavar, show_default=False)
+def option(name: str, kind: type, metavar: str, help: str, default: Any = None) -> Parameter:
+    spelled = Option(f"--{name.replace('_', '-')}", help=help, metavar=metavar or None)
+    annotation = Annotated[kind, spelled]  # type: ignore[valid-type]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-File = Annotated[Path, Argument(help=_FORMATS, metavar="FILE")]
-Fitted = Annotated[Path, Argument(help="A folder that fit wrote.", metavar="DIR")]
-OutFolder = Annotated[Path, _option("The folder to write.", "DIR")]
-DemoFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR")]
-OutTable = Annotated[Path, _option("The CSV file to write.", "TABLE")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote.")]
-TextColumn = Annotated[str | None, _option("The column of texts; by default 'text'.", "C")]
-FittedColumn = Annotated[str | None, _option("The column of texts; by default as fitted.", "C")]
-IdColumn = Annotated[str | None, _option("The column of ids; by default 'id', if any.", "C")]
-LabelColumn = Annotated[str | None, _option("Learn from these labels. Empty cells are fine.", "C")]
-ValueColumn = Annotated[str | None, _option("Learn from these numbers or dates.", "C")]
-Multilabel = Annotated[
-    bool, Option("--multilabel", help="A cell may hold several labels, as in 'price; delivery'.")
+def _flag(name: str, help: str) -> Parameter:
+    return option(name, bool, "", help, default=False)
+
+
+def _path(name: str, metavar: str, help: str, default: Any = _REQUIRED) -> Parameter:
+    annotation = Annotated[Path, Argument(help=help, metavar=metavar)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+FOLDER = _path("folder", "DIR", "A folder that fit wrote.")
+_FILE = _path("file", "FILE", _FORMATS)
+_FITTED_COLUMN = option("text_column", str, "C", "The column of texts; by default as fitted.")
+_ENCODING = option("encoding", str, "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
+_SPELLING = [
+    _ENCODING,
+    option("decimal", str, "point|comma", "How to read 1,234."),
+    option("dates", str, "day-first|month-first", "How to read 01/02/2024."),
 ]
-By = Annotated[str | None, _option("Report topics by this column's groups or dates.", "C")]
-Topics = Annotated[int | None, _option("How many topics; by default, to suit the file.", "K")]
-Lang = Annotated[str, Option(help="The language's code, or xx for any.", metavar="L")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.", metavar="N")]
-Scheduler = Annotated[str | None, _option("Fit on this Dask scheduler's cluster.", "ADDRESS")]
-Stopwords = Annotated[Path | None, _option("More words to leave out of topics.", "FILE")]
-MinDf = Annotated[
-    int | None, _option("Keep words of at least N documents; by default 1, 2 or 5, by size.", "N")
+_OVERWRITE = _flag("overwrite", "Replace what an earlier run wrote.")
+
+FIT = [
+    _FILE,
+    option("out", Path, "DIR", "The folder to write.", _REQUIRED),
+    option("text_column", str, "C", "The column of texts; by default 'text'."),
+    option("id_column", str, "C", "The column of ids; by default 'id', if any."),
+    option("label_column", str, "C", "Learn from these labels. Empty cells are fine."),
+    option("value_column", str, "C", "Learn from these numbers or dates."),
+    option(
+        "triplets", Path, "FILE", "Learn from a table of anchor, closer and farther ids or rows."
+    ),
+    _flag("multilabel", "A cell may hold several labels, as in 'price; delivery'."),
+    option("seed_words", Path, "FILE", "Name topics, with lines like 'billing: invoice, refund'."),
+    option("topics", int, "K", "How many topics; by default, to suit the file."),
+    option("by", str, "C", "Report topics by this column's groups or dates."),
+    option("lang", str, "L", "The language's code, or xx for any.", "en"),
+    option("stopwords", Path, "FILE", "More words to leave out of topics."),
+    option(
+        "min_df", int, "N", "Keep words of at least N documents; by default 1, 2 or 5, by size."
+    ),
+    option(
+        "max_df", float, "SHARE", "Drop words of more than this share of documents, such as 0.5."
+    ),
+    _flag("phrases", "Join pairs such as 'credit card'."),
+    option("lemmas", str, "PIPELINE", "Use this spaCy pipeline's lemmas."),
+    *_SPELLING,
+    option("seed", int, "N", "The same seed gives the same result.", 0),
+    option("scheduler", str, "ADDRESS", "Fit on this Dask scheduler's cluster."),
+    _OVERWRITE,
 ]
-MaxDf = Annotated[
-    float | None, _option("Drop words of more than this share of documents, such as 0.5.", "SHARE")
+APPLY = [
+    FOLDER,
+    _FILE,
+    option("out", Path, "TABLE", "The CSV file to write.", _REQUIRED),
+    _FITTED_COLUMN,
+    _ENCODING,
+    _OVERWRITE,
 ]
-Phrases = Annotated[bool, Option("--phrases", help="Join pairs such as 'credit card'.")]
-Lemmas = Annotated[str | None, _option("Use this spaCy pipeline's lemmas.", "PIPELINE")]
-Encoding = Annotated[str | None, _option("If not UTF-8, UTF-16 or Windows-1252.", "NAME")]
-Decimal = Annotated[str | None, _option("How to read 1,234.", "point|comma")]
-Dates = Annotated[str | None, _option("How to read 01/02/2024.", "day-first|month-first")]
+EVALUATE = [
+    FOLDER,
+    _path("file", "[FILE]", "Other documents to measure on; by default, the fitted ones.", None),
+    option("triplets", Path, "FILE", "Also score this table of triplets."),
+    option("reference", Path, "FILE", "Measure coherence against these texts instead."),
+    option("word_pairs", Path, "FILE", "Two words and people's score of their similarity, a line."),
+    option("seeds", int, "N", "Fits to compare for stability; 1 skips that.", 3),
+    option("top", int, "N", "How many of each topic's words to judge.", 10),
+    option("sweep", str, "5,10,20", "Also fit these numbers of topics."),
+    option("plot", Path, "PAGE.html", "The sweep's plot; by default DIR/sweep.html."),
+    _FITTED_COLUMN,
+    option("label_column", str, "C", "FILE's column of labels; by default as fitted."),
+    option("value_column", str, "C", "FILE's column of values; by default as fitted."),
+    *_SPELLING,
+    _OVERWRITE,
+]
 
 
-def make_app() -> typer.Typer:
-    return typer.Typer(
+def make_app(help: str) -> Typer:
+    return Typer(
+        help=help,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -68,67 +105,14 @@ def make_app() -> typer.Typer:
     )
 
 
-@contextmanager
-def plain_messages() -> Iterator[None]:
-    """Show each warning once and any error in the input as one line, then exit with status 1."""
-    seen = set()
+def command(app: Typer, options: list[Parameter], without: Collection[str] = ()) -> Callable:
+    """Make a function a command of `app`. It gets `options` by name, and speaks plainly."""
 
-    def show(message: Warning | str, *where: Any, **more: Any) -> None:
-        if str(message) not in seen:
-            seen.add(str(message))
-            _complain("Warning", message)
+    def add(function: Callable[..., None]) -> Callable[..., None]:
+        run: Any = plain_messages()(function)
+        taken = [each for each in options if each.name not in without]
+        run.__signature__ = Signature(taken)
+        run.__annotations__ = {each.name: each.annotation for each in taken}
+        return app.command()(run)
 
-    with warnings.catch_warnings():
-        warnings.showwarning = show
-        try:
-            yield
-        except BrokenPipeError:
-            raise  # Typer ends quietly
-        except (ValueError, OSError, MemoryError) as error:
-            _complain("Error", _cause(error))
-            raise typer.Exit(1) from None
-
-
-def say(line: str = "", file: Any = None) -> None:
-    """Print a line that may hold a person's text, on a terminal of any encoding."""
-    file = file or sys.stdout
-    encoding = getattr(file, "encoding", None) or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file)
-
-
-def show_topics(folder: Folder) -> None:
-    topics, documents = len(folder.topics), len(folder.documents)
-    say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
-    width = shutil.get_terminal_size((100, 0)).columns
-    for topic in sorted(folder.topics, key=lambda topic: -topic.share)[:_SHOWN_TOPICS]:
-        others = [word for word, _ in topic.words if word not in topic.name.split(", ")]
-        line = f"{topic.id:4}  {topic.share:6.1%}  {topic.name} | {', '.join(others)}"
-        say(line if len(line) < width else line[:width].rpartition(",")[0] or line)
-    if topics > _SHOWN_TOPICS:
-        say(f"      and {topics - _SHOWN_TOPICS:,} more, in {storage.TOPICS}")
-
-
-def show_written(out: Path) -> None:
-    say(f"Open {out / storage.REPORT}. Beside it are {storage.TOPICS} and {storage.DOCUMENTS}.")
-
-
-def run_apply(
-    open_folder: Callable[[Path], Folder], folder: Path, file: Path, out: Path, **options: Any
-) -> None:
-    with plain_messages():
-        rows = open_folder(folder).apply(file, out, **options)
-        say(f"Wrote {counted(rows, 'row')} to {out}.")
-
-
-def _complain(kind: str, message: object) -> None:
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr)  # a progress bar may be on this line
-    say(f"{kind}: {' '.join(str(message).splitlines())}", sys.stderr)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        name = error.filename2 or error.filename
-        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
-        return f"{name}: {error.strerror}.{hint}" if name else f"{error.strerror}."
-    return str(error) or "There is not enough memory. Use fewer documents or topics."
+    return add

@@ -4,6 +4,7 @@ Models are compared by their words' text, so they need not share a dictionary.
 """
 
 from .predictions import label_scores, value_scores
+from .summary import Evaluation
 from .sweep import Sweep, sweep_topics
 from .topics import coherence, distinct_words, stability
 from .words import word_similarity
@@ -18,3 +19,6 @@ __all__ = [
     "value_scores",
     "word_similarity",
 ]
+
+# Pickles then name only this path, and files can move.
+Evaluation.__module__ = Sweep.__module__ = __name__

@@ -20,6 +20,11 @@ def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
 
     With a list of labels in each row, accuracy asks for the whole list to be right, and kappa is
     the mean over labels.
+
+    Parameters
+    ----------
+    truth, predicted : iterable
+        A label, or a list of labels, for each row. Rows whose truth is None or NaN do not count.
     """
     from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
     from sklearn.preprocessing import MultiLabelBinarizer
@@ -47,7 +52,13 @@ def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
 
 
 def value_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, float]:
-    """The mean absolute error, and R², which is NaN if the truth does not vary."""
+    """The mean absolute error, and R², which is NaN if the truth does not vary.
+
+    Parameters
+    ----------
+    truth, predicted : iterable of float
+        A number for each row. Rows whose truth is None or NaN do not count.
+    """
     from sklearn.metrics import mean_absolute_error, r2_score
 
     true, guessed = np.array(_known(truth, predicted), float).T

@@ -17,13 +17,24 @@ from .topics import check_texts, coherence, distinct_words
 
 @dataclass(frozen=True)
 class Sweep:
-    """Scores by number of topics. A notebook shows the plot."""
+    """Scores by number of topics. A notebook shows the plot.
+
+    Parameters
+    ----------
+    rows : list of dict
+        Each has ``topics``, the mean of each coherence measure, and ``distinct_words``.
+    """
 
     rows: list[dict[str, float]]
-    """Each has ``topics``, the mean of each coherence measure, and ``distinct_words``."""
 
     def save_plot(self, path: PathLike) -> None:
-        """Write an HTML page that works offline."""
+        """Write an HTML page that works offline.
+
+        Parameters
+        ----------
+        path : path
+            The file to write or replace.
+        """
         self._plot().save(path)
 
     def _repr_html_(self) -> str:
@@ -54,7 +65,17 @@ def sweep_topics(
     measures: str | Iterable[str] = ("npmi", "u_mass"),
     topn: int = 10,
 ) -> Sweep:
-    """Score ``fit(k)`` for each k in `sizes`. The other arguments are as in `coherence`."""
+    """Score ``fit(k)`` for each k in `sizes`.
+
+    Parameters
+    ----------
+    fit : callable
+        Takes a number of topics, and returns a fitted model.
+    sizes : iterable of int
+        The numbers of topics.
+    texts, measures, topn
+        As in `coherence`.
+    """
     sizes = sorted({whole_number("A number of topics", size, 1) for size in sizes})
     if not sizes:
         raise ValueError("A sweep needs at least one number of topics.")

@@ -26,9 +26,19 @@ def coherence(
     "npmi" and "pmi" count two words as meeting when they share a text, as the SLTM and DRS papers
     do. The others are those of gensim's `CoherenceModel`.
 
-    `texts` are lists of words, prepared as the model's were. A top word that is in no text makes
-    gensim return NaN. Here it is left out, with a warning that names it; only a topic with fewer
-    than two words left scores NaN.
+    A top word that is in no text makes gensim return NaN. Here it is left out, with a warning that
+    names it; only a topic with fewer than two words left scores NaN.
+
+    Parameters
+    ----------
+    model : topic model
+        Anything with ``get_topics()`` and ``id2word``.
+    texts : iterable of list of str
+        Lists of words, prepared as the model's were.
+    measures : str or list of str
+        Any of "npmi", "pmi", "c_v", "c_npmi", "c_uci" and "u_mass".
+    topn : int
+        How many of each topic's words to judge.
     """
     from gensim.corpora import Dictionary
     from gensim.models import CoherenceModel
@@ -67,6 +77,13 @@ def distinct_words(model: Any, topn: int = 10) -> float:
     """The share of different words among all topics' top words.
 
     Read it beside coherence, which a model could raise by repeating its best topic.
+
+    Parameters
+    ----------
+    model : topic model
+        Anything with ``get_topics()`` and ``id2word``.
+    topn : int
+        How many of each topic's words to judge.
     """
     return cooccurrence.distinct_share(np.concatenate(topic_words(model, topn)))
 
@@ -74,8 +91,17 @@ def distinct_words(model: Any, topn: int = 10) -> float:
 def stability(model: Any, others: Iterable[Any], topn: int = 10) -> Doubles:
     """For each topic, the mean share of its top words that its match in each of `others` has.
 
-    Topics are matched one to one. Fit `others` with other seeds: a topic that scores near 1 is in
-    the texts, and one near 0 is an accident of the seed.
+    Topics are matched one to one. One that scores near 1 is in the texts, and one near 0 is an
+    accident of the seed.
+
+    Parameters
+    ----------
+    model : topic model
+        Anything with ``get_topics()`` and ``id2word``.
+    others : iterable of topic models
+        Fits of the same texts with other seeds.
+    topn : int
+        How many of each topic's words to judge.
     """
     from scipy.optimize import linear_sum_assignment
 

@@ -9,11 +9,14 @@ import numpy as np
 def word_similarity(model: Any, pairs: Iterable[tuple[str, str, float]]) -> dict[str, float]:
     """Spearman's correlation of people's scores with the cosines of the words' embeddings.
 
-    `model` is a gensim `KeyedVectors`, a model with ``to_keyed_vectors()``, or any topic model.
-    In the last, a word's embedding is the centred square root of its share in each topic.
-    `pairs` holds (word, word, score); case is ignored where the model lacks a word as written.
-
     Returns ``spearman``, how many ``pairs`` the model knows both words of, and their ``coverage``.
+
+    Parameters
+    ----------
+    model : KeyedVectors, a model with ``to_keyed_vectors()``, or any topic model
+        In the last, a word's embedding is the centred square root of its share in each topic.
+    pairs : iterable of (word, word, score)
+        Case is ignored where the model lacks a word as written.
     """
     from scipy.stats import spearmanr
 

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -27,8 +27,15 @@ from .destinations import check_table
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
 
-Common = tuple[Path, dict[str, Any], Documents, Preparation, csr_array]
-"""The fields of `Folder`, in order."""
+
+class Common(NamedTuple):
+    """The fields of `Folder`, before there is a model to go with them."""
+
+    path: Path
+    settings: dict[str, Any]
+    documents: Documents
+    preparation: Preparation
+    counts: csr_array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +48,10 @@ class Folder(ABC):
     preparation: Preparation
     counts: csr_array
     """Documents × the preparation's vocabulary."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, whose classes are free to move."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.topics), 'topic')} of {counted(len(self.documents), 'document')}"
@@ -58,7 +69,13 @@ class Folder(ABC):
 
     @abstractmethod
     def annotate(self, texts: Sequence[str]) -> Results:
-        """The results for any texts, each from its own words alone."""
+        """The results for any texts, each from its own words alone.
+
+        Parameters
+        ----------
+        texts : list of str
+            They are prepared as the fitted texts were.
+        """
 
     @abstractmethod
     def report(self) -> Report:
@@ -77,7 +94,21 @@ class Folder(ABC):
         overwrite: bool = False,
         progress: bool | None = None,
     ) -> int:
-        """Stream `file` to the table `out`, with the results after each row; return the rows."""
+        """Stream `file` to the table `out`, with the results after each row; return the rows.
+
+        Parameters
+        ----------
+        file, out : path
+            The documents, in any format that `fit_file` reads, and the CSV file to write.
+        text_column : str, optional
+            By default, the column that was fitted.
+        encoding : str, optional
+            If the file is not UTF-8, UTF-16 or Windows-1252.
+        overwrite : bool
+            Whether `out` may exist.
+        progress : bool, optional
+            Whether to show a bar. By default, only on a terminal.
+        """
         check_table(Path(out), Path(file), self.path, overwrite)
         fitted = self.documents.reading.text_column
         table = open_table(file, [text_column] if text_column else [str(fitted), "text"], encoding)
@@ -127,7 +158,7 @@ class Folder(ABC):
             shape = len(documents), len(preparation.vocabulary)
             counts = csr_array((saved["counts"], saved["words"], saved["offsets"]), shape)
             counts.check_format()
-        return folder.resolve(), settings, documents, preparation, counts
+        return Common(folder.resolve(), settings, documents, preparation, counts)
 
 
 def report_of(

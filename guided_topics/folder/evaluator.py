@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,13 @@ from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, quoted, warn
 from guided_topics.core.terminal import progress_bar
-from guided_topics.evaluation.sweep import Sweep, mean_scores, sweep_topics
+from guided_topics.evaluation.summary import Evaluation, Scores
+from guided_topics.evaluation.sweep import mean_scores, sweep_topics
 from guided_topics.evaluation.topics import coherence, distinct_words, stability
 from guided_topics.evaluation.words import word_similarity
 from guided_topics.files.documents import Documents, Reading, find_text_column, read_documents
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.files.word_pairs import read_word_pairs
-from guided_topics.kernels.arrays import Doubles
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import fingerprint
 
@@ -27,17 +27,6 @@ from .targets import targets_of
 
 # gensim's sliding windows take about a minute for this many words.
 _MOST_WORDS = 1_000_000
-
-Scores = dict[str, dict[str, float]]
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    scores: Scores
-    """Groups of scores, under headings that say what each was measured on."""
-    topics: dict[str, Doubles]
-    """Each topic's score, by coherence measure and ``stability``."""
-    sweep: Sweep | None
 
 
 class Evaluator(ABC):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from guided_topics.cli.demo import demo_input
-from guided_topics.cli.options import say, show_written
+from guided_topics.cli.output import say
 from guided_topics.files.writer import write_table
 from spacy_sltm.folder.from_file import fit_file
 from spacy_sltm.folder.held_out import Trial
@@ -35,8 +35,6 @@ def run_demo(out: Path) -> None:
             say(f"  {topic}  " + " ".join(word for word, _ in model.show_topic(topic, 9)))
     if folder.trial:
         _show_trial(folder.trial, labels)
-    say()
-    show_written(out)
 
 
 def _show_trial(trial: Trial, labels: list[str]) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from guided_topics.core.messages import counted
+from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.evaluator import Evaluation, Evaluator, Scores
+from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
@@ -25,10 +26,30 @@ def evaluate_folder(
     top: int = 10,
     **reading: str | None,
 ) -> Evaluation:
-    """The arguments are the options of ``spacy-sltm evaluate``. The folder is not changed.
+    """Measure a folder's model, as ``spacy-sltm evaluate`` does. The folder is not changed.
 
     Returns an object with the overall ``scores``, those of each of the ``topics``, and any
     ``sweep``.
+
+    Parameters
+    ----------
+    folder : SltmFolder
+        From `fit_file` or `open_folder`.
+    file : path, optional
+        Other documents to measure on. By default, the fitted ones.
+    reference : path, optional
+        Texts to measure coherence against instead.
+    word_pairs : path, optional
+        Rows of two words and people's score of their similarity.
+    seeds : int
+        How many fits to compare for stability; 1 skips that.
+    sweep : list of int
+        More numbers of topics to fit and score.
+    top : int
+        How many of each topic's words to judge.
+    **reading
+        How to read `file`, if not as fitted: ``text_column``, ``label_column``, ``value_column``,
+        ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
     columns = Reading(**reading)  # type: ignore[arg-type]
     return _SltmEvaluator(folder, folder.model, 2).run(

@@ -1,27 +1,14 @@
 """From a person's file to a trained pipeline: the function behind `spacy-sltm fit`."""
 
-from pathlib import Path
-
-import numpy as np
-
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, listed, quoted
 from guided_topics.core.terminal import progress_bar
-from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
-from guided_topics.files.guidance import read_stop_words
+from guided_topics.files.documents import Documents
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.destinations import check_folder
-from guided_topics.folder.targets import (
-    USUAL_TOPICS,
-    check_targets,
-    distinct_labels,
-    suited_topics,
-    targets_of,
-)
-from guided_topics.sharding.placement import connected, require_scheduler
-from guided_topics.text.preparation import Preparation, TextOptions
-from guided_topics.text.repeats import warn_of_repeats
+from guided_topics.folder.source import Source
+from guided_topics.folder.targets import USUAL_TOPICS, distinct_labels, suited_topics, targets_of
+from guided_topics.sharding.placement import connected
 
 from .held_out import Trial
 from .pipelines import Trainer
@@ -56,33 +43,55 @@ def fit_file(
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> SltmFolder:
-    """Train on the documents in `file`, and write the folder `out`.
+    """Train on the documents in `file`, and write the folder `out`, as ``spacy-sltm fit`` does.
 
-    The arguments are the options of ``spacy-sltm fit``. One fit is scored on held-out documents,
-    and a second, which is kept, learns from all. Bad input raises `ValueError`, and leaves `out`
-    as it was.
+    One fit is scored on held-out documents, and a second, which is kept, learns from all. Bad
+    input raises `ValueError`, and leaves `out` as it was.
+
+    Parameters
+    ----------
+    file, out : path
+        A table, one document a line, or a folder of text files; and the folder to write.
+    text_column, id_column : str, optional
+        By default "text" and "id".
+    label_column, value_column : str, optional
+        A column of labels, or of numbers or dates, to learn from. Cells may be empty.
+    multilabel : bool
+        Whether a cell may hold several labels, as in "price; delivery".
+    topics : int, optional
+        How many topics. By default, to suit the file.
+    by : str, optional
+        A column of groups or dates by which the report shows the topics.
+    lang : str
+        The language's code, or "xx" for any.
+    stopwords : path, optional
+        More words to leave out of topics.
+    min_df, max_df : int and float, optional
+        A word must be in at least this many documents, and in at most this share of them.
+    phrases : bool
+        Whether to join pairs such as "credit card".
+    lemmas : str, optional
+        The name or folder of a spaCy pipeline whose lemmas replace the words.
+    encoding, decimal, dates : str, optional
+        What a file leaves open: its encoding, "point" or "comma", "day-first" or "month-first".
+    seed : int
+        The same seed gives the same result.
+    scheduler : str, optional
+        The address of a Dask scheduler on whose cluster to fit.
+    overwrite : bool
+        Whether to replace an earlier fit in `out`.
+    progress : bool, optional
+        Whether to show bars. By default, only on a terminal.
     """
-    seed = whole_number("--seed", seed, 0, 2**32 - 1)
     topics = None if topics is None else whole_number("--topics", topics, 2, MAX_COLUMNS)
-    require_scheduler(scheduler)
-    check_folder(Path(out), SltmFolder.command, overwrite, [file, stopwords])
-    stop_words = read_stop_words(stopwords, encoding) if stopwords else []
-    options = TextOptions(lang, stop_words, min_df, max_df, phrases, lemmas)
-    reading = Reading(
-        text_column, id_column, label_column, value_column, by, multilabel, encoding, decimal, dates
-    )
-    documents = read_documents(file, reading, progress)
-    if not (label_column or value_column):
-        documents = with_subfolder_labels(documents, file)
-    _check_column(documents)
-    warn_of_repeats(documents.texts)
-    preparation, counts = Preparation.learn(documents.texts, options, progress=progress)
-    check_targets(documents, np.diff(counts.indptr) > 0)
+    source = Source(SltmFolder.command, locals())
+    _check_column(documents := source.read())
+    common = source.prepare(documents)
 
     if topics is None and suited_topics(documents) < USUAL_TOPICS:
         topics = suited_topics(documents)
-    config = {"num_topics": topics, "seed": seed}
-    trainer, rows = Trainer(documents, preparation, progress), range(len(documents))
+    config = {"num_topics": topics, "seed": source.seed}
+    trainer, rows = Trainer(documents, common.preparation, progress), range(len(documents))
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
         trial = Trial.run(trainer, documents.texts, **config)
@@ -92,8 +101,6 @@ def fit_file(
         predicted = Predicted.of(sltm, trainer.docs(rows))
         bar.update()
     nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
-    settings = {"source": Path(file).resolve().name, "seed": seed}
-    common = Path(out).resolve(), settings, documents, preparation, counts
     folder = SltmFolder(*common, nlp, predicted, trial, history)
     folder._write()
     return folder

@@ -66,6 +66,13 @@ class SltmFolder(Folder):
         return summarise_topics(self.model.get_topics(), self.model.id2word, self.results)
 
     def predict(self, texts: Iterable[str]) -> Predicted:
+        """The ``answers``, ``probabilities`` and ``topics`` of any texts.
+
+        Parameters
+        ----------
+        texts : iterable of str
+            They go through the folder's pipeline.
+        """
         return Predicted.of(self._component, docs_of(self.nlp, texts))
 
     def annotate(self, texts: Sequence[str]) -> Results:
@@ -88,7 +95,13 @@ class SltmFolder(Folder):
 
 
 def open_folder(path: PathLike) -> SltmFolder:
-    """Open a folder that `spacy-sltm fit` or `fit_file` wrote. Nothing in it is unpickled."""
+    """Open a folder that `spacy-sltm fit` or `fit_file` wrote. Nothing in it is unpickled.
+
+    Parameters
+    ----------
+    path : path
+        The fit's ``out``, or a copy of it.
+    """
     common, model = SltmFolder._read_common(path), Path(path, storage.MODEL)
     with storage.checked(pipeline := Path(path, storage.PIPELINE)):
         nlp = spacy.load(pipeline)

@@ -1,3 +1,4 @@
+import inspect
 import shutil
 import subprocess
 import sys
@@ -183,3 +184,11 @@ def test_an_error_is_one_line_that_names_its_cause(run, file, out, options, caus
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert cause in result.stderr
     assert not out.exists()
+
+
+def test_the_function_has_the_commands_options_and_defaults():
+    command, function = (
+        {name: each.default for name, each in inspect.signature(f).parameters.items()}
+        for f in (cli.commands.fit, fit_file)
+    )
+    assert command | {"progress": None} == function

@@ -1,0 +1,81 @@
+"""How the two commands speak."""
+
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from guided_topics.core.messages import counted
+from guided_topics.core.terminal import printable
+from guided_topics.folder import storage
+from guided_topics.folder.base import Folder
+
+# More would scroll the warnings out of sight.
+_SHOWN_TOPICS = 30
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Show each warning once and any error in the input as one line, then exit with status 1."""
+    seen = set()
+
+    def show(message: Warning | str, *where: Any, **more: Any) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            _complain("Warning", message)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            yield
+        except BrokenPipeError:
+            raise  # Typer ends quietly
+        except (ValueError, OSError, MemoryError) as error:
+            _complain("Error", _cause(error))
+            raise typer.Exit(1) from None
+
+
+def say(line: str = "", file: Any = None) -> None:
+    """Print a line that may hold a person's text, on a terminal of any encoding."""
+    file = file or sys.stdout
+    encoding = getattr(file, "encoding", None) or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file)
+
+
+def show_topics(folder: Folder) -> None:
+    topics, documents = len(folder.topics), len(folder.documents)
+    say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
+    width = shutil.get_terminal_size((100, 0)).columns
+    for topic in sorted(folder.topics, key=lambda topic: -topic.share)[:_SHOWN_TOPICS]:
+        others = [word for word, _ in topic.words if word not in topic.name.split(", ")]
+        line = f"{topic.id:4}  {topic.share:6.1%}  {topic.name} | {', '.join(others)}"
+        say(line if len(line) < width else line[:width].rpartition(",")[0] or line)
+    if topics > _SHOWN_TOPICS:
+        say(f"      and {topics - _SHOWN_TOPICS:,} more, in {storage.TOPICS}")
+
+
+def show_written(out: Path) -> None:
+    say(f"Open {out / storage.REPORT}. Beside it are {storage.TOPICS} and {storage.DOCUMENTS}.")
+
+
+def show_applied(rows: int, out: Path) -> None:
+    say(f"Wrote {counted(rows, 'row')} to {out}.")
+
+
+def _complain(kind: str, message: object) -> None:
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr)  # a progress bar may be on this line
+    say(f"{kind}: {' '.join(str(message).splitlines())}", sys.stderr)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        name = error.filename2 or error.filename
+        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
+        return f"{name}: {error.strerror}.{hint}" if name else f"{error.strerror}."
+    return str(error) or "There is not enough memory. Use fewer documents or topics."

@@ -1,0 +1,59 @@
+"""The steps from a person's file to counts of words, which both `fit` commands take."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from guided_topics.core.checks import whole_number
+from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
+from guided_topics.files.guidance import read_stop_words
+from guided_topics.sharding.placement import require_scheduler
+from guided_topics.text.preparation import Preparation, TextOptions
+from guided_topics.text.repeats import warn_of_repeats
+
+from .base import Common
+from .destinations import check_folder
+from .targets import check_targets
+
+_FILE_OPTIONS = ("file", "triplets", "seed_words", "stopwords")
+
+
+class Source:
+    """Takes the arguments of a `fit_file` by name, and refuses bad ones before any work.
+
+    `Reading` and `TextOptions` each get the arguments that are named as their fields.
+    """
+
+    def __init__(self, command: str, options: dict[str, Any]) -> None:
+        self._file, self._out = options["file"], Path(options["out"])
+        self._progress = options["progress"]
+        self.seed = whole_number("--seed", options["seed"], 0, 2**32 - 1)
+        require_scheduler(options["scheduler"])
+        check_folder(self._out, command, options["overwrite"], map(options.get, _FILE_OPTIONS))
+        self._reading = Reading(**_fields_of(Reading, options))
+        listed = options["stopwords"]
+        stop_words = read_stop_words(listed, options["encoding"]) if listed else []
+        self.text_options = TextOptions(stop_words=stop_words, **_fields_of(TextOptions, options))
+
+    def read(self, subfolders: bool = True) -> Documents:
+        """With `subfolders`, those label the documents, unless a column was chosen."""
+        documents = read_documents(self._file, self._reading, self._progress)
+        if subfolders and not self._reading.target_column:
+            return with_subfolder_labels(documents, self._file)
+        return documents
+
+    def prepare(self, documents: Documents, keep: Iterable[str] = ()) -> Common:
+        """Choose and count the words. Those in `keep` stay if any text has them."""
+        texts = documents.texts
+        warn_of_repeats(texts)
+        preparation, counts = Preparation.learn(texts, self.text_options, keep, self._progress)
+        check_targets(documents, np.diff(counts.indptr) > 0)
+        settings = {"source": Path(self._file).resolve().name, "seed": self.seed}
+        return Common(self._out.resolve(), settings, documents, preparation, counts)
+
+
+def _fields_of(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: options[field.name] for field in fields(kind) if field.name in options}
