@@ -12,19 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from bs4 import UnicodeDammit
+
 from guided_topics.core.messages import InputError, quoted, warn
 
 from .limits import MAX_LINE, check_size, too_long
 
 _BLOCK = 2**20
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
@@ -34,18 +29,10 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd",
     b"{\\rtf": "rich text",
 }
-_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_UNDECODED_RUN = re.compile("[\udc80-\udcff]{3,}")
-_AS_WESTERN = "guided_topics.as_western"
-
-
-def _as_western(error: Any) -> tuple[str, int]:
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "replace"), error.start + 1
-
-
-codecs.register_error(_AS_WESTERN, _as_western)
+_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]|\0[^\0]")
+_NOT_ASCII = bytes(range(128, 256))
+# Western languages have an accent here and there. Other scripts have runs, and UTF-8 has pairs.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|[\xc2\xc3][\x80-\xbf]")
 
 
 @dataclass(frozen=True)
@@ -54,32 +41,37 @@ class TextFile:
 
     path: Path
     encoding: str
-    errors: str = "strict"
 
     @classmethod
     def of(cls, path: Path, encoding: str | None = None) -> Self:
         """A byte-order mark or valid UTF-8 outranks `encoding`, which so suits mixed files."""
         check_size(path, path.stat().st_size)
-        with _unpacked(path) as stream:
-            start = stream.read(4096)
-        for mark, marked in _MARKS.items():
-            if start.startswith(mark):
-                return cls(path, marked)
-        if encoding and _codec_name(encoding).startswith(("utf-16", "utf-32")):
-            return cls(path, encoding)
-        _refuse_other_formats(path, start)
-        even, odd = start[::2].count(0), start[1::2].count(0)
-        if max(even, odd) > 2 + len(start) / 20 + 8 * min(even, odd):
-            return cls(path, "utf-16-be" if even > odd else "utf-16-le")
-        if len(_BINARY.findall(start)) > 2 + len(start) / 25:
-            raise InputError(f"{path} is not text. Save it as CSV, JSON Lines, xlsx or plain text.")
-        return cls(path, *_eight_bit_encoding(path, encoding))
+        given = encoding and _codec_name(encoding)
+        start, sample = _samples(path)
+        # Latin-1 fits any bytes, so bs4 never goes on to whichever detector may be installed.
+        found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252", "latin-1"])
+        if marked := found.detector.sniffed_encoding:
+            return cls(path, marked)
+        if given and given.startswith(("utf-16", "utf-32")):
+            return cls(path, given)
+        _require_text(path, start)
+        if found.original_encoding == "utf-8":
+            return cls(path, "utf-8")
+        if given:
+            return cls(path, given)
+        if found.original_encoding != "cp1252" or not _is_western(sample):
+            raise InputError(
+                f"{path} is neither UTF-8 nor Windows-1252, or it mixes them. Save it as UTF-8, "
+                "or name its encoding, as in --encoding cp1251."
+            )
+        warn(f"{path} is not UTF-8, and was read as Windows-1252. If wrong, pass --encoding.")
+        return cls(path, "cp1252")
 
     def lines(self) -> Iterator[str]:
         """Each line, ending in "\\n" whichever line end the file uses."""
         number = size = 0
         with _unpacked(self.path) as stream:
-            text = io.TextIOWrapper(stream, self.encoding, self.errors)
+            text = io.TextIOWrapper(stream, self.encoding)
             try:
                 while line := text.readline(MAX_LINE + 1):
                     number, size = number + 1, size + len(line)
@@ -128,40 +120,31 @@ def _codec_name(encoding: str) -> str:
         ) from None
 
 
-def _refuse_other_formats(path: Path, start: bytes) -> None:
+def _samples(path: Path) -> tuple[bytes, bytes]:
+    """The file's start, and its first stretch that is not plain ASCII and so tells its encoding."""
+    with _unpacked(path) as stream:
+        block = stream.read(_BLOCK)
+        start, size = block[:4096], len(block)
+        while block and block.isascii():
+            block = stream.read(_BLOCK)
+            check_size(path, size := size + len(block))
+        block += stream.read(_BLOCK)
+        if stream.read(1):
+            block = block.rstrip(_NOT_ASCII)  # the last character may be cut in two
+    return start, block + b"\n\n"  # bs4 logs a complaint about an empty text
+
+
+def _require_text(path: Path, start: bytes) -> None:
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise InputError(f"{path} is {kind}. Save it as CSV, JSON Lines, xlsx or plain text.")
-
-
-def _eight_bit_encoding(path: Path, given: str | None) -> tuple[str, str]:
-    """Choose between UTF-8 and an older encoding from the whole file, since one byte can tell."""
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    size = wide = stray = in_runs = 0
-    with _unpacked(path) as stream:
-        while True:
-            block = stream.read(_BLOCK)
-            check_size(path, size := size + len(block))
-            text = decoder.decode(block, final=not block)
-            if not text.isascii():
-                wide += len(text) - len(text.encode("ascii", "ignore"))
-                if found := len(_UNDECODED.findall(text)):
-                    stray += found
-                    in_runs += sum(map(len, _UNDECODED_RUN.findall(text)))
-            if not block:
-                break
-    if not stray:
-        return "utf-8", "strict"
-    if given:
-        return given, "strict"
-    if stray <= wide - stray:
-        warn(f"{path} is UTF-8 but for {stray:,} of its bytes, which were read as Windows-1252.")
-        return "utf-8", _AS_WESTERN
-    # Western languages have an accent here and there; other scripts have nothing else.
-    if in_runs > stray / 3:
+    if len(_BINARY.findall(start)) > 2 + len(start) / 25:
         raise InputError(
-            f"{path} is neither UTF-8 nor Windows-1252. Save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1251."
+            f"{path} is not text. Save it as CSV, JSON Lines, xlsx or plain text. If it is UTF-16 "
+            "without a byte-order mark, pass --encoding utf-16-le or utf-16-be."
         )
-    warn(f"{path} is not UTF-8, and was read as Windows-1252. If that is wrong, pass --encoding.")
-    return "cp1252", "replace"
+
+
+def _is_western(sample: bytes) -> bool:
+    accents = len(sample) - len(sample.translate(None, _NOT_ASCII))
+    return sum(map(len, _NOT_WESTERN.findall(sample))) <= accents / 3

@@ -6,6 +6,7 @@ import lzma
 import os
 import unicodedata
 import zipfile
+from contextlib import suppress
 from datetime import datetime
 
 import pytest
@@ -18,7 +19,7 @@ from guided_topics.files import decoding, limits
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import clean
 
-pytestmark = pytest.mark.filterwarnings("ignore::guided_topics.files.messages.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::guided_topics.core.messages.InputWarning")
 
 HEADER = ["id", "text", "label"]
 ROWS = [
@@ -70,10 +71,9 @@ SAVED = {
     "hint.csv": "sep=;\n" + delimited(delimiter=";"),
     "quote-all.CSV": delimited(quoting=csv.QUOTE_ALL),
     "bom.csv": CLEAN.encode("utf-8-sig"),
-    "utf-16-be-unmarked.csv": CLEAN.encode("utf-16-be"),
+    "utf-16-be.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-32.csv": CLEAN.encode("utf-32"),
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "one-stray-byte.csv": CLEAN.encode().replace("é".encode(), b"\xe9"),
     "old-mac.csv": CLEAN.replace("\n", "\r"),
     "decomposed.csv": unicodedata.normalize("NFD", CLEAN),
     "titles.csv": delimited([*TITLES, HEADER, *ROWS]),
@@ -103,7 +103,7 @@ def test_the_header_is_found_without_knowing_any_name(read, name):
     [
         ("titles.csv", "header is line 4 .* Skipped 2 rows"),
         ("empty-rows.csv", "Skipped 2 empty rows, the first at line 2"),
-        ("windows.csv", "Windows-1252"),
+        ("windows.csv", "windows.csv is not UTF-8, and was read as Windows-1252"),
         ("second-sheet.xlsx", "'sheet 1' .* not 'sheet 0'"),
     ],
 )
@@ -125,13 +125,28 @@ def test_any_cells_come_back(read, rows, separator, encoding):
 
 
 @given(st.binary(max_size=60) | st.text('ab,;"\n\t{}[]:1', max_size=40), st.sampled_from([*SAVED]))
-def test_any_bytes_give_even_rows_or_a_clear_error(read, content, name):
+def test_any_bytes_give_clean_even_rows_or_an_error_that_names_the_file(read, content, name):
     try:
-        table, message = read(name, content), name
+        (header, *rows), refusal = read(name, content), None
     except InputError as error:
-        table, message = [[]], str(error)
-    assert len({len(row) for row in table}) == 1
-    assert name in message
+        refusal = str(error)
+    if refusal is not None:
+        assert os.sep + name in refusal
+        return
+    assert header
+    assert all(len(row) == len(header) and any(row) for row in rows)
+    assert all(cell == cell.strip() and "\r" not in cell for row in rows for cell in row)
+
+
+@given(st.lists(st.text("abé,;|' ", min_size=1).map(str.strip).filter(bool), min_size=1))
+def test_any_lines_of_a_text_file_come_back(read, lines):
+    assert read("any.txt", "\n".join(lines)) == [["text"], *([line] for line in lines)]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["clean.csv", "bom.csv", "excel-unicode.txt", "records.jsonl"])
+def test_a_file_that_needs_no_guess_gets_no_warning(read, name):
+    assert read(name, SAVED[name]) == [HEADER, *ROWS]
 
 
 def test_one_column_keeps_its_commas(read):
@@ -140,11 +155,12 @@ def test_one_column_keeps_its_commas(read):
 
 
 def test_a_cell_that_equals_an_expected_name_is_not_the_header(read):
-    assert read("kinds.csv", "comment,kind\nhello,text\nbye,image\n")[0] == ["comment", "kind"]
+    rows = [["comment", "kind"], ["hello", "text"], ["bye", "image"]]
+    assert read("kinds.csv", delimited(rows)) == rows
 
 
 def test_an_unnamed_index_column_gets_a_name(read):
-    assert read("pandas.csv", ",body\n0,a\n1,b\n")[:2] == [["column 1", "body"], ["0", "a"]]
+    assert read("pandas.csv", ",body\n0,a\n1,b\n") == [["column 1", "body"], ["0", "a"], ["1", "b"]]
 
 
 def test_bare_quotes_in_even_rows_are_text(read):
@@ -181,11 +197,47 @@ def test_a_sheet_reads_as_excel_shows_it(read):
 
 def test_another_script_needs_its_encoding(read):
     content = "text\nПривет, мир\n".encode("cp1251")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match=r"neither UTF-8 nor Windows-1252.*--encoding cp1251"):
         read("ru.csv", content)
     assert read("ru.csv", content, encoding="cp1251")[1] == ["Привет, мир"]
     with pytest.raises(InputError, match="'klingon' is not an encoding"):
         read("ru.csv", content, encoding="klingon")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_without_a_mark_needs_its_encoding(read, encoding):
+    with pytest.raises(InputError, match="without a byte-order mark, pass --encoding"):
+        read("wide.csv", CLEAN.encode(encoding))
+    assert read("wide.csv", CLEAN.encode(encoding), encoding=encoding) == [HEADER, *ROWS]
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "bom.csv", "utf-32.csv"])
+def test_a_mark_or_valid_utf_8_outranks_the_given_encoding(read, name):
+    assert read(name, SAVED[name], encoding="cp1251") == [HEADER, *ROWS]
+
+
+@pytest.mark.parametrize("block", [16, 2**20], ids=["after the sample", "in it"])
+def test_a_stray_byte_in_utf_8_is_refused_and_never_garbles_the_rest(read, monkeypatch, block):
+    monkeypatch.setattr(decoding, "_BLOCK", block)
+    with pytest.raises(InputError, match=r"mixed.csv is (neither UTF-8|not valid utf-8)"):
+        read("mixed.csv", CLEAN.encode() + b"9,caf\xe9,a\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_tells_the_encoding_wherever_it_is(read, monkeypatch, encoding):
+    monkeypatch.setattr(decoding, "_BLOCK", 8)
+    for size in range(1, 30):
+        lines = ["a" * size, "é €5 né à côté"]
+        rows = read("late.txt", "\n".join(lines).encode(encoding))
+        assert rows == [["text"], *([line] for line in lines)]
+
+
+@pytest.mark.parametrize("content", [b"a", b"caf\xe9", b"\xef\xbb\xbf", b"\x81\x8d", b""])
+def test_no_installed_detector_is_asked(read, monkeypatch, caplog, content):
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda _: pytest.fail("It was asked."))
+    with suppress(InputError):
+        read("a.txt", content)
+    assert not caplog.records
 
 
 def test_a_folder_has_ids_and_labels_from_its_paths(tmp_path):
@@ -211,14 +263,14 @@ def zipped():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "", "is empty"),
+        ("a.csv", "", "a.csv is empty"),
         ("a.csv", "id,text\n1,a\n2,b, and c\n", "more cells in line 3"),
         ("a.csv", 'id,text\n1,"a, b\n2,c\n', "quote in line 2"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "a.csv.gz is cut short or damaged"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
         ("a.jsonl", "[" * 100_000, "Line 1 .* nested too deeply"),
         ("a.json", '["a", "b"]', "other than objects"),
-        ("a.xlsx", SAVED["book.xlsx"][:-100], "damaged"),
+        ("a.xlsx", SAVED["book.xlsx"][:-100], "a.xlsx is damaged"),
         ("a.zip", zipped(), "not an xlsx workbook"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected"),
         ("a.csv", bytes(range(256)), "not text"),
@@ -227,8 +279,9 @@ def zipped():
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_broken_file_is_named_with_its_fault(read, name, content, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as refusal:
         read(name, content)
+    assert os.sep + name in str(refusal.value)
 
 
 def test_runaway_files_are_refused(read, monkeypatch):
