@@ -1,6 +1,6 @@
 """Scores of predicted labels and values. Rows whose truth is missing do not count."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,21 @@ def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
         "kappa": float(np.mean(kappas)) if kappas else np.nan,
         "macro_f": float(f1_score(true, guessed, average="macro", zero_division=0)),
     }
+
+
+def scores_by_label(
+    truth: Sequence[Collection[str]], predicted: Sequence[Collection[str]], labels: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each label's true rows; its precision, recall and F, or NaN; and the confusion matrix."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    # One more column, or scikit-learn would take a lone label's for the classes 0 and 1.
+    true, said = (
+        np.array([[label in row for label in (*labels, None)] for row in rows], int)
+        for rows in (truth, predicted)
+    )
+    *scores, sizes = precision_recall_fscore_support(true, said, zero_division=np.nan)
+    return sizes[:-1], np.transpose(scores)[:-1], (true.T @ said)[:-1, :-1]
 
 
 def value_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, float]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.projection import topic_coordinates
 
 from .results import TopicSummary
 
@@ -48,12 +48,9 @@ def principal_components(mixtures: np.ndarray) -> np.ndarray:
     topics would take an axis each, and leave the rest in one heap.
     """
     roots = np.sqrt(mixtures[:: len(mixtures) // 50_000 + 1], dtype=np.float64)
-    scores = (roots - roots.mean(axis=0)) / (roots.std(axis=0) + 1e-12)
-    scores -= scores.mean(axis=1, keepdims=True)
-    with single_threaded_libraries():
-        variances, axes = np.linalg.eigh(scores.T @ scores)
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(len(axes))])
-    return np.pad((axes * np.sqrt(np.abs(variances)))[:, ::-1], ((0, 0), (0, 1)))[:, :2]
+    points = topic_coordinates((roots - roots.mean(axis=0)) / (roots.std(axis=0) + 1e-12))
+    points *= np.sign(points[np.abs(points).argmax(axis=0), range(len(points))])
+    return np.pad(points, ((0, 0), (0, 1)))[:, :2]
 
 
 def _spread(components: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.projection import topic_coordinates
 from guided_topics.core.randomness import generator_for
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
@@ -150,15 +151,8 @@ def _summarised(fitted: Distributions, sample: Sample) -> Topics:
     )
     word_topics = zero_table(len(vocabulary.can_be_topical), padded(len(order)))
     word_topics[vocabulary.word_ids, : len(order)] = fitted.word_topics[:, order]
-    coordinates = _coordinates(fitted.document_topics[:, order])
+    coordinates = topic_coordinates(fitted.document_topics[:, order]).astype(np.float32)
     return Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)
-
-
-def _coordinates(document_topics: Floats) -> Floats:
-    """The topics' principal components, the largest first, which keep every distance."""
-    centred = document_topics - document_topics.mean(axis=1, keepdims=True, dtype=np.float64)
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    return (axes * np.sqrt(np.maximum(variances, 0)))[:, ::-1].astype(np.float32)
 
 
 def _prior_logits(targets: Targets, scheme: LabelScheme) -> np.ndarray:

@@ -1,13 +1,14 @@
 """The report of an SLTM fit."""
 
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
 from guided_topics.core.messages import counted
-from guided_topics.evaluation.predictions import score_name
+from guided_topics.evaluation.predictions import score_name, scores_by_label
 from guided_topics.folder.base import Folder, report_of
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Axis, Chart, Scale
@@ -64,23 +65,18 @@ def _spell_score(name: str, score: float, scale: Scale) -> str:
 def _label_scores(predicted: Predicted, truth: list[Any], scores: dict[str, str]) -> View:
     several = predicted.task == "multilabel"
     true, said = ([c if several else [c] for c in cells] for cells in (truth, predicted.answers))
-    sizes = Counter(label for labels in true for label in labels)
-    answered = Counter(label for labels in said for label in labels)
-    pairs = Counter((t, s) for ts, ss in zip(true, said, strict=True) for t in ts for s in ss)
-    labels = sorted(label for label, _ in (sizes + answered).most_common(_MOST_LABELS))
-    rows = []
-    for label in labels:
-        right, size, times = pairs[label, label], sizes[label], answered[label]
-        ratios = (right, times), (right, size), (2 * right, size + times)
-        shares = [percent(part / whole) if whole else "–" for part, whole in ratios]
-        rows.append((label, size, shares, [pairs[label, other] for other in labels]))
+    uses = Counter(chain(*true, *said))
+    labels = sorted(label for label, _ in uses.most_common(_MOST_LABELS))
+    sizes, ratios, confusion = (table.tolist() for table in scores_by_label(true, said, labels))
+    shares = [["–" if np.isnan(ratio) else percent(ratio) for ratio in row] for row in ratios]
+    rows = list(zip(labels, sizes, shares, confusion, strict=True))
     low, high = binomtest(int(predicted.are_right(truth).sum()), len(truth)).proportion_ci()
     commonest = max(Counter(map(frozenset, true)).values()) / len(true)
     return View.of(
         "scores", "Held-out scores", size=len(truth), scores=scores, scatter=None, labels=labels,
         baseline=f"The accuracy's 95% interval is {low:.1%} to {high:.1%}. Always giving the "
         f"commonest answer would reach {commonest:.1%}.",
-        rows=rows, several=several, left_out=len(sizes + answered) - len(labels),
+        rows=rows, several=several, left_out=len(uses) - len(labels),
     )  # fmt: skip
 
 

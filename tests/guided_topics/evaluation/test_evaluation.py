@@ -7,6 +7,7 @@ from gensim.models import CoherenceModel, LdaModel, LsiModel, Nmf
 
 from guided_topics import evaluation
 from guided_topics.core.messages import InputWarning
+from guided_topics.evaluation.predictions import scores_by_label
 from guided_topics.files.word_pairs import read_word_pairs
 from tests.tickets import tickets
 
@@ -78,3 +79,13 @@ def test_no_word_pair_is_dropped_or_made_up_silently(tmp_path):
     file.write_text("cat,dog,7\nsun,car,1\nTotal,,8\n")
     with pytest.raises(ValueError, match="line 3"):
         read_word_pairs(file)
+
+
+def test_scores_by_label_are_undefined_where_nothing_counts():
+    truth, said = [["a"], ["a"], ["b"], ["rare"]], [["a"], ["c"], ["a"], ["a"]]
+    sizes, scores, confusion = scores_by_label(truth, said, ["a", "b", "c"])
+    assert sizes.tolist() == [2, 1, 0]
+    np.testing.assert_allclose(scores, [[1 / 3, 1 / 2, 2 / 5], [np.nan, 0, 0], [0, np.nan, 0]])
+    assert confusion.tolist() == [[1, 0, 1], [1, 0, 0], [0, 0, 0]]
+    lone = scores_by_label([["a"], ["a"], []], [["a"], [], []], ["a"])[1]
+    np.testing.assert_allclose(lone, [[1, 1 / 2, 2 / 3]])
