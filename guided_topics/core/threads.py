@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Self
 
 from threadpoolctl import threadpool_limits
@@ -17,9 +18,10 @@ from .checks import whole_number
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """As many as this process's affinity and its container's quota allow."""
+    from joblib import cpu_count  # here, since spaCy imports this module in every process
+
+    return cpu_count()
 
 
 class Runner:
@@ -29,8 +31,13 @@ class Runner:
     """
 
     def __init__(self, workers: int | None) -> None:
-        self.workers = usable_cores() if workers is None else whole_number("workers", workers, 1)
+        self._workers = None if workers is None else whole_number("workers", workers, 1)
         self._pool: ThreadPoolExecutor | None = None
+
+    @cached_property
+    def workers(self) -> int:
+        """Counting cores reads files, which would slow a call for a single document."""
+        return self._workers or usable_cores()
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +60,7 @@ class Runner:
                 deque(waiting, maxlen=0)
 
         helpers = []
-        if min(self.workers, count) > 1:
+        if count > 1 and self.workers > 1:
             self._pool = self._pool or ThreadPoolExecutor(self.workers - 1)
             helpers = [self._pool.submit(work) for _ in range(min(self.workers, count) - 1)]
         try:

@@ -49,3 +49,8 @@ def test_bad_workers_are_refused(workers):
 def test_libraries_are_held_to_one_thread():
     with single_threaded_libraries():
         assert {library["num_threads"] for library in threadpool_info()} == {1}
+
+
+def test_by_default_there_is_a_worker_for_each_core_that_joblib_allows(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this and any quota
+    assert (Runner(None).workers, Runner(3).workers) == (1, 3)
