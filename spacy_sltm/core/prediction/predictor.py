@@ -12,7 +12,6 @@ from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Labelled, Pooling, keep_words, pool
 
 _LEAST_SHARPNESS, _MOST_SHARPNESS = 0.05, 20.0
-_NEWTON_STEPS = 12
 # A whole table at once would need two copies of it, and hold up Ctrl-C.
 _ROWS_AT_ONCE = 1024
 
@@ -91,25 +90,21 @@ def cross_entropy(logits: np.ndarray, targets: Targets, exclusive: bool) -> floa
 
 
 def best_sharpness(logits: np.ndarray, targets: Targets, exclusive: bool) -> float:
-    """The factor on the logits that gives the least cross-entropy, by Newton's method.
+    """The factor on the logits that gives the least cross-entropy.
 
     As in Platt scaling, n documents count as evidence of at most n + 1 right in n + 2.
     Otherwise a small set without errors would call for certainty.
     """
+    from scipy.optimize import brentq  # here, since spaCy imports this module in every process
+
     doubt = 1 / (len(logits) + 2)
     values = targets.values * (1 - 2 * doubt) + 2 * doubt / (logits.shape[1] if exclusive else 2)
-    sharpness = 1.0
-    for _ in range(_NEWTON_STEPS):
-        probabilities = activate(sharpness * logits, exclusive)
-        if exclusive:
-            spread = probabilities * (logits - (probabilities * logits).sum(1, keepdims=True)) ** 2
-        else:
-            spread = probabilities * (1 - probabilities) * logits**2
-        slope = (targets.importance * (probabilities - values) * logits).sum()
-        step = slope / ((targets.importance * spread).sum() + 1e-12)
-        # A flat loss would throw a full step far off.
-        former, sharpness = sharpness, np.clip(sharpness - step, sharpness / 2, sharpness * 2)
-        sharpness = float(np.clip(sharpness, _LEAST_SHARPNESS, _MOST_SHARPNESS))
-        if abs(sharpness - former) < 1e-2 * former:
-            break
-    return sharpness
+
+    def slope(sharpness: float) -> float:
+        errors = activate(sharpness * logits, exclusive) - values
+        return float((targets.importance * errors * logits).sum())
+
+    # The loss is convex, so its least lies downhill from 1: where the slope is 0, or at the bound.
+    at_one = slope(1)
+    bound = _LEAST_SHARPNESS if at_one > 0 else _MOST_SHARPNESS
+    return bound if at_one * slope(bound) > 0 else brentq(slope, 1, bound, rtol=1e-5)

@@ -134,6 +134,12 @@ def test_calibration_finds_the_temperature_that_made_the_labels(exclusive, true_
     assert found == pytest.approx(true_sharpness, rel=0.06)
 
 
+@pytest.mark.parametrize(("logit", "sharpness"), [(1e-3, 20), (1e3, 0.05), (-1, 0.05), (0, 1)])
+def test_calibration_stops_at_its_bounds_and_leaves_silent_logits_alone(logit, sharpness):
+    targets = Targets(np.eye(2, dtype="f"), np.ones((2, 2), "f"))
+    assert best_sharpness(logit * np.eye(2), targets, True) == sharpness
+
+
 @pytest.mark.parametrize("size", [0, 1, 2, 7, 64])
 def test_finding_keys_matches_a_dict(size):
     keys = np.random.default_rng(0).integers(2**64, size=101, dtype=np.uint64)
