@@ -44,7 +44,7 @@ class PackedCorpus:
         return len(self.offsets) - 1
 
     def __iter__(self) -> Iterator[list[tuple[int, float]]]:
-        for start, stop in zip(self.offsets[:-1], self.offsets[1:], strict=True):
+        for start, stop in itertools.pairwise(self.offsets):
             words, counts = self.words[start:stop].tolist(), self.counts[start:stop].tolist()
             yield list(zip(words, counts, strict=True))
 

@@ -14,7 +14,7 @@ from spacy_sltm.core.fitting import Problem, read_corpus
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
 from spacy_sltm.core.network import Network
-from spacy_sltm.core.pooling import Labelled
+from spacy_sltm.core.pooling import development_set
 from spacy_sltm.core.prediction.head_start import common_words, directions
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.storage import Archive
@@ -51,12 +51,7 @@ def pose_problem(
     features = FeatureTable.learn(train.tokens, attr, stop_words, is_paper, extra_words)
     corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
     targets = scheme.encode(train.annotations)
-    held = (
-        dev
-        and Labelled(
-            features.bags(dev.tokens), scheme.encode(dev.annotations, "Development document")
-        ).for_development()
-    )
+    held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme)
     can_be_topical = np.ones(features.num_topic_words, bool)
     word_vectors = directions(usable, features.words) if usable else None
     return Problem(corpus, targets, held, scheme, can_be_topical, word_vectors), features

@@ -239,7 +239,7 @@ class SltmComponent(TrainablePipe):
         examples = list(examples)
         validate_examples(examples, "SltmComponent.update")
         trained, tuner = self._fitted, self._tuner or self._start_tuning()
-        annotations = given.known_cats(examples, self._fitted.network.scheme)
+        annotations = given.known_cats(examples, trained.network.scheme)
         given.warn_of_new_labels(examples, annotations, self.name)
         targets = trained.network.scheme.encode(annotations, "Example")
         corpus = trained.features.bags(self._tokens(example.predicted for example in examples))

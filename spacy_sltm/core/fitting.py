@@ -74,7 +74,7 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
             for part, rows in zip(weighted, dealt, strict=True)
         ]
 
-    dev = dev and site.run(_weighted_dev, dev, start)
+    dev = dev and site.run(Predictor.weigh_labelled, start, dev)
     tuned = tune(site, site.run(Course, start, scheme, schedule, seed), decks(seen), dev)
     predictor = tuned.predictor
     if len(held_out):
@@ -174,7 +174,3 @@ def _own_topics(
 
 def _weighted(pieces: list[PackedCorpus], start: Predictor) -> PackedCorpus:
     return start.weigh(concatenate(pieces))
-
-
-def _weighted_dev(dev: Labelled, start: Predictor) -> Labelled:
-    return Labelled(start.weigh(dev.corpus), dev.targets)

@@ -23,7 +23,7 @@ from .fitting import Problem, fit_network, read_corpus
 from .labels.annotations import Label
 from .labels.scheme import LabelScheme
 from .network import Network
-from .pooling import Labelled
+from .pooling import development_set
 from .settings import ClassWeight, Settings
 from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
 from .vocabulary import stop_word_mask, words_of
@@ -107,7 +107,10 @@ class SltmModel:
             shards = read_corpus(corpus, num_terms, site, in_memory)
             require_one_each(shards.size.documents, annotations)
             can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
-            targets, held = scheme.encode(annotations), _development_set(dev, scheme)
+            targets, held = scheme.encode(annotations), None
+            if dev is not None:
+                dev_corpus, dev_annotations = split_dev(dev)
+                held = development_set(pack_corpus(dev_corpus), dev_annotations, scheme)
             problem = Problem(shards, targets, held, scheme, can_be_topical)
             self._network = fit_network(problem, settings, folder)
         self._words = words or [str(word) for word in range(shards.num_terms)]
@@ -263,12 +266,3 @@ class SltmModel:
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         with reading("a pickle"):
             vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
-
-
-def _development_set(dev: Any, scheme: LabelScheme) -> Labelled | None:
-    if dev is None:
-        return None
-    corpus, annotations = split_dev(dev)
-    packed = pack_corpus(corpus)
-    require_one_each(len(packed), annotations, "development ")
-    return Labelled(packed, scheme.encode(annotations, "Development document")).for_development()

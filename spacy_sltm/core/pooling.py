@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus, concatenate
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Floats, Ids, zero_table
+from guided_topics.kernels.arrays import Floats, zero_table
 
-from .labels.scheme import Targets
+from .arguments import require_one_each
+from .labels.scheme import LabelScheme, Targets
 
 DOCUMENTS_PER_TASK = 2048
 
@@ -26,16 +27,14 @@ class Labelled(NamedTuple):
     def take(self, rows: np.ndarray) -> "Labelled":
         return Labelled(self.corpus.take(rows), self.targets.take(rows))
 
-    def for_development(self) -> "Labelled":
-        """The labelled documents, which are all that can judge a model."""
-        if not len(self.targets.labelled):
-            raise ValueError("No development document has a label. Label some, or leave dev out.")
-        return self.take(self.targets.labelled)
 
-
-def entry_documents(corpus: PackedCorpus) -> Ids:
-    """The document of each entry."""
-    return np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
+def development_set(corpus: PackedCorpus, annotations: list[Any], scheme: LabelScheme) -> Labelled:
+    """The labelled documents, which are all that can judge a model."""
+    require_one_each(len(corpus), annotations, "development ")
+    targets = scheme.encode(annotations, "Development document")
+    if not len(targets.labelled):
+        raise ValueError("No development document has a label. Label some, or leave dev out.")
+    return Labelled(corpus, targets).take(targets.labelled)
 
 
 def keep_words(corpus: PackedCorpus, is_kept: np.ndarray) -> PackedCorpus:

@@ -32,9 +32,6 @@ class Guidance(NamedTuple):
         counts = np.maximum(values.sum(axis=1), 1)
         return cls(row_shares(weighted), (weighted.sum(axis=1) / counts).astype(np.float32), False)
 
-    def take(self, rows: np.ndarray) -> "Guidance":
-        return Guidance(self.targets[rows], self.weights[rows], self.real_valued)
-
     def loss(self, predicted: np.ndarray) -> float:
         """The mean cross-entropy, or absolute error."""
         if self.real_valued:

@@ -36,6 +36,9 @@ class Predictor:
         """The features that it knows, with their pooling weights in place of counts."""
         return self.pooling.weigh(keep_words(corpus, self.pooling.is_known))
 
+    def weigh_labelled(self, documents: Labelled) -> Labelled:
+        return Labelled(self.weigh(documents.corpus), documents.targets)
+
     def project(self, embeddings: Floats) -> Floats:
         logits = np.empty((len(embeddings), len(self.label_weights)), np.float32)
         kernels.active.project_rows(embeddings, self.label_weights, logits)

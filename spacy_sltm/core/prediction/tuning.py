@@ -76,7 +76,7 @@ class Tuner:
         dev: Labelled | None = None,
     ) -> None:
         """With `dev`, the predictor is kept calibrated, for a loop that may stop at any step."""
-        self.dev = dev and Labelled(predictor.weigh(dev.corpus), dev.targets)
+        self.dev = dev and predictor.weigh_labelled(dev)
         self.predictor, self.scheme, self.schedule, self.seed = predictor, scheme, schedule, seed
         self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
         self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
@@ -85,7 +85,7 @@ class Tuner:
 
     def gather(self, batch: Labelled, dropout: float) -> float:
         """Add the gradients of the labelled documents, and return their loss."""
-        weighted = Labelled(self.predictor.weigh(batch.corpus), batch.targets)
+        weighted = self.predictor.weigh_labelled(batch)
         key = key_for(self.seed, Purpose.DROPOUT, self.num_batches)
         return self._gather(weighted, batch.targets.labelled, number("drop", dropout, 0, 0.99), key)
 

@@ -11,7 +11,7 @@ from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm.core.labels.guidance import Guidance
-from spacy_sltm.core.pooling import document_frequencies, entry_documents
+from spacy_sltm.core.pooling import document_frequencies
 from spacy_sltm.core.purposes import Purpose
 from spacy_sltm.core.settings import Settings
 
@@ -78,7 +78,7 @@ class Pairs:
 
     def __init__(self, corpus: PackedCorpus, guidance: Guidance, settings: Settings) -> None:
         self.corpus, self.settings = corpus, settings
-        self.documents = entry_documents(corpus)
+        self.documents = np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
         self.frequencies = (corpus.counts / corpus.lengths()[self.documents]).astype(np.float32)
 
         self.word_offsets = np.concatenate([[0], np.cumsum(document_frequencies(corpus))])
