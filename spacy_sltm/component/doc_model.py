@@ -15,11 +15,11 @@ from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
 from spacy_sltm.core.network import Network
 from spacy_sltm.core.pooling import development_set
-from spacy_sltm.core.prediction.head_start import common_words, directions
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
+from .vectors import common_words, directions
 
 
 class Annotated(NamedTuple):
