@@ -41,7 +41,13 @@ class _Sltm(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def transform(self, X: Any) -> np.ndarray:
-        """Topic shares of shape (documents, n_components), from the words alone."""
+        """Topic shares of shape (documents, n_components), from the words alone.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        """
         counts = self._counts(X)
         return self.model_.transform(counts).astype(np.float64)
 
@@ -128,7 +134,15 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         self.label_weight = label_weight
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit counts of shape (documents, words) to labels, or to a 0/1 column for each label."""
+        """Fit the topics and the classifier.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        y : array of shape (documents,) or (documents, labels)
+            A label for each row, or a 0/1 column for each label.
+        """
         counts, y = self._checked(X, y, None)
         check_classification_targets(y)
         targets: list[Any]
@@ -141,13 +155,26 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         return self._fit(counts, targets, task=task, class_weight=self._weights_by_place())
 
     def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row; or a 0/1 column for each label, if `y` had those.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        """
         probabilities = self.predict_proba(X)
         if self._indicator_dtype is None:
             return self.classes_[probabilities.argmax(axis=1)]
         return (probabilities >= 0.5).astype(self._indicator_dtype)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities of shape (documents, classes)."""
+        """Probabilities of shape (documents, classes).
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        """
         counts = self._counts(X)
         return self.model_.predict_proba(counts)
 
@@ -188,11 +215,26 @@ class SltmRegressor(RegressorMixin, _Sltm):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit counts of shape (documents, words) to one number for each document."""
+        """Fit the topics and the regression.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        y : array of shape (documents,)
+            A number for each row.
+        """
         counts, y = self._checked(X, y, np.float64)
         return self._fit(counts, column_or_1d(y, warn=True).tolist(), task="regression")
 
     def predict(self, X: Any) -> np.ndarray:
+        """A number for each row, in the units of `y`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (documents, words)
+            Word counts.
+        """
         counts = self._counts(X)
         return self.model_.predict(counts)
 

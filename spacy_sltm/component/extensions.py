@@ -16,7 +16,10 @@ _TOP_TOPICS = 3
 
 
 def register_extensions(prefix: str = "sltm") -> None:
-    """Make ``doc._.sltm_label`` and its kin readable, as on Docs loaded without the pipeline."""
+    """Make ``doc._.sltm_label`` and its kin readable, as on Docs loaded without the pipeline.
+
+    prefix: The component's `prefix`, which begins the attributes' names.
+    """
     for suffix in _SUFFIXES:
         if not Doc.has_extension(f"{checked_prefix(prefix)}_{suffix}"):
             Doc.set_extension(f"{prefix}_{suffix}", default=None)

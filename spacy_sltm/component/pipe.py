@@ -67,6 +67,10 @@ class SltmComponent(TrainablePipe):
     """Gives each Doc a label or a number, and its topics.
 
     ``nlp.add_pipe("sltm", config=settings)`` makes one with the same `settings`.
+
+    nlp: The pipeline that it belongs to.
+    name: Its name there.
+    **settings: The keys of the component's config, such as `num_topics` and `task`.
     """
 
     def __init__(self, nlp: Language, name: str = "sltm", **settings: Any) -> None:
@@ -115,7 +119,10 @@ class SltmComponent(TrainablePipe):
         return predictor.sharpness * predictor.bias[0, : len(self.labels)].astype(np.float64)
 
     def add_label(self, label: str) -> int:
-        """Declare a label before training. Returns 1 if it is new."""
+        """Declare a label before training. Returns 1 if it is new.
+
+        label: A key of `cats`.
+        """
         if not isinstance(label, str):
             raise ValueError(f"A label must be a string, such as {str(label)!r}, not {label!r}.")
         if label in self.labels:
@@ -176,6 +183,8 @@ class SltmComponent(TrainablePipe):
     ) -> None:
         """Fit the topics. `update` then tunes the predictions.
 
+        get_examples: A function that returns all the training examples.
+        nlp: The pipeline; by default, the one that made the component.
         labels: The keys of `cats` to learn; by default, all of them.
         corpus: A reader such as ``${corpora.train}``, to use in place of `get_examples`.
         dev: A reader of examples to calibrate by; by default, the config's development corpus.
@@ -234,7 +243,13 @@ class SltmComponent(TrainablePipe):
         sgd: Any = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Gather the prediction stage's gradients, leaving out a share `drop` of the features."""
+        """Gather the prediction stage's gradients, and return `losses`.
+
+        examples: A batch, with the gold labels in `reference.cats`.
+        drop: The share of the features to leave out.
+        sgd: Unless it is None or False, take a step too; see `finish_update`.
+        losses: The batch's loss is added here, under the component's name.
+        """
         losses = {} if losses is None else losses
         examples = list(examples)
         validate_examples(examples, "SltmComponent.update")
@@ -250,25 +265,42 @@ class SltmComponent(TrainablePipe):
         return losses
 
     def finish_update(self, sgd: Any) -> None:
-        """Step by RMSprop. `sgd` is not used: thinc's optimizers would rewrite every embedding."""
+        """Step by RMSprop.
+
+        sgd: Unused, since thinc's optimizers would rewrite every embedding.
+        """
         if self._tuner:
             self._tuner.step()
 
     def predict(self, docs: Iterable[Doc]) -> Predictions:
-        """The Docs' probabilities or scaled numbers, topics and embeddings."""
+        """The Docs' probabilities or scaled numbers, topics and embeddings.
+
+        docs: A batch, which is left unchanged.
+        """
         return self._fitted.predict(self._tokens(docs))
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Predictions) -> None:
+        """Set `doc.cats` and the extension attributes.
+
+        docs: The Docs to change.
+        predictions: What `predict` returned for them.
+        """
         annotate(docs, predictions, self._fitted.network.scheme, self._config.prefix)
 
     def explain(self, doc: Doc) -> Doubles:
-        """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it."""
+        """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it.
+
+        doc: The Doc whose prediction to explain.
+        """
         if not isinstance(doc, Doc):
             raise TypeError(f"explain takes a Doc, not a {type(doc).__name__}. Pass nlp(text).")
         return self._fitted.explain(self._tokens([doc]))
 
     def embed(self, part: Doc | Span | Token) -> Floats:
-        """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole."""
+        """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole.
+
+        part: A Doc, Span or Token.
+        """
         if not isinstance(part, Doc | Span | Token):
             raise TypeError(f"embed takes a Doc, Span or Token, not a {type(part).__name__}.")
         span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
@@ -277,7 +309,11 @@ class SltmComponent(TrainablePipe):
         return self._fitted.predict(tokens).embeddings[0].copy()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``."""
+        """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``.
+
+        examples: With the gold labels in `reference.cats`.
+        **kwargs: Unused.
+        """
         examples, prefix = list(examples), self._config.prefix
         # Predict anew, since a later component may have written the same keys of doc.cats.
         outputs = self.predict(example.predicted for example in examples).outputs
@@ -289,17 +325,36 @@ class SltmComponent(TrainablePipe):
         return own | scores if prefix == DEFAULT_CONFIG["prefix"] else own
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """The trained model and the declared labels, without the config.
+
+        exclude: Unused.
+        """
         archive = self._trained.archive() if self._trained else Archive()
         archive.header["added_labels"] = self._added_labels
         return archive.to_bytes()
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        """Take over a saved model, in place.
+
+        bytes_data: What `to_bytes` returned.
+        exclude: Unused.
+        """
         return self._restore(bytes_data, "these bytes")
 
     def to_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> None:
+        """Save what `to_bytes` holds, in a form that `SltmModel.load` opens too.
+
+        path: The folder to write to.
+        exclude: Unused.
+        """
         write_folder(path, self.to_bytes())
 
     def from_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> Self:
+        """Take over a saved model, in place.
+
+        path: A folder that `to_disk` wrote.
+        exclude: Unused.
+        """
         return self._restore(read_folder(path), path)
 
     def _restore(self, data: bytes, source: object) -> Self:

@@ -158,6 +158,11 @@ class SltmModel:
 
         Here and in predictions, words that the model does not know are ignored, and a Dask
         bag gives a lazy bag of rows.
+
+        Parameters
+        ----------
+        corpus
+            Documents in any form that the constructor takes.
         """
         if is_bag(corpus):
             return annotate(corpus, SltmModel.transform, self)
@@ -165,7 +170,13 @@ class SltmModel:
             return self._network.topics.infer(pack_corpus(corpus), runner)
 
     def predict(self, corpus: Corpus) -> Any:
-        """An array of labels or of numbers; under "multilabel", a list of lists of labels."""
+        """An array of labels or of numbers; under "multilabel", a list of lists of labels.
+
+        Parameters
+        ----------
+        corpus
+            Documents in any form that the constructor takes.
+        """
         if is_bag(corpus):
             return annotate(corpus, SltmModel.predict, self)
         scheme = self._network.scheme
@@ -176,7 +187,13 @@ class SltmModel:
         return np.array(decisions, None if len(kinds) == 1 and str not in kinds else object)
 
     def predict_proba(self, corpus: Corpus) -> Doubles:
-        """The (documents, labels) probabilities."""
+        """The (documents, labels) probabilities.
+
+        Parameters
+        ----------
+        corpus
+            Documents in any form that the constructor takes.
+        """
         if self._network.scheme.task == "regression":
             raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
         if is_bag(corpus):
@@ -192,12 +209,28 @@ class SltmModel:
         return self._network.topics.word_topics[:, : self.num_topics].T.copy()
 
     def show_topic(self, topicid: int, topn: int = 10) -> list[tuple[str, float]]:
-        """A topic's likeliest words, with their probabilities."""
+        """A topic's likeliest words, with their probabilities.
+
+        Parameters
+        ----------
+        topicid
+            From 0 to ``num_topics - 1``.
+        topn
+            The most words to give.
+        """
         topicid = whole_number("topicid", topicid, 0, self.num_topics - 1)
         return self._likeliest(self._network.topics.word_topics[:, topicid], topn)
 
     def show_label(self, label: Label, topn: int = 10) -> list[tuple[str, float]]:
-        """The likeliest words of a label's topics taken together, with their probabilities."""
+        """The likeliest words of a label's topics taken together, with their probabilities.
+
+        Parameters
+        ----------
+        label
+            One of `labels`.
+        topn
+            The most words to give.
+        """
         topics = self._network.topics
         if self._network.scheme.task == "regression":
             raise ValueError("A regression model has no classes. Its topics are ordered by value.")
@@ -237,12 +270,24 @@ class SltmModel:
         return vectors
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to the folder `path`, as arrays and JSON."""
+        """Write the model as arrays and JSON.
+
+        Parameters
+        ----------
+        path
+            The folder to write to.
+        """
         write_folder(path, self._archive().to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open a folder that `save` wrote, or the component's folder in a saved pipeline."""
+        """Open a saved model.
+
+        Parameters
+        ----------
+        path
+            A folder that `save` wrote, or the component's folder in a saved pipeline.
+        """
         data = read_folder(path)
         with reading(path):
             return cls._from_archive(Archive.from_bytes(data), None)
