@@ -42,22 +42,28 @@ def test_it_learns_each_task(toy, task, method):
     unseen, truth, _ = toy.bags(task, 100, seed=1)
     predicted = model.predict(unseen)
     if task == "regression":
-        assert np.mean((predicted - truth) ** 2) < 0.1 * np.var(truth)
+        assert np.mean((predicted - truth) ** 2) < 0.025 * np.var(truth)
     else:
-        assert np.mean([a == b for a, b in zip(predicted, truth, strict=True)]) >= 0.95
+        assert list(predicted) == truth
 
 
-@pytest.mark.parametrize("method", ["auto", "paper"])
-def test_each_label_has_topics_of_its_own_words(toy, method):
+@pytest.mark.parametrize(
+    ("method", "least_own", "most_stray"), [("auto", 0.71, 0.025), ("paper", 0.87, 0.08)]
+)
+def test_each_label_has_topics_of_its_own_words(toy, method, least_own, most_stray):
     corpus, labels, dictionary = toy.bags()
     model = SltmModel(corpus, labels, id2word=dictionary, stop_words=STOPS, method=method)
     np.testing.assert_allclose(model.get_topics().sum(axis=1), 1, rtol=1e-5)
     np.testing.assert_allclose(model.label_topics().sum(axis=0), 1, rtol=1e-5)
     for label, words in toy.themes.items():
-        assert {word for word, _ in model.show_label(label, 4)} <= set(words)
+        likeliest = dict(model.show_label(label, len(dictionary)))
+        shares = {name: sum(likeliest.get(w, 0) for w in own) for name, own in toy.themes.items()}
+        assert len({*list(likeliest)[:8]} & {*words}) >= 7
+        assert shares.pop(label) > least_own  # every text has filler words too
+        assert sum(shares.values()) < most_stray
     unseen, truth, _ = toy.bags(seed=1)
     from_topics = (model.transform(unseen) @ model.label_topics().T).argmax(axis=1)
-    assert np.mean(np.array(model.labels)[from_topics] == truth) >= 0.95
+    assert np.array(model.labels)[from_topics].tolist() == truth
 
 
 def test_regression_topics_rise_in_value_and_in_the_targets_units(toy):
@@ -65,7 +71,7 @@ def test_regression_topics_rise_in_value_and_in_the_targets_units(toy):
     model = SltmModel(corpus, prices, id2word=dictionary, task="regression", num_topics=6)
     [values] = model.label_topics()
     assert (np.diff(values) >= 0).all()
-    assert 800 < values[0] < 1500 < 2000 < values[-1] < 2700
+    assert 1200 < values[0] < 1300 < 2250 < values[-1] < 2350
     assert model.show_topic(0)[0][0] in toy.themes["food"]
     assert model.show_topic(5)[0][0] in toy.themes["space"]
 
@@ -81,7 +87,7 @@ def test_regression_works_on_any_scale(toy, scale, shift):
 def test_one_wild_target_does_not_drown_the_others(toy):
     corpus, prices, _ = toy.bags("regression", 600)
     model = SltmModel([*corpus, []], [*prices, 30_000], task="regression")
-    assert np.corrcoef(model.predict(corpus), prices)[0, 1] > 0.9
+    assert np.corrcoef(model.predict(corpus), prices)[0, 1] > 0.985
 
 
 def test_stop_words_stay_out_of_the_topics_but_can_decide_a_label():

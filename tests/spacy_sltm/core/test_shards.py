@@ -50,10 +50,10 @@ def test_a_corpus_sorted_by_label_is_learned_as_a_whole(toy):
     model = SltmModel(corpus, labels, id2word=dictionary, num_topics=3)
 
     new, truth, _ = toy.bags(seed=1)
-    assert np.mean(model.predict(new) == truth) > 0.98
-    assert model.predict_proba([[]]).max() < 0.45
+    assert model.predict(new).tolist() == truth
+    assert model.predict_proba([[]]).max() < 0.41
     for label in model.labels:
-        assert len({word for word, _ in model.show_label(label, 8)} & {*toy.themes[label]}) >= 6
+        assert {word for word, _ in model.show_label(label, 8)} == {*toy.themes[label]}
 
 
 def test_a_rare_label_and_a_rare_word_beyond_the_sample_are_kept(toy):
