@@ -4,9 +4,10 @@ Tables have a column for each topic, and are padded to whole vectors (`arrays.pa
 A mixture is zero in the padding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -170,12 +171,12 @@ def sweep(
     enough for that lag to matter, so its totals follow every draw, and its sampler is exact.
     """
     is_sparse = tokens.num_blocks > 1 and prior.num_columns > MAX_DENSE_COLUMNS
-    sampler = _sparse_sweep if is_sparse else _dense_sweep
+    sampler = _sparse_sweep if is_sparse else dense_sweep
     after, log_likelihood = sampler(tokens, assignments, mixtures, counts, prior, key, runner)
     return Moves(tokens, assignments, after), log_likelihood
 
 
-def _dense_sweep(
+def dense_sweep(
     tokens: Tokens,
     assignments: Assignments,
     mixtures: Floats,
@@ -183,22 +184,31 @@ def _dense_sweep(
     prior: WordPrior,
     key: int,
     runner: Runner,
+    of_counts: bool = False,
 ) -> tuple[Assignments, float]:
+    """Mixtures `of_counts` are documents' counts plus a prior. They give no log likelihood.
+
+    Each token is left out of those counts too. Otherwise a token of a short text would mostly vote
+    for the topic that it already has.
+    """
     after = assignments.copy()
-    totals = counts.totals / TOKEN_WEIGHT + prior.totals
-    live_totals = totals if tokens.num_blocks == 1 else None
-    if live_totals is None:
-        mixtures = _scaled(mixtures, (1 / totals).astype(np.float32), runner)
+    totals: Any = counts.totals / TOKEN_WEIGHT + prior.totals
+    kernel: Callable[..., float | None] = kernels.active.sweep_block
+    if of_counts:
+        # A kernel of its own, since one loop for both draws these a twentieth slower.
+        kernel, totals = kernels.active.sweep_collapsed_block, (1 / totals).astype(np.float32)
+    elif tokens.num_blocks > 1:
+        mixtures, totals = _scaled(mixtures, (1 / totals).astype(np.float32), runner), None
     log_likelihoods = np.zeros(tokens.num_blocks)
 
     def sweep_block(block: int) -> None:
         start, stop = tokens.block_starts[block : block + 2]
         rows = slice(*tokens.block_words[block : block + 2])
-        log_likelihoods[block] = kernels.active.sweep_block(
+        log_likelihoods[block] = kernel(
             tokens.words, tokens.documents, tokens.weights, start, stop,
-            rows.start, counts.by_word[rows], prior.table[rows], mixtures, live_totals, after,
+            rows.start, counts.by_word[rows], prior.table[rows], mixtures, totals, after,
             prior.num_columns, prior.least, key, tokens.first_place,
-        )  # fmt: skip
+        ) or 0  # fmt: skip
 
     runner.each(sweep_block, tokens.num_blocks)
     return after, float(log_likelihoods.sum())

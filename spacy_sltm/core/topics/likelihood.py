@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics import kernels
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.randomness import key_for
@@ -137,8 +136,10 @@ def _sweep(
     mixtures = gibbs.count_documents(tokens, assignments, prior.shape[1], runner)
     sums = sums + mixtures[sampled] if is_averaged else sums
     mixtures += prior
-    moves = collapsed_sweep(tokens, assignments, mixtures, counts, word_prior, key, runner)
-    return _State(moves.after, sums)
+    after, _ = gibbs.dense_sweep(
+        tokens, assignments, mixtures, counts, word_prior, key, runner, of_counts=True
+    )
+    return _State(after, sums)
 
 
 def _count(shard: _Shard, state: _State) -> gibbs.TopicCounts:
@@ -188,35 +189,6 @@ def _read_state(shard: _Shard, file: Path, below: int) -> _State:
 
 def _read_sums(saved: Saved, word_prior: gibbs.WordPrior) -> Doubles:
     return checked(saved.shared(), "word_sums", word_prior.table.shape, np.float64)
-
-
-def collapsed_sweep(
-    tokens: Tokens,
-    assignments: Assignments,
-    mixtures: Floats,
-    counts: gibbs.TopicCounts,
-    prior: gibbs.WordPrior,
-    key: int,
-    runner: Runner,
-) -> gibbs.Moves:
-    """`gibbs.sweep` for `mixtures` that are counts plus a prior, so that each token is left out.
-
-    Without that, a token of a short text would mostly vote for the topic that it already has.
-    """
-    after = assignments.copy()
-    inverse_totals = (1 / (counts.totals / TOKEN_WEIGHT + prior.totals)).astype(np.float32)
-
-    def sweep_block(block: int) -> None:
-        start, stop = tokens.block_starts[block : block + 2]
-        rows = slice(*tokens.block_words[block : block + 2])
-        kernels.active.sweep_collapsed_block(
-            tokens.words, tokens.documents, tokens.weights, start, stop,
-            rows.start, counts.by_word[rows], prior.table[rows], mixtures, inverse_totals, after,
-            prior.num_columns, prior.least, key, tokens.first_place,
-        )  # fmt: skip
-
-    runner.each(sweep_block, tokens.num_blocks)
-    return gibbs.Moves(tokens, assignments, after)
 
 
 def allot_topics(sizes: np.ndarray, num_topics: int) -> Floats:

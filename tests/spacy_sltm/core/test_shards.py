@@ -4,6 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
+from guided_topics.core import gibbs
 from guided_topics.sharding import scratch, shards
 from guided_topics.storage import checkpoints
 from spacy_sltm import SltmModel
@@ -69,23 +70,23 @@ def test_a_rare_label_and_a_rare_word_beyond_the_sample_are_kept(toy):
 @pytest.mark.parametrize("stage", ["topics", "predictions"])
 def test_a_fit_resumes_to_the_same_result(fit, tmp_path, monkeypatch, stage):
     monkeypatch.setattr(checkpoints, "_WORK_PER_WRITE", 0)
-    keys, sweep = [], likelihood.collapsed_sweep
+    keys, sweep = [], gibbs.dense_sweep
 
-    def counted(*arguments):
+    def counted(*arguments, **options):
         keys.append(arguments[-2])
         if stage == "topics" and len(set(keys)) == 9:
             raise KeyboardInterrupt
-        return sweep(*arguments)
+        return sweep(*arguments, **options)
 
     unbroken = fit()
     with monkeypatch.context() as patch:
-        patch.setattr(likelihood, "collapsed_sweep", counted)
+        patch.setattr(gibbs, "dense_sweep", counted)
         patch.setattr(tuning.Tuner, "step", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             fit(checkpoint=tmp_path)
     resumed = []
     monkeypatch.setattr(
-        likelihood, "collapsed_sweep", lambda *a: resumed.append(a[-2]) or sweep(*a)
+        gibbs, "dense_sweep", lambda *a, **k: resumed.append(a[-2]) or sweep(*a, **k)
     )
     np.testing.assert_equal(weights(fit(checkpoint=tmp_path)), weights(unbroken))
     assert len(set(resumed)) == (2 if stage == "topics" else 0)

@@ -12,7 +12,7 @@ from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import padded_table
-from spacy_sltm.core.topics.likelihood import allot_topics, collapsed_sweep
+from spacy_sltm.core.topics.likelihood import allot_topics
 
 pytestmark = pytest.mark.usefixtures("build")
 
@@ -140,7 +140,8 @@ def test_a_collapsed_sweep_leaves_each_token_out_of_both_counts(num_documents, c
     expected /= expected.sum(axis=1, keepdims=True)
     keys = [key_for(0, sweep) for sweep in range(4000)]
     draws = [
-        collapsed_sweep(tokens, before, mixtures, counts, prior, k, runner).after for k in keys
+        gibbs.dense_sweep(tokens, before, mixtures, counts, prior, k, runner, of_counts=True)[0]
+        for k in keys
     ]
     np.testing.assert_allclose(np.eye(3)[np.array(draws)].mean(axis=0), expected, atol=0.03)
 
