@@ -30,6 +30,7 @@ _OTHER_FORMATS = {
     b"{\\rtf": "rich text",
 }
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]|\0[^\0]")
+_LINE_END = re.compile(r"\r\n?|\n")
 _NOT_ASCII = bytes(range(128, 256))
 # Western languages have an accent here and there. Other scripts have runs, and UTF-8 has pairs.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|[\xc2\xc3][\x80-\xbf]")
@@ -60,10 +61,7 @@ class TextFile:
         if given:
             return cls(path, given)
         if found.original_encoding != "cp1252" or not _is_western(sample):
-            raise InputError(
-                f"{path} is neither UTF-8 nor Windows-1252, or it mixes them. Save it as UTF-8, "
-                "or name its encoding, as in --encoding cp1251."
-            )
+            return cls(path, "utf-8")  # reading then fails, and names the line
         warn(f"{path} is not UTF-8, and was read as Windows-1252. If wrong, pass --encoding.")
         return cls(path, "cp1252")
 
@@ -80,10 +78,13 @@ class TextFile:
                     check_size(self.path, size)
                     # Files that were joined end to end have a mark on later lines too.
                     yield line.removeprefix("\ufeff")
-            except UnicodeError:
+            except UnicodeError as error:
+                # A block is decoded at a time, and this one may start with good lines.
+                good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                number += 1 + len(_LINE_END.findall(good.decode(self.encoding, "replace")))
                 raise InputError(
-                    f"{self.path} is not valid {self.encoding} after line {number:,}. "
-                    "Save it as UTF-8, or name its encoding with --encoding."
+                    f"Line {number:,} of {self.path} is not valid {self.encoding}. Save the file "
+                    "as UTF-8, or name its encoding, as in --encoding cp1251."
                 ) from None
 
     def whole(self) -> str:

@@ -1,4 +1,4 @@
-"""The small files that guide a fit: triplets, seed words and stop words."""
+"""The small files that guide or judge a fit: triplets, stop words, seed words and word pairs."""
 
 import json
 import re
@@ -10,7 +10,9 @@ from guided_topics.core.messages import InputError, quoted, warn
 from guided_topics.kernels.arrays import Longs
 
 from .decoding import TextFile
+from .delimited import read_delimited
 from .documents import Documents
+from .numbers import read_numbers
 from .plain_text import suffix_of
 from .reader import PathLike, open_table, require_file
 from .table import clean
@@ -105,6 +107,33 @@ def read_seed_words(path: PathLike, encoding: str | None = None) -> dict[str, li
     if not seeds:
         raise InputError(f"{path} holds no seed words.")
     return seeds
+
+
+def read_word_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
+    """Two words and people's score of their similarity a row, as in MEN. A header is optional."""
+    require_file(path := Path(path))
+    table = (
+        open_table(path) if is_workbook(path) else read_delimited(TextFile.of(path, encoding), ())
+    )
+    rows = [(0, table.columns), *table]
+    # With nothing but spaces between them, the three are one cell.
+    rows = [(number, cells if len(cells) > 1 else cells[0].split()) for number, cells in rows]
+    scores = read_numbers(["".join(cells[2:3]) for _, cells in rows], None, "the scores")
+
+    pairs = []
+    for (number, cells), score in zip(rows, scores, strict=True):
+        if score is not None and all(cells[:2]):
+            pairs.append((cells[0], cells[1], score))
+        elif number:
+            raise InputError(
+                f"There is {quoted(' '.join(cells))} in {table.place(number)}, "
+                "where two words and a score belong."
+            )
+        else:
+            warn(f"Took the row {quoted(' '.join(cells))} of {path} as its header.")
+    if not pairs:
+        raise InputError(f"{path} holds no pairs of words.")
+    return pairs
 
 
 def _lines(path: Path, encoding: str | None) -> list[tuple[int, str]]:

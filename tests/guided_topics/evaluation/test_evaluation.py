@@ -8,7 +8,7 @@ from gensim.models import CoherenceModel, LdaModel, LsiModel, Nmf
 from guided_topics import evaluation
 from guided_topics.core.messages import InputWarning
 from guided_topics.evaluation.predictions import scores_by_label
-from guided_topics.files.word_pairs import read_word_pairs
+from guided_topics.files.guidance import read_word_pairs
 from tests.tickets import tickets
 
 TEXTS = [row["text"].split(" the ") for row in tickets()]

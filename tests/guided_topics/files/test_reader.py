@@ -197,7 +197,7 @@ def test_a_sheet_reads_as_excel_shows_it(read):
 
 def test_another_script_needs_its_encoding(read):
     content = "text\nПривет, мир\n".encode("cp1251")
-    with pytest.raises(InputError, match=r"neither UTF-8 nor Windows-1252.*--encoding cp1251"):
+    with pytest.raises(InputError, match=r"Line 2 .* not valid utf-8.*--encoding cp1251"):
         read("ru.csv", content)
     assert read("ru.csv", content, encoding="cp1251")[1] == ["Привет, мир"]
     with pytest.raises(InputError, match="'klingon' is not an encoding"):
@@ -217,10 +217,11 @@ def test_a_mark_or_valid_utf_8_outranks_the_given_encoding(read, name):
 
 
 @pytest.mark.parametrize("block", [16, 2**20], ids=["after the sample", "in it"])
-def test_a_stray_byte_in_utf_8_is_refused_and_never_garbles_the_rest(read, monkeypatch, block):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_stray_byte_in_utf_8_is_refused_by_its_line(read, monkeypatch, block, line_end):
     monkeypatch.setattr(decoding, "_BLOCK", block)
-    with pytest.raises(InputError, match=r"mixed.csv is (neither UTF-8|not valid utf-8)"):
-        read("mixed.csv", CLEAN.encode() + b"9,caf\xe9,a\n")
+    with pytest.raises(InputError, match=r"Line 3,001 of .*mixed.txt is not valid utf-8"):
+        read("mixed.txt", f"café crème{line_end}".encode() * 3000 + b"caf\xe9")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
