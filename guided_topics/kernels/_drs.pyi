@@ -1,0 +1,57 @@
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats, Ids, Longs
+
+GROUP_WIDTH: int
+TOKEN_WEIGHT: int
+
+def softmax_rows(logits: Floats, mask: Floats, topics: Floats, start: int, stop: int) -> None: ...
+def step_logits(
+    counts: Floats,
+    mean: Floats,
+    mask: Floats,
+    precision: float,
+    pushes: Floats | None,
+    dampings: Floats | None,
+    steps: int,
+    logits: Floats,
+    topics: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def squared_deviations(
+    logits: Floats, mean: Floats, sums: Floats, start: int, stop: int
+) -> None: ...
+def pairs_at_least(values: np.ndarray, least: float, shown: np.ndarray) -> list[Any]: ...
+def triplet_gaps(
+    triplets: Ids, topics: Floats, points: Floats, gaps: Floats, start: int, stop: int
+) -> None: ...
+def triplet_pushes(
+    link_offsets: Longs,
+    link_partners: Ids,
+    link_triplets: Ids,
+    strengths: Floats,
+    topics: Floats,
+    logits: Floats,
+    euclidean: bool,
+    pushes: Floats,
+    dampings: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def infer_topics(
+    offsets: Longs,
+    words: Ids,
+    counts: Floats,
+    word_topics: Floats,
+    mean: Floats,
+    mask: Floats,
+    precision: float,
+    tolerance: float,
+    max_steps: int,
+    out: Floats,
+    start: int,
+    stop: int,
+) -> None: ...

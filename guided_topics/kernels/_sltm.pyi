@@ -1,0 +1,100 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
+
+GROUP_WIDTH: int
+TOKEN_WEIGHT: int
+
+def sweep_collapsed_block(
+    words: Ids,
+    documents: Ids,
+    weights: Weights,
+    start: int,
+    stop: int,
+    first_word: int,
+    counts: Longs,
+    prior: Floats,
+    mixtures: Floats,
+    inverse_totals: Floats,
+    assignments: Assignments,
+    num_columns: int,
+    least_prior: float,
+    key: int,
+    first_place: int,
+) -> None: ...
+def expect_topic_counts(
+    offsets: Longs,
+    words: Ids,
+    counts: Floats,
+    word_topics: Floats,
+    prior: Floats,
+    steps: int,
+    expected: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def siamese_steps(
+    documents: Ids,
+    words: Ids,
+    negatives: Ids,
+    frequencies: Floats,
+    target_offsets: Longs,
+    target_rows: Ids,
+    target_values: Floats,
+    real_valued: bool,
+    word_loss_weight: float,
+    document_rate: float,
+    word_rate: float,
+    label_rate: float,
+    batch_size: int,
+    num_topics: int,
+    document_topics: Floats,
+    word_topics: Floats,
+    totals: Doubles,
+    label_topics: Floats,
+) -> tuple[float, int]: ...
+def draw_negatives(
+    words: Ids,
+    word_offsets: Longs,
+    word_documents: Ids,
+    num_documents: int,
+    key: int,
+    negatives: Ids,
+    start: int,
+    stop: int,
+) -> None: ...
+def weigh_rows(
+    offsets: Longs, features: Ids, counts: Floats, feature_weights: Floats, weights: Floats
+) -> None: ...
+def project_rows(rows: Floats, label_weights: Floats, logits: Floats) -> None: ...
+def gather_gradients(
+    batch: Longs,
+    offsets: Longs,
+    features: Ids,
+    weights: Floats,
+    targets: Floats,
+    importance: Floats,
+    exclusive: bool,
+    dropout: float,
+    key: int,
+    embeddings: Floats,
+    label_weights: Floats,
+    bias: Floats,
+    embedding_gradients: Floats,
+    label_gradients: Floats,
+    bias_gradient: Floats,
+    touched: Ids,
+    is_touched: NDArray[np.uint8],
+    num_touched: int,
+) -> tuple[float, int]: ...
+def rmsprop_rows(
+    rows: Ids,
+    rate: float,
+    memory: float,
+    damping: float,
+    gradients: Floats,
+    mean_squares: Floats,
+    weights: Floats,
+) -> None: ...
+def find_keys(sorted_keys: NDArray[np.uint64], keys: NDArray[np.uint64], places: Longs) -> None: ...
