@@ -5,13 +5,12 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from ._drs import *  # noqa: F403
+from ._sltm import *  # noqa: F403
 from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int
-
-from ._drs import *  # noqa: F403
-from ._sltm import *  # noqa: F403
 
 def supports_avx2() -> bool: ...
 def pack_documents(

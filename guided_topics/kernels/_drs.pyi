@@ -4,9 +4,6 @@ import numpy as np
 
 from .arrays import Floats, Ids, Longs
 
-GROUP_WIDTH: int
-TOKEN_WEIGHT: int
-
 def softmax_rows(logits: Floats, mask: Floats, topics: Floats, start: int, stop: int) -> None: ...
 def step_logits(
     counts: Floats,

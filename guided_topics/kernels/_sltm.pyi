@@ -3,9 +3,6 @@ from numpy.typing import NDArray
 
 from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
-GROUP_WIDTH: int
-TOKEN_WEIGHT: int
-
 def sweep_collapsed_block(
     words: Ids,
     documents: Ids,

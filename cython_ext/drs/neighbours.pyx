@@ -1,0 +1,1 @@
+# Each document's nearest neighbours by the words that they share.
