@@ -30,6 +30,7 @@ class ComponentConfig:
     seed: Any = None
     workers: Any = None
     prefix: Any = "sltm"
+    threshold: Any = 0.5
 
     def __post_init__(self) -> None:
         self._settings(0)
@@ -52,7 +53,7 @@ class ComponentConfig:
         seed = training_seed if self.seed is None else self.seed
         return Settings(
             self.num_topics, self.task, self.method, self.word_loss_weight,
-            weights, seed, self.workers,
+            weights, seed, self.workers, self.threshold,
         )  # fmt: skip
 
     def stop_words_of(self, nlp: Language) -> set[str]:

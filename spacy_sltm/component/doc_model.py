@@ -33,6 +33,7 @@ class Predictions(NamedTuple):
     outputs: Doubles
     topics: Floats
     embeddings: Floats
+    novelty: Doubles
 
 
 def pose_problem(
@@ -84,9 +85,10 @@ class Trained:
         network, corpus = self.network, self.features.bags(tokens)
         with Runner(self.model.workers) as runner:
             return Predictions(
-                network.outputs(corpus, runner),
+                outputs := network.outputs(corpus, runner),
                 network.topics.infer(corpus, runner),
                 network.embed(corpus, runner),
+                network.novelty(corpus, outputs),
             )
 
     def explain(self, tokens: TokenKeys) -> Doubles:

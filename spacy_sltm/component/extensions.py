@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc
 
-from spacy_sltm.core.labels.scheme import LabelScheme
+from spacy_sltm.core.network import Network
 
 from .doc_model import Predictions
 
-_SUFFIXES = ("label", "value", "topics", "top_topics", "embedding")
+_SUFFIXES = ("label", "value", "topics", "top_topics", "embedding", "novelty")
 _TOP_TOPICS = 3
 
 
@@ -34,16 +34,14 @@ def checked_prefix(prefix: object) -> str:
     return prefix
 
 
-def annotate(
-    docs: Iterable[Doc], predictions: Predictions, scheme: LabelScheme, prefix: str
-) -> None:
+def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, prefix: str) -> None:
     # A process that was spawned has not run the component's __init__.
     register_extensions(prefix)
-    outputs, topics, embeddings = predictions
+    scheme, (outputs, topics, embeddings, novelties) = network.scheme, predictions
     is_number = scheme.task == "regression"
     labels = () if is_number else tuple(map(str, scheme.labels))
     # These are spaCy's keys in user_data. Going through `doc._` would double the time.
-    label_key, value_key, topics_key, top_key, embedding_key = (
+    label_key, value_key, topics_key, top_key, embedding_key, novelty_key = (
         ("._.", f"{prefix}_{suffix}", None, None) for suffix in _SUFFIXES
     )
     decision_key = value_key if is_number else label_key
@@ -53,11 +51,12 @@ def annotate(
     top_shares = np.take_along_axis(topics, top, axis=1)
     top_topics = zip(top.ravel().tolist(), top_shares.ravel().tolist(), strict=True)
     probabilities, num_top = iter(outputs.ravel().tolist()), top.shape[1]
-    for doc, decision, mixture, embedding in zip(
-        docs, scheme.decide(outputs), topics, embeddings, strict=True
+    for doc, decision, mixture, embedding, novelty in zip(
+        docs, network.decide(outputs), topics, embeddings, novelties.tolist(), strict=True
     ):
         doc.cats.update(zip(labels, probabilities, strict=False))
         values: Any = doc.user_data
         values[decision_key], values[top_key] = decision, list(islice(top_topics, num_top))
+        values[novelty_key] = novelty
         # Copies, so that one Doc does not keep its whole batch in memory.
         values[topics_key], values[embedding_key] = mixture.copy(), embedding.copy()

@@ -54,12 +54,13 @@ def make_sltm(
     seed: Any,
     workers: Any,
     prefix: Any,
+    threshold: Any = 0.5,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
     return SltmComponent(
         nlp, name, num_topics=num_topics, task=task, method=method,
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
-        stop_words=stop_words, seed=seed, workers=workers, prefix=prefix,
+        stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
     )  # fmt: skip
 
 
@@ -285,7 +286,7 @@ class SltmComponent(TrainablePipe):
         docs: The Docs to change.
         predictions: What `predict` returned for them.
         """
-        annotate(docs, predictions, self._fitted.network.scheme, self._config.prefix)
+        annotate(docs, predictions, self._fitted.network, self._config.prefix)
 
     def explain(self, doc: Doc) -> Doubles:
         """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it.

@@ -9,7 +9,7 @@ import numpy as np
 
 from guided_topics.core.checks import require_memory
 from guided_topics.core.corpus import PackedCorpus, concatenate, pack_corpus
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Longs, padded
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held, Site
@@ -19,7 +19,8 @@ from .labels.guidance import Guidance
 from .labels.scheme import LabelScheme, Targets
 from .network import Network
 from .pooling import Labelled, keep_words
-from .prediction.predictor import Predictor
+from .prediction.predictor import Predictor, activate
+from .prediction.thresholds import best_thresholds
 from .prediction.tuning import TUNING_SCHEDULES, Course, Deck, tune
 from .sampling import deal, draw_sample, hold_out
 from .settings import Settings
@@ -77,11 +78,19 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
     dev = dev and site.run(Predictor.weigh_labelled, start, dev)
     tuned = tune(site, site.run(Course, start, scheme, schedule, seed), decks(seen), dev)
     predictor = tuned.predictor
+    if settings.threshold != "auto":
+        predictor.thresholds = float(settings.threshold)
+    elif dev and scheme.task != "regression" and not scheme.exclusive:
+        held = site.fetch(dev)
+        logits = predictor.sharpness * predictor.raw_logits(held.corpus, Runner(1))
+        predictor.thresholds = best_thresholds(activate(logits, False), held.targets)
+    thresholds = predictor.thresholds
     if len(held_out):
         # The held-out labels have done their job, and are too valuable to waste.
         start = site.share(replace(network.predictor, sharpness=predictor.sharpness))
         course = site.run(Course, start, scheme, replace(schedule, epochs=tuned.epoch), seed)
         predictor = tune(site, course, decks(targets), None).predictor
+    predictor.thresholds = thresholds
     losses = network.losses | {"predictions": tuned.losses}
     return replace(network, predictor=predictor, losses=losses)
 

@@ -56,6 +56,9 @@ class SltmModel:
         The paper's α: the share of the words, against the labels, in the Siamese loss.
     class_weight
         "balanced", or a mapping from labels to weights.
+    threshold
+        The probability from which a label is given under "multilabel", or "auto" to tune one for
+        each label on held-out documents.
     stop_words
         Words or ids to leave out of the topics. They still count in predictions.
     dev
@@ -84,6 +87,7 @@ class SltmModel:
         method: str = "auto",
         word_loss_weight: float = 0.5,
         class_weight: ClassWeight = None,
+        threshold: float | str = 0.5,
         stop_words: Iterable[str | int] = (),
         dev: tuple[Corpus, Iterable[Any]] | None = None,
         random_state: int = 0,
@@ -94,7 +98,9 @@ class SltmModel:
         distributed: bool = False,
     ) -> None:
         seed = whole_number("random_state", random_state, 0)
-        settings = Settings(num_topics, task, method, word_loss_weight, class_weight, seed, workers)
+        settings = Settings(
+            num_topics, task, method, word_loss_weight, class_weight, seed, workers, threshold
+        )
         annotations = listed("labels", labels)
         words = None if id2word is None else words_of(id2word)
         folder = None if checkpoint is None else check_folder(checkpoint)
@@ -136,6 +142,11 @@ class SltmModel:
     def labels(self) -> tuple[Label, ...]:
         """The labels, in the order of `predict_proba`'s columns and `label_topics`' rows."""
         return self._network.scheme.labels
+
+    @property
+    def thresholds(self) -> Doubles:
+        """The probability from which each label is given under "multilabel"."""
+        return np.full(len(self.labels), self._network.predictor.thresholds)
 
     @property
     def history(self) -> list[dict[str, Any]]:
@@ -180,7 +191,7 @@ class SltmModel:
         if is_bag(corpus):
             return annotate(corpus, SltmModel.predict, self)
         scheme = self._network.scheme
-        decisions = scheme.decide(self._outputs(corpus))
+        decisions = self._network.decide(self._outputs(corpus))
         if scheme.task == "multilabel":
             return decisions
         kinds = set(map(type, decisions))
@@ -199,6 +210,19 @@ class SltmModel:
         if is_bag(corpus):
             return annotate(corpus, SltmModel.predict_proba, self)
         return self._outputs(corpus)
+
+    def novelty(self, corpus: Corpus) -> Doubles:
+        """For each document a number from 0 to 1, higher if it is unlike all the labelled ones.
+
+        Parameters
+        ----------
+        corpus
+            Documents in any form that the constructor takes.
+        """
+        if is_bag(corpus):
+            return annotate(corpus, SltmModel.novelty, self)
+        packed = pack_corpus(corpus)
+        return self._network.novelty(packed, self._outputs(packed))
 
     def _outputs(self, corpus: Corpus) -> Doubles:
         with Runner(self.workers) as runner:

@@ -1,6 +1,9 @@
 """Everything that a fit learns, over ids and arrays alone."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
@@ -26,6 +29,13 @@ class Network:
     def outputs(self, corpus: PackedCorpus, runner: Runner) -> Doubles:
         """Each label's probability, or the scaled number."""
         return activate(self.predictor.logits(corpus, runner), self.scheme.exclusive)
+
+    def decide(self, outputs: Doubles) -> list[Any]:
+        return self.scheme.decide(outputs, self.predictor.thresholds)
+
+    def novelty(self, corpus: PackedCorpus, outputs: Doubles) -> Doubles:
+        known = keep_words(corpus, self.predictor.pooling.is_known).lengths()
+        return 1 - outputs.max(axis=1) * known / np.maximum(corpus.lengths(), 1e-9)
 
     def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
         """Pool the topic stage's word embeddings, which tuning leaves alone."""

@@ -22,6 +22,7 @@ class Settings:
     class_weight: ClassWeight = None
     seed: int = 0
     workers: int | None = None
+    threshold: float | str = 0.5
 
     def __post_init__(self) -> None:
         if self.num_topics is not None:
@@ -32,6 +33,10 @@ class Settings:
         one_of("method", self.method, METHODS)
         self.word_loss_weight = number("word_loss_weight", self.word_loss_weight, 0, 1)
         self.seed = whole_number("seed", self.seed, 0)
+        if isinstance(self.threshold, str):
+            one_of("threshold, if it is not a number,", self.threshold, ["auto"])
+        else:
+            self.threshold = number("threshold", self.threshold, 0, 1)
         self._check_class_weight()
 
     def _check_class_weight(self) -> None:

@@ -23,7 +23,7 @@ from .prediction.predictor import Predictor
 from .settings import METHODS, TASKS
 from .topics.distributions import Topics
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "sltm.npz"
 
 _HEADER = "model.json"
@@ -44,9 +44,9 @@ class Archive:
     def from_bytes(cls, data: bytes) -> Self:
         arrays = read_arrays(data)
         header = json.loads(arrays.pop(_HEADER))
-        if (version := header["format_version"]) != FORMAT_VERSION:
+        if (version := header["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"it has format {version!r}, and this release reads format {FORMAT_VERSION}, "
+                f"it has format {version!r}, and this release reads up to {FORMAT_VERSION}, "
                 "so upgrade guided-topics"
             )
         return cls(header, arrays)
@@ -85,6 +85,7 @@ def store_network(network: Network) -> Archive:
         "method": network.method,
         "scheme": asdict(network.scheme),
         "sharpness": predictor.sharpness,
+        "thresholds": np.broadcast_to(predictor.thresholds, len(network.scheme.labels)).tolist(),
         "is_tfidf": predictor.pooling.is_tfidf,
     }
     arrays = {
@@ -128,6 +129,10 @@ def restore_network(archive: Archive) -> Network:
         padded_table(floats("label_weights", num_labels, num_topics)),
         padded_table(floats("bias", num_labels)[None]),
         number("sharpness", header["sharpness"], 0, _LARGEST_WEIGHT),
+        np.reshape(
+            [number("a threshold", t, 0, 1) for t in header.get("thresholds", [0.5] * num_labels)],
+            num_labels,
+        ),
     )
     return Network(one_of("method", header["method"], METHODS), scheme, topics, predictor)
 

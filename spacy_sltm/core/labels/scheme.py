@@ -173,7 +173,7 @@ class LabelScheme:
         low, high = self.span
         return low + (scaled.astype(np.float64) - _LOW) / (_HIGH - _LOW) * (high - low)
 
-    def decide(self, outputs: np.ndarray) -> list[Any]:
+    def decide(self, outputs: np.ndarray, thresholds: Doubles | float) -> list[Any]:
         """Each document's label, list of labels or number, from the output layer's values."""
         if self.task == "regression":
             return self.in_own_units(outputs[:, 0]).tolist()
@@ -181,7 +181,7 @@ class LabelScheme:
             return [self.labels[column] for column in outputs.argmax(axis=1).tolist()]
         chosen = [
             [label for label, present in zip(self.labels, row, strict=True) if present]
-            for row in (outputs >= 0.5).tolist()
+            for row in (outputs >= thresholds).tolist()
         ]
         return chosen if self.task == "multilabel" else [next(iter(c), None) for c in chosen]
 

@@ -1,6 +1,6 @@
 """The prediction stage (Equation 10): a linear layer on a document's pooled embeddings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Predictor:
     """One padded row."""
     sharpness: float = 1.0
     """The factor on the logits that calibrates the probabilities: 1 over the temperature."""
+    thresholds: Doubles | float = 0.5
+    """The probability from which each label is given, unless the labels are exclusive."""
 
     @property
     def parameters(self) -> tuple[Floats, Floats, Floats]:
@@ -66,7 +68,7 @@ class Predictor:
 
     def copy(self) -> "Predictor":
         embeddings, label_weights, bias = map(padded_table, self.parameters)
-        return Predictor(self.pooling, embeddings, label_weights, bias, self.sharpness)
+        return replace(self, embeddings=embeddings, label_weights=label_weights, bias=bias)
 
     def approach(self, other: "Predictor", part: float) -> None:
         """Move the weights `part` of the way to those of `other`."""

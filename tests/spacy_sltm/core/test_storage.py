@@ -120,8 +120,8 @@ def test_a_failed_save_leaves_the_earlier_file(fitted, toy, tmp_path, monkeypatc
 def test_a_newer_format_asks_for_an_upgrade(toy):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("model.json", json.dumps({"format_version": 2}))
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        archive.writestr("model.json", json.dumps({"format_version": 3}))
+    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
         toy.pipeline()[1].from_bytes(buffer.getvalue())
 
 
