@@ -3,13 +3,14 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
-from guided_topics.core.messages import InputError, counted, quoted, warn
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 
 from .dates import read_dates
 from .limits import MAX_NUMBER
@@ -20,6 +21,8 @@ Value = float | datetime
 # Only among numbers and dates. As a label or an id, "NA" means what it says.
 _NO_VALUE = re.compile(r"n/?a|nan|nat|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 _SERIAL_DATES = range(36_526, 51_136)  # the years 2000 to 2039
+_YES = ("1", "1.0", "1,0", "x", "yes", "y", "true", "checked", "✓", "✔")
+_NO = ("0", "0.0", "0,0", "no", "n", "false", "unchecked")
 
 
 @dataclass(frozen=True)
@@ -57,30 +60,42 @@ class Column:
         separator = next((s for s in ";|" if any(s in cell for cell in self.cells)), ",")
 
         def split(cell: str) -> list[str]:
-            parts = cell.split(separator) if (listed := _json_list(cell)) is None else listed
+            parts = cell.split(separator) if (items := _json_list(cell)) is None else items
             return list(dict.fromkeys(filter(None, (" ".join(clean(p).split()) for p in parts))))
 
         lists = list(map(split, self.cells))
         self._check_spellings(lists)
         return [labels if cell else None for cell, labels in zip(self.cells, lists, strict=True)]
 
+    def ticks(self) -> list[bool | None]:
+        """Whether each row has the label that heads the column, or None where it does not say."""
+        # Survey tools tick an answer by repeating it.
+        known = dict.fromkeys([key(self.name), *_YES], True) | dict.fromkeys(_NO, False)
+        ticks = {cell: known.get(key(cell)) for cell in dict.fromkeys(self.cells)}
+        unknown = {c for c, tick in ticks.items() if tick is None and c}
+        if bad := {cell for cell in unknown if not _NO_VALUE.fullmatch(cell)}:
+            raise InputError(
+                f"{self._faults(bad)} not 1 or 0, x or blank, yes or no, or TRUE or FALSE. "
+                "Correct that, or check the first and last names after --label-columns."
+            )
+        return [ticks[cell] for cell in self.cells]
+
     def values(self, decimal: str | None, dates: str | None) -> list[Value | None]:
         """Numbers or dates, whichever the column holds."""
         parsed = self.parsed(decimal, dates)
-        for cell, value in parsed.items():
-            if value is None:
-                kind = {float: "a number", datetime: "a date"}
-                like = next((kind[type(v)] for v in parsed.values() if v is not None), None)
-                raise InputError(
-                    f"In {self}, {quoted(cell)} in {self.place(self.cells.index(cell))} is not "
-                    f"{like + ' like the others' if like else 'a number or a date'}. "
-                    "Correct it, or leave the cell empty."
-                )
-            if isinstance(value, float) and abs(value) > MAX_NUMBER:
-                raise InputError(
-                    f"In {self}, {quoted(cell)} in {self.place(self.cells.index(cell))} is beyond "
-                    f"±{MAX_NUMBER:g}. If it stands for a missing value, leave the cell empty."
-                )
+        if bad := {cell for cell, value in parsed.items() if value is None}:
+            kind = {float: "a number", datetime: "a date"}
+            like = next((kind[type(v)] for v in parsed.values() if v is not None), None)
+            raise InputError(
+                f"{self._faults(bad)} not "
+                f"{like + ' like the others' if like else 'a number or a date'}. "
+                "Correct each such cell, or leave it empty."
+            )
+        if bad := {c for c, v in parsed.items() if isinstance(v, float) and abs(v) > MAX_NUMBER}:
+            raise InputError(
+                f"{self._faults(bad)} beyond ±{MAX_NUMBER:g}. "
+                "If that stands for a missing value, leave the cell empty."
+            )
         if marked := [row for row, cell in enumerate(self.cells) if cell and cell not in parsed]:
             warn(
                 f"In {self}, took {counted(len(marked), 'cell')} as empty, such as "
@@ -102,6 +117,14 @@ class Column:
             values = as_dates if as_dates.count(None) < values.count(None) else values
         return dict(zip(cells, values, strict=True))
 
+    def _faults(self, bad: Collection[str]) -> str:
+        """The start of a sentence about all cells that hold one of `bad`."""
+        rows = [row for row, cell in enumerate(self.cells) if cell in bad]
+        first = ", ".join(f"{quoted(self.cells[row])} in {self.place(row)}" for row in rows[:3])
+        if len(rows) == 1:
+            return f"In {self}, {first} is"
+        return f"In {self}, {len(rows):,} cells ({first}{', …' * (len(rows) > 3)}) are"
+
     def _check_spellings(self, lists: list[list[str]]) -> None:
         firsts: dict[str, tuple[str, int]] = {}
         for row, labels in enumerate(lists):
@@ -121,6 +144,31 @@ class Column:
                     "read as two labels. If they are one, spell them alike."
                 )
                 break
+
+
+def ticked_labels(columns: Sequence[Column]) -> list[list[str] | None]:
+    """The columns that each row ticks. A row that is blank throughout has not been coded."""
+    names = [" ".join(column.name.split()) for column in columns]
+    labels = [
+        None if set(ticks) == {None} else list(compress(names, ticks))
+        for ticks in zip(*(column.ticks() for column in columns), strict=True)
+    ]
+    if blank := labels.count(None):
+        warn(
+            f"Took {counted(blank, 'row')} with every label column blank as not yet labelled, "
+            f"such as {columns[0].place(labels.index(None))}. If no label applies to a row, put 0 "
+            "in one of its label columns."
+        )
+    if bare := labels.count([]):
+        warn(
+            f"Took {counted(bare, 'row')} with only 0, no or FALSE in the label columns to have "
+            f"none of the labels, such as {columns[0].place(labels.index([]))}. If nobody has "
+            "labelled a row, leave all its label columns blank."
+        )
+    used = set().union(*filter(None, labels))
+    if used and (unused := [name for name in names if name not in used]):
+        warn(f"Left out {counted(len(unused), 'label')} that no row has: {listed(unused, 5)}.")
+    return labels
 
 
 def _json_list(cell: str) -> list[str] | None:

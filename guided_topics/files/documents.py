@@ -1,7 +1,7 @@
 """A person's documents: the cells of their table, and what the chosen columns mean."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +12,7 @@ from guided_topics.core.checks import one_of, require_memory
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 from guided_topics.core.terminal import progress_bar
 
-from .columns import Column, Value
+from .columns import Column, Value, ticked_labels
 from .reader import PathLike, open_table
 from .table import Table, distinct_names, key
 
@@ -29,23 +29,42 @@ class Reading:
     id_column: str | None = None
     label_column: str | None = None
     value_column: str | None = None
-    by: str | None = None
+    by: str | Sequence[str] | None = None
+    """A column, or several."""
     multilabel: bool = False
     encoding: str | None = None
     decimal: str | None = None
     dates: str | None = None
+    label_columns: tuple[str, str] | None = None
+    """The first and the last of a run of columns, each of which ticks one label."""
 
     def __post_init__(self) -> None:
+        by = self.by_columns
+        object.__setattr__(self, "by", by if len(by) > 1 else next(iter(by), None))
+        object.__setattr__(self, "label_columns", tuple(self.label_columns or ()) or None)
+        if self.label_columns and len(self.label_columns) != 2:
+            raise ValueError("--label-columns takes two names: the first column and the last.")
+        if self.label_columns and (self.label_column or self.value_column):
+            other = "--label-column" if self.label_column else "--value-column"
+            raise ValueError(f"Pass --label-columns or {other}, not both.")
         if self.label_column and self.value_column:
             raise ValueError("Pass --label-column or --value-column, not both.")
-        if self.multilabel and not self.label_column:
+        if self.multilabel and not (self.label_column or self.label_columns):
             raise ValueError("--multilabel needs --label-column.")
         one_of("--decimal", self.decimal or "point", ("point", "comma"))
         one_of("--dates", self.dates or "day-first", ("day-first", "month-first"))
 
     @property
     def target_column(self) -> str | None:
-        return self.label_column or self.value_column
+        """What is to be learned, as a message would name it."""
+        return (
+            self.label_column or self.value_column or " … ".join(self.label_columns or ()) or None
+        )
+
+    @property
+    def by_columns(self) -> tuple[str, ...]:
+        names = [self.by] if isinstance(self.by, str) else self.by or ()
+        return tuple(dict.fromkeys(filter(None, names)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +79,9 @@ class Documents:
     """A label each, or a list of labels each if ``reading.multilabel``."""
     values: list[Value | None] | None = None
     groups: list[Any] | None = None
-    """The labels, numbers or dates of the column ``reading.by``."""
+    """The labels, numbers or dates of the first column of ``reading.by``."""
+    more_groups: list[list[Any]] | None = None
+    """Those of its other columns."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -79,6 +100,12 @@ class Documents:
             return self.columns[self.reading.id_column]
         return [str(row + 1) for row in range(len(self))]
 
+    @property
+    def groupings(self) -> dict[str, list[Any]]:
+        """Each column of ``reading.by``, with its labels, numbers or dates."""
+        lists = [self.groups, *(self.more_groups or ())] if self.groups else []
+        return dict(zip(self.reading.by_columns, lists, strict=False))
+
     def rows(self) -> Iterator[tuple[str, ...]]:
         return zip(*self.columns.values(), strict=True)
 
@@ -90,17 +117,21 @@ class Documents:
             "reading": vars(self.reading),
             "columns": self.columns,
             **{name: plain(getattr(self, name)) for name in ("labels", "values", "groups")},
+            "more_groups": [plain(items) for items in self.more_groups or ()],
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        labels, values, groups = (
-            saved[name]
-            and [datetime.fromisoformat(i["date"]) if type(i) is dict else i for i in saved[name]]
-            for name in ("labels", "values", "groups")
-        )
-        documents = cls(saved["columns"], Reading(**saved["reading"]), labels, values, groups)
-        lists = [*documents.columns.values(), *filter(None, [labels, values, groups])]
+        def dated(items: Any) -> Any:
+            return items and [
+                datetime.fromisoformat(i["date"]) if type(i) is dict else i for i in items
+            ]
+
+        labels, values, groups = (dated(saved[name]) for name in ("labels", "values", "groups"))
+        more = list(map(dated, saved.get("more_groups") or ()))
+        reading = Reading(**saved["reading"])
+        documents = cls(saved["columns"], reading, labels, values, groups, more or None)
+        lists = [*documents.columns.values(), *filter(None, [labels, values, groups]), *more]
         if any(len(items) != len(documents.ids) for items in lists):
             raise ValueError("its columns differ in length")
         return documents
@@ -110,10 +141,13 @@ def read_documents(path: PathLike, reading: Reading, progress: bool | None = Non
     """Read a whole file, refusing at once whatever is ambiguous in the chosen columns."""
     chosen = {
         role: name
-        for role in ("id_column", "label_column", "value_column", "by")
+        for role in ("id_column", "label_column", "value_column")
         if (name := getattr(reading, role))
     }
-    table = open_table(path, [reading.text_column or "text", *chosen.values()], reading.encoding)
+    expected = [*chosen.values(), *reading.by_columns, *(reading.label_columns or ())]
+    table = open_table(path, [reading.text_column or "text", *expected], reading.encoding)
+    by = list(dict.fromkeys(map(table.require, reading.by_columns)))
+    ends = sorted(map(table.require, reading.label_columns or ()))
     places = {role: table.require(name) for role, name in chosen.items()}
     places["text_column"] = find_text_column(table, reading.text_column)
     numbers, cells = _load(table, progress)
@@ -132,20 +166,23 @@ def read_documents(path: PathLike, reading: Reading, progress: bool | None = Non
             warn(f"{error} Until then, documents go by their row numbers.")
 
     labels: list[Any] | None = None
-    values = groups = None
+    values = None
     if reading.label_column:
         labelled = column(places["label_column"])
         reading = replace(reading, multilabel=reading.multilabel or labelled.has_lists())
         labels = labelled.label_lists() if reading.multilabel else labelled.labels()
     if reading.value_column:
         values = column(places["value_column"]).values(reading.decimal, reading.dates)
-    if reading.by:
-        groups = _groups(column(places["by"]), reading)
+    if ends:
+        labels = ticked_labels([column(at) for at in range(ends[0], ends[1] + 1)])
+        reading = replace(reading, multilabel=True, label_columns=(names[ends[0]], names[ends[1]]))
+    groups = [_groups(column(at), reading) for at in by]
     if any(key(items[-1]).rstrip(":") in _TOTALS for items in cells[:2]):
         warn(f"Read {table.place(numbers[-1])} as a document. If it holds totals, remove it.")
     found: dict[str, Any] = {role: names[at] for role, at in places.items()}
     columns = dict(zip(names, cells, strict=True))
-    return Documents(columns, replace(reading, **found), labels, values, groups)
+    reading = replace(reading, by=[names[at] for at in by], **found)
+    return Documents(columns, reading, labels, values, next(iter(groups), None), groups[1:] or None)
 
 
 def with_subfolder_labels(documents: Documents, path: PathLike) -> Documents:

@@ -116,3 +116,32 @@ def test_a_doubtful_list_of_stop_words_gets_a_warning(saved):
 def test_seed_words_in_bad_json_name_the_line(saved):
     with pytest.raises(InputError, match="Line 2 "):
         read_seed_words(saved('{\n// billing\n"a": ["b"]}', "seeds.json"))
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("x", "0"), ("Yes", "no"), ("TRUE", "FALSE"), ("1.0", "0.0")]
+)
+def test_a_run_of_columns_ticks_labels(saved, yes, no):
+    rows = ["text,Late,Rude,Cold,n", "a,Y,N,N,5", "b,Y,Y,,6", "c,N,,,7", "d,,,,8", "e,,Rude,,9"]
+    content = "\n".join(rows).replace(",Y", f",{yes}").replace(",N", f",{no}")
+    with pytest.warns(InputWarning) as said:
+        documents = read_documents(saved(content), Reading(label_columns=("late", "cold")))
+    assert documents.labels == [["Late"], ["Late", "Rude"], [], None, ["Rude"]]
+    assert documents.reading.multilabel
+    assert documents.reading.target_column == "Late … Cold"
+    blank, bare, unused = (str(warning.message) for warning in said)
+    assert "not yet labelled, such as line 5" in blank
+    assert "none of the labels, such as line 4" in bare
+    assert "'Cold'" in unused
+    assert Documents.from_json(json.loads(json.dumps(documents.to_json()))) == documents
+    with pytest.raises(InputError, match=r"'n', 5 cells \('5' in line 2.*--label-columns"):
+        read_documents(saved(content), Reading(label_columns=("late", "n")))
+
+
+def test_documents_are_grouped_by_several_columns(saved):
+    documents = read_documents(saved(TABLE), Reading(by=["team", "opened", "TEAM"]))
+    assert documents.groups == ["NA", None, "b"]
+    dates = [datetime(2024, 1, 31), datetime(2024, 2, 1), None]
+    assert documents.groupings == {"Team": documents.groups, "Opened": dates}
+    assert Documents.from_json(json.loads(json.dumps(documents.to_json()))) == documents
+    assert read_documents(saved(TABLE), Reading(by=["team"])).reading.by == "Team"
