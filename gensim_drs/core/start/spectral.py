@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
 
 from gensim_drs.core.seeds import claims
+from guided_topics.core import start
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.evidence import closeness, word_evidence
 from guided_topics.core.products import SparseProducts
+from guided_topics.core.start import closeness, word_evidence
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, unit_rows
 
@@ -22,7 +22,6 @@ from .triplet_pairs import Pairs
 
 # Rare words say more of what a text is about than their idf allows.
 _RARITY_POWER = 1.5
-_POWER_STEPS = 4
 _BAYES_ROUNDS = 6
 _BAYES_SMOOTHING = 0.05
 # In log odds, for one standard deviation of closeness to the clusters' centres.
@@ -67,10 +66,12 @@ def spectral_memberships(
     dimensions = min(max(3 * num_topics, 64), 160)
 
     with single_threaded_libraries(), Runner(workers) as runner:
-        tfidf = SparseProducts.of(_tfidf(corpus), runner)
-        points = _centred(_principal_points(tfidf, dimensions, random))
+        tfidf = SparseProducts.of(start.tfidf(corpus, _RARITY_POWER).matrix(), runner)
+        points = start.centred(start.principal_points(tfidf, dimensions, random))
         if embeddings is not None:
-            embeddings = _principal_points(embeddings - embeddings.mean(axis=0), dimensions, random)
+            embeddings = start.principal_points(
+                embeddings - embeddings.mean(axis=0), dimensions, random
+            )
             points = unit_rows(np.hstack([points, embeddings]))
 
         guided, sums = _cluster(points, num_topics, pairs, random, runner)
@@ -79,36 +80,6 @@ def spectral_memberships(
 
         memberships = _softmax(guided @ unit_rows(sums).T * float(4 + 2 * np.log(num_topics)))
         return _naive_bayes(tfidf, points, memberships, pairs, embeddings, claimed)
-
-
-def _tfidf(corpus: PackedCorpus) -> csr_array:
-    frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
-    idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
-    values = np.log1p(corpus.counts)
-    values *= (idf**_RARITY_POWER)[corpus.words]
-    lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
-    values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
-    return corpus.matrix(values)
-
-
-def _principal_points(matrix: Any, dimensions: int, random: np.random.Generator) -> Floats:
-    """Rows in the leading singular directions, found by subspace iteration."""
-    shape = (matrix.shape[0], min(dimensions, *matrix.shape))
-    basis = random.standard_normal(shape, np.float32)
-    for _ in range(_POWER_STEPS):
-        image = matrix @ (matrix.T @ basis)
-        powers, axes = np.linalg.eigh((image.T @ image).astype(np.float64))
-        # Directions that rounding alone made stay small.
-        powers = np.maximum(powers, 1e-6 * powers[-1] + 1e-30)
-        basis = image @ (axes / np.sqrt(powers)).astype(np.float32)
-    return unit_rows(basis * powers**0.25)  # `powers` are the singular values to the fourth
-
-
-def _centred(points: Floats) -> Floats:
-    """What all documents share says nothing of their clusters. Empty ones stay at the origin."""
-    is_filled = points.any(axis=1, keepdims=True)
-    mean = points.sum(axis=0) / max(int(is_filled.sum()), 1)
-    return unit_rows(points - is_filled * mean, least=1e-3)
 
 
 def _cluster(

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.evidence import closeness, standardised, word_evidence
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.randomness import generator_for
+from guided_topics.core.start import closeness, standardised, word_evidence
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
 from spacy_sltm.core.pooling import Pooling

@@ -1,8 +1,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from guided_topics.core.evidence import word_evidence
 from guided_topics.core.products import SparseProducts
+from guided_topics.core.start import word_evidence
 from guided_topics.core.threads import Runner
 
 
