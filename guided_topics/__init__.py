@@ -1,11 +1,24 @@
 """What the gensim and spaCy plugins both stand on.
 
 spaCy imports this package in every process that makes a pipeline, so nothing here may import
-gensim, scikit-learn or a plotting library when it loads.
+gensim, scikit-learn, onnxruntime or a plotting library when it loads.
 """
+
+from typing import TYPE_CHECKING, Any
 
 from .core.moved import redirect_moved_modules
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from .text.encoder import Encoder
+
+__all__ = ["Encoder"]
 
 redirect_moved_modules(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Encoder":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .text.encoder import Encoder
+
+    return Encoder
