@@ -1,27 +1,39 @@
-"""A drop-in for gensim's LdaModel that can learn from "a is more like b than like c"."""
+"""A drop-in for gensim's LdaModel that can learn from "a is more like b than like c".
+
+Names load on first use, so that the command's help need not wait for gensim.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from guided_topics.core.moved import redirect_moved_modules
 
-from .core.settings import PAPER_SETTINGS
-from .folder.drs_folder import open_folder
-from .folder.evaluate import evaluate_folder
-from .folder.from_file import fit_file
-from .lda.model import DrsLdaModel
-from .lda.state import DrsState
-from .triplets import (
-    triplets_from_embeddings,
-    triplets_from_labels,
-    triplets_from_links,
-    triplets_from_rankings,
-    triplets_from_ratings,
-    triplets_from_values,
-)
-from .triplets.suggest import suggest_triplets
+if TYPE_CHECKING:
+    from .core.settings import PAPER_SETTINGS
+    from .folder.drs_folder import open_folder
+    from .folder.evaluate import evaluate_folder
+    from .folder.from_file import fit_file
+    from .lda.coherence import CoherenceModel
+    from .lda.model import DrsLdaModel
+    from .lda.multicore import LdaMulticore
+    from .lda.state import DrsState
+    from .triplets import (
+        triplets_from_embeddings,
+        triplets_from_labels,
+        triplets_from_links,
+        triplets_from_rankings,
+        triplets_from_ratings,
+        triplets_from_values,
+    )
+    from .triplets.suggest import suggest_triplets
 
 __all__ = [
     "PAPER_SETTINGS",
+    "CoherenceModel",
     "DrsLdaModel",
     "DrsState",
+    "LdaMulticore",
     "evaluate_folder",
     "fit_file",
     "open_folder",
@@ -33,5 +45,29 @@ __all__ = [
     "triplets_from_ratings",
     "triplets_from_values",
 ]
+_HOMES = {
+    "PAPER_SETTINGS": ".core.settings",
+    "CoherenceModel": ".lda.coherence",
+    "DrsLdaModel": ".lda.model",
+    "DrsState": ".lda.state",
+    "LdaMulticore": ".lda.multicore",
+    "evaluate_folder": ".folder.evaluate",
+    "fit_file": ".folder.from_file",
+    "open_folder": ".folder.drs_folder",
+    "suggest_triplets": ".triplets.suggest",
+} | {name: ".triplets" for name in __all__ if name.startswith("triplets_from_")}
 
 redirect_moved_modules(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+        return globals()[name]
+    if name.isidentifier() and not name.startswith("_") and find_spec(f".{name}", __name__):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,4 +1,4 @@
-# Python's (word id, count) pairs to flat arrays. This is the one kernel that holds the GIL.
+# Python's (word id, count) pairs to flat arrays. This kernel holds the GIL.
 
 from cpython cimport PyErr_CheckSignals, array
 

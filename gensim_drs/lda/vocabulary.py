@@ -27,12 +27,12 @@ def vocabulary_size(id2word: Any) -> int:
     return int(max(ids)) + 1
 
 
-def word_ids(id2word: Any, num_terms: int) -> Mapping[Any, int]:
+def word_ids(id2word: Any, num_terms: int | None = None) -> Mapping[Any, int]:
     if hasattr(id2word, "token2id"):
         return id2word.token2id
     if isinstance(id2word, Mapping):
         return {word: word_id for word_id, word in id2word.items()}
-    return {id2word[word_id]: word_id for word_id in range(num_terms)}
+    return {id2word[word_id]: word_id for word_id in range(num_terms or len(id2word))}
 
 
 def find_word(word: int | str, id2word: Any, num_terms: int) -> int:

@@ -3,6 +3,7 @@
 Models are compared by their words' text, so they need not share a dictionary.
 """
 
+from .pairs import PairCounts
 from .predictions import label_scores, value_scores
 from .summary import Evaluation
 from .sweep import Sweep, sweep_topics
@@ -21,4 +22,4 @@ __all__ = [
 ]
 
 # Pickles then name only this path, and files can move.
-Evaluation.__module__ = Sweep.__module__ = __name__
+Evaluation.__module__ = PairCounts.__module__ = Sweep.__module__ = __name__

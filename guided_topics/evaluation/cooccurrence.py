@@ -1,12 +1,15 @@
-"""Measures of topic quality."""
+"""Measures of topic quality, for word ids and a corpus of bags."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.kernels.arrays import Doubles, Longs
+
+from .measures import segment_scores
+from .pairs import PairCounts
 
 
 def top_words(topics: np.ndarray, count: int = 10) -> Longs:
@@ -25,31 +28,16 @@ def npmi(words: Longs, corpus: Any) -> float:
 
 
 def npmi_by_topic(words: Iterable[Longs], corpus: Any) -> Doubles:
-    """Mean normalised pointwise mutual information over the pairs of each topic's top words.
-
-    Words meet when they share a document of `corpus`. A pair that never does scores -1,
-    and a pair that is in every document scores 1.
-    """
-    scores = []
-    for joint, by_chance in _pair_shares(words, corpus):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            score = np.log(joint / by_chance) / -np.log(joint)
-        scores.append(np.select([joint == 0, joint == 1], [-1, 1], score).mean())
-    return np.array(scores)
+    """Mean normalised pointwise mutual information over the pairs of each topic's top words."""
+    return _by_topic("npmi", list(words), corpus)
 
 
 def pmi_by_topic(words: Iterable[Longs], corpus: Any) -> Doubles:
-    """DRS, Equation 13. As in gensim, a pair that never meets does so with probability 1e-12."""
-    shares = _pair_shares(words, corpus)
-    return np.array([np.log((joint + 1e-12) / by_chance).mean() for joint, by_chance in shares])
+    """DRS, Equation 13."""
+    return _by_topic("pmi", list(words), corpus)
 
 
-def _pair_shares(words: Iterable[Longs], corpus: Any) -> Iterator[tuple[Doubles, Doubles]]:
-    """For each topic, the share of documents that has each pair, and the share by chance."""
-    packed = pack_corpus(corpus)
-    presence = packed.matrix(np.ones(len(packed.words))).tocsc()
-    for topic in words:
-        presence.resize(len(packed), max(presence.shape[1], topic.max() + 1))
-        together = (presence[:, topic].T @ presence[:, topic]).toarray() / len(packed)
-        first, second = np.triu_indices(len(topic), 1)
-        yield together[first, second], together.diagonal()[first] * together.diagonal()[second]
+def _by_topic(measure: str, topics: list[Longs], corpus: Any) -> Doubles:
+    bags = pack_corpus(corpus) if hasattr(corpus, "tocsr") else corpus
+    counts = PairCounts(topics, bags, are_bags=True)
+    return np.array([segment_scores(measure, counts, topic).mean() for topic in topics])

@@ -1,6 +1,7 @@
 """How coherent, distinct and stable a model's topics are."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from guided_topics.core.messages import counted, listed, warn
 from guided_topics.kernels.arrays import Doubles
 
 from . import cooccurrence
+from .measures import WINDOW_SIZES, segment_scores
+from .pairs import PairCounts
 
-MEASURES = ("npmi", "pmi", "c_v", "c_npmi", "c_uci", "u_mass")
-_BY_DOCUMENT = {"npmi": cooccurrence.npmi_by_topic, "pmi": cooccurrence.pmi_by_topic}
+MEASURES = tuple(WINDOW_SIZES)
 
 
 def coherence(
@@ -40,36 +42,21 @@ def coherence(
     topn : int
         How many of each topic's words to judge.
     """
-    from gensim.corpora import Dictionary
-    from gensim.models import CoherenceModel
-
     chosen = [measures] if isinstance(measures, str) else list(measures)
     scores = {one_of("A measure", name, MEASURES): np.empty(0) for name in chosen}
     texts = check_texts(texts)
     topics = topic_words(model, whole_number("topn", topn, 2))
-    wanted = {word for topic in topics for word in topic}
-    dictionary = Dictionary([word for word in text if word in wanted] for text in texts)
-    if absent := sorted(wanted - dictionary.token2id.keys()):
+    counts = cache(partial(PairCounts, topics, texts))
+    if absent := set(counts(None).absent_words()):
         warn(
             f"Coherence leaves out {counted(len(absent), 'top word')} that no text has: "
-            f"{listed(absent)}. Larger texts, prepared as the model's were, give a fairer score."
+            f"{listed(sorted(absent))}. Larger texts, prepared as the model's were, give a fairer "
+            "score."
         )
-
-    known = [[at for at in dictionary.doc2idx(topic) if at >= 0] for topic in topics]
-    scorable = [number for number, topic in enumerate(known) if len(topic) > 1]
-    kept = [np.array(known[number]) for number in scorable]
-    corpus = [dictionary.doc2bow(text) for text in texts]
+    known = [[word for word in topic if word not in absent] for topic in topics]
     for name in scores:
-        scores[name] = np.full(len(topics), np.nan)
-        if kept and name in _BY_DOCUMENT:
-            scores[name][scorable] = _BY_DOCUMENT[name](kept, corpus)
-        elif kept:
-            measure = CoherenceModel(
-                topics=[[dictionary[at] for at in topic] for topic in kept],
-                texts=texts, corpus=corpus, dictionary=dictionary,
-                coherence=name, topn=topn, processes=1,
-            )  # fmt: skip
-            scores[name][scorable] = measure.get_coherence_per_topic()
+        score = partial(segment_scores, name, counts(WINDOW_SIZES[name]))
+        scores[name] = np.array([score(words).mean() if words[1:] else np.nan for words in known])
     return scores
 
 

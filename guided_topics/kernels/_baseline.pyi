@@ -1,5 +1,5 @@
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,6 +16,21 @@ def supports_avx2() -> bool: ...
 def pack_documents(
     documents: Any, id_limit: int, count_limit: float, refuse: Callable[[int, Any, Any], NoReturn]
 ) -> tuple[array[int], array[int], array[float], bool]: ...
+def look_up_words(
+    documents: Iterator[Any],
+    numbers: dict[Any, int],
+    sieve: NDArray[np.uint8],
+    are_bags: bool,
+    enough: int,
+) -> tuple[array[int], array[int]]: ...
+def count_windows(
+    offsets: array[int],
+    words: array[int],
+    window_size: int,
+    starts: Longs,
+    partners: Ids,
+    counts: Longs,
+) -> int: ...
 def draw_assignments(
     words: Ids,
     documents: Ids,

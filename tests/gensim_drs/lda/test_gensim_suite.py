@@ -1,4 +1,4 @@
-"""gensim's own tests, from its wheel, with our class in place of LdaModel."""
+"""gensim's own tests, from its wheel, with our classes in place of its own."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from gensim.corpora import MmCorpus
 from gensim.test import test_coherencemodel, test_ldamodel, test_tmdiff
 from gensim.test.utils import datapath
 
-from gensim_drs import DrsLdaModel
+from gensim_drs import CoherenceModel, DrsLdaModel, LdaMulticore
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +14,7 @@ def swapped(monkeypatch):
     np.random.seed(0)
     for module in (test_coherencemodel, test_tmdiff):
         monkeypatch.setattr(module, "LdaModel", DrsLdaModel)
+    monkeypatch.setattr(test_coherencemodel, "CoherenceModel", CoherenceModel)
 
 
 class TestLdaModel(test_ldamodel.TestLdaModel):
@@ -23,11 +24,16 @@ class TestLdaModel(test_ldamodel.TestLdaModel):
         self.model = DrsLdaModel(test_ldamodel.corpus, 2, test_ldamodel.dictionary, passes=100)
 
 
+class TestLdaMulticore(TestLdaModel):
+    def setUp(self):
+        super().setUp()
+        self.class_ = LdaMulticore
+        self.model = LdaMulticore(test_ldamodel.corpus, 2, test_ldamodel.dictionary, passes=100)
+
+
 class TestDiff(test_tmdiff.TestLdaDiff):
     pass
 
 
-# gensim's indirect measures divide by zero on this corpus, with its own model as well.
-@pytest.mark.filterwarnings("ignore::RuntimeWarning:gensim")
 class TestCoherence(test_coherencemodel.TestCoherenceModel):
     pass
