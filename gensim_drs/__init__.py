@@ -3,10 +3,9 @@
 Names load on first use, so that the command's help need not wait for gensim.
 """
 
-from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from guided_topics.core.lazy import lazy_names
 from guided_topics.core.moved import redirect_moved_modules
 
 if TYPE_CHECKING:
@@ -58,16 +57,4 @@ _HOMES = {
 } | {name: ".triplets" for name in __all__ if name.startswith("triplets_from_")}
 
 redirect_moved_modules(__name__)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
-        return globals()[name]
-    if name.isidentifier() and not name.startswith("_") and find_spec(f".{name}", __name__):
-        return import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -4,8 +4,9 @@ spaCy imports this package in every process that makes a pipeline, so nothing he
 gensim, scikit-learn, onnxruntime or a plotting library when it loads.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from .core.lazy import lazy_names
 from .core.moved import redirect_moved_modules
 
 if TYPE_CHECKING:
@@ -14,11 +15,4 @@ if TYPE_CHECKING:
 __all__ = ["Encoder"]
 
 redirect_moved_modules(__name__)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Encoder":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .text.encoder import Encoder
-
-    return Encoder
+__getattr__, __dir__ = lazy_names(__name__, {"Encoder": ".text.encoder"})

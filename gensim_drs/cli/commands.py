@@ -1,18 +1,15 @@
-"""The gensim-drs command."""
+"""The gensim-drs command.
+
+Each command imports what it needs when it runs, so that help and usage errors come at once.
+"""
 
 from pathlib import Path
 from typing import Any
 
-from gensim_drs.folder.drs_folder import open_folder
-from gensim_drs.folder.evaluate import evaluate_folder
-from gensim_drs.folder.from_file import fit_file
+import gensim_drs
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.evaluate import run_evaluate
 from guided_topics.cli.options import APPLY, EVALUATE, FIT, FOLDER, command, make_app, option
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
-
-from .ask import ask_questions
-from .demo import run_demo
 
 app = make_app('Topic models that learn from "document a is more like b than like c".')
 
@@ -25,7 +22,7 @@ def fit(out: Path, **options: Any) -> None:
 
     Example: gensim-drs fit tickets.csv --out topics --label-column team --by opened
     """
-    show_topics(fit_file(out=out, **options))
+    show_topics(gensim_drs.fit_file(out=out, **options))
     show_written(out)
 
 
@@ -35,7 +32,7 @@ def apply(folder: Path, out: Path, **options: Any) -> None:
 
     Example: gensim-drs apply topics new-tickets.csv --out tagged.csv
     """
-    show_applied(open_folder(folder).apply(out=out, **options), out)
+    show_applied(gensim_drs.open_folder(folder).apply(out=out, **options), out)
 
 
 @command(app, [FOLDER, option("refit_every", int, "N", "Refit after this many questions.", 25)])
@@ -46,7 +43,9 @@ def ask(folder: Path, refit_every: int) -> None:
 
     Example: gensim-drs ask topics
     """
-    show_topics(ask_questions(open_folder(folder), refit_every))
+    from .ask import ask_questions
+
+    show_topics(ask_questions(gensim_drs.open_folder(folder), refit_every))
     show_written(folder)
 
 
@@ -56,12 +55,16 @@ def evaluate(folder: Path, **options: Any) -> None:
 
     Example: gensim-drs evaluate topics --sweep 10,20,40
     """
-    run_evaluate(evaluate_folder, open_folder(folder), folder, **options)
+    from guided_topics.cli.evaluate import run_evaluate
+
+    run_evaluate(gensim_drs.evaluate_folder, gensim_drs.open_folder(folder), folder, **options)
 
 
 @command(app, demo_options("gensim-drs"))
 def demo(out: Path) -> None:
     """Fit news items with people's similarity ratings, and show what the ratings add."""
+    from .demo import run_demo
+
     run_demo(out)
     say()
     show_written(out)

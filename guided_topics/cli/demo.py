@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.folder import storage
 
 from .options import option
 
@@ -20,6 +19,8 @@ def demo_options(command: str) -> list[Parameter]:
 @contextmanager
 def demo_input(name: str, out: Path, command: str) -> Iterator[Path]:
     """Yield a path for the demo's table. A demo may replace its own folder, but no other fit."""
+    from guided_topics.folder import storage
+
     if (out / storage.MANIFEST).exists() and storage.read_manifest(out, command)["source"] != name:
         raise InputError(f"{out} holds a fit of another file. Pass another --out.")
     with (

@@ -6,14 +6,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from guided_topics.core.messages import counted
 from guided_topics.core.terminal import printable
-from guided_topics.folder import storage
-from guided_topics.folder.base import Folder
+
+if TYPE_CHECKING:
+    from guided_topics.folder.base import Folder
 
 # More would scroll the warnings out of sight.
 _SHOWN_TOPICS = 30
@@ -47,7 +48,9 @@ def say(line: str = "", file: Any = None) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file)
 
 
-def show_topics(folder: Folder) -> None:
+def show_topics(folder: "Folder") -> None:
+    from guided_topics.folder import storage
+
     topics, documents = len(folder.topics), len(folder.documents)
     say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
     width = shutil.get_terminal_size((100, 0)).columns
@@ -60,6 +63,8 @@ def show_topics(folder: Folder) -> None:
 
 
 def show_written(out: Path) -> None:
+    from guided_topics.folder import storage
+
     say(f"Open {out / storage.REPORT}. Beside it are {storage.TOPICS} and {storage.DOCUMENTS}.")
 
 

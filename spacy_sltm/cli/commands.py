@@ -1,17 +1,15 @@
-"""The spacy-sltm command."""
+"""The spacy-sltm command.
+
+Each command imports what it needs when it runs, so that help and usage errors come at once.
+"""
 
 from pathlib import Path
 from typing import Any
 
+import spacy_sltm
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.evaluate import run_evaluate, show_scores
 from guided_topics.cli.options import APPLY, EVALUATE, FIT, command, make_app
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
-from spacy_sltm.folder.evaluate import evaluate_folder, held_out_scores
-from spacy_sltm.folder.from_file import fit_file
-from spacy_sltm.folder.sltm_folder import open_folder
-
-from .demo import run_demo
 
 _DRS_ONLY = ("triplets", "seed_words")
 
@@ -26,7 +24,10 @@ def fit(out: Path, **options: Any) -> None:
 
     Example: spacy-sltm fit tickets.csv --out teams --label-column team
     """
-    folder = fit_file(out=out, **options)
+    from guided_topics.cli.evaluate import show_scores
+    from spacy_sltm.folder.evaluate import held_out_scores
+
+    folder = spacy_sltm.fit_file(out=out, **options)
     show_topics(folder)
     say()
     show_scores(held_out_scores(folder))
@@ -39,7 +40,7 @@ def apply(folder: Path, out: Path, **options: Any) -> None:
 
     Example: spacy-sltm apply teams new-tickets.csv --out routed.csv
     """
-    show_applied(open_folder(folder).apply(out=out, **options), out)
+    show_applied(spacy_sltm.open_folder(folder).apply(out=out, **options), out)
 
 
 @command(app, EVALUATE, without=_DRS_ONLY)
@@ -48,12 +49,16 @@ def evaluate(folder: Path, **options: Any) -> None:
 
     Example: spacy-sltm evaluate teams checked-tickets.csv --sweep 10,20,40
     """
-    run_evaluate(evaluate_folder, open_folder(folder), folder, **options)
+    from guided_topics.cli.evaluate import run_evaluate
+
+    run_evaluate(spacy_sltm.evaluate_folder, spacy_sltm.open_folder(folder), folder, **options)
 
 
 @command(app, demo_options("spacy-sltm"))
 def demo(out: Path) -> None:
     """Train on newsgroup posts, and show the accuracy, the topics and one explained prediction."""
+    from .demo import run_demo
+
     run_demo(out)
     say()
     show_written(out)

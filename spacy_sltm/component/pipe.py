@@ -74,6 +74,8 @@ class SltmComponent(TrainablePipe):
     **settings: The keys of the component's config, such as `num_topics` and `task`.
     """
 
+    __module__ = "spacy_sltm"  # pickles name the public path, so that this file can move
+
     def __init__(self, nlp: Language, name: str = "sltm", **settings: Any) -> None:
         config = ComponentConfig(**settings)
         self.vocab, self.name, self.cfg = nlp.vocab, name, vars(config)

@@ -76,6 +76,8 @@ class SltmModel:
         Fit on this Dask client's cluster, or on the current client's.
     """
 
+    __module__ = "spacy_sltm"  # pickles name the public path, so that this file can move
+
     def __init__(
         self,
         corpus: Corpus,

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+import gensim_drs
+
+HEAVY = {"gensim", "spacy", "thinc", "sklearn", "scipy", "numpy"}
+
+NAMES = """
+import pickle
+import gensim_drs, spacy_sltm
+
+for package, name in [(gensim_drs, b"DrsLdaModel"), (spacy_sltm, b"SltmModel")]:
+    assert set(package.__all__) <= set(dir(package))
+    found = pickle.loads(b"c%s\\n%s\\n." % (package.__name__.encode(), name))
+    assert found.__module__ == package.__name__
+assert gensim_drs.triplets.triplets_from_labels
+from gensim_drs import *
+from spacy_sltm import *
+"""
+HELP = """
+import importlib, sys
+from typer.main import get_command
+from typer.testing import CliRunner
+
+app = importlib.import_module(sys.argv[1]).app
+for command in [[], *([name] for name in get_command(app).commands)]:
+    assert CliRunner().invoke(app, [*command, "--help"]).exit_code == 0
+    assert CliRunner().invoke(app, [*command, "--no-such-option"]).exit_code == 2
+assert CliRunner().invoke(app, ["fit", "no-out.csv"]).exit_code == 2
+print(*sys.modules)
+"""
+
+
+def test_names_load_on_first_use():
+    subprocess.run([sys.executable, "-c", NAMES], check=True)
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="LdaModel"):
+        _ = gensim_drs.LdaModel
+
+
+@pytest.mark.parametrize("command", ["gensim_drs.cli", "spacy_sltm.cli"])
+def test_help_and_usage_errors_load_no_heavy_library(command):
+    loaded = subprocess.check_output([sys.executable, "-c", HELP, command], text=True).split()
+    assert command in loaded
+    assert not HEAVY.intersection(loaded)
