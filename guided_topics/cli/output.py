@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from guided_topics.core.messages import counted
+from guided_topics.core.messages import cause_of, counted
 from guided_topics.core.terminal import printable
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def plain_messages() -> Iterator[None]:
         except BrokenPipeError:
             raise  # Typer ends quietly
         except (ValueError, OSError, MemoryError) as error:
-            _complain("Error", _cause(error))
+            _complain("Error", cause_of(error))
             raise typer.Exit(1) from None
 
 
@@ -76,11 +76,3 @@ def _complain(kind: str, message: object) -> None:
     if sys.stderr.isatty():
         print("\r\x1b[K", end="", file=sys.stderr)  # a progress bar may be on this line
     say(f"{kind}: {' '.join(str(message).splitlines())}", sys.stderr)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        name = error.filename2 or error.filename
-        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
-        return f"{name}: {error.strerror}.{hint}" if name else f"{error.strerror}."
-    return str(error) or "There is not enough memory. Use fewer documents or topics."

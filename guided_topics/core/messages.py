@@ -29,3 +29,11 @@ def listed(texts: Iterable[str], most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        name = error.filename2 or error.filename
+        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
+        return f"{name}: {error.strerror}.{hint}" if name else f"{error.strerror}."
+    return str(error) or "There is not enough memory. Use fewer documents or topics."
