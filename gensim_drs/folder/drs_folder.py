@@ -107,14 +107,20 @@ class DrsFolder(Folder):
         counts = self.counts if rows is None else self.counts[np.asarray(rows)]
         return DrsLdaModel(counts, id2word=self.model.id2word, triplets=triplets, **settings)
 
-    def refit(self, **options: Any) -> Self:
+    def refit(self, **options: Any) -> "DrsFolder":
         """Fit again on all of `triplets()`, replace the folder's results, and return the new.
+
+        If another command has written the folder since it was opened, that fit is the one refitted.
 
         Parameters
         ----------
         **options
             Arguments of `DrsLdaModel`, such as ``progress`` or ``workers``.
         """
+        with self._changing(open_folder) as newest:
+            return newest._fitted(**options)
+
+    def _fitted(self, **options: Any) -> Self:
         triplets = self.triplets()
         model = self.new_model(triplets, **options)
         refitted = replace(self, model=model, fitted_triplets=triplets)
@@ -140,15 +146,15 @@ def open_folder(path: PathLike) -> DrsFolder:
     path : path
         The fit's ``out``, or a copy of it.
     """
-    folder, settings, documents, preparation, counts = DrsFolder._read_common(path)
-    with storage.checked(Path(path, storage.MANIFEST)):
-        own = _own_settings(settings)
-    dictionary = dictionary_of(preparation.vocabulary, counts)
-    model = read_model(Path(path, storage.MODEL), dictionary, **own)
-    with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
-        given, answered = (check_triplets(saved[n], len(documents)) for n in ("given", "answered"))
-    fitted = np.vstack([given, answered])
-    return DrsFolder(folder, settings, documents, preparation, counts, model, given, fitted)
+    with DrsFolder._reading(path) as common:
+        with storage.checked(Path(path, storage.MANIFEST)):
+            own = _own_settings(common.settings)
+        dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
+        model = read_model(Path(path, storage.MODEL), dictionary, **own)
+        with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
+            rows = len(common.documents)
+            given, answered = (check_triplets(saved[name], rows) for name in ("given", "answered"))
+    return DrsFolder(*common, model, given, np.vstack([given, answered]))
 
 
 def _own_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """From a person's file to a folder of topics: the function behind `gensim-drs fit`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gensim_drs.core.hinge import check_triplets
@@ -36,7 +38,7 @@ def fit_file(
     multilabel: bool = False,
     seed_words: PathLike | None = None,
     topics: int | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     lang: str = "en",
     stopwords: PathLike | None = None,
     min_df: int | None = None,
@@ -72,8 +74,8 @@ def fit_file(
         Named topics, in lines such as "billing: invoice, refund".
     topics : int, optional
         How many topics. By default, to suit the file.
-    by : str, optional
-        A column of groups or dates by which the report shows the topics.
+    by : str or list of str, optional
+        Columns of groups or dates by which the report shows the topics.
     lang : str
         The language's code, or "xx" for any.
     stopwords : path, optional
@@ -118,7 +120,7 @@ def fit_file(
     checked = check_triplets(given, len(documents))
     folder = DrsFolder(*common, unfitted, checked, checked)
     with connected(scheduler) as client:
-        folder = folder.refit(progress=progress, client=client)
+        folder = folder._fitted(progress=progress, client=client)
     folder.model.client = None
     return folder
 

@@ -13,7 +13,7 @@ _REQUIRED = Parameter.empty
 _FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text files."
 
 
-def option(name: str, kind: type, metavar: str, help: str, default: Any = None) -> Parameter:
+def option(name: str, kind: Any, metavar: str, help: str, default: Any = None) -> Parameter:
     spelled = Option(f"--{name.replace('_', '-')}", help=help, metavar=metavar or None)
     annotation = Annotated[kind, spelled]  # type: ignore[valid-type]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
@@ -38,6 +38,10 @@ _SPELLING = [
     option("dates", str, "day-first|month-first", "How to read 01/02/2024."),
 ]
 _OVERWRITE = _flag("overwrite", "Replace what an earlier run wrote.")
+VECTORS = [
+    option("encoder", str, "NAME", "Use meaning too: an ONNX sentence encoder's name or folder."),
+    option("embeddings", Path, "FILE.npy", "In place of --encoder, a vector for each row."),
+]
 
 FIT = [
     _FILE,
@@ -52,7 +56,7 @@ FIT = [
     _flag("multilabel", "A cell may hold several labels, as in 'price; delivery'."),
     option("seed_words", Path, "FILE", "Name topics, with lines like 'billing: invoice, refund'."),
     option("topics", int, "K", "How many topics; by default, to suit the file."),
-    option("by", str, "C", "Report topics by this column's groups or dates."),
+    option("by", list[str], "C", "Report topics by this column's groups or dates. Repeatable."),
     option("lang", str, "L", "The language's code, or xx for any.", "en"),
     option("stopwords", Path, "FILE", "More words to leave out of topics."),
     option(
@@ -74,6 +78,8 @@ APPLY = [
     option("out", Path, "TABLE", "The CSV file to write.", _REQUIRED),
     _FITTED_COLUMN,
     _ENCODING,
+    option("encoder", str, "NAME", "Where the fit's encoder is, if it has moved."),
+    option("embeddings", Path, "FILE.npy", "A vector for each row, if the fit had such a file."),
     _OVERWRITE,
 ]
 EVALUATE = [

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from guided_topics.core.messages import InputError
 from guided_topics.files.reader import PathLike
-from guided_topics.storage.staging import COMPLETE, finish_move, is_empty
+from guided_topics.storage.staging import is_empty
 
-from .storage import ANSWERS, MANIFEST, REPLACED, read_manifest
+from .storage import ANSWERS, REPLACED, read_manifest, revision_of
 
 
 def check_folder(
@@ -21,10 +21,9 @@ def check_folder(
         if given.is_dir() and folder.resolve().is_relative_to(given.resolve()):
             raise InputError(f"{folder} would be read as texts of {given}. Pass another --out.")
     require_writable(folder)
-    finish_move(folder / COMPLETE)
     if not folder.exists() or is_empty(folder):
         return
-    if not (folder / MANIFEST).is_file():
+    if not revision_of(folder):
         raise InputError(
             f"{folder} holds other files, and is not the output of a fit. "
             "Pass --out with a new or empty folder."
@@ -34,9 +33,11 @@ def check_folder(
     read_manifest(folder, command)
 
 
-def check_table(out: Path, file: Path, folder: Path, overwrite: bool) -> None:
-    """Refuse a table that applying `folder` to `file` must not or could not write."""
-    if _is_same(out, file) or is_within(out, folder, [*REPLACED, ANSWERS]):
+def check_table(out: Path, inputs: Iterable[PathLike], folder: Path, overwrite: bool) -> None:
+    """Refuse a table that applying `folder` to `inputs` must not or could not write."""
+    if any(_is_same(out, Path(each)) for each in inputs) or is_within(
+        out, folder, [*REPLACED, ANSWERS]
+    ):
         raise InputError(f"{out} is the input, or part of the model. Pass another --out.")
     if out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".gz", ".xz"):
         raise InputError(f"The table is written as CSV, so pass --out {out.stem}.csv.")

@@ -1,5 +1,6 @@
 """The steps from a person's file to counts of words, which both `fit` commands take."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
@@ -10,15 +11,20 @@ import numpy as np
 from guided_topics.core.checks import whole_number
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
+from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import require_scheduler
+from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
+from guided_topics.text.vectors import as_encoder
 
 from .base import Common
 from .destinations import check_folder
+from .embeddings import earlier_vectors, encode_new, given_embeddings, record_of
+from .storage import ANY_REVISION
 from .targets import check_targets
 
-_FILE_OPTIONS = ("file", "triplets", "seed_words", "stopwords")
+_FILE_OPTIONS = ("file", "triplets", "seed_words", "stopwords", "non_answers", "embeddings")
 
 
 class Source:
@@ -32,7 +38,16 @@ class Source:
         self._progress = options["progress"]
         self.seed = whole_number("--seed", options["seed"], 0, 2**32 - 1)
         require_scheduler(options["scheduler"])
-        check_folder(self._out, command, options["overwrite"], map(options.get, _FILE_OPTIONS))
+        inputs = [p for p in map(options.get, _FILE_OPTIONS) if isinstance(p, str | os.PathLike)]
+        check_folder(self._out, command, options["overwrite"], inputs)
+        self._command, self._replaces = command, ANY_REVISION if options["overwrite"] else None
+        encoder, self._embeddings = options.get("encoder"), options.get("embeddings")
+        if encoder is not None and self._embeddings is not None:
+            raise ValueError("Pass --encoder or --embeddings, not both.")
+        if isinstance(encoder, str | os.PathLike):
+            encoder = Encoder(encoder, progress=self._progress)
+        self.encoder = None if encoder is None else as_encoder(encoder)
+        self._record = record_of(self.encoder)
         self._reading = Reading(**_fields_of(Reading, options))
         listed = options["stopwords"]
         stop_words = read_stop_words(listed, options["encoding"]) if listed else []
@@ -46,13 +61,29 @@ class Source:
         return documents
 
     def prepare(self, documents: Documents, keep: Iterable[str] = ()) -> Common:
-        """Choose and count the words. Those in `keep` stay if any text has them."""
+        """Choose and count the words. Those in `keep` stay if any text has them.
+
+        Then encode the texts, last since it takes longest.
+        """
         texts = documents.texts
         warn_of_repeats(texts)
         preparation, counts = Preparation.learn(texts, self.text_options, keep, self._progress)
         check_targets(documents, np.diff(counts.indptr) > 0)
         settings = {"source": Path(self._file).resolve().name, "seed": self.seed}
-        return Common(self._out.resolve(), settings, documents, preparation, counts)
+        if (vectors := self._vectors(texts)) is not None:
+            settings |= self._record
+        return Common(
+            self._out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,
+            self._replaces,
+        )  # fmt: skip
+
+    def _vectors(self, texts: list[str]) -> Floats | None:
+        if self._embeddings is not None:
+            return np.array(given_embeddings(self._embeddings, len(texts)))  # the file may change
+        if self.encoder is None:
+            return None
+        known = earlier_vectors(self._out, self._command, self._record)
+        return encode_new(self.encoder, texts, known, self._record)
 
 
 def _fields_of(kind: Any, options: dict[str, Any]) -> dict[str, Any]:

@@ -2,31 +2,65 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from guided_topics.core.messages import InputError, quoted
+from guided_topics.files.documents import Documents
 from guided_topics.storage.arrays import naming_damage, read_arrays
-from guided_topics.storage.staging import COMPLETE, finish_move
+from guided_topics.storage.staging import REMOVED, is_empty, staged_folder
 
-FORMAT_VERSION = 1
-MANIFEST = "guided-topics.json"
+from . import locks
+from .locks import MANIFEST
+
+FORMAT_VERSION = 2
 TOPICS, DOCUMENTS, REPORT = "topics.csv", "documents.csv", "report.html"
 MODEL, PIPELINE, ANSWERS = "model", "pipeline", "answers.jsonl"
-SWEEP = "sweep.html"
+SWEEP, GROUPS = "sweep.html", "topics-by-group.csv"
 # The answers are not among these: no fit ever rewrites them.
-REPLACED = (MANIFEST, TOPICS, DOCUMENTS, REPORT, MODEL, PIPELINE)
+REPLACED = (MANIFEST, TOPICS, DOCUMENTS, GROUPS, REPORT, MODEL, PIPELINE)
+ANY_REVISION = "any"
 
 
-def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> None:
-    """Write it last, since it records the model's files. People may edit the tables."""
+def revision_of(folder: Path) -> str | None:
+    """What tells the fit in this folder from any other. None if it holds no fit."""
+    with locks.reading(folder):
+        return _digest(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
+
+
+@contextmanager
+def replacing(folder: Path, revision: str | None) -> Iterator[Path]:
+    """Yield a stage whose files then replace the fit of this `revision`, and no other."""
+    is_new = not folder.exists()
+    try:
+        with locks.writing(folder), ExitStack() as last:
+            if revision != ANY_REVISION and revision_of(folder) not in (None, revision):
+                raise InputError(
+                    f"Another command wrote {folder} in the meantime, and its work was kept. "
+                    "Open the folder again, or pass --overwrite to a fit that is to replace it."
+                )
+            with staged_folder(folder) as stage:
+                yield stage
+                if not (stage / GROUPS).exists():
+                    (stage / (GROUPS + REMOVED)).touch()
+                last.enter_context(locks.moving(folder))
+    except BaseException:
+        if is_new and folder.is_dir() and is_empty(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> str:
+    """Write it last, since it records the model's files; return the fit's revision."""
     stamp = {"format": FORMAT_VERSION, "command": command, "release": version("guided-topics")}
     paths = sorted(path for part in (MODEL, PIPELINE) for path in (folder / part).rglob("*"))
     digests = {p.relative_to(folder).as_posix(): _digest(p) for p in paths if p.is_file()}
     write_json(folder / MANIFEST, stamp | {"settings": settings, "sha256": digests}, indent=2)
+    return _digest(folder / MANIFEST)
 
 
 def verify(folder: Path) -> None:
@@ -48,8 +82,7 @@ def _digest(path: Path) -> str:
 
 def read_manifest(folder: Path, command: str) -> dict[str, Any]:
     """Check that `command` wrote this folder in a format that we read; return its settings."""
-    finish_move(folder / COMPLETE)
-    if not (folder / MANIFEST).is_file():
+    if not revision_of(folder):
         problem = f"holds no {MANIFEST}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Name a folder that `{command} fit --out` wrote.")
     with opened(folder / MANIFEST) as manifest:
@@ -63,6 +96,11 @@ def read_manifest(folder: Path, command: str) -> dict[str, Any]:
                 f"{folder} belongs to {quoted(manifest['command'])}. Use that command."
             )
         return dict(manifest["settings"])
+
+
+def read_documents(folder: Path) -> Documents:
+    with opened(folder / MODEL / "documents.json") as saved:
+        return Documents.from_json(saved)
 
 
 def checked(path: Path) -> AbstractContextManager[None]:

@@ -74,12 +74,12 @@ def percent(share: float) -> str:
 
 
 def _render(template: str, **content: Any) -> str:
-    return _environment().get_template(f"{template}.html").render(content)
+    return environment().get_template(f"{template}.html").render(content)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -87,8 +87,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, thousands="{:,}".format)
-    return environment
+    made.filters.update(percent=percent, thousands="{:,}".format)
+    return made
 
 
 def _shown(value: Any) -> Any:

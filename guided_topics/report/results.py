@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,15 @@ import numpy as np
 from guided_topics.files.table import distinct_names
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
+_CELLS_AT_ONCE = 200_000
+_TRUTHS = np.array(["FALSE", "TRUE"], object)
 
 
 class TopicSummary(NamedTuple):
+    """In a list of these, the n-th is about the n-th column of `Results.topics`."""
+
     id: int
+    """What people know it by, which need not be its column."""
     name: str
     share: float
     """Its mean share of the fitted documents."""
@@ -25,29 +31,89 @@ class Results:
     topics: np.ndarray
     """Documents × topics."""
     known: np.ndarray
-    """Whether each document has a word of the vocabulary. Without one, its topics mean nothing."""
+    """Whether each document gave the model anything to go by. If not, its topics mean nothing."""
     predictions: dict[str, Sequence[str]] = field(default_factory=dict)
     """More columns, which come first."""
+    mentions: np.ndarray | None = None
+    """Documents × topics: which of them each document speaks of."""
+    novelty: np.ndarray | None = None
+    """From 0 to 1 for each document, and higher where no topic fits."""
+    non_answers: np.ndarray | None = None
+    """Whether each text is such as "N/A". None of those is `known`."""
+    ids: Sequence[int] | None = None
+    """The id of each column's topic, if that is not its number."""
 
     @property
     def unknown(self) -> int:
-        return int(np.count_nonzero(~self.known))
+        return int(np.count_nonzero(~self.known)) - self.unanswered
+
+    @property
+    def unanswered(self) -> int:
+        return 0 if self.non_answers is None else int(np.count_nonzero(self.non_answers))
+
+    @property
+    def topic_ids(self) -> Sequence[int]:
+        return range(self.topics.shape[1]) if self.ids is None else self.ids
+
+    @cached_property
+    def main(self) -> np.ndarray:
+        """The column of each document's topic, or -1 if it has none."""
+        return np.where(self.known, self.topics.argmax(axis=1), -1)
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """Documents × topics: the main topic, and any others that are mentioned."""
+        is_main = self.main[:, None] == np.arange(self.topics.shape[1])
+        return is_main if self.mentions is None else is_main | self.mentions & self.known[:, None]
 
     def columns(self) -> list[str]:
-        shares = [f"topic_{topic}" for topic in range(self.topics.shape[1])]
-        return [*self.predictions, "topic", "topic_name", "topic_share", "no_known_words", *shares]
+        last = {"mentions": self.mentions, "novelty": self.novelty, "non_answer": self.non_answers}
+        return [
+            *self.predictions, "topic", "topic_name", "topic_share", "no_known_words",
+            *(f"topic_{topic}" for topic in self.topic_ids),
+            *(name for name, column in last.items() if column is not None),
+        ]  # fmt: skip
 
     def rows(
         self, inputs: Iterable[Sequence[str]], topics: Sequence[TopicSummary]
     ) -> Iterator[list[str]]:
         """Each input row, followed by its results."""
-        for row, cells in enumerate(inputs):
-            results = ["", "", "", "TRUE", *[""] * len(topics)]
-            if self.known[row]:
-                shares = [f"{share:.4f}" for share in self.topics[row].tolist()]
-                best = int(self.topics[row].argmax())
-                results = [str(best), topics[best].name, shares[best], "FALSE", *shares]
-            yield [*cells, *(column[row] for column in self.predictions.values()), *results]
+        for cells, results in zip(inputs, self._cells(topics), strict=True):
+            yield [*cells, *results]
+
+    def _cells(self, topics: Sequence[TopicSummary]) -> Iterator[list[str]]:
+        ids = np.array([str(topic.id) for topic in topics], object)
+        names = np.array([topic.name for topic in topics], object)
+        for start in range(0, len(self.known), step := _CELLS_AT_ONCE // len(topics) + 1):
+            rows = slice(start, start + step)
+            main, known = self.main[rows], self.known[rows]
+            shares = np.where(known[:, None], _decimals(self.topics[rows]), "")
+            columns = [
+                *(np.array(column[rows], object) for column in self.predictions.values()),
+                np.where(main < 0, "", ids[main]),
+                np.where(main < 0, "", names[main]),
+                shares[np.arange(len(main)), main],
+                _TRUTHS[(~known).astype(int)],
+                shares,
+            ]
+            if self.mentions is not None:
+                columns.append(np.array([";".join(ids[own]) for own in self.members[rows]], object))
+            if self.novelty is not None:
+                is_scored = True if self.non_answers is None else ~self.non_answers[rows]
+                columns.append(np.where(is_scored, _decimals(self.novelty[rows]), ""))
+            if self.non_answers is not None:
+                columns.append(_TRUTHS[self.non_answers[rows].astype(int)])
+            yield from np.column_stack(columns).tolist()
+
+
+def _decimals(shares: np.ndarray) -> np.ndarray:
+    """Looked up, which is many times faster than formatting each."""
+    return _spelled_shares()[np.rint(np.multiply(shares, 10_000, dtype=np.float64)).astype(int)]
+
+
+@cache
+def _spelled_shares() -> np.ndarray:
+    return np.array([f"{step / 10_000:.4f}" for step in range(10_001)], object)
 
 
 def summarise_topics(
@@ -56,23 +122,25 @@ def summarise_topics(
     results: Results,
     names: Sequence[str] = (),
 ) -> list[TopicSummary]:
-    """Topics beyond those in `names` are named after the top words that most set them apart."""
+    """A topic that `names` does not name is named after the top words that most set it apart."""
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
     overall = word_weights.mean(axis=0)
-    named, listed = list(names), []
+    named, listed = [*names, *[""] * (len(shares) - len(names))], []
     for topic, ids in enumerate(np.argsort(-word_weights, kind="stable")[:, :_TOP_WORDS]):
         weights = word_weights[topic, ids]
         ids, weights = ids[weights > 0], weights[weights > 0]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])
-        if topic >= len(names):
+        if not named[topic]:
             distinction = weights * np.log((weights + 1e-12) / (overall[ids] + 1e-12))
             best = np.sort(np.argsort(-distinction, kind="stable")[:_NAMING_WORDS])
-            named.append(", ".join(vocabulary[word] for word in ids[best]))
-    return list(map(TopicSummary, range(len(shares)), distinct_names(named), shares, listed))
+            named[topic] = ", ".join(vocabulary[word] for word in ids[best])
+    return list(map(TopicSummary, results.topic_ids, distinct_names(named), shares, listed))
 
 
-def topic_rows(topics: Iterable[TopicSummary]) -> tuple[list[str], list[list[str]]]:
-    return ["id", "name", "share", "top_words"], [
-        [str(topic.id), topic.name, f"{topic.share:.4f}", ", ".join(w for w, _ in topic.words)]
-        for topic in topics
+def topic_rows(
+    topics: Iterable[TopicSummary], results: Results
+) -> tuple[list[str], list[list[str]]]:
+    return ["id", "name", "share", "top_words", "documents"], [
+        [str(number), name, f"{share:.4f}", ", ".join(word for word, _ in words), str(size)]
+        for (number, name, share, words), size in zip(topics, results.members.sum(0), strict=True)
     ]

@@ -16,6 +16,9 @@ import psutil
 
 # No person would use these in a name of their own.
 PARTIAL, COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
+LOCK = ".guided-topics-lock"
+REMOVED = ".guided-topics-removed"
+"""Ends the name of a staged file whose namesake is to go."""
 
 
 @contextmanager
@@ -65,6 +68,10 @@ def finish_move(complete: Path) -> None:
     # What is not found has been moved by another process, which is finishing too.
     with _scratch(_stage_in(folder)) as discarded, suppress(FileNotFoundError):
         for entry in sorted(complete.iterdir()):
+            if entry.suffix == REMOVED:
+                (folder / entry.stem).unlink(missing_ok=True)
+                entry.unlink()
+                continue
             if entry.is_dir() and os.path.lexists(folder / entry.name):
                 (folder / entry.name).rename(discarded / entry.name)
             with suppress(FileNotFoundError):
@@ -74,7 +81,7 @@ def finish_move(complete: Path) -> None:
 
 
 def is_empty(path: Path) -> bool:
-    return all(entry.name.startswith((PARTIAL, ".DS_Store")) for entry in path.iterdir())
+    return all(entry.name.startswith((PARTIAL, LOCK, ".DS_Store")) for entry in path.iterdir())
 
 
 def sync(path: Path) -> None:

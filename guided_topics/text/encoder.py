@@ -1,5 +1,6 @@
 """Sentence vectors from an ONNX encoder, without PyTorch."""
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -91,6 +92,11 @@ class Encoder:
         return _Network(self.name)
 
 
+def digest_of(encoder: Encoder) -> str:
+    """Equal for encoders that give the same vectors, wherever their files lie."""
+    return encoder._network.digest
+
+
 class _Network:
     def __init__(self, name: str) -> None:
         try:
@@ -120,6 +126,14 @@ class _Network:
         except Exception as error:  # neither library has a narrower class
             reason = str(error).partition("\n")[0]
             raise InputError(f"The encoder {name!r} cannot be run: {reason}") from error
+
+    @cached_property
+    def digest(self) -> str:
+        with self.files.network.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        rules = [value for value in vars(self.files).values() if not isinstance(value, Path)]
+        digest.update(self.files.tokenizer.read_bytes() + repr(rules).encode())
+        return digest.hexdigest()
 
     def encode(self, texts: list[str], runner: Runner, bar: Any) -> NDArray[np.float32]:
         split = [self._parts(text) for text in texts]

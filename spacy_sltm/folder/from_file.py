@@ -1,5 +1,7 @@
 """From a person's file to a trained pipeline: the function behind `spacy-sltm fit`."""
 
+from collections.abc import Sequence
+
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, listed, quoted
@@ -28,7 +30,7 @@ def fit_file(
     value_column: str | None = None,
     multilabel: bool = False,
     topics: int | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     lang: str = "en",
     stopwords: PathLike | None = None,
     min_df: int | None = None,
@@ -60,8 +62,8 @@ def fit_file(
         Whether a cell may hold several labels, as in "price; delivery".
     topics : int, optional
         How many topics. By default, to suit the file.
-    by : str, optional
-        A column of groups or dates by which the report shows the topics.
+    by : str or list of str, optional
+        Columns of groups or dates by which the report shows the topics.
     lang : str
         The language's code, or "xx" for any.
     stopwords : path, optional

@@ -102,9 +102,10 @@ def open_folder(path: PathLike) -> SltmFolder:
     path : path
         The fit's ``out``, or a copy of it.
     """
-    common, model = SltmFolder._read_common(path), Path(path, storage.MODEL)
-    with storage.checked(pipeline := Path(path, storage.PIPELINE)):
-        nlp = spacy.load(pipeline)
-    predicted, trial = Predicted.read(model / "predicted"), Trial.read(model)
-    with storage.opened(model / "history.json") as history:
-        return SltmFolder(*common, nlp, predicted, trial, history)
+    with SltmFolder._reading(path) as common:
+        model = Path(path, storage.MODEL)
+        with storage.checked(pipeline := Path(path, storage.PIPELINE)):
+            nlp = spacy.load(pipeline)
+        predicted, trial = Predicted.read(model / "predicted"), Trial.read(model)
+        with storage.opened(model / "history.json") as history:
+            return SltmFolder(*common, nlp, predicted, trial, history)

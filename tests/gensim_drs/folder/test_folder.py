@@ -40,7 +40,7 @@ def agreement(out, column):
 def test_the_tables_hold_the_input_then_the_results(fitted, out):
     documents, topics = read_csv(out / "documents.csv"), read_csv(out / "topics.csv")
     assert [dict(list(row.items())[:6]) for row in documents] == tickets()
-    assert list(topics[0]) == ["id", "name", "share", "top_words"]
+    assert list(topics[0]) == ["id", "name", "share", "top_words", "documents"]
     assert sum(float(topic["share"]) for topic in topics) == pytest.approx(1, abs=1e-3)
     assert all(row["topic_name"] == topics[int(row["topic"])]["name"] for row in documents)
     assert all(row["topic_share"] == row[f"topic_{row['topic']}"] for row in documents)
@@ -82,7 +82,7 @@ def test_an_opened_folder_is_the_one_that_was_fitted(file, out):
     assert np.array_equal(opened.triplets(), fitted.given_triplets)
     assert np.array_equal(opened.model.training_topics, fitted.model.training_topics)
     assert np.array_equal(opened.refit().model.state.sstats, fitted.model.state.sstats)
-    assert {path.suffix for path in contents(out)} <= {".csv", ".json", ".npz", ".html"}
+    assert {path.suffix for path in contents(out)} <= {".csv", ".json", ".npz", ".html", ""}
 
 
 def test_applying_in_batches_repeats_the_fit_row_for_row(fitted, file, out, tmp_path, monkeypatch):
@@ -196,7 +196,7 @@ def test_arrays_of_another_fit_are_refused(fitted, out, tmp_path, name):
 
 def test_a_newer_format_is_neither_opened_nor_replaced(fitted, file, out):
     manifest = out / "guided-topics.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         open_folder(out)
     with pytest.raises(InputError, match="Upgrade"):

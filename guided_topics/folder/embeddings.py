@@ -1,0 +1,85 @@
+"""The vectors that a folder keeps, so that no text is encoded twice."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from guided_topics.core.embeddings import check_embeddings
+from guided_topics.core.messages import InputError
+from guided_topics.files.reader import require_file
+from guided_topics.kernels.arrays import Floats
+from guided_topics.text.encoder import Encoder, digest_of
+from guided_topics.text.vectors import Encodes, encode_texts
+
+from . import locks, storage
+
+FILE = "embeddings.npz"
+
+
+def given_embeddings(embeddings: Any, rows: int, width: int | None = None) -> Floats:
+    """From an array or a .npy file, which is mapped and not read in, if it is of float32."""
+    if not isinstance(embeddings, str | os.PathLike):
+        return check_embeddings(embeddings, rows, width)
+    require_file(path := Path(embeddings))
+    try:
+        table = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, SyntaxError):
+        raise InputError(
+            f"{path} is not a whole .npy file of numbers. Write one with numpy.save."
+        ) from None
+    return check_embeddings(table, rows, width, str(path))
+
+
+def record_of(encoder: Encodes | None) -> dict[str, Any]:
+    """For a folder's settings. Only our own kind of encoder can be made again."""
+    if isinstance(encoder, Encoder):
+        return {"encoder": encoder.name, "encoder_sha256": digest_of(encoder)}
+    return {"encoder": None}
+
+
+def encode_new(
+    encoder: Encodes | None,
+    texts: Sequence[str],
+    known: Mapping[str, Floats],
+    settings: dict[str, Any],
+) -> Floats:
+    """A row for each text. Only those that are not `known` are encoded, each of them once."""
+    width = len(next(iter(known.values()))) if known else None
+    new: dict[str, Floats] = {}
+    if missing := [text for text in dict.fromkeys(texts) if text not in known]:
+        if encoder is None:
+            raise InputError(
+                "This folder was fitted on vectors that it cannot make for new texts. Pass "
+                "--embeddings with theirs, or --encoder with the model that made the fitted ones."
+            )
+        fitted = settings.get("encoder_sha256")
+        if fitted and isinstance(encoder, Encoder) and digest_of(encoder) != fitted:
+            raise InputError(
+                f"The encoder {encoder.name!r} is not the model that this folder was fitted with, "
+                f"which was at {settings['encoder']!r}. Pass --encoder with that one, or fit again."
+            )
+        new = dict(zip(missing, encode_texts(encoder, missing, width), strict=True))
+    rows = [new[text] if text in new else known[text] for text in texts]
+    return np.array(rows, np.float32) if rows else np.empty((0, width or 0), np.float32)
+
+
+def read_embeddings(folder: Path, rows: int) -> Floats:
+    with storage.opened(folder / storage.MODEL / FILE) as saved:
+        return check_embeddings(saved["vectors"], rows)
+
+
+def earlier_vectors(folder: Path, command: str, record: dict[str, Any]) -> dict[str, Floats]:
+    """By text, those of the fit that is about to be replaced, if the same encoder made them."""
+    try:
+        with locks.reading(folder):
+            digest = storage.read_manifest(folder, command).get("encoder_sha256")
+            if not digest or digest != record.get("encoder_sha256"):
+                return {}
+            storage.verify(folder)
+            texts = storage.read_documents(folder).texts
+            return dict(zip(texts, read_embeddings(folder, len(texts)), strict=True))
+    except InputError:  # there is no such fit, or it is damaged
+        return {}
