@@ -15,7 +15,7 @@ _FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text
 
 def option(name: str, kind: Any, metavar: str, help: str, default: Any = None) -> Parameter:
     spelled = Option(f"--{name.replace('_', '-')}", help=help, metavar=metavar or None)
-    annotation = Annotated[kind, spelled]  # type: ignore[valid-type]
+    annotation = Annotated[kind, spelled]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
