@@ -58,6 +58,12 @@ def check_report(example, printed):
     assert copy == Path("notes/report.html").read_text("utf-8")
 
 
+def check_review(example, printed):
+    assert printed[0] == "1 delivery billing"
+    assert example.folder.documents.labels[0] == "billing"
+    assert example.folder.explain("my parcel is late").answer == "delivery"
+
+
 def check_scale(example, printed):
     assert len(list(Path("progress").glob("round-*/checkpoint.json"))) == 1
     first, second = map(float, re.findall(r"0\.\d+", printed[-1]))
@@ -133,9 +139,12 @@ def test_each_commands_section_has_its_options_and_no_others():
     page = (DOCS / "commands.md").read_text("utf-8")
     sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## )", page, re.DOTALL | re.MULTILINE))
     sections["evaluate"] = (DOCS / "evaluation.md").read_text("utf-8")
+    reviewing = (DOCS / "review.md").read_text("utf-8")
+    sections["review"] = reviewing.partition("## Options")[2].partition("\n## ")[0]
     options = {}
     for app in (gensim_drs.cli.app, spacy_sltm.cli.app):
         for name, command in get_command(app).commands.items():
             flags = " ".join(flag for option in command.params for flag in option.opts)
+            name = "review" if (app, name) == (spacy_sltm.cli.app, "update") else name
             options[name] = options.get(name, set()) | options_in(flags)
     assert {name: options_in(sections.get(name, "")) for name in options} == options

@@ -7,7 +7,14 @@ import numpy as np
 
 from guided_topics.core.checks import is_missing
 
-_NAMES = {"macro_f": "macro F", "mae": "MAE", "r2": "R²", "npmi": "NPMI", "pmi": "PMI"}
+_NAMES = {
+    "macro_f": "macro F",
+    "micro_f": "micro F",
+    "mae": "MAE",
+    "r2": "R²",
+    "npmi": "NPMI",
+    "pmi": "PMI",
+}
 
 
 def score_name(key: str) -> str:

@@ -36,6 +36,11 @@ def append_answer(path: Path, documents: Documents, answer: Answer) -> None:
         "texts": [fingerprint(documents.texts[row]) for row in rows],
         "skipped": bool(answer.skipped),
     }
+    append_line(path, entry)
+
+
+def append_line(path: Path, entry: dict[str, Any]) -> None:
+    """It is on the disk when this returns."""
     with path.open("a+b") as log:
         # A crash can leave a line unfinished, and this answer must not join it.
         log.seek(max(log.tell() - 1, 0))

@@ -8,26 +8,26 @@ from typing import Any
 
 import spacy_sltm
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.options import APPLY, EVALUATE, FIT, command, make_app
+from guided_topics.cli.options import APPLY, command, make_app
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
-_DRS_ONLY = ("triplets", "seed_words")
+from .options import EVALUATE, FIT, REVIEW, UPDATE, with_one_label_column
 
 app = make_app("Labels and numbers for texts, with the topics and the words behind them.")
 
 
-@command(app, FIT, without=_DRS_ONLY)
+@command(app, FIT)
 def fit(out: Path, **options: Any) -> None:
     """Learn to predict a column, and write a pipeline, tables and a report.
 
-    Pass --label-column or --value-column. spacy.load opens DIR/pipeline.
+    Pass --label-column, --label-columns or --value-column. spacy.load opens DIR/pipeline.
 
     Example: spacy-sltm fit tickets.csv --out teams --label-column team
     """
     from guided_topics.cli.evaluate import show_scores
     from spacy_sltm.folder.evaluate import held_out_scores
 
-    folder = spacy_sltm.fit_file(out=out, **options)
+    folder = spacy_sltm.fit_file(out=out, **with_one_label_column(options))
     show_topics(folder)
     say()
     show_scores(held_out_scores(folder))
@@ -43,7 +43,7 @@ def apply(folder: Path, out: Path, **options: Any) -> None:
     show_applied(spacy_sltm.open_folder(folder).apply(out=out, **options), out)
 
 
-@command(app, EVALUATE, without=_DRS_ONLY)
+@command(app, EVALUATE)
 def evaluate(folder: Path, **options: Any) -> None:
     """Measure the predictions, and how coherent and stable the topics are.
 
@@ -51,7 +51,30 @@ def evaluate(folder: Path, **options: Any) -> None:
     """
     from guided_topics.cli.evaluate import run_evaluate
 
+    options = with_one_label_column(options)
     run_evaluate(spacy_sltm.evaluate_folder, spacy_sltm.open_folder(folder), folder, **options)
+
+
+@command(app, REVIEW)
+def review(folder: Path, out: Path | None, **options: Any) -> None:
+    """Write a sheet of the labels most likely to be wrong, and the texts most worth labelling.
+
+    Example: spacy-sltm review teams --suspects 50 --next 100 --out review.csv
+    """
+    from .review import run_review
+
+    run_review(folder, out, **options)
+
+
+@command(app, UPDATE)
+def update(folder: Path, **options: Any) -> None:
+    """Refit with a corrected sheet or new rows, and show how the held-out scores changed.
+
+    Example: spacy-sltm update teams review.csv
+    """
+    from .review import run_update
+
+    run_update(folder, **with_one_label_column(options))
 
 
 @command(app, demo_options("spacy-sltm"))

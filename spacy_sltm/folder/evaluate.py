@@ -6,12 +6,13 @@ from functools import cached_property
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.files.documents import Documents, Reading
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
 from .pipelines import Trainer
+from .reviewing.more_rows import read_as_fitted
 from .sltm_folder import SltmFolder
 
 
@@ -60,8 +61,7 @@ def evaluate_folder(
 def held_out_scores(folder: SltmFolder) -> Scores:
     if not (trial := folder.trial):
         return {}
-    targets = targets_of(folder.documents)
-    scores = trial.predicted.scores([targets[row] for row in trial.rows])
+    scores = trial.scores(targets_of(folder.documents))
     return {f"On {counted(len(trial.rows), 'held-out document')}": scores}
 
 
@@ -71,6 +71,13 @@ class _SltmEvaluator(Evaluator):
     def refit(self, seed: int, num_topics: int) -> SltmModel:
         rows = range(len(self.folder.documents))
         return self._trainer.fit(rows, seed=seed, num_topics=num_topics).topic_model
+
+    def read(self, file: PathLike, given: Reading) -> Documents:
+        fitted = self.folder.documents.reading
+        if not fitted.label_columns:
+            return super().read(file, given)
+        expected = [given.text_column or str(fitted.text_column), *fitted.label_columns]
+        return read_as_fitted(open_table(file, expected, given.encoding), fitted, given)
 
     def own_scores(self) -> Scores:
         return held_out_scores(self.folder)

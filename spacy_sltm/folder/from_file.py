@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, listed, quoted
-from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Documents
 from guided_topics.files.reader import PathLike
 from guided_topics.folder.source import Source
-from guided_topics.folder.targets import USUAL_TOPICS, distinct_labels, suited_topics, targets_of
-from guided_topics.sharding.placement import connected
+from guided_topics.folder.targets import distinct_labels, targets_of
 
-from .held_out import Trial
-from .pipelines import Trainer
-from .predicted import Predicted
 from .sltm_folder import SltmFolder
+from .training import train, with_options
 
 _MANY_LABELS = 20
 
@@ -27,6 +23,7 @@ def fit_file(
     text_column: str | None = None,
     id_column: str | None = None,
     label_column: str | None = None,
+    label_columns: tuple[str, str] | None = None,
     value_column: str | None = None,
     multilabel: bool = False,
     topics: int | None = None,
@@ -58,6 +55,9 @@ def fit_file(
         By default "text" and "id".
     label_column, value_column : str, optional
         A column of labels, or of numbers or dates, to learn from. Cells may be empty.
+    label_columns : (str, str), optional
+        The first and last of a run of columns, each headed by a label and holding 1 or 0. A row
+        that is blank in all of them is unlabelled.
     multilabel : bool
         Whether a cell may hold several labels, as in "price; delivery".
     topics : int, optional
@@ -89,21 +89,8 @@ def fit_file(
     source = Source(SltmFolder.command, locals())
     _check_column(documents := source.read())
     common = source.prepare(documents)
-
-    if topics is None and suited_topics(documents) < USUAL_TOPICS:
-        topics = suited_topics(documents)
-    config = {"num_topics": topics, "seed": source.seed}
-    trainer, rows = Trainer(documents, common.preparation, progress), range(len(documents))
-    with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
-        bar.set_description_str("Training")
-        trial = Trial.run(trainer, documents.texts, **config)
-        bar.update()
-        sltm = trainer.fit(rows, **config)
-        bar.update()
-        predicted = Predicted.of(sltm, trainer.docs(rows))
-        bar.update()
-    nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
-    folder = SltmFolder(*common, nlp, predicted, trial, history)
+    common = common._replace(settings=with_options(common.settings, topics, source.text_options))
+    folder = SltmFolder(*common, *train(common, None, scheduler, progress))
     folder._write()
     return folder
 
@@ -112,7 +99,7 @@ def _check_column(documents: Documents) -> None:
     if not (column := documents.reading.target_column):
         raise InputError(
             "SLTM learns from labels or numbers. Pass --label-column or --value-column with one "
-            f"of {listed(documents.columns)}."
+            f"of {listed(documents.columns)}; or --label-columns, for a run of 0/1 columns."
         )
     given = [target for target in targets_of(documents) if target is not None]
     labels = len(distinct_labels(documents))

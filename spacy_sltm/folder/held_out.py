@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from spacy.tokens import Doc
 
 from guided_topics.core.messages import warn
 from guided_topics.folder import storage
 from guided_topics.text.repeats import first_rows, hold_out
-from spacy_sltm.component.pipe import SltmComponent
 
+from .explanation import evidence, weightiest_pieces
 from .pipelines import Trainer, docs_of
 from .predicted import Predicted
 
 _SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.2, 5, 5000
-_EXAMPLES, _SHOWN_TOKENS = 6, 70
+_EXAMPLES = 6
 
 
 class Explained(NamedTuple):
@@ -34,14 +33,22 @@ class Trial:
     explained: list[Explained]
 
     @classmethod
-    def run(cls, trainer: Trainer, texts: list[str], **config: Any) -> Self | None:
-        """None, with a warning, if too few documents have a label to spare some."""
+    def run(
+        cls, trainer: Trainer, texts: list[str], kept: list[int] | None, **config: Any
+    ) -> Self | None:
+        """Hold out the rows `kept` from an earlier trial, or else choose some.
+
+        None, with a warning, if too few documents have a label to spare some.
+        """
         targets, groups = trainer.targets, first_rows(texts)
         is_labelled = np.array([target is not None for target in targets])
-        share = min(_SHARE, _MOST_HELD_OUT / is_labelled.sum())
-        chosen = hold_out(groups[is_labelled], share, config["seed"])
-        is_held_out = np.isin(groups, groups[is_labelled][chosen])
-        rows = np.flatnonzero(is_held_out & is_labelled).tolist()
+        if kept is None:
+            share = min(_SHARE, _MOST_HELD_OUT / is_labelled.sum())
+            chosen = hold_out(groups[is_labelled], share, config["seed"])
+            kept = np.flatnonzero(is_labelled)[chosen].tolist()
+        # Their repeats stay out too, even those that were added or labelled since.
+        is_held_out = np.isin(groups, groups[kept])
+        rows = [row for row in kept if is_labelled[row]]
         left = {str(targets[row]) for row in np.flatnonzero(is_labelled & ~is_held_out)}
         if len(rows) < _LEAST_HELD_OUT or len(left) < 2:
             warn("Too few different texts have a label or value to hold some out for scoring.")
@@ -52,10 +59,14 @@ class Trial:
         shown = _examples(predicted, [targets[row] for row in rows], groups[rows])
         docs = docs_of(trainer.nlp, (texts[rows[at]] for at in shown))
         explained = [
-            Explained(at, is_mistake, _pieces(doc, _evidence(sltm, doc, predicted, at)))
+            Explained(at, is_mistake, weightiest_pieces(doc, evidence(sltm, doc, predicted, at)))
             for (at, is_mistake), doc in zip(shown.items(), docs, strict=True)
         ]
         return cls(rows, predicted, explained)
+
+    def scores(self, targets: list[Any]) -> dict[str, float]:
+        """Against the held-out ones among all documents' labels or numbers."""
+        return self.predicted.scores([targets[row] for row in self.rows])
 
     def write(self, folder: Path) -> None:
         self.predicted.write(folder / "held-out")
@@ -87,25 +98,3 @@ def _examples(predicted: Predicted, truth: list[Any], groups: np.ndarray) -> dic
         close = sorted(places[len(places) // 2 :].tolist(), key=answers.__getitem__)
         good = close[::-1][: _EXAMPLES // 2] + close[: _EXAMPLES // 2]
     return dict.fromkeys(good[:_EXAMPLES], False) | dict.fromkeys(bad, True)
-
-
-def _evidence(sltm: SltmComponent, doc: Doc, predicted: Predicted, at: int) -> np.ndarray:
-    shares = sltm.explain(doc)
-    if not predicted.labels:
-        return shares[:, 0]
-    best, *others = np.argsort(-predicted.probabilities[at], kind="stable")
-    return shares[:, best] - (0 if predicted.task == "multilabel" else shares[:, others[0]])
-
-
-def _pieces(doc: Doc, evidence: np.ndarray) -> list[tuple[str, float]]:
-    """The stretch of a text that holds the most evidence."""
-    tokens = [token for token in doc if not token.is_space]
-    totals = np.cumsum([0, *np.abs(evidence[[token.i for token in tokens]])])
-    windows = totals[_SHOWN_TOKENS:] - totals[:-_SHOWN_TOKENS]
-    start = int(windows.argmax()) if len(windows) else 0
-    pieces = [("… ", 0.0)] * bool(start)
-    for token in tokens[start : start + _SHOWN_TOKENS]:
-        is_spaced = token.whitespace_ or (token.i + 1 < len(doc) and token.nbor().is_space)
-        text = " ".join(token.text.split()) + " " * bool(is_spaced)
-        pieces.append((text, float(evidence[token.i])))
-    return pieces + [("…", 0.0)] * (start + _SHOWN_TOKENS < len(tokens))

@@ -64,7 +64,7 @@ class Trainer:
         return nlp
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:
-        return {"task": self.task, "attr": _ATTR, **config}
+        return {"task": self.task, "attr": _ATTR, "threshold": "auto", **config}
 
     def _new_pipeline(self) -> Language:
         splitter, phrases = self._preparation.splitter, self._preparation.phrases

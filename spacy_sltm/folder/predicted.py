@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from guided_topics.storage.arrays import write_arrays
 from spacy_sltm.component.pipe import SltmComponent
 
 _MOST_PROBABILITY_COLUMNS = 50
+_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,20 @@ class Predicted:
     """Documents × labels; under regression there are no labels."""
     topics: np.ndarray
     known: np.ndarray
+    novelty: np.ndarray | None = None
+    """None if the folder was written before there was such a measure."""
 
     @classmethod
     def of(cls, sltm: SltmComponent, docs: Iterable[Doc]) -> Self:
         task = sltm.cfg["task"]
         labels = [] if task == "regression" else list(sltm.labels)
-        answers, probabilities, topics, known = [], [], [], []
+        answers, probabilities, topics, known, novelty = [], [], [], [], []
         for doc in sltm.pipe(docs, batch_size=256):
             answers.append(doc._.sltm_label if labels else doc._.sltm_value)
             probabilities.append(np.array([doc.cats[label] for label in labels], np.float32))
             topics.append(doc._.sltm_topics)
             known.append(doc._.sltm_embedding.any())
+            novelty.append(doc._.sltm_novelty)
         return cls(
             task,
             labels,
@@ -46,33 +51,58 @@ class Predicted:
             np.array(probabilities, np.float32).reshape(len(answers), len(labels)),
             np.array(topics, np.float32).reshape(len(answers), sltm.topic_model.num_topics),
             np.array(known, bool),
+            np.array(novelty, np.float32),
         )
 
     @property
     def confidence(self) -> np.ndarray:
         """The probability of the label, or of exactly that list of labels."""
         if self.task == "multilabel":
-            return np.maximum(self.probabilities, 1 - self.probabilities).prod(axis=1)
+            is_given = self.indicators(self.answers)
+            return np.where(is_given, self.probabilities, 1 - self.probabilities).prod(axis=1)
         return self.probabilities.max(axis=1)
+
+    def entry(self, at: int, scale: Scale) -> Any:
+        """An answer as a person would give it: a number is rounded, and a date is a day."""
+        answer = self.answers[at]
+        if self.labels:
+            return answer
+        return _EPOCH + timedelta(answer // 1) if scale.is_date else float(f"{answer:.4g}")
+
+    def indicators(self, answers: Sequence[Any]) -> np.ndarray:
+        """Answers × labels: whether each is that label, or a list that has it."""
+        columns = {label: column for column, label in enumerate(self.labels)}
+        table = np.zeros((len(answers), len(columns)), bool)
+        for row, answer in enumerate(answers):
+            given = answer if isinstance(answer, list) else [answer]
+            table[row, [columns[label] for label in given if label in columns]] = True
+        return table
 
     def are_right(self, truth: Sequence[Any]) -> np.ndarray:
         form: Any = set if self.task == "multilabel" else str
         return np.array([form(a) == form(t) for a, t in zip(self.answers, truth, strict=True)])
 
     def scores(self, truth: Sequence[Any]) -> dict[str, float]:
-        return (label_scores if self.labels else value_scores)(truth, self.answers)
+        scores = (label_scores if self.labels else value_scores)(truth, self.answers)
+        if self.task == "multilabel":
+            rows = zip(truth, self.answers, strict=True)
+            pairs = [(set(true), set(said)) for true, said in rows if true is not None]
+            total = sum(len(true) + len(said) for true, said in pairs)
+            scores["micro_f"] = 2 * sum(len(true & said) for true, said in pairs) / (total or 1)
+        return scores
 
     def results(self, scale: Scale) -> Results:
+        return Results(self.topics, self.known, self._columns(scale), novelty=self.novelty)
+
+    def _columns(self, scale: Scale) -> dict[str, Sequence[str]]:
         if not self.labels:
             spell: Any = scale.spell if scale.is_date else _spell_number
-            return Results(self.topics, self.known, {"predicted": list(map(spell, self.answers))})
-        several = self.task == "multilabel"
+            return {"predicted": list(map(spell, self.answers))}
         columns = {"confidence": self.confidence}
         if len(self.labels) <= _MOST_PROBABILITY_COLUMNS:
             columns |= {f"p_{name}": self.probabilities[:, i] for i, name in enumerate(self.labels)}
-        cells = {name: [f"{p:.4f}" for p in column.tolist()] for name, column in columns.items()}
-        answers = list(map("; ".join, self.answers)) if several else self.answers
-        return Results(self.topics, self.known, {"predicted": answers, **cells})
+        answers = list(map("; ".join, self.answers)) if self.task == "multilabel" else self.answers
+        return {"predicted": answers} | {name: _cells(column) for name, column in columns.items()}
 
     def write(self, stem: Path) -> None:
         arrays = {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
@@ -87,6 +117,10 @@ class Predicted:
             storage.opened(stem.with_suffix(".json")) as rest,
         ):
             return cls(**rest, **arrays)
+
+
+def _cells(numbers: np.ndarray) -> list[str]:
+    return [f"{number:.4f}" for number in numbers.tolist()]
 
 
 def _spell_number(number: float) -> str:

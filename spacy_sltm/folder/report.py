@@ -1,48 +1,48 @@
 """The report of an SLTM fit."""
 
 from collections import Counter
-from itertools import chain
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from markupsafe import Markup
 
 from guided_topics.core.messages import counted
-from guided_topics.evaluation.predictions import score_name, scores_by_label
+from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder, report_of
 from guided_topics.folder.targets import targets_of
-from guided_topics.report.charts import Axis, Chart, Scale
+from guided_topics.report.charts import Chart, Scale
 from guided_topics.report.excerpts import source_of
 from guided_topics.report.overview import training_view
 from guided_topics.report.page import Report, View, percent
 
 from .held_out import Trial
+from .label_views import Route, by_label, confusions_view, coverage_view, label_topics_view
 from .predicted import Predicted
 
-_MOST_LABELS, _MOST_DOTS = 30, 1000
-_COVERAGES = (0.25, 0.5, 0.75, 0.9, 1)
+_MOST_DOTS, _MOST_OPEN_TOPICS = 1000, 40
 _FAINTEST = 0.1
 _STAGES = {"topics": "Loss of the topics", "predictions": "Loss of the predictions"}
 
 
 def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any]]) -> Report:
+    """The predictions come first, and then the topics behind them."""
     documents, reading = folder.documents, folder.documents.reading
-    scale, column = Scale.of(documents.values or ()), reading.target_column
-    figures, views = {}, []
+    targets, scale = targets_of(documents), Scale.of(documents.values or ())
+    views: list[View | None] = []
     if trial:
-        targets = targets_of(documents)
-        truth, predicted = [targets[row] for row in trial.rows], trial.predicted
-        scores = {
-            score_name(name): _spell_score(name, score, scale)
-            for name, score in predicted.scores(truth).items()
-        }
-        headline = score_name("accuracy" if predicted.labels else "r2")
-        figures[f"held-out {headline}"] = scores[headline]
-        if predicted.labels:
-            views += [_label_scores(predicted, truth, scores), _coverage(predicted, truth)]
-        else:
-            views.append(_value_scores(predicted, truth, scores, scale, str(column)))
+        truth = [targets[row] for row in trial.rows]
+        views.append(_scores(trial, targets, scale, str(reading.target_column)))
+        if documents.labels:
+            views += [coverage_view(trial.predicted, truth), confusions_view(folder, trial, truth)]
         views.append(_predictions(folder, trial, scale))
+    if documents.labels:
+        views.append(label_topics_view(folder))
+
+    summary = f"By spacy-sltm, from the column “{reading.text_column}”."
+    common = report_of(folder, summary, {}, [])
+    is_long = len(folder.topics) > _MOST_OPEN_TOPICS
+    views += [_folded(view) if is_long else view for view in common.values()]
     curves = {
         title: [epoch["loss"] for epoch in history if epoch["stage"] == stage]
         for stage, title in _STAGES.items()
@@ -50,8 +50,22 @@ def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any
     if curves := {title: losses for title, losses in curves.items() if losses}:
         note = "The topics are fitted first, and the predictions start from them. Lower is better."
         views.append(training_view("Epoch", curves, note))
-    summary = f"Found by spacy-sltm in the column “{reading.text_column}”, to predict “{column}”."
-    return report_of(folder, summary, figures, views)
+    title = f"Predicting “{reading.target_column}” in {folder.settings['source']}"
+    figures = {**_headline(folder, trial, scale), **common.figures}
+    return Report(title, summary, figures, views)
+
+
+def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, str]:
+    if not trial:
+        return {}
+    scores, labels = trial.scores(targets_of(folder.documents)), trial.predicted.labels
+    names = ["micro_f", "macro_f"] if "micro_f" in scores else ["accuracy" if labels else "r2"]
+    return {f"held-out {score_name(n)}": _spell_score(n, scores[n], scale) for n in names}
+
+
+def _folded(view: View) -> View:
+    details = Markup("<details><summary>Show, for all topics</summary>{}</details>")
+    return replace(view, body=details.format(view.body))
 
 
 def _spell_score(name: str, score: float, scale: Scale) -> str:
@@ -62,58 +76,37 @@ def _spell_score(name: str, score: float, scale: Scale) -> str:
     return f"{score:.1%}" if name == "accuracy" else f"{score:.3f}"
 
 
-def _label_scores(predicted: Predicted, truth: list[Any], scores: dict[str, str]) -> View:
-    several = predicted.task == "multilabel"
-    true, said = ([c if several else [c] for c in cells] for cells in (truth, predicted.answers))
-    uses = Counter(chain(*true, *said))
-    labels = sorted(label for label, _ in uses.most_common(_MOST_LABELS))
-    sizes, ratios, confusion = (table.tolist() for table in scores_by_label(true, said, labels))
-    shares = [["–" if np.isnan(ratio) else percent(ratio) for ratio in row] for row in ratios]
-    rows = list(zip(labels, sizes, shares, confusion, strict=True))
-    low, high = binomtest(int(predicted.are_right(truth).sum()), len(truth)).proportion_ci()
-    commonest = max(Counter(map(frozenset, true)).values()) / len(true)
+def _scores(trial: Trial, targets: list[Any], scale: Scale, column: str) -> View:
+    predicted, truth = trial.predicted, [targets[row] for row in trial.rows]
+    held_out = set(trial.rows)
+    learned = [t for row, t in enumerate(targets) if t is not None and row not in held_out]
+    if predicted.labels:
+        uses = Counter(tuple(sorted(t)) if isinstance(t, list) else t for t in learned)
+        guess = uses.most_common(1)[0][0]
+        spelled = ("; ".join(guess) or "no label") if isinstance(guess, tuple) else guess
+        overall = Route(0, len(truth), int(predicted.are_right(truth).sum()))
+        details = by_label(predicted, truth) | {"scatter": None, "interval": overall.interval}
+    else:
+        spelled = scale.spell(guess := float(np.median(learned)))
+        details = {"scatter": _scatter(predicted, truth, scale, column)}
+    own, constant = predicted.scores(truth), replace(predicted, answers=[guess] * len(truth))
+    scores = [
+        (score_name(name), _spell_score(name, own[name], scale), _spell_score(name, score, scale))
+        for name, score in constant.scores(truth).items()
+    ]
     return View.of(
-        "scores", "Held-out scores", size=len(truth), scores=scores, scatter=None, labels=labels,
-        baseline=f"The accuracy's 95% interval is {low:.1%} to {high:.1%}. Always giving the "
-        f"commonest answer would reach {commonest:.1%}.",
-        rows=rows, several=several, left_out=len(uses) - len(labels),
+        "scores", "Held-out scores", size=len(truth), scores=scores, guess=spelled,
+        task=predicted.task, **details,
     )  # fmt: skip
 
 
-def _value_scores(
-    predicted: Predicted, truth: list[float], scores: dict[str, str], scale: Scale, column: str
-) -> View:
+def _scatter(predicted: Predicted, truth: list[float], scale: Scale, column: str) -> Chart:
     shown = slice(None, None, len(truth) // _MOST_DOTS + 1)
     xs, ys = truth[shown], predicted.answers[shown]
     axis = scale.axis(np.array(xs + ys), f"True {column}")
     tips = (f"{scale.spell(x)}, predicted {scale.spell(y)}" for x, y in zip(xs, ys, strict=True))
     ends = [axis.low, axis.high]
-    chart = Chart(f"Predicted {column}", axis, axis).line(ends, ends, "guide").scatter(xs, ys, tips)
-    error = _spell_score("mae", np.abs(np.array(truth) - np.median(truth)).mean(), scale)
-    return View.of(
-        "scores", "Held-out scores", size=len(truth), scores=scores, scatter=chart,
-        baseline=f"Always giving the median would have a mean absolute error (MAE) of {error}.",
-    )  # fmt: skip
-
-
-def _coverage(predicted: Predicted, truth: list[Any]) -> View:
-    order = np.argsort(-predicted.confidence, kind="stable")
-    answered = np.arange(1, len(order) + 1)
-    accuracy = np.cumsum(predicted.are_right(truth)[order]) / answered
-
-    def places(shares: Any) -> np.ndarray:
-        return np.unique(np.ceil(np.multiply(shares, len(order))).astype(int)) - 1
-
-    # Among the first few documents, one mistake would set the scale.
-    shown = places(np.arange(5, 101) / 100)
-    x = Axis.of_shares([0, 1], "Share of texts answered, surest first")
-    chart = Chart("Accuracy", x, Axis.of_shares([*accuracy[shown], 0.9, 1]))
-    chart.line(answered[shown] / len(order), accuracy[shown])
-    rows = [
-        (float(predicted.confidence[order[at]]), answered[at] / len(order), accuracy[at])
-        for at in places(_COVERAGES)
-    ]
-    return View.of("coverage", "Answering only when sure", chart=chart, rows=rows)
+    return Chart(f"Predicted {column}", axis, axis).line(ends, ends, "guide").scatter(xs, ys, tips)
 
 
 def _predictions(folder: Folder, trial: Trial, scale: Scale) -> View:

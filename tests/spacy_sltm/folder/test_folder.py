@@ -104,7 +104,7 @@ def test_numbers_and_dates_are_predicted_in_their_own_units(tmp_path, out):
     fit_file(file, out, value_column="due", overwrite=True)
     calm, angry = (row["predicted"] for row in read_csv(out / "documents.csv")[:2])
     assert angry < "2023-01-01" < "2028-01-01" < calm
-    assert " days</dd>" in open_folder(out).report()["scores"].body
+    assert " days</td>" in open_folder(out).report()["scores"].body
 
 
 def test_several_labels_and_unlabelled_rows(tmp_path, out):

@@ -1,0 +1,64 @@
+"""The commands `review` and `update`."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from guided_topics.cli.output import say, show_written
+from guided_topics.core.messages import counted, listed
+from guided_topics.evaluation.predictions import score_name
+from guided_topics.folder.storage import DOCUMENTS
+from spacy_sltm.folder.sltm_folder import SHEET, SltmFolder, open_folder
+
+
+def run_review(folder: Path, out: Path | None, **options: Any) -> None:
+    out = out or folder / SHEET
+    suggestions = open_folder(folder).review(out, **options)
+    sizes = Counter(suggestion.reason for suggestion in suggestions)
+    suspects, unlabelled = counted(sizes["suspect"], "suspect"), counted(sizes["next"], "text")
+    say(f"Wrote {suspects} and {unlabelled} to label to {out}.")
+    say("Type each answer under new_label, and leave it empty to skip a row. Then run:")
+    say(f"  spacy-sltm update {shlex.join([str(folder), str(out)])}")
+
+
+def run_update(folder: Path, **options: Any) -> None:
+    old = open_folder(folder)
+    if (new := old.update(**options)) is old:
+        source = options["file"] or f"{folder / SHEET} or {folder / DOCUMENTS}"
+        say(f"Found no new answer and no new row in {source}, so the folder stays as it is.")
+    else:
+        _show_update(new)
+        show_written(folder)
+
+
+def _show_update(folder: SltmFolder) -> None:
+    update = folder.updates[-1]
+    kinds = Counter(_kind(before, after) for _, before, after in update.answers)
+    done = [f"{kind} {counted(size, 'document')}" for kind, size in sorted(kinds.items())]
+    done += [f"added {counted(update.added, 'document')}"] * bool(update.added)
+    say(", ".join(done).capitalize() + ".")
+    if update.new_labels:
+        say(f"New labels: {listed(update.new_labels)}.")
+    say()
+    if not folder.trial:
+        return
+
+    rows = set(folder.trial.rows)
+    say(f"On {'the same ' * bool(update.before)}{counted(len(rows), 'held-out document')}")
+    say(f"  {'':<18}{'before':>10}{'after':>10}{'change':>10}")
+    for name, after in update.after.items():
+        before = update.before.get(name, float("nan"))
+        cells = f"{before:10,.3f}{after:10,.3f}{after - before:+10,.3f}"
+        say(f"  {score_name(name):<18}{cells.replace('+nan', ' nan').replace('nan', '  -')}")
+    if changed := sum(row in rows and old != new for row, old, new in update.answers):
+        say(f"You corrected {changed:,} of them, and both columns count against your corrections.")
+    if update.new_labels and update.before:
+        say("They were chosen before there were the new labels, and so say little about those.")
+    say()
+
+
+def _kind(before: str, after: str) -> str:
+    if before and after:
+        return "confirmed" if before == after else "corrected"
+    return "labelled" if after else "unlabelled"

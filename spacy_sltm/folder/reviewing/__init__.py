@@ -1,0 +1,1 @@
+"""What a folder asks of a person, and how it reads the answers."""

@@ -1,0 +1,162 @@
+"""A folder's labels, numbers or dates, as they are written in cells and typed by people."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from guided_topics.core.messages import InputError, quoted
+from guided_topics.files.columns import Column
+from guided_topics.files.documents import Documents
+from guided_topics.files.table import key
+from guided_topics.files.writer import as_text
+from guided_topics.folder.targets import distinct_labels
+
+_NUMBER = re.compile(r"([-+]?)0*(\d+?)(?:[.,](\d*?)0*)?")
+_MARKS = ("x", "y", "n", "ok", "yes", "no", "?", "✓", "✔")
+
+
+def entries_of(documents: Documents) -> list[Any]:
+    """For each document a label, a list of labels, a number, a date or None."""
+    return documents.labels or documents.values or [None] * len(documents)
+
+
+def spell(entry: Any) -> str:
+    """Equal for equal entries. None is an empty cell, and a list of no labels is "[]"."""
+    if isinstance(entry, list):
+        is_plain = entry and not re.search(r"[;|]|^\[", "".join(entry))
+        return (
+            "; ".join(sorted(entry)) if is_plain else json.dumps(sorted(entry), ensure_ascii=False)
+        )
+    if isinstance(entry, datetime):
+        return str(entry).removesuffix(" 00:00:00")
+    return f"{entry:.12g}" if isinstance(entry, float) else entry or ""
+
+
+def as_saved(name: str) -> str:
+    """What is left of an id or a label that Excel took for a number, or we for a formula."""
+    number = _NUMBER.fullmatch(name := key(name).removeprefix("'"))
+    return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}" if number else name
+
+
+class Names:
+    """Finds ids or labels as they were written, or else as a spreadsheet saved them."""
+
+    def __init__(self, names: Any) -> None:
+        self._exact = {as_text(name): name for name in names} | {name: name for name in names}
+        self._alike: dict[str, list[str]] = {}
+        for name in names:
+            self._alike.setdefault(as_saved(name), []).append(name)
+
+    def find(self, cell: str) -> str | None:
+        alike = self._alike.get(as_saved(cell), [])
+        return self._exact.get(cell, alike[0] if len(alike) == 1 else None)
+
+
+class Reader:
+    """Reads typed cells as entries of the documents' kind, spelled as the known labels are."""
+
+    def __init__(self, documents: Documents, decimal: str | None, dates: str | None) -> None:
+        self._reading, self._known = documents.reading, Names(sorted(distinct_labels(documents)))
+        self._spelling = decimal or self._reading.decimal, dates or self._reading.dates
+        self._kind = type(next(entry for entry in entries_of(documents) if entry is not None))
+        self._new: dict[str, str] = {}
+
+    def typed(self, cell: str, place: str) -> Any:
+        if not cell.strip():
+            return None
+        if self._kind in (float, datetime):
+            column = Column(str(self._reading.value_column), [cell], lambda _: place)
+            return self.adopted(column.values(*self._spelling)[0], place)
+        if key(cell) in _MARKS and not self._known.find(cell):
+            raise InputError(
+                f"In {place}, {quoted(cell)} looks like a tick. Type the label itself, or copy "
+                "the suggestion."
+            )
+        return self.adopted(self._split(cell) if self._kind is list else cell, place)
+
+    def adopted(self, entry: Any, place: str) -> Any:
+        if entry is None:
+            return None
+        if type(entry) is not self._kind:
+            kinds = {str: "one label", list: "labels", float: "a number", datetime: "a date"}
+            raise InputError(
+                f"In {place}, {quoted(str(entry))} is not {kinds[self._kind]}, as the others are."
+            )
+        if isinstance(entry, list):
+            return list(dict.fromkeys(map(self._label, entry)))
+        return self._label(entry) if isinstance(entry, str) else entry
+
+    def gist(self, cell: str) -> str:
+        """Equal for a cell that we wrote, and for most of what Excel makes of it."""
+        if self._kind in (float, datetime):
+            return "".join(sorted(re.findall("[1-9]", cell)))
+        parts = self._split(cell) if self._kind is list else [cell]
+        return ";".join(sorted(map(as_saved, parts))) + " " * bool(cell)
+
+    def may_be_garbled(self, cell: str) -> bool:
+        """Excel turns "1-2" into a date, translates TRUE, and saves rare letters as "?"."""
+        parts = self._split(cell) if self._kind is list else [cell]
+        unknown = " ".join(part for part in parts if not self._known.find(part))
+        return bool(re.search("[\\d?\ufffd]", unknown) or (unknown and self._known.find("true")))
+
+    def _label(self, name: str) -> str:
+        name = " ".join(name.split())
+        return self._known.find(name) or self._new.setdefault(key(name), name)
+
+    def _split(self, cell: str) -> list[str]:
+        """Labels may hold commas, so those part only labels that are known."""
+        if self._known.find(cell):
+            return [cell]
+        if Column("", [cell], str).has_lists():
+            return Column("", [cell], str).label_lists()[0] or []
+        labels = []
+        for part in filter(None, map(str.strip, re.split("[;|]", cell))):
+            pieces = list(filter(None, map(str.strip, part.split(","))))
+            is_several = not self._known.find(part) and any(map(self._known.find, pieces))
+            labels += pieces if is_several else [part]
+        return labels
+
+
+def with_entries(documents: Documents, changed: Mapping[int, Any]) -> Documents:
+    """The documents with other entries in these rows, and in the cells that they came from."""
+    reading, entries = documents.reading, list(entries_of(documents))
+    columns = {name: list(cells) for name, cells in documents.columns.items()}
+    for row, entry in changed.items():
+        entries[row] = entry
+    if reading.label_columns:
+        columns = _with_ticks(columns, reading.label_columns, entries, changed)
+    else:
+        for row, entry in changed.items():
+            columns[str(reading.target_column)][row] = spell(entry)
+        if reading.multilabel:
+            _unify_lists(columns[str(reading.target_column)], entries)
+    kind: dict[str, Any] = {"values" if reading.value_column else "labels": entries}
+    return replace(documents, columns=columns, **kind)
+
+
+def _unify_lists(cells: list[str], entries: list[Any]) -> None:
+    """A column can have only one separator, so others give way to ours."""
+    for row, entry in enumerate(entries):
+        if entry and len(entry) > 1 and ";" not in cells[row] and not cells[row].startswith("["):
+            cells[row] = spell(entry)
+
+
+def _with_ticks(
+    columns: dict[str, list[str]], ends: Any, entries: list[Any], changed: Mapping[int, Any]
+) -> dict[str, list[str]]:
+    """A new label's column goes before the last, so that it lies within the run."""
+    names = list(columns)
+    first, last = map(names.index, ends)
+    run = {" ".join(name.split()): name for name in names[first : last + 1]}
+    for label in sorted({label for entry in changed.values() for label in entry or ()} - set(run)):
+        if label in names:
+            raise InputError(f"The new label {quoted(label)} is a column's name. Choose another.")
+        names.insert(names.index(ends[1]), label)
+        run[label], columns[label] = label, [""] * len(entries)
+    for row, entry in changed.items():
+        for label, name in run.items():
+            columns[name][row] = "" if entry is None else str(int(label in entry))
+    return {name: columns[name] for name in names}

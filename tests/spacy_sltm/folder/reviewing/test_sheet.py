@@ -1,0 +1,88 @@
+import csv
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from guided_topics.core.messages import InputError
+from tests.tickets import read_csv, write_csv
+
+
+@pytest.fixture
+def sheet(folder):
+    """Its rows, with one correction and one label typed in."""
+    rows = read_csv(Path("sheet.csv"))
+    next(row for row in rows if row["id"] == "010")["new_label"] = " Delivery"
+    rows[-1]["new_label"] = "login"
+    return rows
+
+
+def answers_in(folder, file):
+    revision = folder._revised()
+    revision.read(Path(file), folder.results.columns())
+    return {folder.documents.ids[row]: label for row, _, label in revision.outcome()[1].answers}
+
+
+def as_excel_shows(rows):
+    """Sorted, with numbers for ids, and without the apostrophes that kept formulas text."""
+    ordered = sorted(rows, key=lambda row: row["text"])
+    return [row | {"id": int(row["id"]), "text": row["text"].lstrip("'")} for row in ordered]
+
+
+def in_european_csv(rows):
+    with Path("saved.csv").open("w", encoding="cp1252", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    return "saved.csv"
+
+
+def in_workbook(rows):
+    book = openpyxl.Workbook()
+    for cells in [rows[0], *(row.values() for row in rows)]:
+        book.active.append(list(cells))
+    for cells in book.active.iter_rows():
+        cells[2].data_type = "s"
+    book.save("saved.xlsx")
+    return "saved.xlsx"
+
+
+def with_two_columns(rows):
+    return write_csv(Path("saved.csv"), [{"id": r["id"], "team": r["new_label"]} for r in rows])
+
+
+def typed_over_the_label(rows):
+    rows = [row | {"label": row["new_label"] or row["label"], "new_label": ""} for row in rows]
+    return write_csv(Path("saved.csv"), rows)
+
+
+@pytest.mark.parametrize(
+    "save", [in_european_csv, in_workbook, with_two_columns, typed_over_the_label]
+)
+def test_a_sheet_is_read_however_it_was_sorted_and_saved(folder, sheet, save):
+    expected = {"010": "delivery", sheet[-1]["id"]: "login"}
+    assert answers_in(folder, save(as_excel_shows(sheet))) == expected
+
+
+def test_a_formula_stays_text(sheet):
+    assert next(row for row in sheet if row["id"] == "010")["text"].startswith("'=cmd")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rows: rows[0].update(id=rows[1]["id"]), "only some columns were sorted"),
+        (lambda rows: rows[0].update(text=rows[-1]["text"]), "only some columns were sorted"),
+        (lambda rows: rows[0].update(key="k0-0"), "from another fit"),
+        (lambda rows: rows[2].update(new_label="ok"), "looks like a tick"),
+        (lambda rows: rows.append(rows[-1] | {"new_label": "billing"}), "has two answers"),
+    ],
+)
+def test_a_spoiled_sheet_is_refused_with_the_cause(folder, sheet, spoil, cause):
+    spoil(sheet)
+    with pytest.raises(InputError, match=cause):
+        folder.update(write_csv(Path("saved.csv"), sheet))
+
+
+def test_labels_typed_in_the_folders_own_table_are_read(folder):
+    rows = read_csv(table := Path("teams/documents.csv"))
+    rows[20]["team"] = "login"
+    assert answers_in(folder, write_csv(table, as_excel_shows(rows))) == {"020": "login"}
