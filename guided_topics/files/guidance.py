@@ -20,7 +20,7 @@ from .workbook import is_workbook
 
 _ROLES = ("anchor", "closer", "farther")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
-_BETWEEN_WORDS = re.compile(r'[\s,;"]+')
+_BETWEEN_ENTRIES = re.compile(r'[\t,;"，、]|  ')
 
 
 def read_triplets(path: PathLike, documents: Documents) -> Longs:
@@ -63,22 +63,23 @@ def read_triplets(path: PathLike, documents: Documents) -> Longs:
 
 
 def read_stop_words(path: PathLike, encoding: str | None = None) -> list[str]:
-    """Words between spaces, commas or line ends, or in the cells of a sheet."""
+    """Words and phrases between commas or line ends, or in the cells of a sheet."""
     require_file(path := Path(path))
     if is_workbook(path):
         table = open_table(path)
-        lines = [" ".join(cells) for cells in [table.columns, *(row.cells for row in table)]]
+        lines = [",".join(cells) for cells in [table.columns, *(row.cells for row in table)]]
     else:
         lines = [line for _, line in _lines(path, encoding)]
-    if not (words := [word for line in lines for word in _BETWEEN_WORDS.split(line) if word]):
+    rows = [[e for part in _BETWEEN_ENTRIES.split(line) if (e := part.strip())] for line in lines]
+    if not (entries := [entry for row in rows for entry in row]):
         warn(f"{path} holds no stop words.")
-    if 1 < len(lines) < len(words) and (is_workbook(path) or suffix_of(path) in (".csv", ".tsv")):
-        fullest = max(lines, key=lambda line: len(_BETWEEN_WORDS.split(line.strip())))
+    if 1 < len(rows) < len(entries) and (is_workbook(path) or suffix_of(path) in (".csv", ".tsv")):
+        fullest = max(rows, key=len)
         warn(
-            f"Took every word in {path} as a stop word, as in the row {quoted(fullest)}. "
-            "Remove any titles and other columns."
+            f"Took every cell in {path} as a stop word, as in the row "
+            f"{quoted(','.join(fullest))}. Remove any titles and other columns."
         )
-    return words
+    return entries
 
 
 def read_seed_words(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """Which words count: the choices that a person makes, and what they come to on their texts."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,14 +9,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from guided_topics.core.checks import number, whole_number
-from guided_topics.core.messages import InputError, counted, warn
+from guided_topics.core.messages import InputError, counted, listed, warn
 from guided_topics.core.terminal import progress_bar
 
+from .misfits import check_language
+from .spelling import is_word
 from .stream import Stream
-from .words import Splitter, is_word
+from .words import Splitter
 
-# Even titles, which drop most stop words, keep these.
-_JOINING_WORDS = frozenset(["and", "for", "of", "the", "with"])
+Phrase = tuple[str, ...]
+
+_LONGEST_ABSENT_PHRASE = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class TextOptions:
     max_df: float | None = None
     phrases: bool = False
     lemmas: str | None = None
+    rule: int = 2
 
     def __post_init__(self) -> None:
         if self.min_df is not None:
@@ -38,7 +42,7 @@ class TextOptions:
     def splitter(self) -> Splitter:
         is_folder = self.lemmas and Path(self.lemmas).is_dir()
         lemmas = str(Path(str(self.lemmas)).resolve()) if is_folder else self.lemmas
-        return Splitter(self.lang.lower(), lemmas)
+        return Splitter(self.lang.lower(), lemmas, self.rule)
 
     def bounds(self, documents: int) -> tuple[int, int]:
         """In how few and how many documents a word may be. Small corpora have none to spare."""
@@ -52,8 +56,16 @@ class Preparation:
     """Turns any text into counts over the vocabulary that was fitted."""
 
     splitter: Splitter
-    phrases: list[tuple[str, str]]
+    phrases: list[Phrase]
     vocabulary: list[str]
+    choices: TextOptions | None = None
+    """The first release did not record them."""
+
+    @property
+    def options(self) -> TextOptions:
+        """Those that learn the same words from the same texts, as far as they are known."""
+        choices = self.choices or TextOptions(phrases=bool(self.phrases))
+        return replace(choices, **asdict(self.splitter))
 
     @classmethod
     def learn(
@@ -63,12 +75,33 @@ class Preparation:
         keep: Iterable[str] = (),
         progress: bool | None = None,
     ) -> tuple[Self, csr_array]:
-        """Return the texts' counts too. Words and pairs in `keep` stay if any text has them."""
-        splitter = options.splitter()
-        stop_words = splitter.stop_words(options.stop_words)
+        """Return the texts' counts too. Terms in `keep` stay if any text has them."""
+        splitter, keep = options.splitter(), set(keep)
         stream = Stream.of(with_progress(splitter.split(texts), len(texts), "Preparing", progress))
-        phrases, vocabulary, counts = choose_words(stream, stop_words, options, set(keep))
-        return cls(splitter, phrases, vocabulary), counts
+        options = replace(options, stop_words=_stop_entries(options.stop_words, splitter, stream))
+        stop_words = splitter.stop_words(options.stop_words)
+        phrases, vocabulary, counts = choose_words(stream, stop_words, options, keep)
+        return cls(splitter, phrases, vocabulary, options), counts
+
+    def extended(
+        self, fitted: Sequence[str], more: Sequence[str], keep: Iterable[str] = ()
+    ) -> tuple[Self, csr_array]:
+        """With the words that `more` texts bring, after those it has; and all the texts' counts.
+
+        Terms in `keep` join if any text has them.
+        """
+        keep, options = set(keep), self.options
+        phrases = _with_named(self.phrases, keep)
+        stream = Stream.of(self.splitter.split([*fitted, *more])).joining(phrases)
+        stop_words = self.splitter.stop_words(options.stop_words)
+        words = sorted(set(_candidates(stream, stop_words, keep)).difference(self.vocabulary))
+        counts = stream.counts(words)
+        # What the fitted texts had often enough, and yet was left out, was left out by choice.
+        is_new = ~_are_chosen(counts[: len(fitted)], words, options, ())
+        is_new |= np.array([word in keep for word in words], bool)
+        chosen = np.flatnonzero(_are_chosen(counts, words, options, keep) & is_new)
+        vocabulary = self.vocabulary + [words[at] for at in chosen]
+        return replace(self, phrases=phrases, vocabulary=vocabulary), stream.counts(vocabulary)
 
     def counts(self, texts: Iterable[str]) -> csr_array:
         """Texts × vocabulary."""
@@ -84,39 +117,37 @@ class Preparation:
         return Stream.of(self.splitter.split(texts)).joining(self.phrases)
 
     def to_json(self) -> dict[str, Any]:
-        splitter = {"lang": self.splitter.lang, "lemmas": self.splitter.lemmas}
-        return {**splitter, "phrases": self.phrases, "vocabulary": self.vocabulary}
+        choices = self.choices and asdict(self.choices)
+        learned = {"phrases": self.phrases, "vocabulary": self.vocabulary, "choices": choices}
+        return asdict(self.splitter) | learned
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        phrases = [(first, second) for first, second in saved["phrases"]]
-        return cls(Splitter(saved["lang"], saved["lemmas"]), phrases, list(saved["vocabulary"]))
+        splitter = Splitter(saved["lang"], saved["lemmas"], saved.get("rule", 1))
+        choices = TextOptions(**saved["choices"]) if saved.get("choices") else None
+        return cls(splitter, list(map(tuple, saved["phrases"])), list(saved["vocabulary"]), choices)
 
 
 def choose_words(
     stream: Stream, stop_words: Collection[str], options: TextOptions, keep: Collection[str] = ()
-) -> tuple[list[tuple[str, str]], list[str], csr_array]:
+) -> tuple[list[Phrase], list[str], csr_array]:
     """The phrases, the vocabulary, and the texts' counts over it."""
     is_stop = np.array([word in stop_words for word in stream.lexicon])
     is_content = np.array(list(map(is_word, stream.lexicon))) & ~is_stop
-    if options.lang == "en":
-        _check_english(stream, is_stop, is_content)
-    phrases = stream.phrases(is_content) if options.phrases else []
-    wanted = [(pair[0], pair[1]) for pair in map(str.split, keep) if len(pair) == 2]
-    phrases = sorted({*phrases, *wanted})
+    if options.rule > 1:
+        check_language(stream, options.lang.lower(), is_stop, is_content)
+    learned = stream.phrases(is_content) if options.phrases else []
+    phrases = _with_named(learned, [*keep, *stop_words])
     stream = stream.joining(phrases)
 
-    words = sorted(w for w in stream.lexicon if w in keep or (is_word(w) and w not in stop_words))
-    counts = stream.counts(words)
-    spread = np.bincount(counts.indices, minlength=len(words))
-    least, most = options.bounds(counts.shape[0])
-    forced = np.array([word in keep for word in words], bool) & (spread > 0)
-    chosen = np.flatnonzero(forced | (least <= spread) & (spread <= most))
-    if not words:
+    if not (words := _candidates(stream, stop_words, keep)):
         raise InputError(
             "The texts hold nothing but numbers, punctuation and stop words. Check --text-column."
         )
+    counts = stream.counts(words)
+    chosen = np.flatnonzero(_are_chosen(counts, words, options, keep))
     if len(chosen) < 2:
+        least, most = options.bounds(counts.shape[0])
         raise InputError(
             f"Fewer than two words are in at least {least:,} and at most {most:,} of the "
             f"{counted(counts.shape[0], 'document')}. Lower --min-df, or raise --max-df."
@@ -132,10 +163,40 @@ def with_progress(items: Iterable[Any], total: int, task: str, show: bool | None
             bar.update()
 
 
-def _check_english(stream: Stream, is_stop: np.ndarray, is_content: np.ndarray) -> None:
-    """About half of English prose is stop words, and far less of other languages' matches them."""
-    uses = np.bincount(stream.tokens, minlength=1)
-    stop, content = uses[is_stop].sum(), uses[is_content].sum()
-    joining = uses[[word in _JOINING_WORDS for word in stream.lexicon]].sum()
-    if content > 1000 and stop < 0.2 * (stop + content) and joining < 0.05 * (stop + content):
-        warn("Few of these words are English stop words. For another language, pass --lang.")
+def _candidates(stream: Stream, stop_words: Collection[str], keep: Collection[str]) -> list[str]:
+    return sorted({w for w in stream.lexicon if w in keep or (is_word(w) and w not in stop_words)})
+
+
+def _are_chosen(
+    counts: csr_array, words: list[str], options: TextOptions, keep: Collection[str]
+) -> np.ndarray:
+    spread = np.bincount(counts.indices, minlength=len(words))
+    least, most = options.bounds(counts.shape[0])
+    forced = np.array([word in keep for word in words], bool) & (spread > 0)
+    return forced | (least <= spread) & (spread <= most)
+
+
+def _with_named(phrases: Iterable[Phrase], terms: Iterable[str]) -> list[Phrase]:
+    """Add the phrases among a person's terms, and drop pairs that would take their first words."""
+    named = {tuple(term.split()) for term in terms if " " in term}
+    firsts = {phrase[0] for phrase in named}
+    return sorted(named.union(phrase for phrase in phrases if phrase[-1] not in firsts))
+
+
+def _stop_entries(entries: Sequence[str], splitter: Splitter, stream: Stream) -> list[str]:
+    """An entry that no text has is a list of words, if it is long or the only one."""
+    spaced = {
+        entry: terms[0] for entry in entries if " " in entry and (terms := splitter.terms([entry]))
+    }
+    if not spaced:
+        return list(entries)
+    joined = stream.joining([term.split() for term in spaced.values() if " " in term])
+    used = {joined.lexicon[at] for at in np.flatnonzero(joined.uses())}
+    absent = [entry for entry, term in spaced.items() if term not in used]
+    lists = {e for e in absent if len(entries) == 1 or len(e.split()) > _LONGEST_ABSENT_PHRASE}
+    if phrases := [entry for entry in absent if entry not in lists]:
+        warn(
+            f"No text has these stop phrases: {listed(phrases)}. To leave out each of their "
+            "words, put commas between them."
+        )
+    return [part for entry in entries for part in (entry.split() if entry in lists else [entry])]

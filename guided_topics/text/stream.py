@@ -12,6 +12,8 @@ from scipy.sparse import csr_array
 
 from guided_topics.kernels.arrays import Ids, Longs
 
+from .phrases import PhraseFinder, outlasts
+
 _END = ""
 _LEAST_USES, _LEAST_NPMI = 5, 0.5
 
@@ -45,20 +47,21 @@ class Stream:
         return sorted((words[a], words[b]) for a, b in np.column_stack([first, second])[strong])
 
     def joining(self, phrases: Sequence[Sequence[str]]) -> Self:
-        """With each phrase as one token. Of two that overlap, the left one wins."""
-        if not phrases:
+        """With each phrase as one token."""
+        ids = {word: at for at, word in enumerate(self.lexicon)} if phrases else {}
+        possible = [phrase for phrase in phrases if all(word in ids for word in phrase)]
+        if not possible:
             return self
-        ids, size = {word: at for at, word in enumerate(self.lexicon)}, len(self.lexicon)
-        found = {ids[a] * size + ids[b]: f"{a} {b}" for a, b in phrases if a in ids and b in ids}
-        keys = np.array(sorted(found), np.int64)
-        places = np.flatnonzero(np.isin(self.tokens[:-1], keys // size))
-        places = places[np.isin(self._pairs(places), keys)]
-        opens_run = np.diff(places, prepend=-2) > 1
-        places = places[(places - np.maximum.accumulate(places * opens_run)) % 2 == 0]
+        finder = PhraseFinder([[ids[word] for word in phrase] for phrase in possible])
+        starts, sizes, numbers = finder.find(self.tokens)
         tokens = self.tokens.copy()
-        tokens[places] = size + np.searchsorted(keys, self._pairs(places))
-        lexicon = self.lexicon + [found[key] for key in keys.tolist()]
-        return replace(self, lexicon=lexicon, tokens=np.delete(tokens, places + 1))
+        tokens[starts] = len(self.lexicon) + numbers
+        lexicon = self.lexicon + list(map(" ".join, possible))
+        return replace(self, lexicon=lexicon, tokens=tokens[outlasts(len(tokens), starts, sizes)])
+
+    def uses(self) -> Longs:
+        """How often each entry of the lexicon occurs."""
+        return np.bincount(self.tokens, minlength=len(self.lexicon))
 
     def counts(self, vocabulary: Sequence[str]) -> csr_array:
         """Texts × vocabulary."""

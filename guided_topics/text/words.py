@@ -1,30 +1,27 @@
 """Texts cut into lower-case words, in time proportional to their length."""
 
-import html
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import groupby
+from functools import cached_property
+from itertools import chain, groupby
 from typing import Any
 
-from guided_topics.core.messages import quoted
+import regex
 
-# Every repeat that can fail is bounded, or a long text could be scanned once for each character.
-_NOT_PROSE = re.compile(
-    r"</?[a-zA-Z][a-zA-Z0-9]{0,15}(?:\s[^<>]{0,400})?/?>"
-    r"|\x1b\[[0-9;]{0,20}[a-zA-Z]"
-    r"|(?:https?://|www\.)\S+"
-)
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]+")
-_ENTITY = re.compile(r"&#?\w{1,8};")
-_NEGATED_VERB = re.compile(r"\b[a-z]{1,6}n['’]t\b")
-_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u2060\ufe0f\u0307]")
-_LONG_RUN = re.compile(r"(?<!\S)\S{201,}")
-_MARK_RUN = re.compile(r"([^\w\s]{30})[^\w\s]+")
-_LONGEST_WORD = 60
+from . import first_rule
+from .alignment import Placed, among_pieces, words_of
+from .languages import SEGMENTED, blank, language, lemmatizer, with_short_runs
+from .spelling import is_word, prose, spelled, tokens_in, words_among
+
+__all__ = ["Splitter", "blank", "is_word", "language", "lemmatizer", "prose", "with_short_runs"]
+
+_RUN = re.compile(r"\S{1,200}")
+_MARKS = regex.compile(r"\p{M}*")
 _PIECE = 10_000
+_MOST_RUNS = 2**19
+# spaCy's list lacks these, which are words here since their punctuation is kept.
+_ABBREVIATIONS = {"en": ["e.g", "i.e", "n/a", "w/o", "b/c"]}
 
 
 @dataclass(frozen=True)
@@ -32,116 +29,141 @@ class Splitter:
     lang: str = "en"
     lemmas: str | None = None
     """The name or folder of a spaCy pipeline."""
+    rule: int = 2
+    """1 for what the first release fitted."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"rule": 1} | state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"lang": self.lang, "lemmas": self.lemmas, "rule": self.rule}
 
     def split(self, texts: Iterable[str]) -> Iterator[list[str]]:
         """Each text's words and numbers, with the punctuation that ends a phrase."""
-        texts = map(prose, texts)
-        for text in self._through_spacy(texts) if self._nlp else texts:
-            text = text.lower()
-            if not text.isascii():
-                text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).lower())
-            if "n't" in text or "n’t" in text:
-                text = _NEGATED_VERB.sub("not", text)
-            yield _token_pattern(text.isascii()).findall(text)
+        if self.rule == 1:
+            return self._by_first_rule(map(first_rule.prose, texts))
+        if self._nlp:
+            return (
+                [found.word for doc in docs for found in words_of(doc, self.lang, self.has_lemmas)]
+                for docs in self._docs(map(prose, texts))
+            )
+        tokens_of = _Runs(self.lang).__getitem__
+        return ([*chain.from_iterable(map(tokens_of, prose(text).split()))] for text in texts)
+
+    def terms(self, entries: Iterable[str]) -> list[str]:
+        """Seeds, stop entries or queries as a vocabulary would spell them.
+
+        An entry of several words becomes a phrase, with spaces between them. One without any is
+        left out.
+        """
+        return _as_terms(self.split(entries))
 
     def stop_words(self, more: Iterable[str] = ()) -> set[str]:
-        """The language's list and `more`, cut as texts are."""
-        usual = [*language(self.lang).Defaults.stop_words]
-        more = list(more)
-        forms = [*_PLAIN.split([*usual, *more]), *self.split(more)]
-        return {word for words in forms for word in words}
+        """The terms of the language's list and of `more`."""
+        usual, more = language(self.lang).Defaults.stop_words, list(more)
+        if self.rule == 1:
+            return {*chain(*map(first_rule.tokens, [*usual, *more]), *self.split(more))}
+        return {*usual_stop_terms(usual, self.lang), *as_typed(more, self.lang), *self.terms(more)}
+
+    def marks(self, text: str, terms: Collection[str]) -> list[tuple[int, int]]:
+        """Where `text` has these words and phrases, however it spells them: starts and ends."""
+        wanted, placed = set(terms), list(self._placed(text))
+        words = [found.word for found in placed]
+        sizes = sorted({1, *(term.count(" ") + 1 for term in wanted)}, reverse=True)
+        marks = [(0, 0)]
+        for at, found in enumerate(placed):
+            for size in sizes if found.first >= marks[-1][1] else ():
+                if at + size <= len(words) and " ".join(words[at : at + size]) in wanted:
+                    rest: Any = _MARKS.match(text, placed[at + size - 1].last + 1)
+                    marks.append((found.first, rest.end()))
+                    break
+        return marks[1:]
+
+    def _placed(self, text: str) -> Iterator[Placed]:
+        """The tokens, each with its first and last character."""
+        placed = self._in_docs(text) if self._nlp else self._in_runs(text)
+        if self.rule > 1:
+            return placed
+        return (Placed(old, *ends) for word, *ends in placed for old in first_rule.tokens(word))
+
+    def _in_runs(self, text: str) -> Iterator[Placed]:
+        for run in _RUN.finditer(text):
+            for word, first, last in among_pieces(run[0], self.lang):
+                yield Placed(word, run.start() + first, run.start() + last)
+
+    def _in_docs(self, text: str) -> Iterator[Placed]:
+        start = 0
+        for piece in _pieces(text):
+            doc = self._nlp(piece)
+            for word, first, last in words_of(doc, self.lang, self.has_lemmas):
+                span = doc[first : last + 1]
+                yield Placed(word, start + span.start_char, start + span.end_char - 1)
+            start += len(piece)
+
+    @property
+    def has_lemmas(self) -> bool:
+        """Japanese's segmenter gives dictionary forms, without which verbs would be stumps."""
+        return bool(self.lemmas) or (self.lang == "ja" and self.rule > 1)
+
+    def pipeline(self) -> Any:
+        """A new spaCy pipeline, with the tokens and lemmas that these words come from."""
+        return lemmatizer(self.lemmas) if self.lemmas else blank(self.lang, self.rule)
 
     @cached_property
     def _nlp(self) -> Any:
-        """A pipeline, where there are lemmas to find or the language has no spaces."""
-        if self.lemmas:
-            return lemmatizer(self.lemmas)
-        return blank(self.lang) if self.lang in ("ja", "th", "zh") else None
+        return self.pipeline() if self.lemmas or self.lang in SEGMENTED else None
 
-    def _through_spacy(self, texts: Iterable[str]) -> Iterator[str]:
+    def _docs(self, texts: Iterable[str]) -> Iterator[Iterator[Any]]:
+        """Each text's pieces, through the pipeline."""
+        if self.rule == 1 or self.lang not in SEGMENTED:
+            texts = map(with_short_runs, texts)
         pieces = ((piece, row) for row, text in enumerate(texts) for piece in _pieces(text))
         docs = self._nlp.pipe(pieces, as_tuples=True, batch_size=32)
-        for _, parts in groupby(docs, key=lambda part: part[1]):
-            yield " ".join(
-                (self.lemmas and token.lemma_) or token.text for doc, _ in parts for token in doc
+        return ((doc for doc, _ in parts) for _, parts in groupby(docs, key=lambda part: part[1]))
+
+    def _by_first_rule(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        if self._nlp:
+            texts = (
+                " ".join((self.lemmas and token.lemma_) or token.text for token in chain(*docs))
+                for docs in self._docs(texts)
             )
+        return map(first_rule.tokens, texts)
 
 
-_PLAIN = Splitter()
+class _Runs(dict[str, list[str]]):
+    """The tokens in each run between spaces. Most runs recur, and the rule sees each only once."""
+
+    def __init__(self, lang: str) -> None:
+        self._lang = lang
+
+    def __missing__(self, run: str) -> list[str]:
+        if len(self) > _MOST_RUNS:
+            self.clear()
+        tokens = self[run] = tokens_in(spelled(run, self._lang))
+        return tokens
 
 
-def is_word(token: str) -> bool:
-    """Not a number, a lone letter, punctuation or a run of noise. One ideograph is a word."""
-    least = 1 if token >= "\u3400" else 2
-    return least <= len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
+def as_typed(entries: Iterable[str], lang: str) -> list[str]:
+    """The entries' terms, with no segmenter or lemmatizer."""
+    return _as_terms(tokens_in(spelled(entry, lang)) for entry in entries)
 
 
-def prose(text: str) -> str:
-    """Without HTML tags, colour codes, and web and mail addresses."""
-    text = _NOT_PROSE.sub(" ; ", _MARK_RUN.sub(r"\1", text))
-    if "@" in text:
-        text = _ADDRESS.sub(" ; ", text)
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+def usual_stop_terms(entries: Iterable[str], lang: str) -> set[str]:
+    """For one of spaCy's lists, which write some phrases with underscores."""
+    spaced = [entry.replace("_", " ") for entry in entries]
+    terms = set(as_typed([*spaced, *_ABBREVIATIONS.get(lang, ())], lang))
+    return {term for term in terms if " " not in term or not terms.issuperset(term.split())}
 
 
-def with_short_runs(text: str) -> str:
-    """spaCy's tokenizer takes quadratic time in a run without spaces, so break up long ones."""
-    return _LONG_RUN.sub(lambda run: " ".join(re.findall(".{1,200}", run[0])), text)
-
-
-def language(lang: str) -> Any:
-    from spacy.util import get_lang_class
-
-    try:
-        return get_lang_class(lang)
-    except (ImportError, ValueError, AttributeError, TypeError):
-        raise ValueError(
-            f"--lang {quoted(lang)} is not a language that spaCy knows. Pass a code such as en, "
-            "de or fr, or xx for any other."
-        ) from None
-
-
-def blank(lang: str) -> Any:
-    try:
-        return language(lang)()
-    except ImportError as error:
-        raise ValueError(f"--lang {lang} needs another package. {error}") from None
-
-
-def lemmatizer(pipeline: str) -> Any:
-    import spacy
-
-    try:
-        nlp = spacy.load(pipeline, exclude=["parser", "ner", "senter", "textcat"])
-    except (OSError, ImportError, AttributeError, TypeError):
-        raise ValueError(
-            f"The spaCy pipeline {quoted(pipeline)}, for --lemmas, cannot be loaded. Name its "
-            "folder, or install it, as in: python -m spacy download en_core_web_sm"
-        ) from None
-    parts = map(nlp.get_pipe_meta, nlp.pipe_names)
-    if not any(
-        "token.lemma" in part.assigns or part.factory == "attribute_ruler" for part in parts
-    ):
-        raise ValueError(f"The pipeline {quoted(pipeline)} has no lemmatizer. Name one that has.")
-    return nlp
+def _as_terms(entries: Iterable[list[str]]) -> list[str]:
+    return [" ".join(words) for words in map(words_among, entries) if words]
 
 
 def _pieces(text: str) -> Iterator[str]:
     """At least one piece, cut at spaces, since a pipeline's memory grows with a text's length."""
-    text, start = with_short_runs(text), 0
+    start = 0
     while len(text) - start > _PIECE:
         stop = text.rfind(" ", start, start + _PIECE) + 1 or start + _PIECE
         yield text[start:stop]
         start = stop
     yield text[start:]
-
-
-@cache
-def _token_pattern(is_ascii: bool) -> re.Pattern[str]:
-    punctuation = r"[.,;:!?()\[\]\"|/]"
-    if is_ascii:
-        return re.compile(f"[a-z0-9]+|{punctuation}")
-    # \w leaves out the combining vowels of Indic and other scripts.
-    codes = range(0x300, 0x10000)
-    marks = "".join(c for c in map(chr, codes) if unicodedata.category(c) in ("Mn", "Mc"))
-    return re.compile(rf"[^\W_]+(?:[{marks}\u200c]+[^\W_]*)*|{punctuation}|[。、]")

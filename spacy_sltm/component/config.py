@@ -10,12 +10,13 @@ import numpy as np
 from spacy.language import Language
 
 from guided_topics.core.checks import one_of
+from guided_topics.text.words import as_typed, usual_stop_terms
 from spacy_sltm.core.labels.annotations import label_text
 from spacy_sltm.core.settings import Settings
 
 from .doc_model import Trained
 from .extensions import checked_prefix
-from .features import ATTRS
+from .words import ATTRS, WordChoice, WordReader
 
 
 @dataclass
@@ -31,17 +32,17 @@ class ComponentConfig:
     workers: Any = None
     prefix: Any = "sltm"
     threshold: Any = 0.5
+    word_rule: Any = True
+    topic_words: Any = None
 
     def __post_init__(self) -> None:
         self._settings(0)
         one_of("attr", self.attr, ATTRS)
         checked_prefix(self.prefix)
-        words = [] if self.stop_words is None else self.stop_words
-        if isinstance(words, str) or not (np.iterable(words) and set(map(type, words)) <= {str}):
-            raise ValueError(
-                f"stop_words must be a list of words, or null for those of the language, "
-                f"not {reprlib.repr(words)}."
-            )
+        if not isinstance(self.word_rule, bool):
+            raise ValueError(f"word_rule must be true or false, not {self.word_rule!r}.")
+        _check_words("stop_words", self.stop_words, "those of the language")
+        _check_words("topic_words", self.topic_words, "any")
 
     def settings(self, nlp: Language) -> Settings:
         return self._settings(nlp.config.interpolate()["training"].get("seed") or 0)
@@ -56,9 +57,18 @@ class ComponentConfig:
             weights, seed, self.workers, self.threshold,
         )  # fmt: skip
 
-    def stop_words_of(self, nlp: Language) -> set[str]:
-        words = nlp.Defaults.stop_words if self.stop_words is None else self.stop_words
-        return {word.lower() for word in words}
+    def word_choice(self, nlp: Language) -> WordChoice:
+        lang, usual, listed = str(nlp.lang), nlp.Defaults.stop_words, self.topic_words
+        if not self.word_rule:
+            stop = {
+                word.lower() for word in (usual if self.stop_words is None else self.stop_words)
+            }
+            return WordChoice(WordReader(self.attr), stop, None if listed is None else set(listed))
+        is_usual = self.stop_words is None
+        stop = usual_stop_terms(usual, lang) if is_usual else set(as_typed(self.stop_words, lang))
+        topic_words = None if listed is None else set(as_typed(listed, lang))
+        phrases = sorted(term for term in stop.union(topic_words or ()) if " " in term)
+        return WordChoice(WordReader(self.attr, lang, phrases), stop, topic_words)
 
     def warn_of_overrides(self, trained: Trained) -> None:
         """A loaded model stays as it was trained, whatever the config now says."""
@@ -66,7 +76,7 @@ class ComponentConfig:
             "num_topics": trained.model.num_topics,
             "task": trained.network.scheme.task,
             "method": trained.network.method,
-            "attr": trained.features.attr,
+            "attr": trained.reader.attr,
         }
         for name, value in fixed.items():
             if getattr(self, name) not in (value, DEFAULT_CONFIG[name]):
@@ -75,6 +85,14 @@ class ComponentConfig:
                     f"trained with {value!r}. The new value takes effect at the next fit.",
                     stacklevel=2,
                 )
+
+
+def _check_words(name: str, given: Any, default: str) -> None:
+    words = [] if given is None else given
+    if isinstance(words, str) or not (np.iterable(words) and set(map(type, words)) <= {str}):
+        raise ValueError(
+            f"{name} must be a list of words, or null for {default}, not {reprlib.repr(words)}."
+        )
 
 
 DEFAULT_CONFIG = asdict(ComponentConfig())

@@ -1,6 +1,5 @@
 """A fitted model together with the table that turns Docs into its features."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +19,7 @@ from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
 from .vectors import common_words, directions
+from .words import WordChoice, WordReader
 
 
 class Annotated(NamedTuple):
@@ -40,8 +40,7 @@ def pose_problem(
     train: Annotated,
     dev: Annotated | None,
     scheme: LabelScheme,
-    attr: str,
-    stop_words: Collection[str],
+    choice: WordChoice,
     vectors: object,
     settings: Settings,
     site: Site,
@@ -49,7 +48,7 @@ def pose_problem(
     is_paper = settings.method == "paper"
     usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
     extra_words = common_words(usable) if usable else ()
-    features = FeatureTable.learn(train.tokens, attr, stop_words, is_paper, extra_words)
+    features = FeatureTable.learn(train.tokens, choice.can_be_topical, is_paper, extra_words)
     corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
     targets = scheme.encode(train.annotations)
     held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme)
@@ -62,11 +61,14 @@ def pose_problem(
 class Trained:
     model: SltmModel
     features: FeatureTable
+    reader: WordReader
 
     @classmethod
-    def of(cls, network: Network, features: FeatureTable, workers: int | None) -> Self:
+    def of(
+        cls, network: Network, features: FeatureTable, reader: WordReader, workers: int | None
+    ) -> Self:
         topic_words = features.words[: features.num_topic_words]
-        return cls(SltmModel._of(network, topic_words, workers), features)
+        return cls(SltmModel._of(network, topic_words, workers), features, reader)
 
     @property
     def network(self) -> Network:
@@ -75,11 +77,13 @@ class Trained:
     def archive(self) -> Archive:
         archive = self.model._archive()
         self.features.store(archive)
+        archive.header.update(self.reader.header())
         return archive
 
     @classmethod
     def from_archive(cls, archive: Archive, workers: int | None) -> Self:
-        return cls(SltmModel._from_archive(archive, workers), FeatureTable.restore(archive))
+        model, features = SltmModel._from_archive(archive, workers), FeatureTable.restore(archive)
+        return cls(model, features, WordReader.from_header(archive.header))
 
     def predict(self, tokens: TokenKeys) -> Predictions:
         network, corpus = self.network, self.features.bags(tokens)

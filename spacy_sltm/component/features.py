@@ -4,7 +4,7 @@ Ids run through the topic words, then the other words, then words' first letters
 neighbouring words. Only the topic words are public.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,15 +16,12 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from guided_topics import kernels
-from guided_topics.core.checks import one_of
 from guided_topics.core.corpus import PackedCorpus, concatenate
 from guided_topics.kernels.arrays import Longs
 from spacy_sltm.core.storage import Archive
 
 # Rising keys, and how often each was met.
 Tally = tuple[np.ndarray, np.ndarray]
-
-ATTRS = ("LOWER", "NORM", "LEMMA")
 
 STEM_LENGTH = 4
 _MOST_PAIRS = 2**17
@@ -82,7 +79,6 @@ class Occurrences(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureTable:
-    attr: str
     words: list[str]
     num_topic_words: int
     stems: list[str]
@@ -96,14 +92,13 @@ class FeatureTable:
     def learn(
         cls,
         tokens: TokenKeys,
-        attr: str,
-        stop_words: Collection[str],
+        allows: Callable[[list[str]], np.ndarray],
         words_only: bool,
         extra_words: Iterable[str] = (),
     ) -> Self:
         keys, frequencies = _summed(map(_document_frequencies, tokens.chunks()), np.uint64)
         words = [tokens.text_of(key) for key in keys.tolist()]
-        can_be_topical = np.array([_is_content(word, stop_words) for word in words], bool)
+        can_be_topical = allows(words)
         is_topical = can_be_topical & (frequencies > 1)
         if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
             is_topical = can_be_topical
@@ -111,7 +106,7 @@ class FeatureTable:
         words, words_by_key = [words[word] for word in order], np.argsort(order).astype(np.int64)
         num_topic_words = int(is_topical.sum())
         if words_only:
-            return cls(attr, words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
+            return cls(words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
 
         stems = sorted({word[:STEM_LENGTH] for word in words if len(word) >= STEM_LENGTH})
         words += sorted(set(extra_words).difference(words))
@@ -122,19 +117,18 @@ class FeatureTable:
 
         pairs, counts = _summed(map(pair_counts, tokens.chunks()), np.int64)
         commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
-        return cls(attr, words, num_topic_words, stems, pairs[np.sort(commonest)])
+        return cls(words, num_topic_words, stems, pairs[np.sort(commonest)])
 
     def store(self, archive: Archive) -> None:
         """Add what the model's own archive, which holds the topic words, does not."""
         other_words = self.words[self.num_topic_words :]
-        archive.header.update(attr=self.attr, other_words=other_words, stems=self.stems)
+        archive.header.update(other_words=other_words, stems=self.stems)
         archive.arrays["pairs"] = self.pairs
 
     @classmethod
     def restore(cls, archive: Archive) -> Self:
         topic_words = archive.strings("words")
         table = cls(
-            one_of("attr", archive.header["attr"], ATTRS),
             topic_words + archive.strings("other_words"),
             len(topic_words),
             archive.strings("stems"),
@@ -202,10 +196,6 @@ def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
     places = np.empty(len(keys), np.int64)
     kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), places)
     return places
-
-
-def _is_content(word: str, stop_words: Collection[str]) -> bool:
-    return any(map(str.isalpha, word)) and word.lower() not in stop_words
 
 
 def _document_frequencies(tokens: TokenKeys) -> Tally:

@@ -30,6 +30,7 @@ from .doc_model import Annotated, Predictions, Trained, pose_problem
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
 from .scoring import score_outputs
+from .words import WordReader
 
 _MOST_DEV_EXAMPLES = 5000
 _PARAMETERS = ("E", "W", "b")
@@ -55,12 +56,15 @@ def make_sltm(
     workers: Any,
     prefix: Any,
     threshold: Any = 0.5,
+    word_rule: Any = True,
+    topic_words: Any = None,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
     return SltmComponent(
         nlp, name, num_topics=num_topics, task=task, method=method,
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
         stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
+        word_rule=word_rule, topic_words=topic_words,
     )  # fmt: skip
 
 
@@ -154,24 +158,28 @@ class SltmComponent(TrainablePipe):
         client: A Dask client, on whose cluster to train. The texts are tokenized here.
         """
         config, settings = self._config, self._config.settings(self._nlp)
-        train = self._read_texts(texts, listed("labels", labels), "")
-        held = None if dev is None else self._read_texts(*split_dev(dev), "development ")
+        choice = config.word_choice(self._nlp)
+        reader = choice.reader
+        train = self._read_texts(reader, texts, listed("labels", labels), "")
+        held = None if dev is None else self._read_texts(reader, *split_dev(dev), "development ")
         scheme = LabelScheme.learn(
             train.annotations, config.task, settings.class_weight, self._added_labels
         )
-        stop_words = config.stop_words_of(self._nlp)
         with open_site(None, settings.workers, None, client) as site:
             problem, features = pose_problem(
-                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+                train, held, scheme, choice, self.vocab.vectors, settings, site
             )
-            self._adopt(Trained.of(fit_network(problem, settings), features, settings.workers))
+            network = fit_network(problem, settings)
+            self._adopt(Trained.of(network, features, reader, settings.workers))
         return self
 
-    def _read_texts(self, texts: Any, annotations: list[Any], part: str) -> Annotated:
+    def _read_texts(
+        self, reader: WordReader, texts: Any, annotations: list[Any], part: str
+    ) -> Annotated:
         subject = f"{part}document".capitalize()
         annotations = with_text_labels(annotations, self._config.task, subject)
         docs = given.as_docs(texts, self._nlp, subject)
-        tokens = self._tokens(docs, self._config.attr)
+        tokens = self._tokens(docs, reader)
         require_one_each(len(tokens.offsets) - 1, annotations, part)
         return Annotated(tokens, annotations)
 
@@ -197,7 +205,10 @@ class SltmComponent(TrainablePipe):
         nlp = self._nlp = nlp or self._nlp
         config, settings = self._config, self._config.settings(nlp)
         chosen = None if labels is None else [str(label) for label in listed("labels", labels)]
-        train = self._read_examples(corpus(nlp) if corpus else get_examples(), chosen)
+        choice = config.word_choice(nlp)
+        train = self._read_examples(
+            choice.reader, corpus(nlp) if corpus else get_examples(), chosen
+        )
         given.refuse_sample(train.annotations, nlp, self.name, is_whole=corpus is not None)
         declared = self._added_labels if chosen is None else chosen
         scheme = LabelScheme.learn(
@@ -205,19 +216,22 @@ class SltmComponent(TrainablePipe):
         )
         held = None
         if reader := dev or given.configured_dev(nlp):
-            held = self._read_examples(islice(reader(nlp), _MOST_DEV_EXAMPLES), scheme.labels)
+            examples = islice(reader(nlp), _MOST_DEV_EXAMPLES)
+            held = self._read_examples(choice.reader, examples, scheme.labels)
             held = held if dev or any(held.annotations) else None
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
-        stop_words = config.stop_words_of(nlp)
         with open_site(None, settings.workers, None, None) as site:
             problem, features = pose_problem(
-                train, held, scheme, config.attr, stop_words, self.vocab.vectors, settings, site
+                train, held, scheme, choice, self.vocab.vectors, settings, site
             )
-            self._adopt(Trained.of(start_network(problem, settings), features, settings.workers))
+            network = start_network(problem, settings)
+            self._adopt(Trained.of(network, features, choice.reader, settings.workers))
         self._start_tuning(problem.dev)
 
-    def _read_examples(self, examples: Iterable[Example], labels: Any) -> Annotated:
+    def _read_examples(
+        self, reader: WordReader, examples: Iterable[Example], labels: Any
+    ) -> Annotated:
         annotations: list[Any] = []
 
         def docs() -> Iterator[Doc]:
@@ -225,12 +239,14 @@ class SltmComponent(TrainablePipe):
                 annotations.append(given.cats_of(example, row, labels))
                 yield example.predicted
 
-        return Annotated(self._tokens(docs(), self._config.attr), annotations)
+        return Annotated(self._tokens(docs(), reader), annotations)
 
-    def _tokens(self, docs: Iterable[Doc], attr: str | None = None) -> TokenKeys:
-        attr = attr or self._fitted.features.attr
-        docs = given.with_lemmas(docs, self._nlp, self) if attr == "LEMMA" else docs
-        return TokenKeys.of(docs, attr)
+    def _tokens(self, docs: Iterable[Doc], reader: WordReader | None = None) -> TokenKeys:
+        reader = reader or self._fitted.reader
+        return reader.read(self._readable(docs, reader))
+
+    def _readable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
+        return given.with_lemmas(docs, self._nlp, self) if reader.attr == "LEMMA" else docs
 
     def _start_tuning(self, dev: Labelled | None = None) -> Tuner:
         network, seed = self._fitted.network, self._config.settings(self._nlp).seed
@@ -297,7 +313,9 @@ class SltmComponent(TrainablePipe):
         """
         if not isinstance(doc, Doc):
             raise TypeError(f"explain takes a Doc, not a {type(doc).__name__}. Pass nlp(text).")
-        return self._fitted.explain(self._tokens([doc]))
+        reader = self._fitted.reader
+        [doc] = self._readable([doc], reader)
+        return reader.by_token(doc, self._fitted.explain(reader.read([doc])))
 
     def embed(self, part: Doc | Span | Token) -> Floats:
         """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole.
@@ -307,9 +325,9 @@ class SltmComponent(TrainablePipe):
         if not isinstance(part, Doc | Span | Token):
             raise TypeError(f"embed takes a Doc, Span or Token, not a {type(part).__name__}.")
         span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
-        keys, _, stores = self._tokens([span.doc])
-        tokens = TokenKeys(keys[span.start : span.end], np.array([0, len(span)]), stores)
-        return self._fitted.predict(tokens).embeddings[0].copy()
+        reader = self._fitted.reader
+        [doc] = self._readable([span.doc], reader)
+        return self._fitted.predict(reader.read_span(span, doc)).embeddings[0].copy()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``.

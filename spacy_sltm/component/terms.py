@@ -1,4 +1,4 @@
-"""The component that `spacy-sltm fit` puts before "sltm" for --lemmas and --phrases."""
+"""The component that `spacy-sltm fit` puts before "sltm" for lemmas and first-release phrases."""
 
 import json
 from collections.abc import Iterable

@@ -10,12 +10,10 @@ from guided_topics.files.documents import Documents
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.targets import targets_of
 from guided_topics.text.preparation import Preparation, with_progress
-from guided_topics.text.words import blank, lemmatizer, with_short_runs
+from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.pipe import SltmComponent
 
 _BATCH_SIZE = 64
-# Norms are in lower case, and make curly and straight apostrophes alike.
-_ATTR = "NORM"
 
 
 def docs_of(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
@@ -40,36 +38,42 @@ class Trainer:
         docs = docs_of(
             self.nlp, with_progress(documents.texts, len(documents), "Tokenizing", progress)
         )
-        self._keys: list[Any] = [doc.to_array(_ATTR) for doc in docs]
-        used = {key for keys in self._keys for key in keys.tolist()}
-        words = {self.nlp.vocab.strings[key] for key in used}
-        self._stop_words = list(words.difference(preparation.vocabulary))
+        self._attrs = ["ORTH", "SPACY", *{self._config({})["attr"]} - {"LOWER"}]
+        self._keys: list[Any] = [doc.to_array(self._attrs) for doc in docs]
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         """Docs that hold only what the component reads."""
         for keys in map(self._keys.__getitem__, rows):
-            yield Doc(self.nlp.vocab, keys.tolist()).from_array([_ATTR], keys[:, None])
+            yield Doc(self.nlp.vocab, keys[:, 0].tolist()).from_array(self._attrs, keys)
 
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
         rows = list(rows)
-        sltm = SltmComponent(self.nlp, stop_words=self._stop_words, **self._config(config))
+        words, phrases = self._preparation.vocabulary, self._preparation.phrases
+        left_out = sorted(set(map(" ".join, phrases)).difference(words))
+        sltm = SltmComponent(
+            self.nlp, stop_words=left_out, topic_words=words, **self._config(config)
+        )
         return sltm.fit(self.docs(rows), [self.targets[row] for row in rows], client=self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
-        """A pipeline to save, without the training texts' strings or the long stop list."""
+        """A pipeline to save, without the training texts' strings or the long lists of words."""
         nlp = self._new_pipeline()
         component: Any = nlp.add_pipe("sltm", config=self._config(config))
         component.from_bytes(sltm.to_bytes())
         return nlp
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:
-        return {"task": self.task, "attr": _ATTR, "threshold": "auto", **config}
+        splitter = self._preparation.splitter
+        attr = "NORM" if splitter.rule == 1 or splitter.has_lemmas else "LOWER"
+        words = {"attr": attr, "word_rule": splitter.rule > 1}
+        return {"task": self.task, "threshold": "auto", **words, **config}
 
     def _new_pipeline(self) -> Language:
         splitter, phrases = self._preparation.splitter, self._preparation.phrases
-        nlp = lemmatizer(splitter.lemmas) if splitter.lemmas else blank(splitter.lang)
-        if splitter.lemmas or phrases:
-            terms = nlp.add_pipe("sltm_terms", config={"lemmas": bool(splitter.lemmas)})
+        phrases = phrases if splitter.rule == 1 else []  # otherwise the component joins them
+        nlp = splitter.pipeline()
+        if splitter.has_lemmas or phrases:
+            terms = nlp.add_pipe("sltm_terms", config={"lemmas": splitter.has_lemmas})
             terms.phrases = set(phrases)
         return nlp

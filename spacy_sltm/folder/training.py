@@ -84,8 +84,7 @@ def prepared(
 
 
 def _for(folder: Folder, options: TextOptions) -> TextOptions:
-    splitter = folder.preparation.splitter
-    return replace(options, lang=splitter.lang, lemmas=splitter.lemmas)
+    return replace(options, **asdict(folder.preparation.splitter))
 
 
 def _topics(documents: Documents) -> int | None:

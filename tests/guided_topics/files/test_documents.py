@@ -100,9 +100,9 @@ def test_seed_words_need_a_name(saved):
         read_seed_words(saved("a: b\ninvoice refund\n", "seeds.txt"))
 
 
-def test_stop_words_between_lines_commas_or_spaces(saved):
+def test_stop_words_and_phrases_between_lines_or_commas(saved):
     file = saved("# mine\nfoo, bar\r\nbaz qux", "stop.txt", "utf-8-sig")
-    assert read_stop_words(file) == ["foo", "bar", "baz", "qux"]
+    assert read_stop_words(file) == ["foo", "bar", "baz qux"]
 
 
 def test_a_doubtful_list_of_stop_words_gets_a_warning(saved):

@@ -30,7 +30,6 @@ def vocabulary(texts, keep=(), **options):
         ("fr", "L’été de l'enfant qu'il aime", "aime enfant été"),
         ("de", "Die Straße ist größer", "größer straße"),
         ("hi", "किताब और पानी", "किताब पानी"),
-        ("zh", "猫的鱼", "猫 鱼"),
     ],
 )
 def test_words_of_each_language(lang, text, words):

@@ -52,10 +52,11 @@ def test_a_fresh_process_opens_the_pipeline_with_its_phrases(tmp_path, out):
     assert "login desklogin" in fitted.model.id2word.token2id
     script = (
         "import spacy, sys; doc = spacy.load(sys.argv[1])('Login Desklogin');"
-        "print(doc[0].norm_, doc._.sltm_label)"
+        "print(doc._.sltm_label, doc._.sltm_embedding.round(4).tolist())"
     )
     command = [sys.executable, "-c", script, out / "pipeline"]
-    assert subprocess.check_output(command, text=True) == "login desklogin login\n"
+    embedding = fitted.nlp("login desklogin")._.sltm_embedding.round(4).tolist()
+    assert subprocess.check_output(command, text=True) == f"login {embedding}\n"
     assert np.array_equal(
         open_folder(out).predict(fitted.documents.texts).topics, fitted.predicted.topics
     )

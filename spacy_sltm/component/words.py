@@ -1,0 +1,189 @@
+"""Docs' tokens regrouped into words, by the rule that `gensim-drs` follows too.
+
+"wi", "-" and "fi" become one word. Tokens that are in no word, such as punctuation and emoji, stay
+as they are, since they help to predict.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from spacy.attrs import IDS
+from spacy.strings import get_string_id
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
+
+from guided_topics.core.checks import one_of
+from guided_topics.kernels.arrays import Doubles, Longs
+from guided_topics.text.alignment import Placed, among_tokens
+from guided_topics.text.phrases import PhraseFinder, outlasts
+from guided_topics.text.spelling import is_word, prose, tokens_in
+
+from .features import TokenKeys
+
+ATTRS = ("LOWER", "NORM", "LEMMA")
+
+_MOST_RUNS = 2**18
+_BATCH_SIZE = 256
+_RECORD_BYTES = 24
+_PLAIN = re.compile("[a-z]+")
+
+
+class _Words(NamedTuple):
+    keys: np.ndarray
+    first_tokens: Longs
+    last_tokens: Longs
+    """Counted through the whole batch."""
+    offsets: Longs
+    texts: dict[int, str]
+
+
+class _Runs(NamedTuple):
+    """What each run of tokens between two spaces came to. Most runs recur."""
+
+    records: dict[bytes, bytes]
+    """For each word in the run, its key and its first and last token."""
+    texts: dict[int, str]
+
+
+@dataclass
+class WordReader:
+    attr: str
+    lang: str | None = None
+    """None takes the tokens as they are."""
+    phrases: Sequence[str] = ()
+
+    def header(self) -> dict[str, Any]:
+        return {"attr": self.attr, "word_rule": self.lang, "phrases": list(self.phrases)}
+
+    @classmethod
+    def from_header(cls, header: dict[str, Any]) -> Self:
+        attr = one_of("attr", header["attr"], ATTRS)
+        return cls(attr, header.get("word_rule"), list(map(str, header.get("phrases", ()))))
+
+    def read(self, docs: Iterable[Doc]) -> TokenKeys:
+        if self.lang is None:
+            return TokenKeys.of(docs, self.attr)
+        keys, sizes, stores = [np.empty(0, np.uint64)], [np.zeros(1, np.int64)], {}
+        for words in map(self._words, minibatch(docs, _BATCH_SIZE)):
+            keys.append(words.keys)
+            sizes.append(np.diff(words.offsets))
+            stores[id(words.texts)] = words.texts
+        return TokenKeys(np.concatenate(keys), np.concatenate(sizes).cumsum(), [*stores.values()])
+
+    def read_span(self, span: Span, doc: Doc) -> TokenKeys:
+        """The words that `span` touches. `doc` is its Doc, or a copy of that with lemmas."""
+        keys, _, stores = self.read([doc])
+        first, last = self._places(doc)
+        keys = keys[(last >= span.start) & (first < span.end) & (len(span) > 0)]
+        return TokenKeys(keys, np.array([0, len(keys)]), stores)
+
+    def by_token(self, doc: Doc, shares: Doubles) -> Doubles:
+        """Split each word's row among its tokens. Any rows beyond the words' stay last."""
+        first, last = self._places(doc)
+        sizes = last - first + 1
+        words = np.repeat(np.arange(len(sizes)), sizes)
+        tokens = first[words] + np.arange(len(words)) - (sizes.cumsum() - sizes)[words]
+        split = np.zeros((len(doc), shares.shape[1]))
+        np.add.at(split, tokens, shares[words] / sizes[words, None])
+        return np.vstack([split, shares[len(sizes) :]])
+
+    def _places(self, doc: Doc) -> tuple[Longs, Longs]:
+        if self.lang is None:
+            return np.arange(len(doc)), np.arange(len(doc))
+        words = self._words([doc])
+        return words.first_tokens, words.last_tokens
+
+    def _words(self, docs: list[Doc]) -> _Words:
+        attrs = [IDS["SPACY"], IDS["ORTH"], *([] if self.attr == "LOWER" else [IDS[self.attr]])]
+        table = np.concatenate([doc.to_array(attrs) for doc in docs])
+        token_offsets = np.cumsum([0, *map(len, docs)])
+        is_bound = np.append(True, table[:, 0] > 0)
+        is_bound[token_offsets] = True
+        bounds = np.flatnonzero(is_bound)
+        ids, cuts = table[:, 1:].tobytes(), (bounds * 8 * (len(attrs) - 1)).tolist()
+        runs = list(map(ids.__getitem__, map(slice, cuts, cuts[1:])))
+
+        known = self._known_runs()
+        if new := set(runs).difference(known.records):
+            stores = list({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
+            known.records.update({run: self._records(run, stores, known.texts) for run in new})
+        records = list(map(known.records.__getitem__, runs))
+        keys, first, last = np.frombuffer(b"".join(records), np.int64).reshape(-1, 3).T
+        starts = np.repeat(bounds[:-1], np.fromiter(map(len, records), np.int64) // _RECORD_BYTES)
+        first, last = first + starts, last + starts
+        offsets = first.searchsorted(token_offsets)
+        words = _Words(keys.astype(np.uint64), first, last, offsets, known.texts)
+        return self._with_phrases(words) if self.phrases else words
+
+    def _known_runs(self) -> _Runs:
+        known = vars(self).get("_runs")
+        if known is None or len(known.records) > _MOST_RUNS:
+            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases})
+        return known
+
+    def _records(self, run: bytes, stores: list[Any], texts: dict[int, str]) -> bytes:
+        ids = np.frombuffer(run, np.uint64).tolist()
+        strings = [next(store[key] for store in stores if key in store) for key in ids]
+        tokens, forms = (strings, None) if self.attr == "LOWER" else (strings[::2], strings[1::2])
+        records = []
+        for word, first, last in _regrouped(tokens, forms, str(self.lang)):
+            texts[key := get_string_id(word)] = word
+            records.append((key, first, last))
+        return np.array(records, np.uint64).tobytes()
+
+    def _with_phrases(self, words: _Words) -> _Words:
+        # A gap after each document keeps phrases within it.
+        gaps = words.offsets[1:]
+        starts, sizes, numbers = self._finder.find(np.insert(words.keys, gaps, 0))
+        starts -= np.searchsorted(gaps + np.arange(len(gaps)), starts)
+        words.keys[starts] = np.array([get_string_id(self.phrases[n]) for n in numbers], np.uint64)
+        words.last_tokens[starts] = words.last_tokens[starts + sizes - 1]
+        stays = outlasts(len(words.keys), starts, sizes)
+        keys, first, last = (column[stays] for column in words[:3])
+        return _Words(keys, first, last, np.append(0, stays.cumsum())[words.offsets], words.texts)
+
+    @cached_property
+    def _finder(self) -> PhraseFinder:
+        return PhraseFinder([list(map(get_string_id, phrase.split())) for phrase in self.phrases])
+
+
+def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:
+    if len(tokens) == 1 and _PLAIN.fullmatch(tokens[0]) and not forms:
+        return [Placed(tokens[0], 0, 0)]  # the commonest case needs no rule
+    words = []
+    for word, first, last in among_tokens(tokens, [0] * len(tokens), lang, forms):
+        if word == "not" and first < last:
+            # The verb helps to predict, but "wo" from "won't" must not pass for a word.
+            words += [] if forms else [Placed(f"{tokens[first].lower()}n't", first, first)]
+        elif is_word(word) or first < last:
+            words.append(Placed(word, first, last))
+    taken = {token for _, first, last in words for token in range(first, last + 1)}
+    for at, token in enumerate(tokens):
+        if at not in taken and token.strip():
+            words.append(Placed(((forms and forms[at]) or token).lower().replace("’", "'"), at, at))
+    return sorted(words, key=lambda found: found.first)
+
+
+class WordChoice(NamedTuple):
+    """How to find words, and which of them may enter topics."""
+
+    reader: WordReader
+    stop_words: Collection[str]
+    topic_words: Collection[str] | None
+
+    def can_be_topical(self, words: list[str]) -> np.ndarray:
+        allowed = np.array(list(map(self._is_allowed, words)), bool)
+        if self.reader.lang is None:
+            return allowed
+        proper = allowed & np.array(
+            [is_word(w) and tokens_in(prose(w)) == w.split() for w in words], bool
+        )
+        return proper if proper.any() else allowed  # as in toy texts of lone letters
+
+    def _is_allowed(self, word: str) -> bool:
+        is_listed = self.topic_words is None or word in self.topic_words
+        return is_listed and any(map(str.isalpha, word)) and word.lower() not in self.stop_words

@@ -1,0 +1,60 @@
+import numpy as np
+import spacy
+
+from spacy_sltm.component.words import WordReader
+
+TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]
+LABELS = ["a", "b", "a", "b"]
+
+
+def fitted(**config):
+    nlp = spacy.blank("en")
+    return nlp, nlp.add_pipe("sltm", config={"num_topics": 2, **config}).fit(TEXTS, LABELS)
+
+
+def topic_words(sltm):
+    features = sltm._fitted.features
+    return features.words[: features.num_topic_words]
+
+
+def test_lists_of_words_go_through_the_rule_and_are_saved():
+    listed = ["Wi-Fi", "C#", "Credit Card", "card", "thank", "mail"]
+    nlp, sltm = fitted(topic_words=listed, stop_words=["Thank you"])
+    assert topic_words(sltm) == ["c#", "card", "credit card", "wi-fi"]
+    other = spacy.blank("en")
+    other.add_pipe("sltm").from_bytes(sltm.to_bytes())
+    assert other(TEXTS[0]).cats == nlp(TEXTS[0]).cats
+
+
+def test_the_rule_can_be_switched_off():
+    assert {"wi", "fi", "mail"} <= set(topic_words(fitted(word_rule=False)[1]))
+
+
+def test_phrases_stay_within_a_document_and_other_tokens_stay():
+    tokens = WordReader("LOWER", "en", ["credit card"]).read(
+        spacy.blank("en").pipe(["", *TEXTS[2:], "credit\ncard"])
+    )
+    assert list(map(tokens.text_of, tokens.keys.tolist())) == [
+        "credit",
+        "card",
+        ":)",
+        "credit card",
+    ]
+    assert tokens.offsets.tolist() == [0, 0, 1, 3, 4]
+
+
+def test_a_merged_name_is_one_word():
+    doc = spacy.blank("en")("In New York.")
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[1:3])
+    tokens = WordReader("LOWER", "en").read([doc])
+    assert list(map(tokens.text_of, tokens.keys.tolist())) == ["in", "new york", "."]
+
+
+def test_a_word_is_explained_by_all_its_tokens():
+    nlp, sltm = fitted()
+    shares = sltm.explain(doc := nlp("on wi-fi"))
+    assert shares.shape == (4, 2)
+    assert shares[1].any()
+    assert np.allclose(shares[1], shares[3])
+    assert np.allclose(sltm.embed(doc[1]), nlp("wi-fi")._.sltm_embedding)
