@@ -89,4 +89,4 @@ class _SltmEvaluator(Evaluator):
 
     @cached_property
     def _trainer(self) -> Trainer:
-        return Trainer(self.folder.documents, self.folder.preparation)
+        return Trainer(self.folder)

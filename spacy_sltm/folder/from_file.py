@@ -11,7 +11,7 @@ from guided_topics.folder.source import Source
 from guided_topics.folder.targets import distinct_labels, targets_of
 
 from .sltm_folder import SltmFolder
-from .training import train, with_options
+from .training import train
 
 _MANY_LABELS = 20
 
@@ -89,7 +89,7 @@ def fit_file(
     source = Source(SltmFolder.command, locals())
     _check_column(documents := source.read())
     common = source.prepare(documents)
-    common = common._replace(settings=with_options(common.settings, topics, source.text_options))
+    common = common._replace(settings=common.settings | {"topics": topics})
     folder = SltmFolder(*common, *train(common, None, scheduler, progress))
     folder._write()
     return folder

@@ -11,7 +11,7 @@ from guided_topics.folder import storage
 from guided_topics.text.repeats import first_rows, hold_out
 
 from .explanation import evidence, weightiest_pieces
-from .pipelines import Trainer, docs_of
+from .pipelines import Trainer
 from .predicted import Predicted
 
 _SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.2, 5, 5000
@@ -57,7 +57,7 @@ class Trial:
         sltm = trainer.fit(np.flatnonzero(~is_held_out), **config)
         predicted = Predicted.of(sltm, trainer.docs(rows))
         shown = _examples(predicted, [targets[row] for row in rows], groups[rows])
-        docs = docs_of(trainer.nlp, (texts[rows[at]] for at in shown))
+        docs = trainer.docs(rows[at] for at in shown)
         explained = [
             Explained(at, is_mistake, weightiest_pieces(doc, evidence(sltm, doc, predicted, at)))
             for (at, is_mistake), doc in zip(shown.items(), docs, strict=True)

@@ -5,7 +5,7 @@ from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.special import betaincinv
 
 from guided_topics.evaluation.predictions import scores_by_label
 from guided_topics.folder.base import Folder
@@ -37,7 +37,10 @@ class Route(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        return binomtest(self.right, self.answered).proportion_ci()
+        """Clopper and Pearson's, at 95%."""
+        right, wrong = self.right, self.answered - self.right
+        low = betaincinv(right, wrong + 1, 0.025) if right else 0.0
+        return low, betaincinv(right + 1, wrong, 0.975) if wrong else 1.0
 
 
 def by_label(predicted: Predicted, truth: list[Any]) -> dict[str, Any]:
@@ -65,8 +68,9 @@ def coverage_view(predicted: Predicted, truth: list[Any]) -> View:
     reaching = {next((r for r in routes if r.accuracy >= goal), routes[0]) for goal in _ACCURACIES}
     covering = {min(routes, key=lambda r: abs(r.answered - share * size)) for share in _COVERAGES}
     rows = sorted({routes[0], *reaching, *covering})
-    # The most accurate that still answers half of the texts.
-    advised = max((r for r in rows if 2 * r.answered >= size), key=lambda r: round(r.accuracy, 2))
+    # The most accurate that still answers half of the texts. Past the last goal, more answers win.
+    ample = (route for route in rows if 2 * route.answered >= size)
+    advised = max(ample, key=lambda route: min(route.accuracy, _ACCURACIES[-1]))
 
     shares, accuracies = [r.answered / size for r in routes], [r.accuracy for r in routes]
     x = Axis.of_shares([0, 1], "Share of texts answered, surest first")

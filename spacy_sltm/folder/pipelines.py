@@ -6,29 +6,36 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from guided_topics.files.documents import Documents
 from guided_topics.files.limits import MAX_LINE
+from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import targets_of
-from guided_topics.text.preparation import Preparation, with_progress
+from guided_topics.kernels.arrays import Floats
+from guided_topics.text.preparation import with_progress
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.pipe import SltmComponent
 
 _BATCH_SIZE = 64
 
 
-def docs_of(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
+def docs_of(nlp: Language, texts: Iterable[str], vectors: Floats | None = None) -> Iterator[Doc]:
     """The texts, through every component but "sltm"."""
     nlp.max_length = 2 * MAX_LINE
-    return nlp.pipe(map(with_short_runs, texts), batch_size=_BATCH_SIZE, disable=["sltm"])
+    docs = nlp.pipe(map(with_short_runs, texts), batch_size=_BATCH_SIZE, disable=["sltm"])
+    return docs if vectors is None else map(_with_vector, docs, vectors)
+
+
+def _with_vector(doc: Doc, vector: Floats) -> Doc:
+    doc._.sltm_vector = vector
+    return doc
 
 
 class Trainer:
     """Only the preparation's vocabulary may enter the topics. Every token may enter predictions."""
 
-    def __init__(
-        self, documents: Documents, preparation: Preparation, progress: bool | None = None
-    ) -> None:
-        self._preparation, self.targets = preparation, targets_of(documents)
+    def __init__(self, source: Common | Folder, progress: bool | None = None) -> None:
+        documents, self._preparation = source.documents, source.preparation
+        self._vectors, self._encoder = source.embeddings, source.settings.get("encoder")
+        self.targets = targets_of(documents)
         self.client: Any = None
         self.nlp = self._new_pipeline()
         single = "multilabel" if documents.reading.multilabel else "classification"
@@ -43,8 +50,10 @@ class Trainer:
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         """Docs that hold only what the component reads."""
-        for keys in map(self._keys.__getitem__, rows):
-            yield Doc(self.nlp.vocab, keys[:, 0].tolist()).from_array(self._attrs, keys)
+        for row in rows:
+            keys = self._keys[row]
+            doc = Doc(self.nlp.vocab, keys[:, 0].tolist()).from_array(self._attrs, keys)
+            yield doc if self._vectors is None else _with_vector(doc, self._vectors[row])
 
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
@@ -67,7 +76,8 @@ class Trainer:
         splitter = self._preparation.splitter
         attr = "NORM" if splitter.rule == 1 or splitter.has_lemmas else "LOWER"
         words = {"attr": attr, "word_rule": splitter.rule > 1}
-        return {"task": self.task, "threshold": "auto", **words, **config}
+        meaning = {"encoder": self._encoder} if self._encoder else {}
+        return {"task": self.task, "threshold": "auto", **words, **meaning, **config}
 
     def _new_pipeline(self) -> Language:
         splitter, phrases = self._preparation.splitter, self._preparation.phrases

@@ -34,7 +34,7 @@ from .reviewing.revision import Revision
 from .reviewing.sheet import write_sheet
 from .reviewing.suggestions import FOLDS, Suggestion, choose_next, find_suspects
 from .reviewing.updates import Update, read_updates, write_updates
-from .training import config_of, prepared, settings_of, train
+from .training import config_of, revised, settings_of, train
 
 SHEET, _UPDATES = "review.csv", "updates.json"
 _SPARE_SUSPECTS = 200
@@ -149,7 +149,7 @@ class SltmFolder(Folder):
             self._check_sheet(Path(out), revision, overwrite)
         decided = revision.pending(self.path / LOG).entries
         found = self._suspects(suspects, revision.checked, decided, progress) if suspects else []
-        found += choose_next(self.nlp, self.documents, self.predicted, next, decided)
+        found += choose_next(self, self.nlp, self.predicted, next, decided)
         if out:
             # A person may have saved the old sheet while the fits ran.
             self._check_sheet(Path(out), revision, overwrite)
@@ -244,7 +244,7 @@ class SltmFolder(Folder):
         if not revision:
             return self
         documents, update = revision.outcome()
-        common = prepared(self, settings_of(self, self.nlp), documents, progress)
+        common = revised(self, settings_of(self, self.nlp), documents, self.embeddings)
         trained = train(common, self.trial.rows if self.trial else None, None, progress)
         if trained.trial:
             targets = targets_of(documents)
@@ -265,7 +265,7 @@ class SltmFolder(Folder):
         depth, found = vars(self).get("_found_suspects", (0, []))
         if len(found) == depth < count + len(decided):
             depth = 2 * (count + len(decided)) + _SPARE_SUSPECTS
-            trainer = Trainer(self.documents, self.preparation, progress)
+            trainer = Trainer(self, progress)
             config = config_of(settings_of(self, self.nlp), self.documents)
             held_out = self.trial.rows if self.trial else []
             with progress_bar(FOLDS, "fit", progress) as bar:

@@ -1,6 +1,5 @@
 """The two fits behind a folder, and the options that make a later fit like the first."""
 
-from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,8 @@ from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Documents
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import USUAL_TOPICS, check_targets, suited_topics
+from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import connected
-from guided_topics.text.preparation import Preparation, TextOptions
 
 from .held_out import Trial
 from .pipelines import Trainer
@@ -32,7 +31,7 @@ def train(
 ) -> Trained:
     """One fit to score, without the rows `held_out` or else some of its choice; and one to keep."""
     documents, config = common.documents, config_of(common.settings, common.documents)
-    trainer, rows = Trainer(documents, common.preparation, progress), range(len(documents))
+    trainer, rows = Trainer(common, progress), range(len(documents))
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
         trial = Trial.run(trainer, documents.texts, held_out, **config)
@@ -48,43 +47,24 @@ def config_of(settings: dict[str, Any], documents: Documents) -> dict[str, Any]:
     return {"num_topics": settings["topics"] or _topics(documents), "seed": settings["seed"]}
 
 
-def with_options(
-    settings: dict[str, Any], topics: int | None, words: TextOptions
-) -> dict[str, Any]:
-    """The language and the lemmas are in the preparation."""
-    kept = {name: value for name, value in asdict(words).items() if name not in ("lang", "lemmas")}
-    return settings | {"topics": topics, "words": kept}
-
-
 def settings_of(folder: Folder, nlp: Language) -> dict[str, Any]:
-    """A folder of the first release did not record its options, so they are told from its fit."""
-    if "topics" in folder.settings:
-        return folder.settings
+    """A folder of the first release did not record --topics, so that is told from its fit."""
     topics = nlp.get_pipe_config("sltm")["num_topics"]
-    options = TextOptions(phrases=bool(folder.preparation.phrases))
-    usual, _ = Preparation.learn(folder.documents.texts, _for(folder, options), progress=False)
-    left_out = sorted(set(usual.vocabulary).difference(folder.preparation.vocabulary))
-    topics = None if topics == _topics(folder.documents) else topics
-    return with_options(folder.settings, topics, replace(options, stop_words=left_out))
+    return {"topics": None if topics == _topics(folder.documents) else topics} | folder.settings
 
 
-def prepared(
-    folder: Folder, settings: dict[str, Any], documents: Documents, progress: bool | None
+def revised(
+    folder: Folder, settings: dict[str, Any], documents: Documents, vectors: Floats | None
 ) -> Common:
-    """The folder's words, which are chosen again if it has gained texts."""
+    """The folder's common fields for these documents, of which any new ones come last."""
     preparation, counts = folder.preparation, folder.counts
-    if len(documents) > len(folder.documents):
-        options = _for(folder, TextOptions(**settings["words"]))
-        preparation, counts = Preparation.learn(documents.texts, options, progress=progress)
+    if more := documents.texts[len(folder.documents) :]:
+        preparation, counts = preparation.extended(folder.documents.texts, more)
     check_targets(documents, np.diff(counts.indptr) > 0)
     return Common(
-        folder.path, settings, documents, preparation, counts, folder.embeddings, folder.encoder,
+        folder.path, settings, documents, preparation, counts, vectors, folder.encoder,
         folder.revision,
     )  # fmt: skip
-
-
-def _for(folder: Folder, options: TextOptions) -> TextOptions:
-    return replace(options, **asdict(folder.preparation.splitter))
 
 
 def _topics(documents: Documents) -> int | None:

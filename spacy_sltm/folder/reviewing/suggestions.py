@@ -1,13 +1,14 @@
 """Which labels to check, and which texts to label next."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc
 
 from guided_topics.files.documents import Documents
+from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import first_rows
@@ -59,21 +60,24 @@ def find_suspects(
         rows, learned = np.flatnonzero(is_open & (folds == fold)), (folds != fold) & ~is_held_out
         variety = {spell(targets[row]) for row in np.flatnonzero(learned & is_labelled)}
         if len(rows) and len(variety) > 1:
-            sltm = trainer.fit(np.flatnonzero(learned), **config)
+            sltm = trainer.fit(np.flatnonzero(learned & is_labelled), **config)
             predicted = Predicted.of(sltm, trainer.docs(rows))
             doubts = _doubts(predicted, [targets[row] for row in rows])
             worst = [at for at in np.argsort(-doubts, kind="stable")[:count] if doubts[at] >= 0]
             places = dict(zip(rows[worst].tolist(), worst, strict=True))
-            described = _describe("suspect", trainer.nlp, sltm, documents, predicted, places)
+            described = _describe(
+                "suspect", trainer.docs(places), sltm, documents, predicted, places
+            )
             found += zip(-doubts[worst], places, described, strict=True)
         tick()
     return [suggestion for *_, suggestion in sorted(found)[:count]]
 
 
 def choose_next(
-    nlp: Any, documents: Documents, predicted: Predicted, count: int, decided: Collection[int]
+    folder: Folder, nlp: Any, predicted: Predicted, count: int, decided: Collection[int]
 ) -> list[Suggestion]:
     """The unlabelled texts of which the model is least sure, spread over its answers."""
+    documents = folder.documents
     groups = first_rows(documents.texts)
     is_labelled = np.array([entry is not None for entry in entries_of(documents)])
     is_labelled[list(decided)] = True
@@ -90,7 +94,9 @@ def choose_next(
         taken[kind] += 1
     chosen = rows[np.argsort(turns, kind="stable")[:count]].tolist()
     places = dict(zip(chosen, chosen, strict=True))
-    return list(_describe("next", nlp, nlp.get_pipe("sltm"), documents, predicted, places))
+    vectors = None if folder.embeddings is None else folder.embeddings[chosen]
+    docs = docs_of(nlp, (documents.texts[row] for row in chosen), vectors)
+    return list(_describe("next", docs, nlp.get_pipe("sltm"), documents, predicted, places))
 
 
 def _deal(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:
@@ -126,7 +132,7 @@ def _sureness(predicted: Predicted) -> tuple[np.ndarray, np.ndarray]:
 
 def _describe(
     reason: str,
-    nlp: Any,
+    docs: Iterable[Doc],
     sltm: SltmComponent,
     documents: Documents,
     predicted: Predicted,
@@ -137,7 +143,6 @@ def _describe(
     confidence = predicted.confidence.tolist() if predicted.labels else None
     scale = Scale.of(documents.values or ())
     middle = None if predicted.labels else np.median(predicted.answers)
-    docs = docs_of(nlp, (documents.texts[row] for row in places))
     for (row, at), doc in zip(places.items(), docs, strict=True):
         answer = predicted.answers[at]
         if predicted.labels:
