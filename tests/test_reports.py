@@ -7,7 +7,7 @@ from scipy import stats
 
 import gensim_drs
 import spacy_sltm
-from guided_topics.report.groups import by_period, mean_and_interval
+from guided_topics.report.groups import Group, by_period, tally
 from tests.tickets import SUBJECTS, tickets, write_csv
 
 MARKUP = "<img src=x onerror=alert(1)></p><script>alert(2)</script>"
@@ -59,7 +59,7 @@ def test_in_a_browser_reports_fit_any_screen_fetch_nothing_and_run_nothing(folde
 
 
 def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
-    common = {"topics", "map", "labels", "groups", "training"}
+    common = {"sizes", "topics", "map", "labels", "groups", "training"}
     own = [{"triplets"}, {"scores", "coverage", "predictions", "label_topics"}]
     for folder, names in zip(folders, own, strict=True):
         report, page = folder.report(), (folder.path / "report.html").read_text("utf-8")
@@ -71,7 +71,7 @@ def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
 
 
 def test_the_worst_violated_triplet_has_the_mislabelled_document(folders):
-    sources = re.findall(r"<cite[^>]*>(\d+)", folders[0].report()["triplets"].body)
+    sources = re.findall(r"<cite><bdi>(\d+)", folders[0].report()["triplets"].body)
     assert MISLABELLED in map(int, sources[:3])
 
 
@@ -91,10 +91,11 @@ def test_the_most_highlighted_word_is_the_one_that_decides(folders):
         assert word in SUBJECTS[trial.predicted.answers[at].removesuffix(MARKUP)].split()
 
 
-def test_intervals_are_students():
-    shares = np.random.default_rng(0).uniform(0.3, 0.7, (12, 1))
-    expected = stats.ttest_1samp(shares[:, 0], 0).confidence_interval()
-    assert mean_and_interval(shares)[1:, 0] == pytest.approx(expected)
+@pytest.mark.parametrize("count", [0, 3, 12])
+def test_intervals_are_wilsons(count):
+    found = tally([Group("all", np.arange(12))], np.arange(12)[:, None] < count)
+    expected = stats.binomtest(count, 12).proportion_ci(method="wilson")
+    assert np.ravel(found) == pytest.approx([count, count / 12, *expected])
 
 
 def test_weeks_start_on_monday():

@@ -19,7 +19,7 @@ from guided_topics.folder.answers import Answer, append_answer, read_answers
 from guided_topics.folder.base import Folder
 from guided_topics.kernels.arrays import Ids
 from guided_topics.report.page import Report
-from guided_topics.report.results import Results, TopicSummary, summarise_topics
+from guided_topics.report.results import Results, TopicSummary
 from guided_topics.storage.arrays import write_arrays
 
 from .model_files import dictionary_of, read_model, settings_of, write_model
@@ -59,7 +59,7 @@ class DrsFolder(Folder):
     def topics(self) -> list[TopicSummary]:
         names = list(self.settings["seed_words"])
         vocabulary = self.preparation.vocabulary
-        return summarise_topics(self.model.get_topics(), vocabulary, self.results, names)
+        return self._summaries(self.model.get_topics(), vocabulary, names)
 
     def annotate(self, texts: Sequence[str]) -> Results:
         return self._results(self.preparation.counts(texts))

@@ -1,5 +1,7 @@
 """The report of a DRS fit."""
 
+from typing import Any
+
 import numpy as np
 
 from gensim_drs.core.hinge import triplet_gaps
@@ -9,17 +11,40 @@ from guided_topics.core.threads import Runner
 from guided_topics.folder.base import Folder, report_of
 from guided_topics.kernels.arrays import Floats, Ids, padded_table
 from guided_topics.report.excerpts import Excerpt, excerpt
+from guided_topics.report.leanings import leanings_of
+from guided_topics.report.leftovers import misfits_view, non_answers_view
 from guided_topics.report.overview import training_view
 from guided_topics.report.page import Report, View, percent
+from guided_topics.report.tree import tree_view
 
+# What the texts say comes before how the model was fitted.
+_ORDER = (
+    "step", "sizes", "topics", "groups", "labels", "misfits", "non_answers", "tree", "map",
+    "triplets", "training",
+)  # fmt: skip
 _MOST_VIOLATED = 30
 _SATISFIED = "Triplets satisfied"
 
 
-def drs_report(folder: Folder, model: DrsLdaModel, triplets: Ids, given: int) -> Report:
-    """The first `given` triplets came with the file, and the rest are answers."""
-    results, history = folder.results, model.history
-    summary, figures, views = _summary(folder, given, len(triplets) - given), {}, []
+def drs_report(
+    folder: Folder,
+    model: DrsLdaModel,
+    triplets: Ids,
+    given: int,
+    step: Any = None,
+    tree: np.ndarray | None = None,
+) -> Report:
+    """The first `given` triplets came with the file, and the rest are answers.
+
+    `step` is the last one made, if any, and `tree` the linkage of the topics.
+    """
+    documents, results, history = folder.documents, folder.results, model.history
+    summary, figures = _summary(folder, given, len(triplets) - given), {}
+    views = [misfits_view(documents, results), non_answers_view(documents, results)]
+    if tree is not None:
+        colours, seeded = leanings_of(documents, results).colours, folder.settings["seed_words"]
+        named = [column for column, topic in enumerate(folder.topics) if topic.name in seeded]
+        views.append(tree_view(tree, folder.topics, colours, named))
     curves = {"Objective, in nats per word": [entry["objective"] for entry in history]}
     if len(triplets):
         curves[_SATISFIED] = [entry["satisfied"] for entry in history]
@@ -27,13 +52,20 @@ def drs_report(folder: Folder, model: DrsLdaModel, triplets: Ids, given: int) ->
     if len(triplets := triplets[results.known[triplets].all(axis=1)]):
         tables = padded_table(results.topics), padded_table(np.log(results.topics))
         gaps = triplet_gaps(triplets, *tables, model.distance, Runner(1))
-        figures["of triplets hold by words alone"] = percent(float(np.mean(gaps > 0)))
+        figures["of triplets hold by the texts alone"] = percent(float(np.mean(gaps > 0)))
         views.append(_violated_view(folder, triplets, gaps))
     note = "The fit stops when the objective levels off."
     if _SATISFIED in curves:
-        note += " While it runs, triplets also pull on documents, so more hold than by words alone."
-    views.append(training_view("Round", curves, note, shares=[_SATISFIED]))
-    return report_of(folder, summary, figures, views)
+        note += " While it runs, triplets also pull on documents, so more hold than by texts alone."
+    if history:
+        views.append(training_view("Round", curves, note, shares=[_SATISFIED]))
+    if step:
+        views.append(View.of("step", "The last step", summary=step.summary, flows=step.flows))
+    common = report_of(folder, summary, figures, filter(None, views))
+    ordered = sorted(
+        common.values(), key=lambda view: _ORDER.index(view.name.rstrip("_0123456789"))
+    )
+    return Report(common.title, summary, common.figures, ordered)
 
 
 def _summary(folder: Folder, given: int, answers: int) -> str:
@@ -44,8 +76,13 @@ def _summary(folder: Folder, given: int, answers: int) -> str:
         *[counted(answers, "answer")] * bool(answers),
         *[f"seed words for {counted(seeded, 'topic')}"] * bool(seeded),
     ]
-    guidance = f"guided by {' and '.join(guides)}" if guides else "from the words alone"
-    return f"Found by gensim-drs in the column “{reading.text_column}”, {guidance}."
+    source = "words" if folder.embeddings is None else "words and their meaning"
+    guidance = f", guided by {' and '.join(guides)}" * bool(guides)
+    found = (
+        f"Found by gensim-drs in the column “{reading.text_column}”, from its {source}{guidance}."
+    )
+    reason = folder.settings.get("num_topics_reason")
+    return f"{found} {reason}" if reason else found
 
 
 def _violated_view(folder: Folder, triplets: Ids, gaps: Floats) -> View:
@@ -60,7 +97,8 @@ def _violated_view(folder: Folder, triplets: Ids, gaps: Floats) -> View:
 
     def quote(row: int) -> Excerpt:
         topic = folder.topics[folder.results.topics[row].argmax()]
-        return excerpt(folder.documents, row, [word for word, _ in topic.words])
+        words = [word for word, _ in topic.words]
+        return excerpt(folder.documents, row, words, splitter=folder.preparation.splitter)
 
     is_drawn = folder.documents.labels or folder.documents.values
     return View.of(

@@ -1,6 +1,5 @@
 """Our tables: UTF-8 with commas, which Excel opens rightly and never runs."""
 
-import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,21 +11,22 @@ from guided_topics.storage.staging import staged_file
 from .table import distinct_names
 
 _EXCEL_CELL = 32_767
+_SHORT_CELL, _MOST_REMEMBERED = 40, 100_000
+_NEEDS_QUOTES = re.compile(r'[,"\n]')
 _NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
     """Stream `rows` to a file that appears only when it is whole, and return how many they were."""
-    count = too_long = 0
+    count, too_long, fields = 0, 0, _Fields()
     # Without the byte-order mark, Excel would read the machine's own encoding.
     with staged_file(path) as stage, stage.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(as_text, distinct_names(columns)))
+        file.write(_line(distinct_names(columns), fields))
         for row in rows:
-            writer.writerow(map(as_text, row))
+            file.write(line := _line(row, fields))
             count += 1
-            too_long += max(map(len, row)) > _EXCEL_CELL
+            too_long += len(line) > _EXCEL_CELL and max(map(len, row)) > _EXCEL_CELL
     if too_long:
         warn(
             f"In {path.name}, Excel will break up {counted(too_long, 'row')} with a cell of more "
@@ -41,3 +41,20 @@ def as_text(cell: str) -> str:
         cell = _CONTROL.sub(lambda code: printable(code[0]), cell)
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
     return "'" + cell if is_formula else cell
+
+
+class _Fields(dict[str, str]):
+    """Cells as the file spells them. Most are short and recur, so each is worked out once."""
+
+    def __missing__(self, cell: str) -> str:
+        field = as_text(cell)
+        if _NEEDS_QUOTES.search(field):
+            field = '"' + field.replace('"', '""') + '"'
+        if len(cell) <= _SHORT_CELL and len(self) < _MOST_REMEMBERED:
+            self[cell] = field
+        return field
+
+
+def _line(cells: Sequence[str], fields: _Fields) -> str:
+    """A lone empty cell is quoted, or its row would read as no row."""
+    return (",".join(map(fields.__getitem__, cells)) or '""') + "\r\n"

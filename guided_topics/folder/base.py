@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -15,12 +15,14 @@ from scipy.sparse import csr_array
 from guided_topics.core.messages import counted, warn
 from guided_topics.files.documents import Documents, find_text_column
 from guided_topics.files.reader import PathLike, open_table
-from guided_topics.files.table import Row
+from guided_topics.files.table import Row, distinct_names
 from guided_topics.files.writer import write_table
 from guided_topics.kernels.arrays import Floats
-from guided_topics.report.overview import topic_views
+from guided_topics.report.groups import group_rows
+from guided_topics.report.names import phrase_names
+from guided_topics.report.overview import noun_of, topic_views
 from guided_topics.report.page import Report, View
-from guided_topics.report.results import Results, TopicSummary, topic_rows
+from guided_topics.report.results import Results, TopicSummary, summarise_topics, topic_rows
 from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, with_progress
@@ -164,6 +166,24 @@ class Folder(ABC):
         _warn_of_unknown(unknown, count)
         return count
 
+    def _summaries(
+        self,
+        word_weights: np.ndarray,
+        vocabulary: Sequence[str] | Mapping[int, str],
+        names: Sequence[str] = (),
+    ) -> list[TopicSummary]:
+        """A topic that `names` does not name gets a phrase; in format 1, it got three words."""
+        results = self.results
+        topics = summarise_topics(word_weights, vocabulary, results, names)
+        if self.settings.get("naming") != "phrases":
+            return topics
+        given = [*names, *[""] * (len(topics) - len(names))]
+        found = phrase_names(topics, given, self.documents.texts, self.preparation, results)
+        # Those that a person gave come first, so that it is never theirs that gets a number.
+        order = sorted(range(len(topics)), key=lambda column: not given[column])
+        distinct = dict(zip(order, distinct_names([found[at] for at in order]), strict=True))
+        return [topic._replace(name=distinct[column]) for column, topic in enumerate(topics)]
+
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         """`annotate`, for texts whose vectors are at hand. A folder that uses them overrides it."""
         return self.annotate(texts)
@@ -212,6 +232,8 @@ class Folder(ABC):
             columns = [*self.documents.columns, *results.columns()]
             rows = results.rows(self.documents.rows(), self.topics)
             write_table(stage / storage.DOCUMENTS, columns, rows)
+            if groupings := self.documents.groupings:
+                write_table(stage / storage.GROUPS, *group_rows(groupings, self.topics, results))
             (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
             (model := stage / storage.MODEL).mkdir()
             storage.write_json(model / "documents.json", self.documents.to_json())
@@ -253,12 +275,14 @@ def report_of(
     folder: Folder, summary: str, figures: dict[str, str], views: Iterable[View]
 ) -> Report:
     """The figures and views that every report starts with, and then these."""
-    sizes = {
-        "documents": f"{len(folder.documents):,}",
-        "topics": f"{len(folder.topics):,}",
-        "words": f"{len(folder.preparation.vocabulary):,}",
-    }
-    first = topic_views(folder.documents, folder.topics, folder.results)
+    results = folder.results
+    sizes = {f"{noun_of(folder.documents, results)}s": f"{results.answered.sum():,}"}
+    if results.unanswered:
+        sizes["non-answers, set apart"] = f"{results.unanswered:,}"
+    sizes["topics"] = f"{len(folder.topics):,}"
+    first = topic_views(
+        folder.documents, folder.topics, folder.results, folder.preparation.splitter
+    )
     title = f"Topics in {folder.settings['source']}"
     return Report(title, summary, sizes | figures, [*first, *views])
 

@@ -69,7 +69,11 @@ class Source:
         warn_of_repeats(texts)
         preparation, counts = Preparation.learn(texts, self.text_options, keep, self._progress)
         check_targets(documents, np.diff(counts.indptr) > 0)
-        settings = {"source": Path(self._file).resolve().name, "seed": self.seed}
+        settings = {
+            "source": Path(self._file).resolve().name,
+            "seed": self.seed,
+            "naming": "phrases",
+        }
         if (vectors := self._vectors(texts)) is not None:
             settings |= self._record
         return Common(

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from guided_topics.files.documents import Documents
+from guided_topics.text.words import Splitter
 
 from .charts import Scale
 
-_SEARCHED = 20_000
+_SEARCHED = 2000
+_ENGLISH = Splitter()
 
 
 class Excerpt(NamedTuple):
@@ -21,22 +24,31 @@ class Excerpt(NamedTuple):
 
 
 def excerpt(
-    documents: Documents, row: int, words: Collection[str] = (), size: int = 240
+    documents: Documents,
+    row: int,
+    words: Collection[str] = (),
+    size: int = 240,
+    splitter: Splitter = _ENGLISH,
 ) -> Excerpt:
     """The start of a text, or a later part if that has more of `words`, which are marked."""
-    text = " ".join(documents.texts[row][:_SEARCHED].split())
-    alternatives = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-    pattern = re.compile(rf"\b({alternatives})\b", re.IGNORECASE)
-    found = np.array([match.start() for match in pattern.finditer(text)])
-    sentences = (match.end() for match in re.finditer(r"[.!?] ", text))
-    starts = np.array([0, *(start for start in sentences if start < len(text) - size // 2)])
-    start = starts[
-        np.argmax(np.searchsorted(found, starts + size) - np.searchsorted(found, starts))
-    ]
-    piece = text[start : start + size]
+    text = " ".join(documents.texts[row][: size + _SEARCHED].split())
+    marks = splitter.marks(text, words) if words else []
+    start, stop = 0, len(text)
+    if len(text) > size:
+        found = [first for first, _ in marks]
+        sentences = (match.end() for match in re.finditer(r"[.!?؟।] |[。！？]", text))
+        starts = np.array([0, *(start for start in sentences if start < len(text) - size // 2)])
+        held = np.searchsorted(found, starts + size) - np.searchsorted(found, starts)
+        start = int(starts[held.argmax()])
     if start + size < len(text):
-        piece = (piece.rpartition(" ")[0] or piece) + " …"
-    return Excerpt(source_of(documents, row), pattern.split("… " * bool(start) + piece))
+        # Some scripts have no space near enough to cut at.
+        space = text.rfind(" ", start + size * 3 // 4, start + size)
+        stop = space if space > 0 else start + size
+    cuts = [start, *(end for mark in marks if start <= mark[0] and mark[1] <= stop for end in mark)]
+    parts = [text[first:last] for first, last in pairwise([*cuts, stop])]
+    parts[0] = "… " * bool(start) + parts[0]
+    parts[-1] += " …" * (stop < len(text))
+    return Excerpt(source_of(documents, row), parts)
 
 
 def source_of(documents: Documents, row: int) -> str:

@@ -1,44 +1,78 @@
 """The views that every report has: the topics, their map, their groups and the training curve."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from guided_topics.files.documents import Documents
-from guided_topics.text.repeats import fingerprint
+from guided_topics.text.words import Splitter
 
 from . import topic_map
 from .charts import Axis, Chart
 from .excerpts import Excerpt, excerpt
 from .groups import groups_view
 from .leanings import leanings_of, membership
+from .leftovers import different
 from .page import View
 from .results import Results, TopicSummary
 
-_TYPICAL = 4
+_TYPICAL = 5
 _MOST_LABELS = 30
+_SHORT_TEXT = 400
+
+
+class _Card(NamedTuple):
+    topic: TopicSummary
+    colour: str
+    size: int
+    note: str
+    typical: list[Excerpt]
 
 
 def topic_views(
-    documents: Documents, topics: Sequence[TopicSummary], results: Results
+    documents: Documents, topics: Sequence[TopicSummary], results: Results, splitter: Splitter
 ) -> list[View | None]:
     colours, notes, legend = leanings_of(documents, results)
-    by_size = sorted(topics, key=lambda topic: -topic.share)
+    sizes, noun = results.members.sum(axis=0).tolist(), noun_of(documents, results)
     cards = [
-        (topic, colours[topic.id], notes[topic.id], _typical(documents, topic, results))
-        for topic in by_size
+        _Card(
+            topic,
+            colours[at],
+            sizes[at],
+            notes[at],
+            _typical(documents, results, at, topic, splitter),
+        )
+        for at, topic in enumerate(topics)
     ]
+    cards.sort(key=lambda card: (-card.size, -card.topic.share))
+    listing = {
+        "cards": cards, "noun": noun, "total": int(results.answered.sum()),
+        "has_mentions": results.mentions is not None,
+    }  # fmt: skip
     bubbles = topic_map.bubbles(topics, results.topics[results.known])
-    size = topic_map.WIDTH, topic_map.HEIGHT
+    by_id = dict(zip(results.topic_ids, colours, strict=True))
+    size, by_size = (topic_map.WIDTH, topic_map.HEIGHT), [card.topic for card in cards]
     views: list[View | None] = [
-        View.of("topics", "Topics", cards=cards),
-        View.of("map", "Map", bubbles=bubbles, colours=colours, legend=legend, size=size),
-        labels_view(documents, topics, colours, results),
+        View.of("sizes", "At a glance", **listing),
+        View.of("topics", "Topics", **listing, shown=2 if noun == "answer" else 1),
     ]
-    if documents.groups is not None:
-        column = str(documents.reading.by)
-        views.append(groups_view(column, documents.groups, by_size, colours, results))
-    return views
+    for number, (column, values) in enumerate(documents.groupings.items(), 1):
+        view = groups_view(column, values, by_size, colours, results)
+        views.append(view if number == 1 else replace(view, name=f"groups_{number}"))
+    return [
+        *views,
+        labels_view(documents, topics, colours, results),
+        View.of("map", "Map", bubbles=bubbles, colours=by_id, legend=legend, size=size),
+    ]
+
+
+def noun_of(documents: Documents, results: Results) -> str:
+    """What to call a text: short ones whose mentions are counted are answers."""
+    is_short = np.median([len(text) for text in documents.texts]) < _SHORT_TEXT
+    return "answer" if is_short and results.mentions is not None else "document"
 
 
 def labels_view(
@@ -75,15 +109,15 @@ def training_view(
     return View.of("training", "Training", charts=charts, note=note)
 
 
-def _typical(documents: Documents, topic: TopicSummary, results: Results) -> list[Excerpt]:
-    """The different texts that have most of a topic, among those in which it leads."""
-    shares = results.topics[:, topic.id] * results.known
+def _typical(
+    documents: Documents, results: Results, column: int, topic: TopicSummary, splitter: Splitter
+) -> list[Excerpt]:
+    """The different texts that have most of a topic and are most like it, where it leads."""
+    rows = np.flatnonzero((results.main == column) & results.members[:, column])
+    fits = results.topics[rows, column]
+    if results.novelty is not None:
+        fits = fits * (1 - results.novelty[rows])
+    best = rows[np.argsort(-fits, kind="stable")[:1000]].tolist()
     words = [word for word, _ in topic.words]
-    chosen: dict[str, Excerpt] = {}
-    for row in np.argsort(-shares, kind="stable")[:1000].tolist():
-        if len(chosen) == _TYPICAL or not shares[row]:
-            break
-        text = fingerprint(documents.texts[row])
-        if text not in chosen and results.topics[row].argmax() == topic.id:
-            chosen[text] = excerpt(documents, row, words)
-    return list(chosen.values())
+    chosen = islice(different(documents, best), _TYPICAL)
+    return [excerpt(documents, row, words, splitter=splitter) for row in chosen]

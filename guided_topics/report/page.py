@@ -9,9 +9,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from guided_topics.core.messages import counted
 from guided_topics.core.terminal import printable
 from guided_topics.files.reader import PathLike
 from guided_topics.storage.staging import staged_file
+
+# Right-to-left texts often carry these codes. The page sets each text's direction itself.
+_NO_DIRECTIONS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
 
 
 @dataclass(frozen=True)
@@ -87,11 +91,13 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters.update(percent=percent, thousands="{:,}".format)
+    made.filters.update(percent=percent, counted=counted, thousands="{:,}".format)
     return made
 
 
 def _shown(value: Any) -> Any:
     if isinstance(value, float):
         return round(value, 2)
-    return printable(value) if type(value) is str and not value.isprintable() else value
+    if type(value) is str and not value.isprintable():
+        return printable(value.translate(_NO_DIRECTIONS))
+    return value

@@ -49,7 +49,11 @@ class Results:
 
     @property
     def unanswered(self) -> int:
-        return 0 if self.non_answers is None else int(np.count_nonzero(self.non_answers))
+        return int(np.count_nonzero(~self.answered))
+
+    @property
+    def answered(self) -> np.ndarray:
+        return np.ones_like(self.known) if self.non_answers is None else ~self.non_answers
 
     @property
     def topic_ids(self) -> Sequence[int]:
@@ -62,9 +66,10 @@ class Results:
 
     @cached_property
     def members(self) -> np.ndarray:
-        """Documents × topics: the main topic, and any others that are mentioned."""
-        is_main = self.main[:, None] == np.arange(self.topics.shape[1])
-        return is_main if self.mentions is None else is_main | self.mentions & self.known[:, None]
+        """Documents × topics: the topics that are mentioned, or else the main one."""
+        if self.mentions is None:
+            return self.main[:, None] == np.arange(self.topics.shape[1])
+        return self.mentions & self.known[:, None]
 
     def columns(self) -> list[str]:
         last = {"mentions": self.mentions, "novelty": self.novelty, "non_answer": self.non_answers}

@@ -20,7 +20,7 @@ from guided_topics.folder.destinations import check_table
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
-from guided_topics.report.results import Results, TopicSummary, summarise_topics
+from guided_topics.report.results import Results, TopicSummary
 from spacy_sltm.core.model import SltmModel
 
 from .explanation import Explanation, explain
@@ -87,7 +87,7 @@ class SltmFolder(Folder):
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
-        return summarise_topics(self.model.get_topics(), self.model.id2word, self.results)
+        return self._summaries(self.model.get_topics(), self.model.id2word)
 
     def predict(self, texts: Iterable[str]) -> Predicted:
         """The ``answers``, ``probabilities`` and ``topics`` of any texts.
