@@ -1,5 +1,6 @@
 # Topics for a document from its words alone: EM on λ with expected counts, so nothing is drawn.
 
+from libc.math cimport sqrt
 from libc.stdlib cimport free, malloc
 
 # gensim's consumers drop a topic below 1e-8, even when asked for all of them.
@@ -88,6 +89,37 @@ cdef inline vec add_eight(const vec* terms) noexcept nogil:
     )
 
 
+cdef inline void lean(
+    const int32_t* words,
+    const float* counts,
+    Py_ssize_t entries,
+    const float* word_topics,
+    float leaning,
+    const LogitPrior* prior,
+    float* mean,  # in and out
+) noexcept nogil:
+    """Move the prior's mean towards the topics that could each have written the whole document.
+
+    Repeats count for less, and the evidence grows only with the root of the length, since a
+    text's words are far from independent.
+    """
+    cdef Py_ssize_t i, k
+    cdef float length = 0
+    cdef vec weight, chances
+    for i in range(entries):
+        length += damped(counts[i])
+    for i in range(entries):
+        weight = v_splat(damped(counts[i]) * leaning / <float>sqrt(max(length, 1)))
+        for k in range(0, prior.width, 8):
+            chances = v_max(v_load(word_topics + words[i] * prior.width + k), v_splat(1e-20))
+            chances = v_mul(v_log(chances), v_load(prior.mask + k))
+            v_store(mean + k, v_add(v_load(mean + k), v_mul(chances, weight)))
+
+
+cdef inline float damped(float count) noexcept nogil:
+    return count if count <= 1 else <float>sqrt(count)
+
+
 cdef inline void climb(
     const Document* document,
     const LogitPrior* prior,
@@ -135,6 +167,8 @@ def infer_topics(
     const float[::1] mean,
     const float[::1] mask,
     float precision,
+    float leaning,  # how far a document's own words move the prior's mean
+    const float[:, ::1] shifts,  # added to each document's mean, without padding; or None
     float tolerance,
     int max_steps,
     float[:, ::1] out,  # out: θ, without padding
@@ -150,11 +184,14 @@ def infer_topics(
     longest = (longest + LANES - 1) // LANES * LANES
 
     # This runs once for every `model[bow]`, where making a NumPy array would be felt.
-    cdef void* memory = malloc((longest * (width + 2) + 5 * width + LANES) * sizeof(float))
+    cdef void* memory = malloc((longest * (width + 2) + 6 * width + LANES) * sizeof(float))
     if memory == NULL:
         raise MemoryError
     cdef float* topics = <float*>((<size_t>memory + 31) // 32 * 32)
-    cdef float* entries = topics + 5 * width
+    cdef float* own_mean = topics + 5 * width
+    cdef float* entries = topics + 6 * width
+    cdef bint shifted = shifts is not None
+    prior.mean = own_mean
     cdef Document document = Document(entries + 2 * longest, entries, entries + longest, 0, width)
     with nogil:
         for row in range(start, stop):
@@ -163,6 +200,15 @@ def infer_topics(
                 &document, all_words + first, all_counts + first, offsets[row + 1] - first,
                 &word_topics[0, 0],
             )
+            memcpy(own_mean, &mean[0], width * sizeof(float))
+            if leaning:
+                lean(
+                    all_words + first, all_counts + first, offsets[row + 1] - first,
+                    &word_topics[0, 0], leaning, &prior, own_mean,
+                )
+            if shifted:
+                for k in range(prior.num_topics):
+                    own_mean[k] += shifts[row, k]
             climb(&document, &prior, tolerance, max_steps, topics, topics + width)
             for k in range(prior.num_topics):
                 out[row, k] = max(topics[k], LEAST_SHARE)

@@ -18,7 +18,7 @@ from guided_topics.storage.checkpoints import (
 )
 
 from .counts import Counts
-from .rounds import Shard, ShardState
+from .rounds import Homes, Shard, ShardState
 from .shard_setup import Problem
 
 
@@ -29,6 +29,8 @@ class Record:
     seed: int
     margin: float
     weight: float
+    sizes: list[float] | None = None
+    """The topics' sizes at the start, if the fit is adaptive. Format 1 had no such fits."""
     history: list[dict[str, Any]] = field(default_factory=list)
     kept_round: int = 0
     """The round whose sample becomes the model, counted from 1."""
@@ -56,7 +58,8 @@ class Progress:
 
         def read(prefix: str) -> list[Held[ShardState]]:
             files = saved.shard_files(len(shards))
-            return site.map(_read_state, shards, files, prefix=prefix, num_topics=len(alpha))
+            shared = {"prefix": prefix, "num_topics": len(alpha), "has_homes": bool(record.sizes)}
+            return site.map(_read_state, shards, files, **shared)
 
         states = read("")
         kept = states if record.kept_round == len(record.history) else read("kept_")
@@ -73,6 +76,9 @@ def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
         "num_topics": len(base.alpha),
         "triplets": digest(problem.triplets),
         "embeddings": digest(problem.embeddings),
+        "seed_embeddings": digest(*problem.seeds.descriptions.values())
+        if problem.seeds
+        else digest(),
         "priors, seed words or earlier counts": digest(
             base.alpha, base.eta, base.sstats, base.background_counts
         ),
@@ -80,17 +86,26 @@ def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
 
 
 def _arrays_of(*states: ShardState) -> Arrays:
-    return {
+    homes = states[0].homes._asdict() if states[0].homes else {}
+    return homes | {
         prefix + name: getattr(state, name)
         for prefix, state in zip(("", "kept_"), states, strict=False)
         for name in ("assignments", "logits")
     }
 
 
-def _read_state(shard: Shard, file: Path, prefix: str, num_topics: int) -> ShardState:
+def _read_state(
+    shard: Shard, file: Path, prefix: str, num_topics: int, has_homes: bool
+) -> ShardState:
     arrays, tokens = read_arrays(file), shard.tokens
     shape = tokens.num_documents, padded(num_topics + 1)
     return ShardState(
         checked(arrays, prefix + "assignments", (len(tokens),), np.uint16, below=num_topics + 1),
         checked(arrays, prefix + "logits", shape, np.float32),
+        Homes(
+            checked(arrays, "topics", shape[:1], np.uint16, below=num_topics),
+            checked(arrays, "holds", shape[:1], np.float32),
+        )
+        if has_homes
+        else None,
     )

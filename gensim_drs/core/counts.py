@@ -5,11 +5,16 @@ import numpy as np
 from guided_topics.core.gibbs import LEAST_PRIOR
 from guided_topics.kernels.arrays import Doubles
 
+from .meanings import Meanings
 from .priors import shared_eta
 
 
 class Counts:
     """Words' counts in the topics and the background, and the priors. `DrsState` describes each."""
+
+    # A state of format 1 has neither attribute.
+    is_adaptive = False
+    meanings: Meanings | None = None
 
     def __init__(self, eta: np.ndarray, alpha: np.ndarray, dtype: np.dtype) -> None:
         self.eta = eta
@@ -19,6 +24,10 @@ class Counts:
         self.background_counts: Doubles = np.zeros(eta.shape[-1])
         self.background_share = 0.0
         self.numdocs = 0
+
+    def sizes(self) -> Doubles:
+        """How many tokens each topic has, and never quite 0: shape (K,)."""
+        return np.maximum(self.sstats.sum(axis=1), 0) + 1e-3
 
     def get_lambda(self, topics: int | slice = slice(None)) -> Doubles:
         """The Dirichlet parameters, counts plus prior, of all topics or of some.

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from guided_topics.core import gibbs
 from guided_topics.core.checks import require_memory
 from guided_topics.core.randomness import key_for
-from guided_topics.core.threads import Runner
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.core.tokens import TOKEN_WEIGHT
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 from guided_topics.sharding.placement import table_memory
@@ -22,6 +23,7 @@ from . import shard_setup
 from .background import settle
 from .checkpoint import Progress, Record, inputs_of
 from .counts import Counts, pseudo_counts
+from .meanings import Meanings
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
     Measures,
@@ -33,7 +35,7 @@ from .rounds import (
     run_round,
     word_company,
 )
-from .seeds import seeded_eta
+from .seeds import seeded_eta, seeds_of
 from .settings import Settings, automatic_background
 
 # Rounds in which λ stays at the start, while the topics and the background sort out the words.
@@ -65,7 +67,8 @@ class Fit:
         corpus: Shards,
         triplets: Ids,
         embeddings: Floats | None,
-        seeds: list[list[int]],
+        seed_words: list[list[int]],
+        descriptions: Mapping[int, Floats],
         settings: Settings,
         seed: int,
         is_seeded: bool,
@@ -81,17 +84,24 @@ class Fit:
         self._num_triplets, self._lends = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         frequencies = corpus.frequencies()
-        self._base = self._prepare(earlier, frequencies, seeds)
+        self._base = self._prepare(earlier, frequencies, seed_words)
+        self._embeddings, seeds = (
+            embeddings,
+            seeds_of(self._base.eta, len(seed_words), descriptions),
+        )
         self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
         problem = shard_setup.Problem(
-            corpus, self._word_ids, triplets, embeddings, self._base, settings
+            corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings
         )
         self._checkpoints = checkpoint and Checkpoints(
             checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
         )
         if saved := self._checkpoints and self._checkpoints.latest():
             record = saved.record(Record)
-            self._shards = shard_setup.lay_out(problem, record.margin, record.weight)
+            self._base.is_adaptive = bool(record.sizes)
+            self._shards = shard_setup.lay_out(
+                problem, record.margin, record.weight, bool(record.sizes)
+            )
             self._resume(saved)
         else:
             self._begin(problem, seed)
@@ -149,29 +159,41 @@ class Fit:
         """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""
         state, counts = copy.copy(self._base), self._sampled_counts()
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
+        frequencies = self._frequencies[self._word_ids]
         if state.background_share:
-            frequencies = self._frequencies[self._word_ids]
             settle(counts, self._word_company(), frequencies, state.background_share)
+        if state.background_share or state.is_adaptive:
             state.background_counts = np.array(state.background_counts, np.float64)
             state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
         state.sstats = self._with_earlier(counts)
         state.numdocs += self.size.documents
+        if self._embeddings is not None and state.is_adaptive:
+            for rows, topics in self._topics_by_shard():
+                is_main = topics.argmax(axis=1)[:, None] == np.arange(self.num_topics)
+                with single_threaded_libraries():
+                    more = Meanings.of(self._embeddings[rows], is_main.astype(np.float32))
+                state.meanings = state.meanings + more if state.meanings else more
         return state
 
     def topics(self, dtype: np.dtype) -> np.ndarray | None:
         """The documents' topics, if there is room for them."""
         if not self.site.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
             return None
-        prior = self._logit_prior()
-        topics, done = np.empty((self.size.documents, self.num_topics), dtype), 0
-        for state in self._progress.kept:
-            part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
-            topics[done : done + len(part)] = part
-            done += len(part)
+        topics = np.empty((self.size.documents, self.num_topics), dtype)
+        for rows, part in self._topics_by_shard():
+            topics[rows] = part
         return topics
 
+    def _topics_by_shard(self) -> Iterator[tuple[slice, Floats]]:
+        prior, done = self._logit_prior(), 0
+        for state in self._progress.kept:
+            part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
+            yield slice(done, done := done + len(part)), part
+
     def _logit_prior(self) -> LogitPrior:
-        return LogitPrior.of(self._progress.alpha, self.settings.prior_scale)
+        return LogitPrior.of(
+            self._progress.alpha, self.settings.prior_scale, self._progress.record.sizes
+        )
 
     def _sampled_counts(self) -> Doubles:
         """Those of the kept sample, without the background's: (words in use, K)."""
@@ -195,6 +217,8 @@ class Fit:
             base.background_share = self.settings.background
         elif is_first:
             base.background_share = automatic_background(self.size, self.num_topics)
+        if is_first:
+            base.is_adaptive, base.meanings = self.settings.init == "spectral", None
         if is_first and seeds:
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
         return base
@@ -203,10 +227,10 @@ class Fit:
         base = self._base
         self._share_word_prior(base.eta)
         begun = shard_setup.begin(problem, self._word_prior, seed)
-        self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight)
+        self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight, base.is_adaptive)
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
-        record = Record(seed, begun.margin, begun.weight)
+        record = Record(seed, begun.margin, begun.weight, begun.sizes)
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)
 

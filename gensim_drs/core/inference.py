@@ -1,4 +1,4 @@
-"""Topics for documents, from their words alone."""
+"""Topics for documents, from their words and any embeddings."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,14 +8,18 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import Runner
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table
 
 from .counts import Counts, column_shares, pseudo_counts
+from .meanings import Meanings
 from .priors import LogitPrior
 
 MAX_STEPS = 100
 _DOCUMENTS_PER_TASK = 256
+# A mean that follows the document's words needs less room around it.
+_NARROWING = 0.42
+_LEANING = 0.3
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,47 @@ class Inferrer:
 
     word_topics: Floats
     prior: LogitPrior
+    leaning: float = 0
+    meanings: Meanings | None = None
 
     @classmethod
     def of(cls, state: Counts, prior_scale: float | None) -> Self:
-        table = pseudo_counts(state)
-        table *= (column_shares(state) / table.sum(axis=1))[:, None]
+        table, prior = pseudo_counts(state), LogitPrior.of(state.alpha, prior_scale)
+        totals, leaning = table.sum(axis=1), 0.0
+        if state.is_adaptive:
+            sizes = state.sizes()
+            # As if all topics were equally large, or the prior would make a small one the
+            # likeliest source of every rare word.
+            table[:-1] += state.sstats * (sizes.mean() / sizes - 1)[:, None]
+            totals = table.sum(axis=1)
+            totals[:-1] = np.maximum(totals[:-1], sizes.mean())
+        if state.is_adaptive and prior_scale is None:
+            scale = _NARROWING * prior.precision**-0.5
+            prior = LogitPrior.of(state.alpha, scale, sizes)
+            leaning = _LEANING * min(scale**2, 1)
+        table *= (column_shares(state) / totals)[:, None]
         # Only ratios within a word matter, and these cannot underflow in single precision.
         table /= table.max(axis=0)
         np.maximum(table[:-1], 1e-20, out=table[:-1])
-        return cls(padded_table(table.T), LogitPrior.of(state.alpha, prior_scale))
+        return cls(padded_table(table.T), prior, leaning, state.meanings)
 
-    def topics(self, corpus: PackedCorpus, tolerance: float, workers: int | None) -> Floats:
+    def topics(
+        self,
+        corpus: PackedCorpus,
+        tolerance: float,
+        workers: int | None,
+        embeddings: Floats | None = None,
+    ) -> Floats:
         """The θ at which each document's λ is most probable."""
-        topics = np.empty((len(corpus), self.prior.num_topics), np.float32)
+        topics, shifts = np.empty((len(corpus), self.prior.num_topics), np.float32), None
+        if embeddings is not None and self.meanings:
+            with single_threaded_libraries():
+                shifts = self.meanings.evidence(embeddings)
         infer = partial(
             kernels.active.infer_topics,
             corpus.offsets, corpus.words, corpus.counts, self.word_topics,
-            self.prior.mean, self.prior.mask, self.prior.precision, tolerance, MAX_STEPS, topics,
+            self.prior.mean, self.prior.mask, self.prior.precision, self.leaning, shifts,
+            tolerance, MAX_STEPS, topics,
         )  # fmt: skip
         if len(corpus) <= _DOCUMENTS_PER_TASK:
             infer(0, len(corpus))  # a runner would take longer than one document does

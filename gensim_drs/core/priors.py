@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import digamma
 
 from guided_topics import kernels
@@ -75,12 +76,16 @@ class LogitPrior:
     num_topics: int
 
     @classmethod
-    def of(cls, alpha: np.ndarray, scale: float | None) -> Self:
-        """As in a Dirichlet, alpha's proportions set the mean, and a small alpha allows peaks."""
+    def of(cls, alpha: np.ndarray, scale: float | None, sizes: ArrayLike | None = None) -> Self:
+        """As in a Dirichlet, alpha's proportions set the mean, and a small alpha allows peaks.
+
+        An alpha that favours no topic leaves the proportions to the topics' `sizes`.
+        """
         log_alpha = np.log(alpha, dtype=np.float64)
         if scale is None:
             scale = float(np.clip(1.4 * np.exp(-log_alpha.mean() / 4), 0.001, 10))
-        rows = np.stack([log_alpha - log_alpha.mean(), np.ones(len(alpha))])
+        mean = log_alpha if sizes is None or np.ptp(alpha) else np.log(sizes)
+        rows = np.stack([mean - mean.mean(), np.ones(len(alpha))])
         mean, mask = padded_table(rows, padded(len(alpha) + 1))
         return cls(mean, mask, scale**-2, len(alpha))
 

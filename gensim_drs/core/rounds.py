@@ -40,9 +40,18 @@ class Measures(NamedTuple):
     satisfied: int = 0
 
 
+class Homes(NamedTuple):
+    """A few words say little about θ, so a document keeps its place from the start as a prior."""
+
+    topics: Assignments
+    holds: Floats
+    """How many more tokens each document is taken to have in that topic."""
+
+
 class ShardState(NamedTuple):
     assignments: Assignments
     logits: Floats
+    homes: Homes | None = None
     measures: Measures = Measures()
 
 
@@ -68,8 +77,13 @@ def run_round(
     """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
     tokens, hinge, loans = shard
     prior, own = plan.logit_prior, tokens.num_documents
-    logits = loans.with_borrowed(state.logits, lent_logits)
+    logits, homes = loans.with_borrowed(state.logits, lent_logits), state.homes
     topics = prior.softmax(logits, runner)
+    at_home = (
+        np.sum(homes.holds * np.log(topics[np.arange(own), homes.topics]), dtype=float)
+        if homes
+        else 0
+    )
 
     # E-step: resample the tokens' topics under fixed θ.
     # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
@@ -86,6 +100,8 @@ def run_round(
         steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
     ) -> None:
         sampled = gibbs.count_some_documents(tokens, moves.after, topics.shape[1], start, stop)
+        if homes:
+            sampled[np.arange(stop - start), homes.topics[start:stop]] += homes.holds[start:stop]
         kernels.active.step_logits(
             sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
             steps, logits, topics, start, stop,
@@ -101,8 +117,10 @@ def run_round(
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
     # A view would keep the borrowed rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
-    measures = Measures(log_likelihood, _log_prior(prior, logits, runner), loss, satisfied)
-    return ShardState(moves.after, logits, measures)
+    measures = Measures(
+        log_likelihood, _log_prior(prior, logits, runner) + at_home, loss, satisfied
+    )
+    return ShardState(moves.after, logits, homes, measures)
 
 
 def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:

@@ -1,8 +1,14 @@
 """Seed words, as a prior on topics' words."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from guided_topics.kernels.arrays import Floats
+
+from .start.seeding import Seeds
+
+_LEAST_CLAIM = 0.1
 
 
 def seeded_eta(
@@ -17,14 +23,22 @@ def seeded_eta(
     return eta
 
 
-def claims(eta: np.ndarray) -> Floats | None:
+def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) -> Seeds | None:
+    """The first topics are `named`, and a (K, V) prior can seed any topic."""
+    if eta.ndim == 1:
+        return None
+    claims = _claims(eta)
+    claims *= claims > _LEAST_CLAIM
+    topics = np.flatnonzero(claims.any(axis=0) | (np.arange(len(eta)) < named))
+    return Seeds(topics, claims, dict(descriptions)) if len(topics) else None
+
+
+def _claims(eta: np.ndarray) -> Floats:
     """How strongly a (K, V) prior gives each word to each topic, from 0 to 1: shape (V, K).
 
     The scale of the prior does not matter, since people seed with 1e7 against 1 as well as
     with 1 against 1e-7.
     """
-    if eta.ndim == 1:
-        return None
     shares = eta / eta.sum(axis=0, dtype=np.float64)
     # A topic whose prior is higher for every word claims none of them.
     typical = np.minimum(np.median(shares, axis=1), 1 / len(eta))

@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from guided_topics.core import gibbs
 from guided_topics.core.corpus import PackedCorpus
@@ -21,9 +22,15 @@ from .counts import Counts
 from .hinge import Hinge
 from .loans import ShardTriplets, share_out
 from .priors import LogitPrior
-from .rounds import Shard, ShardState, mixtures
+from .repeats import without_surplus
+from .rounds import Homes, Shard, ShardState, mixtures
 from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
 from .start.first_topics import Sample, Start
+from .start.seeding import Seeds
+
+# In tokens.
+_HOLD = 8
+_MIXED = 0.25
 
 
 class Problem(NamedTuple):
@@ -36,6 +43,7 @@ class Problem(NamedTuple):
     embeddings: Floats | None
     base: Counts
     """The priors, with any earlier counts, which act as a prior too."""
+    seeds: Seeds | None
     settings: Settings
 
 
@@ -44,32 +52,31 @@ class Begun(NamedTuple):
     sample: Longs
     margin: float
     weight: float
+    sizes: list[float] | None
 
 
 def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
-    corpus, word_ids, triplets, embeddings, base, settings = problem
+    corpus, word_ids, triplets, embeddings, base, seeds, settings = problem
     site, num_topics = corpus.site, len(base.sstats)
     sample = Sample.draw(corpus, triplets, num_topics, seed)
     documents = corpus.take(sample.rows)
 
     def run(method: Callable[..., Start], **arguments: object) -> Held[Start]:
-        bound = site.share(partial(method, word_ids=word_ids, **arguments))
+        points = None if embeddings is None else embeddings[sample.rows]
+        arguments |= {"word_ids": word_ids, "base": base, "embeddings": points}
+        bound = site.share(partial(method, workers=site.runner.workers, **arguments))
         return site.run(operator.call, bound, documents)
 
     if base.sstats.any():
-        start = run(Start.from_state, state=base, settings=settings, workers=site.runner.workers)
+        start = run(Start.from_state, settings=settings)
     elif settings.init == "spectral":
-        points = None if embeddings is None else embeddings[sample.rows]
-        start = run(
-            Start.spectral,
-            num_topics=num_topics, triplets=sample.triplets, embeddings=points, eta=base.eta,
-            seed=seed, workers=site.runner.workers,
-        )  # fmt: skip
+        start = run(Start.spectral, triplets=sample.triplets, seeds=seeds, seed=seed)
     else:
-        start = site.run(Start.random, documents, word_prior, seed)
+        start = site.run(Start.random, documents, site.share(base), word_prior, seed)
+    sizes = site.fetch(site.run(_sizes, start)) if base.is_adaptive else None
     if not len(triplets):
-        return Begun(start, sample.rows, 0, 0)
+        return Begun(start, sample.rows, 0, 0, sizes)
 
     guided = site.share(sample.triplets)
     margin, length = site.fetch(site.run(_survey, start, documents, guided, settings.distance))
@@ -80,7 +87,12 @@ def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Beg
         sample.rows,
         margin if settings.margin is None else settings.margin,
         automatic_weight(triplets, lengths, settings.distance) if weight is None else weight,
+        sizes,
     )
+
+
+def _sizes(start: Start) -> list[float]:
+    return start.state.sizes().tolist()
 
 
 def _survey(
@@ -89,10 +101,10 @@ def _survey(
     """The automatic margin, and the mean length of the documents in triplets."""
     named = np.bincount(triplets.ravel(), minlength=len(sample)) > 0
     words, length = np.diff(sample.offsets)[named].mean(), sample.lengths()[named].mean()
-    return automatic_margin(triplets, start.guess, max(words, 1), distance), float(length)
+    return automatic_margin(triplets, start.topics(), max(words, 1), distance), float(length)
 
 
-def lay_out(problem: Problem, margin: float, weight: float) -> list[Held[Shard]]:
+def lay_out(problem: Problem, margin: float, weight: float, is_adaptive: bool) -> list[Held[Shard]]:
     corpus, site = problem.corpus, problem.corpus.site
     return site.map(
         _shard,
@@ -102,6 +114,7 @@ def lay_out(problem: Problem, margin: float, weight: float) -> list[Held[Shard]]
         word_ids=site.share(problem.word_ids),
         background_share=problem.base.background_share,
         longest=longest_length(corpus.size, problem.base.background_share),
+        drops_repeats=is_adaptive and problem.settings.background is None,
         loss=(problem.settings.distance, margin, weight, _hopeless_gap(problem, margin)),
     )
 
@@ -121,9 +134,11 @@ def _shard(
     word_ids: Longs,
     background_share: float,
     longest: float,
+    drops_repeats: bool,
     loss: tuple[str, float, float, float],
 ) -> Shard:
-    kept = thinned(part.over(word_ids), background_share, longest)
+    kept = without_surplus(part) if drops_repeats else part
+    kept = thinned(kept.over(word_ids), background_share, longest)
     tokens = replace(Tokens.lay_out(kept), first_place=first_place)
     hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
     return Shard(tokens, hinge, touching.loans)
@@ -133,15 +148,19 @@ def first_states(
     problem: Problem, shards: list[Held[Shard]], begun: Begun, key: int
 ) -> list[Held[ShardState]]:
     corpus, base, site = problem.corpus, problem.base, problem.corpus.site
+    embeddings: list[Any] = [None] * len(corpus)
+    if problem.embeddings is not None and len(corpus) > 1:
+        embeddings = [site.keep(problem.embeddings[rows]) for rows in corpus.spans()]
     return site.map(
         _first_state,
         shards,
         corpus.parts,
+        embeddings,
         corpus.split(begun.sample),
         corpus.spans(begun.sample),
         start=begun.start,
-        word_ids=site.share(problem.word_ids),
-        prior=LogitPrior.of(base.alpha, problem.settings.prior_scale),
+        prior=LogitPrior.of(base.alpha, problem.settings.prior_scale, begun.sizes),
+        settings=problem.settings,
         background_share=base.background_share,
         key=key,
         runner=site.runner,
@@ -151,19 +170,25 @@ def first_states(
 def _first_state(
     shard: Shard,
     part: PackedCorpus,
+    embeddings: Floats | None,
     sampled: Longs,
     rows_of_start: slice,
     start: Start,
-    word_ids: Longs,
     prior: LogitPrior,
+    settings: Settings,
     background_share: float,
     key: int,
     runner: Runner,
 ) -> ShardState:
-    logits = start.logits[rows_of_start]
+    logits, homes = start.logits[rows_of_start], None
     if len(sampled) < len(part):
-        logits = start.inferred_logits(part.over(word_ids), prior, background_share, runner.workers)
+        logits = start.beyond_sample(part, embeddings, settings.prior_scale, runner.workers)
         logits[sampled] = start.logits[rows_of_start]
+    if start.state.is_adaptive:
+        topics = softmax(logits, axis=1)
+        homes = Homes(topics.argmax(axis=1).astype(np.uint16), _HOLD * topics.max(axis=1))
+        # Clusters are surer than mixtures are, and θ needs room to move.
+        logits = np.log((1 - _MIXED) * topics + _MIXED * softmax(prior.mean[: prior.num_topics]))
     logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
     assignments = gibbs.draw_assignments(
         shard.tokens,
@@ -173,4 +198,4 @@ def _first_state(
         key,
         runner,
     )
-    return ShardState(assignments, logits)
+    return ShardState(assignments, logits, homes)

@@ -1,6 +1,7 @@
 """A fitted model as arrays and JSON, which are safe to open, unlike gensim's pickles."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from gensim.corpora import Dictionary
 from scipy.sparse import csr_array
 
+from gensim_drs.core.meanings import Meanings
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.checks import number, whole_number
 from guided_topics.folder import storage
@@ -44,11 +46,17 @@ def write_model(model: DrsLdaModel, folder: Path) -> None:
     if model.training_topics is not None:
         arrays["training_topics"] = model.training_topics
     write_arrays(folder / "drs.npz", arrays)
+    if state.meanings:
+        write_arrays(folder / "meanings.npz", asdict(state.meanings))
     record = {
         "settings": settings_of(model),
         "background_share": float(state.background_share),
         "documents": int(state.numdocs),
         "history": model.history,
+        "is_adaptive": state.is_adaptive,
+        "has_meanings": state.meanings is not None,
+        "seeds": model._seeds,
+        "num_topics_reason": model.num_topics_reason,
     }
     storage.write_json(folder / "drs.json", record)
 
@@ -59,6 +67,16 @@ def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel
         model.state.background_share = number("background", record["background_share"], 0, 0.99)
         model.state.numdocs = model.num_updates = whole_number("documents", record["documents"], 0)
         model.history = list(record["history"])
+        # Format 1 has none of these.
+        model.state.is_adaptive = bool(record.get("is_adaptive"))
+        model.num_topics_reason = record.get("num_topics_reason")
+        model._seeds = {
+            name: [whole_number("a seed", word, 0, model.num_terms - 1) for word in words]
+            for name, words in record.get("seeds", model._seeds).items()
+        }
+    if record.get("has_meanings"):
+        with storage.opened(folder / "meanings.npz") as arrays:
+            model.state.meanings = Meanings(**arrays)
     with storage.opened(folder / "drs.npz") as arrays:
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")

@@ -1,6 +1,8 @@
 """What a model says about documents, once it has a state."""
 
 import logging
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ from gensim_drs.core.counts import pseudo_counts
 from gensim_drs.core.hinge import check_triplets, triplet_gaps
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
+from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_distance, check_prior_scale
 from guided_topics.core.checks import number
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
+from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, padded_table
 from guided_topics.sharding.bags import annotate, is_bag
@@ -30,6 +34,10 @@ class FittedModel(LdaModel):
     state: DrsState
     training_topics: np.ndarray | None
     history: list[dict[str, Any]]
+    _seeds: dict[str, list[int]]
+    # A model of format 1 has neither attribute.
+    _descriptions: Mapping[int, Floats] = MappingProxyType({})
+    num_topics_reason: str | None = None
 
     # The state
 
@@ -85,17 +93,69 @@ class FittedModel(LdaModel):
 
     # Documents' topics
 
-    def transform(self, corpus: Corpus) -> np.ndarray:
-        """Dense (D, K) topics. Each row depends on that document's words, and on nothing else.
+    def transform(self, corpus: Corpus, embeddings: ArrayLike | None = None) -> np.ndarray:
+        """Dense (D, K) topics. Each row depends on that document, and on no other.
 
         Parameters
         ----------
         corpus : iterable of list of (int, float), or SciPy matrix of documents × words
             Or a Dask bag, which gives a lazy bag of rows.
+        embeddings : array of shape (D, width), optional
+            From the encoder that the fit's came from. Without them, the words alone decide.
         """
         if is_bag(corpus):
-            return annotate(corpus, FittedModel.transform, self)
-        return self._infer(pack_corpus(corpus, self.num_terms)).astype(self.dtype, copy=False)
+            return self._lazily(FittedModel.transform, corpus, embeddings)
+        return self._infer(*self._checked(corpus, embeddings)).astype(self.dtype, copy=False)
+
+    def mentions(self, corpus: Corpus, embeddings: ArrayLike | None = None) -> np.ndarray:
+        """Which topics each document speaks of, as booleans of shape (D, K).
+
+        A document mentions its main topic, any other that has a fair part of it, and a seeded
+        topic whose seed words it uses. With no known word and no embedding, it mentions none.
+
+        Parameters
+        ----------
+        corpus, embeddings
+            As in `transform`.
+        """
+        if is_bag(corpus):
+            return self._lazily(FittedModel.mentions, corpus, embeddings)
+        packed, vectors = self._checked(corpus, embeddings)
+        topics = self._infer(packed, vectors)
+        return mentions(self.state, packed, topics, list(self._seeds.values()), vectors)
+
+    def novelty(self, corpus: Corpus, embeddings: ArrayLike | None = None) -> np.ndarray:
+        """A score from 0 to 1 for each document, which is higher where no topic fits.
+
+        Parameters
+        ----------
+        corpus, embeddings
+            As in `transform`. Words of the dictionary that the fit never saw count as novel.
+        """
+        if is_bag(corpus):
+            return self._lazily(FittedModel.novelty, corpus, embeddings)
+        packed, vectors = self._checked(corpus, embeddings)
+        return novelty(self.state, packed, self._infer(packed, vectors), vectors).astype(self.dtype)
+
+    def _lazily(self, method: Callable[..., np.ndarray], bag: Any, embeddings: Any) -> Any:
+        if embeddings is not None:
+            raise ValueError("embeddings cannot be matched to a Dask bag's rows. Pass a list.")
+        return annotate(bag, method, self)
+
+    def _checked(self, corpus: Corpus, embeddings: Any) -> tuple[PackedCorpus, Floats | None]:
+        packed = pack_corpus(corpus, self.num_terms)
+        return packed, self._checked_embeddings(embeddings, len(packed))
+
+    def _checked_embeddings(self, embeddings: Any, num_documents: int) -> Floats | None:
+        if embeddings is None:
+            return None
+        meanings = self.state.meanings
+        checked = check_embeddings(embeddings, num_documents, meanings.width if meanings else None)
+        if meanings is None:
+            raise ValueError(
+                "This model has learned no embeddings. Leave them out, or pass them to a new fit."
+            )
+        return checked
 
     def triplet_accuracy(self, corpus: Corpus, triplets: ArrayLike) -> float:
         """The share of triplets that ``transform(corpus)`` orders rightly; ties count as wrong.
@@ -132,9 +192,9 @@ class FittedModel(LdaModel):
             return gamma, None
         return gamma, self._inferrer().word_counts(packed, topics).astype(self.dtype, order="C")
 
-    def _infer(self, corpus: PackedCorpus) -> Floats:
+    def _infer(self, corpus: PackedCorpus, embeddings: Floats | None = None) -> Floats:
         tolerance = number("gamma_threshold", self.gamma_threshold, 0)
-        return self._inferrer().topics(corpus, tolerance, self.workers)
+        return self._inferrer().topics(corpus, tolerance, self.workers, embeddings)
 
     def _inferrer(self) -> Inferrer:
         # Keyed by the state too, since another thread's update may replace it at any time.

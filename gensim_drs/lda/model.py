@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from gensim_drs.core.fitting import require_table_memory
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.settings import Settings, check_dtype
+from gensim_drs.core.start.topic_count import MOST_TOPICS, choose_num_topics
 from guided_topics.core.checks import number, whole_number
 from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.randomness import RandomSource, random_state_of
 from guided_topics.sharding.bags import annotate, is_bag
@@ -26,8 +28,8 @@ from guided_topics.storage.checkpoints import check_folder
 
 from . import storage
 from .file_sets import check_set
-from .fitted import FittedModel
-from .seed_words import check_seed_words
+from .fitted import FittedModel, logger
+from .seed_words import check_seed_embeddings, check_seed_words
 from .state import DrsState
 from .topic_corpus import SparseForm, TopicCorpus
 from .topic_words import TopicWordsMixin
@@ -44,7 +46,9 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
     ----------
     corpus : iterable of list of (int, float), SciPy matrix of documents × words, or Dask bag
         Read once. Without it, call `update` later.
-    num_topics, id2word, minimum_probability, minimum_phi_value, per_word_topics, callbacks
+    num_topics : int or "auto"
+        "auto" takes as many as the documents fall into, and says why in `num_topics_reason`.
+    id2word, minimum_probability, minimum_phi_value, per_word_topics, callbacks
         As in `LdaModel`.
     passes, iterations : int
         A pass is up to `iterations` rounds of Gibbs-EM. A plateau ends the whole fit.
@@ -80,9 +84,12 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
     init : "spectral" or "random"
         Start from clusters of documents that follow all guidance, or at random.
     embeddings : array of shape (D, any), optional
-        Such as sentence embeddings, which the spectral start uses beside the words.
+        Such as sentence embeddings. They shape the topics beside the words, and the model learns
+        where each topic lies among them.
     seed_words : dict of str to list of str, optional
         Names and seeds the first topics: ``{"billing": ["invoice", "refund"]}``.
+    seed_embeddings : dict of str to array of shape (n, width), optional
+        Names and seeds topics by the embeddings of phrases that describe them.
     background : float or "auto"
         The share of every document that is left to one distribution of common words. That also
         takes some of a word's repeats, and of the words that topics share. 0 turns it all off.
@@ -102,6 +109,8 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
     ----------
     state : DrsState
         All that the model has learned.
+    num_topics_reason : str or None
+        Why ``num_topics="auto"`` chose as it did.
     topic_names : list of str
         The names from `seed_words`, then "topic 2", "topic 3" and so on.
     training_topics : numpy.ndarray or None
@@ -118,7 +127,7 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
     def __init__(
         self,
         corpus: Corpus | None = None,
-        num_topics: int = 100,
+        num_topics: int | str = 100,
         id2word: Any = None,
         distributed: bool = False,
         chunksize: int = 2000,
@@ -150,6 +159,7 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
         init: str = "spectral",
         embeddings: ArrayLike | None = None,
         seed_words: Mapping[str, Iterable[str]] | None = None,
+        seed_embeddings: Mapping[str, ArrayLike] | None = None,
         background: float | str = "auto",
         workers: int | None = None,
         progress: bool | None = None,
@@ -163,7 +173,11 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
                 "triplets, embeddings and checkpoint need a corpus. Pass them with it to update()."
             )
         self.dtype = check_dtype(dtype)
-        self.num_topics = whole_number("num_topics", num_topics, 1, MAX_COLUMNS - 1)
+        chooses = is_auto(num_topics)
+        if corpus is None and chooses:
+            raise ValueError('num_topics="auto" needs a corpus to choose by.')
+        size = MOST_TOPICS if chooses else num_topics
+        self.num_topics = whole_number('num_topics, unless "auto",', size, 1, MAX_COLUMNS - 1)
         self.distributed, self.dispatcher, self.numworkers = bool(distributed), None, 1
         self.chunksize, self.update_every, self.batch = chunksize, update_every, batch
         self.decay, self.offset, self.ns_conf = decay, offset, ns_conf
@@ -190,16 +204,36 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
                 site.set_aside(working_memory(self.num_topics, 0))
                 source = Shards.read(corpus, None, site)
                 id2word = utils.FakeDict(source.num_terms)
-            self._start_untrained(id2word, alpha, eta, seed_words)
+            self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
+            self._take_seeds(seed_words, seed_embeddings)
+            if chooses:
+                if not isinstance(source, Shards):
+                    site.set_aside(working_memory(self.num_topics, self.num_terms))
+                    source = Shards.read(corpus, self.num_terms, site)
+                rows = source.size.documents
+                vectors = None if embeddings is None else check_embeddings(embeddings, rows)
+                choice = choose_num_topics(source, vectors, len(self._seeds))
+                self.num_topics, self.num_topics_reason = choice
+                logger.info("%s", self.num_topics_reason)
+            self._start_untrained(alpha, eta)
             if corpus is not None:
                 self.update(source, triplets=triplets, embeddings=embeddings, checkpoint=checkpoint)
                 seconds = time.perf_counter() - began
                 self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
 
-    def _start_untrained(self, id2word: Any, alpha: Any, eta: Any, seed_words: Any) -> None:
-        self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
+    def _take_seeds(self, seed_words: Any, seed_embeddings: Any) -> None:
+        described = check_seed_embeddings(seed_embeddings)
+        self._seeds = check_seed_words(seed_words, self.id2word, self.num_terms, described)
+        if len(self._seeds) > self.num_topics:
+            raise ValueError(
+                f"seed_words names {len(self._seeds)} topics, but num_topics is {self.num_topics}."
+            )
+        self._descriptions = {
+            topic: described[name] for topic, name in enumerate(self._seeds) if name in described
+        }
+
+    def _start_untrained(self, alpha: Any, eta: Any) -> None:
         require_table_memory(self.num_topics, self.num_terms)
-        self._seeds = check_seed_words(seed_words, id2word, self.num_topics, self.num_terms)
         unnamed = range(len(self._seeds), self.num_topics)
         self.topic_names = [*self._seeds, *(f"topic {topic}" for topic in unnamed)]
 
@@ -228,6 +262,7 @@ class DrsLdaModel(TopicWordsMixin, FittedModel):
         model = cls(None, lda.num_topics, **(inherited | settings))
         model.state.merge(lda.state)
         model.state.background_share = getattr(lda.state, "background_share", 0.0)
+        model.state.is_adaptive = getattr(lda.state, "is_adaptive", False)
         model.num_updates = lda.num_updates
         model.sync_state()
         return model

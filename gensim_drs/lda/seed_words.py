@@ -1,26 +1,27 @@
 """Topics that a person names and seeds with words."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+
+import numpy as np
+
+from gensim_drs.core.meanings import directions
+from guided_topics.core.embeddings import check_embeddings
+from guided_topics.kernels.arrays import Floats
 
 from .vocabulary import word_ids
 
 
 def check_seed_words(
-    seed_words: Any, id2word: Any, num_topics: int, num_terms: int
+    seed_words: Any, id2word: Any, num_terms: int, described: Collection[str]
 ) -> dict[str, list[int]]:
     """Return each seeded topic's name, with the ids of those of its words that are known."""
-    if seed_words is None:
-        return {}
+    seed_words = {} if seed_words is None else seed_words
     example = 'such as {"billing": ["invoice", "refund"]}'
     if not isinstance(seed_words, Mapping):
         raise TypeError(f"seed_words must map topics' names to lists of words, {example}.")
-    if len(seed_words) > num_topics:
-        raise ValueError(
-            f"seed_words names {len(seed_words)} topics, but num_topics is {num_topics}."
-        )
-    known = word_ids(id2word, num_terms)
+    known = word_ids(id2word, num_terms) if seed_words else {}
     seeds = {}
     for name, given in seed_words.items():
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
@@ -32,12 +33,24 @@ def check_seed_words(
             )
         seeds[name] = sorted({known[word] for word in words if word in known})
         unknown = [word for word in words if word not in known]
-        if not seeds[name]:
-            raise ValueError(
-                f"None of the seed words for {name!r} is in the dictionary: {unknown}. "
-                "Prepare them as you prepared the texts (case, stems)."
+        if unknown or not (words or name in described):
+            outcome = "" if seeds[name] or name in described else " Its topic will stay empty."
+            warnings.warn(
+                f"Seed words for {name!r} that are not in the dictionary: {unknown}.{outcome} "
+                "Prepare them as you prepared the texts (case, stems).",
+                stacklevel=4,
             )
-        if unknown:
-            message = f"Seed words for {name!r} that are not in the dictionary: {unknown}."
-            warnings.warn(message, stacklevel=3)
-    return seeds
+    return seeds | {name: [] for name in described if name not in seeds}
+
+
+def check_seed_embeddings(seed_embeddings: Any) -> dict[str, Floats]:
+    if seed_embeddings is None:
+        return {}
+    if not isinstance(seed_embeddings, Mapping):
+        raise TypeError("seed_embeddings must map topics' names to their phrases' embeddings.")
+    tables = {name: np.atleast_2d(phrases) for name, phrases in seed_embeddings.items()}
+    return {
+        name: directions(check_embeddings(table, len(table), name=f"seed_embeddings[{name!r}]"))
+        for name, table in tables.items()
+        if table.size
+    }

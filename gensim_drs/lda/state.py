@@ -34,6 +34,11 @@ class DrsState(Counts, LdaState):
         The share of every document that is left to the background.
     numdocs : int
         How many documents were fitted.
+    is_adaptive : bool
+        Whether a document's prior follows the topics' sizes and its own words. A first fit from
+        the spectral start sets it.
+    meanings
+        Sums of the fitted documents' embeddings by topic, or None.
     """
 
     __module__ = "gensim_drs"  # pickles name the public path, so that this file can move
@@ -44,6 +49,7 @@ class DrsState(Counts, LdaState):
         self.background_counts = np.zeros(len(self.background_counts))
         self.background_share = 0.0
         self.numdocs = 0
+        self.is_adaptive, self.meanings = False, None
 
     def merge(self, other: LdaState) -> None:
         """Add another state's counts to these.
@@ -56,6 +62,8 @@ class DrsState(Counts, LdaState):
         self.sstats = self.sstats + other.sstats
         self.background_counts = self.background_counts + getattr(other, "background_counts", 0)
         self.numdocs += other.numdocs
+        if meanings := getattr(other, "meanings", None):
+            self.meanings = meanings + self.meanings if self.meanings else meanings
 
 
 def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
@@ -82,6 +90,8 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
             raise ValueError(f"state.{name} must be above 0 everywhere.")
     if np.min(state.background_counts) < 0:
         raise ValueError("state.background_counts must not be negative.")
+    if state.meanings and len(state.meanings.sums) != num_topics:
+        raise ValueError(f"state.meanings has {len(state.meanings.sums)} topics, not {num_topics}.")
     number("state.background_share", state.background_share, 0, 0.99)
     return state
 

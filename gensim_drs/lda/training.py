@@ -11,9 +11,10 @@ from gensim.models.callbacks import Callback
 from gensim_drs.core.fitting import Fit
 from gensim_drs.core.hinge import check_triplets
 from gensim_drs.core.settings import Settings
-from gensim_drs.core.start.spectral import check_embeddings
+from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.randomness import draw_seed, random_state_of
 from guided_topics.core.terminal import progress_bar
+from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.shards import Shards
 
 from .fitted import FittedModel
@@ -32,12 +33,7 @@ def fit_model(
 ) -> None:
     """Add the corpus to the model, or after an error leave the model as it was."""
     triplets = check_triplets(triplets, corpus.size.documents)
-    embeddings = check_embeddings(embeddings, corpus.size.documents)
-    if embeddings is not None and (model.state.sstats.any() or settings.init != "spectral"):
-        raise ValueError(
-            'embeddings guide only the start of the first fit, with init="spectral". '
-            "Leave them out here."
-        )
+    embeddings = _fitting_embeddings(model, embeddings, corpus.size.documents, settings)
     if not settings.passes or not settings.iterations:
         return
     if not corpus.size.entries:
@@ -49,7 +45,7 @@ def fit_model(
     with _undone_on_failure(model), ExitStack() as callbacks:
         fit = Fit(
             model._checked_state(), corpus, triplets, embeddings, list(model._seeds.values()),
-            settings, draw_seed(model.random_state), is_seeded, checkpoint,
+            model._descriptions, settings, draw_seed(model.random_state), is_seeded, checkpoint,
         )  # fmt: skip
         model.num_updates += corpus.size.documents
         model.training_topics = None
@@ -64,6 +60,22 @@ def fit_model(
 
         _run_passes(fit, after_pass, model.progress)
         model.training_topics = None if corpus.from_bag else fit.topics(model.dtype)
+
+
+def _fitting_embeddings(
+    model: FittedModel, embeddings: Any, num_documents: int, settings: Settings
+) -> Floats | None:
+    if model.state.sstats.any():
+        embeddings = model._checked_embeddings(embeddings, num_documents)
+    elif embeddings is not None:
+        if settings.init != "spectral":
+            raise ValueError('embeddings need init="spectral". Leave out one of the two.')
+        embeddings = check_embeddings(embeddings, num_documents)
+        for phrases in model._descriptions.values():
+            check_embeddings(phrases, len(phrases), embeddings.shape[1], "seed_embeddings")
+    elif model._descriptions:
+        raise ValueError("seed_embeddings need the documents' embeddings too.")
+    return embeddings
 
 
 def _run_passes(fit: Fit, after_pass: Callable[[int], None], progress: bool | None) -> None:

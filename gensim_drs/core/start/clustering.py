@@ -1,23 +1,50 @@
 """Clusters of points on the unit sphere. Call these with BLAS held to one thread."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
+_ALLOWANCE = 0.2
 _SAMPLE = 20_000
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
 
 
-def fine_clusters(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Longs:
-    """Labels by k-means, fitted on a sample. Some of the `count` clusters may be empty."""
-    sample = points[random.permutation(len(points))[: max(_SAMPLE, 10 * count)]]
+def fine_clusters(
+    points: Floats, weights: Floats, count: int, random: np.random.Generator, runner: Runner
+) -> Longs:
+    """Labels by k-means, fitted on a sample of the points that have any weight."""
+    rows = random.permutation(np.flatnonzero(weights) if weights.any() else len(points))
+    sample = points[rows[: max(_SAMPLE, 10 * count)]]
     centres = _spread_out(sample, min(count, len(sample)), random, runner)
     return nearest(
         points, refine(sample, np.ones(len(sample), np.float32), centres, 2, runner), runner
     )
+
+
+def uneven_clusters(
+    points: Floats,
+    distant: Floats,
+    weights: Floats,
+    fine: Longs,
+    count: int,
+    surplus: int,
+    runner: Runner,
+) -> Longs:
+    """Labels of at most `count` clusters, whose sizes may be very unequal.
+
+    k-means splits a large subject and joins small ones. So it finds `surplus` more clusters than
+    are wanted, and those that lie closest in `distant` are then joined, large ones too.
+    """
+    sums = refine(points, weights, cluster_sums(points, weights, fine), 1, runner)
+    sums = cluster_sums(sums, np.ones(len(sums), np.float32), merge(sums, count + surplus))
+    labels = nearest(points, refine(points, weights, sums, 8, runner), runner)
+    return merge(cluster_sums(distant, weights, labels), count, _ALLOWANCE)[labels]
 
 
 def _spread_out(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Floats:
@@ -30,9 +57,8 @@ def _spread_out(points: Floats, count: int, random: np.random.Generator, runner:
     return np.vstack(batches)
 
 
-def cluster_sums(points: Floats, weights: Floats, labels: Longs, count: int) -> Floats:
-    members = csr_array((weights, labels, np.arange(len(labels) + 1)), (len(labels), count))
-    return members.T @ points
+def cluster_sums(points: Floats, weights: Floats, labels: Longs) -> Floats:
+    return csr_array((weights, labels, np.arange(len(labels) + 1))).T @ points
 
 
 def nearest(points: Floats, sums: Floats, runner: Runner) -> Longs:
@@ -52,42 +78,51 @@ def _best(points: Floats, centres: Floats, runner: Runner) -> tuple[Longs, Float
     return labels, highest
 
 
-def similarity(sums: Floats) -> float:
+def similarity(points: Floats, weights: Floats, labels: Longs) -> float:
     """The summed cosines of points to their clusters' centres, which clustering maximises."""
-    return float(np.linalg.norm(sums, axis=1).sum())
+    return float(np.linalg.norm(cluster_sums(points, weights, labels), axis=1).sum())
 
 
 def refine(points: Floats, weights: Floats, sums: Floats, steps: int, runner: Runner) -> Floats:
     """Steps of spherical k-means, from and to each cluster's weighted sum of points."""
     for _ in range(steps):
-        sums = cluster_sums(points, weights, nearest(points, sums, runner), len(sums))
+        sums = cluster_sums(points, weights, nearest(points, sums, runner))
     return sums
 
 
-def merge(sums: Floats, count: int) -> Floats:
-    """Join clusters until `count` are left, each time the pair that loses the least similarity.
+def merge(sums: Floats, count: int, allowance: float = 0) -> Longs:
+    """Each cluster's label after `joins`, when at most `count` are left."""
+    owners = np.arange(len(sums))
+    for kept, gone in islice(joins(sums, allowance), max(len(sums) - count, 0)):
+        owners[owners == gone] = kept
+    return np.unique(owners, return_inverse=True)[1]
 
-    Plain k-means often splits one large subject and joins two small ones. Merging many small
-    clusters rarely does.
+
+def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
+    """Join clusters until one is left, each time the pair that loses the least similarity.
+
+    Even the halves of one subject differ. Clusters whose cosine is within the `allowance` of 1
+    are taken for such halves, and lose nothing whatever their sizes.
     """
     products = sums.astype(np.float64) @ sums.T
     squares = products.diagonal()  # a view, which follows the joins
-    owners = np.arange(len(sums))
+    is_gone = np.zeros(len(sums), bool)
 
     def losses(cluster: int) -> np.ndarray:
-        joined = np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
-        row = np.sqrt(squares) + np.sqrt(squares[cluster]) - joined
-        row[owners != np.arange(len(sums))] = row[cluster] = np.inf
+        lengths = np.sqrt(squares)
+        apart = lengths + lengths[cluster]
+        row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
+        row -= allowance * lengths * lengths[cluster] / np.maximum(apart, 1e-20)
+        row[is_gone] = row[cluster] = np.inf
         return row
 
     table = np.array([losses(cluster) for cluster in range(len(sums))])
-    for _ in range(len(sums) - count):
+    for _ in range(len(sums) - 1):
         kept, gone = divmod(int(table.argmin()), len(sums))
+        yield kept, gone
         products[kept] += products[gone]
         products[:, kept] += products[:, gone]
         products[kept, kept] = max(squares[kept], 0)  # opposite sums can round to less
-        owners[owners == gone] = kept
+        is_gone[gone] = True
         table[gone] = table[:, gone] = np.inf
         table[kept] = table[:, kept] = losses(kept)
-    labels = np.unique(owners, return_inverse=True)[1]
-    return cluster_sums(sums, np.ones(len(sums), np.float32), labels, count)

@@ -3,20 +3,24 @@
 A large corpus starts from a sample, and its other documents from the sample's topics.
 """
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from gensim_drs.core.counts import Counts, pseudo_counts
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.priors import LogitPrior
+from gensim_drs.core.meanings import Meanings, directions
+from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.settings import Settings
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
+from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.sharding.shards import Shards
 
+from .seeding import Seeds
 from .spectral import spectral_memberships
 
 # The rounds refine these topics, so inference may stop early.
@@ -24,10 +28,10 @@ _ROUGH_TOLERANCE = 0.05
 
 
 class Start(NamedTuple):
-    logits: np.ndarray
-    """λ, of shape (sample's documents, K)."""
-    guess: np.ndarray
-    """What the start takes each document's topics to be, before it leaves them room to move."""
+    logits: Floats
+    """Of the topics that the start takes the sample's documents to have."""
+    state: Counts
+    """From which the other documents' topics are inferred."""
     word_weights: Floats
     """p(word | topic) for the words in use, with the background last: (V, K + 1), padded."""
 
@@ -36,52 +40,64 @@ class Start(NamedTuple):
         cls,
         sample: PackedCorpus,
         word_ids: Longs,
-        num_topics: int,
-        triplets: Ids,
+        base: Counts,
         embeddings: Floats | None,
-        eta: np.ndarray,
+        triplets: Ids,
+        seeds: Seeds | None,
         seed: int,
         workers: int,
-    ) -> "Start":
-        corpus, eta = sample.over(word_ids), eta[..., word_ids]
+    ) -> Self:
+        rows = stand_ins(sample, embeddings)
+        rows[triplets] = triplets
+        kept, rows = np.unique(rows, return_inverse=True)
+        corpus = (sample if len(kept) == len(sample) else sample.take(kept)).over(word_ids)
+        embeddings = None if embeddings is None else directions(embeddings[kept])
+        seeds = seeds and seeds._replace(claims=seeds.claims[word_ids])
         memberships = spectral_memberships(
-            corpus, num_topics, triplets, embeddings, eta, seed, workers
+            corpus, len(base.alpha), np.int32(rows[triplets]), embeddings, seeds, seed, workers
         )
-        counts = corpus.matrix().T @ memberships
-        counts = np.column_stack([counts + np.atleast_2d(eta).T, counts.sum(axis=1) + 1e-9])
-        lead = max(4, 1 + np.log(num_topics))  # a document's own cluster gets about 3/4 of θ
-        return cls(np.float32(lead) * memberships, memberships, _word_weights(counts))
+
+        counts, state = corpus.matrix().T @ memberships, copy.copy(base)
+        state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
+        state.sstats[:, word_ids] = counts.T
+        if embeddings is not None:
+            with single_threaded_libraries():
+                state.meanings = Meanings.of(embeddings, memberships)
+        eta = np.atleast_2d(base.eta[..., word_ids]).T
+        counts = np.column_stack([counts + eta, counts.sum(axis=1) + 1e-9])
+        return cls(np.log(memberships)[rows], state, _word_weights(counts))
 
     @classmethod
-    def random(cls, sample: PackedCorpus, prior: WordPrior, seed: int) -> "Start":
-        shape = (len(sample), prior.num_columns - 1)
+    def random(cls, sample: PackedCorpus, base: Counts, prior: WordPrior, seed: int) -> Self:
+        shape = (len(sample), len(base.alpha))
         logits = np.random.default_rng(seed).standard_normal(shape, np.float32) / 2
         word_weights = _word_weights(prior.table[:, : prior.num_columns])
-        return cls(logits, softmax(logits, axis=1), word_weights)
+        return cls(logits, base, word_weights)
 
     @classmethod
     def from_state(
         cls,
         sample: PackedCorpus,
         word_ids: Longs,
-        state: Counts,
+        base: Counts,
+        embeddings: Floats | None,
         settings: Settings,
         workers: int,
-    ) -> "Start":
-        inferrer = Inferrer.of(state, settings.prior_scale)
-        topics = inferrer.topics(sample, settings.gamma_threshold, workers)
-        table = pseudo_counts(state)
+    ) -> Self:
+        inferrer = Inferrer.of(base, settings.prior_scale)
+        topics = inferrer.topics(sample, settings.gamma_threshold, workers, embeddings)
+        table = pseudo_counts(base)
         word_weights = table[:, word_ids].T / table.sum(axis=1)
-        return cls(np.log(topics), topics, padded_table(np.maximum(word_weights, 1e-20)))
+        return cls(np.log(topics), base, padded_table(np.maximum(word_weights, 1e-20)))
 
-    def inferred_logits(
-        self, corpus: PackedCorpus, prior: LogitPrior, background_share: float, workers: int
+    def topics(self) -> Floats:
+        return softmax(self.logits, axis=1)
+
+    def beyond_sample(
+        self, corpus: PackedCorpus, embeddings: Floats | None, scale: float | None, workers: int
     ) -> Floats:
-        """λ for documents beyond the sample."""
-        table = self.word_weights * np.float32(1 - background_share)
-        table[:, prior.num_topics] = self.word_weights[:, prior.num_topics] * background_share
-        table /= table.max(axis=1, keepdims=True)
-        return np.log(Inferrer(table, prior).topics(corpus, _ROUGH_TOLERANCE, workers))
+        inferrer = Inferrer.of(self.state, scale)
+        return np.log(inferrer.topics(corpus, _ROUGH_TOLERANCE, workers, embeddings))
 
 
 def _word_weights(counts: np.ndarray) -> Floats:

@@ -48,13 +48,12 @@ class Pairs:
 
     def reshape(self, points: Floats) -> Floats:
         """Bring closer pairs together: by a metric for all documents, then pair by pair."""
-        points = unit_rows(points @ self._metric(points))
-        smooth = points
+        smooth = points = self.stretch(points)
         for _ in range(10):
             smooth = (points / 2 + self.affinity @ smooth) / (0.5 + self.degrees)[:, None]
         return unit_rows(unit_rows(smooth) + _OWN_PLACE * points)
 
-    def _metric(self, points: Floats) -> Floats:
+    def stretch(self, points: Floats) -> Floats:
         """Stretch the directions in which farther documents differ more than closer ones do.
 
         Other directions keep their scale, so that subjects within a class stay apart.
@@ -70,7 +69,7 @@ class Pairs:
         near, far = (self.trust * s / scale + (1.01 - self.trust) * identity for s in (near, far))
         ratios, directions = eigh(far, near)
         stretches = directions * np.maximum(ratios - 1, 0) @ directions.T
-        return np.linalg.cholesky(identity + _STRETCH * stretches).astype(np.float32)
+        return unit_rows(points @ np.float32(np.linalg.cholesky(identity + _STRETCH * stretches)))
 
     def evidence(self, memberships: Floats) -> Floats:
         """Log evidence for each document's cluster, from the clusters of its partners.
@@ -84,7 +83,8 @@ class Pairs:
         def log_lifts(pairs: csr_array, expected: Floats) -> Floats:
             counts = memberships.T @ (pairs @ memberships) + 0.1 + 5 * expected
             ends = counts.sum(axis=0)
-            return pairs @ np.log(memberships @ (counts * ends.sum() / np.outer(ends, ends)))
+            lifts = memberships @ (counts * ends.sum() / np.outer(ends, ends))
+            return pairs @ np.log(np.where(lifts > 0, lifts, 1))
 
         evidence = log_lifts(self.closer, same) + log_lifts(self.farther, 1 - same)
         return evidence / np.maximum(self._witnesses / _MAX_WITNESSES, 1)[:, None]

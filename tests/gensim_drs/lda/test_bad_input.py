@@ -35,7 +35,7 @@ GOOD = [[(0, 1)], [(1, 1)], [(2, 1)], [(3, 1)]]
         ({"embeddings": np.ones((3, 2))}, ValueError, "3 rows, but the corpus has 4"),
         ({"embeddings": np.ones(4)}, ValueError, "a row for each document"),
         ({"embeddings": [[0], [0], [np.nan], [0]]}, ValueError, "Row 2 of the embeddings"),
-        ({"embeddings": np.ones((4, 2))}, ValueError, "only the start of the first fit"),
+        ({"embeddings": np.ones((4, 2))}, ValueError, "has learned no embeddings"),
         ({"passes": -1}, ValueError, "passes must be a whole number"),
         ({"eval_every": "often"}, ValueError, "eval_every must be"),
     ],
@@ -66,7 +66,7 @@ def test_triplets_may_come_in_any_container(fit, triplets):
         ("tolerance", np.nan), ("gibbs_sweeps", 0), ("gradient_steps", -1), ("workers", 0),
         ("gamma_threshold", -1), ("random_state", "seed"), ("dtype", int),
         ("minimum_probability", "0.1"),
-        ("seed_words", {"a": ["nowhere"]}), ("seed_words", dict.fromkeys("abcde", ("w001",))),
+        ("seed_words", dict.fromkeys("abcde", ("w001",))),
         ("id2word", {"word": 0}), ("id2word", {-1: "word"}),
     ],
 )  # fmt: skip

@@ -47,14 +47,9 @@ def test_perplexity_runs_from_the_vocabularys_size_down_to_the_truths(fit, plant
 def test_perplexity_does_not_score_the_tokens_that_it_inferred_from(model):
     # A lone token is either seen or scored, so its topics cannot help to predict it.
     lone = [[(0, 1)]] * 50
-    assert model.perplexity(lone) == pytest.approx(
-        1
-        / (
-            (1 - model.state.background_share) * model.get_topics()[:, 0].mean()
-            + model.state.background_share * model.background_topic[0]
-        ),
-        rel=1e-4,
-    )
+    share, unknown = model.state.background_share, model.transform([[]])[0]
+    chance = (1 - share) * unknown @ model.get_topics()[:, 0] + share * model.background_topic[0]
+    assert model.perplexity(lone) == pytest.approx(1 / chance, rel=1e-4)
 
 
 @pytest.mark.parametrize("measure", ["perplexity", "log_perplexity"])

@@ -5,8 +5,8 @@ import pytest
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
-from gensim_drs.core.start.spectral import _centred, _principal_points
 from gensim_drs.core.start.triplet_pairs import Pairs
+from guided_topics.core.start import centred, principal_points
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import unit_rows
 
@@ -20,32 +20,31 @@ def with_some_reversed(triplets, share):
 def test_principal_points_keep_the_cosines_of_a_matrix_of_low_rank(rank):
     random = np.random.default_rng(0)
     matrix = np.float32(random.normal(size=(200, rank)) @ random.normal(size=(rank, 40)))
-    points, exact = _principal_points(matrix, 8, random), unit_rows(matrix)
+    points, exact = principal_points(matrix, 8, random), unit_rows(matrix)
     np.testing.assert_allclose(points @ points.T, exact @ exact.T, atol=0.05)
 
 
 def test_centring_gives_no_direction_to_empty_documents_or_to_rounding():
     alike = unit_rows(np.tile([0.1, 0.7, 0.3], (50, 1)))
-    assert np.abs(_centred(alike)).max() < 0.01
-    points = _centred(np.float32([[1, 0], [0, 1], [0, 0]]))
+    assert np.abs(centred(alike)).max() < 0.01
+    points = centred(np.float32([[1, 0], [0, 1], [0, 0]]))
     np.testing.assert_allclose(points, np.array([[1, -1], [-1, 1], [0, 0]]) / 2**0.5, rtol=1e-6)
 
 
 def test_merging_matches_a_search_of_all_pairs():
     sums = np.float32(np.random.default_rng(0).normal(size=(12, 5)))
-    expected = sums
-    while len(expected) > 3:
-        joins = (
-            np.vstack([np.delete(expected, pair, axis=0), expected[list(pair)].sum(axis=0)])
-            for pair in combinations(range(len(expected)), 2)
-        )
-        expected = max(joins, key=similarity)
-    np.testing.assert_allclose(np.sort(merge(sums, 3), 0), np.sort(expected, 0), atol=1e-5)
+    ones, expected = np.ones(12, np.float32), np.arange(12)
+    while len(set(expected)) > 3:
+        joins = (np.where(expected == b, a, expected) for a, b in combinations(set(expected), 2))
+        expected = max(joins, key=lambda labels: similarity(sums, ones, labels))
+    found = merge(sums, 3)
+    np.testing.assert_array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
 def test_rare_points_get_clusters_among_many_repeats():
     points = np.eye(4, dtype=np.float32)[[0] * 2000 + [1, 2, 3]]
-    assert len(set(fine_clusters(points, 8, np.random.default_rng(0), Runner(1)))) == 4
+    weights = np.ones(len(points), np.float32)
+    assert len(set(fine_clusters(points, weights, 8, np.random.default_rng(0), Runner(1)))) == 4
 
 
 @pytest.mark.parametrize(("share", "sign"), [(0, -1), (0.3, 1)])

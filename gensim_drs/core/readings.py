@@ -1,0 +1,64 @@
+"""What a document's topics say to a person: which it mentions, and whether any fits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.kernels.arrays import Floats, unit_rows
+
+from .counts import Counts
+
+# A second topic needs this share of a document, and as much as this many of its words.
+_LEAST_SHARE, _LEAST_WORDS = 0.2, 2
+# A seeded topic needs this share of a document that uses none of its seeds.
+_UNSEEDED_SHARE = 0.6
+# Between a topic's commonest words, at 1, and all of its words alike, at 0.
+_CENTRE_POWER = 0.75
+
+
+def mentions(
+    state: Counts,
+    corpus: PackedCorpus,
+    topics: Floats,
+    seeds: Sequence[Sequence[int]],
+    embeddings: Floats | None,
+) -> NDArray[np.bool_]:
+    """`seeds` has the seed words of the first topics."""
+    counts = corpus.matrix()
+    lengths = counts @ state.sstats.any(axis=0).astype(np.float32)
+    found = (topics >= _LEAST_SHARE) & (topics * lengths[:, None] >= _LEAST_WORDS)
+    has_meaning = embeddings is not None and embeddings.any(axis=1)
+    found[np.arange(len(topics)), topics.argmax(axis=1)] = (lengths > 0) | has_meaning
+    for topic, words in enumerate(seeds):
+        if len(words):
+            found[:, topic] &= topics[:, topic] >= _UNSEEDED_SHARE
+            found[:, topic] |= counts[:, list(words)].sum(axis=1) > 0
+    return found
+
+
+def novelty(
+    state: Counts, corpus: PackedCorpus, topics: Floats, embeddings: Floats | None
+) -> Floats:
+    """A document fits as far as it is near its main topic, and that topic is clear."""
+    main = topics.argmax(axis=1)
+    closeness = _word_closeness(state, corpus, main)
+    if embeddings is not None and state.meanings:
+        with single_threaded_libraries():
+            by_meaning = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
+        closeness = (closeness + 3 * np.maximum(by_meaning, 0)) / 4
+    return np.clip(1 - np.sqrt(closeness * np.sqrt(topics.max(axis=1))), 0, 1, dtype=np.float32)
+
+
+def _word_closeness(state: Counts, corpus: PackedCorpus, main: np.ndarray) -> np.ndarray:
+    """The cosine of each document to its topic. Rare words weigh most, and unseen ones too."""
+    counts = np.maximum(state.sstats, 0, dtype=np.float32)
+    frequencies = counts.sum(axis=0) + state.background_counts
+    rarity = np.log1p(max(state.numdocs, 1) / (frequencies + 1)).astype(np.float32) ** 2
+    centres = unit_rows((counts * rarity) ** _CENTRE_POWER)
+    weights = np.log1p(corpus.counts) * rarity[corpus.words]
+    rows = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))
+    products = np.bincount(rows, weights * centres[main[rows], corpus.words], len(corpus))
+    return products / np.sqrt(np.bincount(rows, weights**2, len(corpus)) + 1e-20)
