@@ -7,20 +7,21 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 
-from .dates import read_dates
+from .dates import read_dates, warn_of_zones
 from .limits import MAX_NUMBER
-from .numbers import read_numbers
+from .numbers import read_numbers, to_number
 from .table import clean, key
 
 Value = float | datetime
 # Only among numbers and dates. As a label or an id, "NA" means what it says.
 _NO_VALUE = re.compile(r"n/?a|nan|nat|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 _SERIAL_DATES = range(36_526, 51_136)  # the years 2000 to 2039
+_MOST_GRADES = 5
 _YES = ("1", "1.0", "1,0", "x", "yes", "y", "true", "checked", "✓", "✔")
 _NO = ("0", "0.0", "0,0", "no", "n", "false", "unchecked")
 
@@ -36,20 +37,57 @@ class Column:
         return f"the column {quoted(self.name)}"
 
     def check_ids(self) -> None:
+        if empty := [row for row, cell in enumerate(self.cells) if not cell]:
+            more = f" Nor have {counted(len(empty) - 1, 'more row')}." * (len(empty) > 1)
+            raise InputError(
+                f"In {self}, {self.place(empty[0])} has no id.{more} Give each row its own."
+            )
         rows: dict[str, int] = {}
-        for row, cell in enumerate(self.cells):
-            if not cell:
-                raise InputError(f"In {self}, {self.place(row)} has no id. Give each row its own.")
-            if rows.setdefault(cell, row) != row:
-                raise InputError(
-                    f"In {self}, the id {quoted(cell)} is in both {self.place(rows[cell])} and "
-                    f"{self.place(row)}. Give each row its own."
-                )
+        if again := [
+            row for row, cell in enumerate(self.cells) if rows.setdefault(cell, row) != row
+        ]:
+            cell, *others = dict.fromkeys(self.cells[row] for row in again)
+            more = f" Other ids repeat too: {listed(others, 3)}." * bool(others)
+            raise InputError(
+                f"In {self}, the id {quoted(cell)} is in both {self.place(rows[cell])} and "
+                f"{self.place(again[0])}.{more} Give each row its own."
+            )
 
     def labels(self) -> list[str | None]:
         labels = [" ".join(cell.split()) or None for cell in self.cells]
         self._check_spellings([[label] if label else [] for label in labels])
         return labels
+
+    def warn_if_amounts(self) -> None:
+        """Classes that go by numbers are few, or are counted off from 0 or 1."""
+        cells = {cell for cell in self.cells if cell and not _NO_VALUE.fullmatch(cell)}
+        if len(cells) <= _MOST_GRADES or any(re.match(r"0\d", cell) for cell in cells):
+            return
+        are_numbers = all(to_number(c, "point") is not None or to_number(c, "comma") for c in cells)
+        if are_numbers and not cells <= set(map(str, range(len(cells) + 2))):
+            warn(
+                f"Took each of the {len(cells):,} different numbers in {self} as a label of its "
+                "own. If they are amounts, pass --value-column instead."
+            )
+
+    def cats(self) -> list[list[str] | None] | None:
+        """If the cells are spaCy's {"label": score}, each row's labels that score half or more."""
+        objects = {cell: _json(cell, "{") for cell in dict.fromkeys(self.cells) if cell}
+        if not objects or None in objects.values():
+            return None
+        try:
+            chosen = {
+                cell: [clean(name) for name, v in cats.items() if float(v or 0) >= 0.5]
+                for cell, cats in objects.items()
+                if cats
+            }
+        except (TypeError, ValueError):
+            inner = next(name for cats in objects.values() for name in cats)
+            raise InputError(
+                f"The cells of {self} are objects, but not labels with scores. Name a field in "
+                f"them, such as {quoted(f'{self.name}.{inner}')}."
+            ) from None
+        return list(map(chosen.get, self.cells))
 
     def has_lists(self) -> bool:
         filled = [cell for cell in self.cells if cell]
@@ -106,6 +144,7 @@ class Column:
                 f"Read {self} as numbers, such as {quoted(next(iter(parsed)))}. If they are "
                 "Excel's numbers for dates, format the column as dates and save it again."
             )
+        warn_of_zones((c for c, value in parsed.items() if isinstance(value, datetime)), str(self))
         return list(map(parsed.get, self.cells))
 
     def parsed(self, decimal: str | None, dates: str | None) -> dict[str, Value | None]:
@@ -127,14 +166,20 @@ class Column:
 
     def _check_spellings(self, lists: list[list[str]]) -> None:
         firsts: dict[str, tuple[str, int]] = {}
+        clashes: dict[str, int] = {}
         for row, labels in enumerate(lists):
             for label in labels:
-                first, first_row = firsts.setdefault(key(label), (label, row))
-                if first != label:
-                    raise InputError(
-                        f"In {self}, {quoted(first)} ({self.place(first_row)}) and {quoted(label)} "
-                        f"({self.place(row)}) differ only in case. Spell them alike, or rename one."
-                    )
+                if firsts.setdefault(key(label), (label, row))[0] != label:
+                    clashes.setdefault(label, row)
+        if clashes:
+            label, *others = clashes
+            first, first_row = firsts[key(label)]
+            more = f" So do the spellings {listed(others)}." * bool(others)
+            raise InputError(
+                f"In {self}, {quoted(first)} ({self.place(first_row)}) and {quoted(label)} "
+                f"({self.place(clashes[label])}) differ only in case.{more} Spell them alike, or "
+                "rename one."
+            )
         plain: dict[str, str] = {}
         for name, (label, row) in firsts.items():
             other = plain.setdefault(unicodedata.normalize("NFKC", name).rstrip(".,;"), label)
@@ -171,13 +216,22 @@ def ticked_labels(columns: Sequence[Column]) -> list[list[str] | None]:
     return labels
 
 
+def merged_labels(columns: Sequence[Column]) -> list[list[str] | None]:
+    """The labels of all the columns. Jira repeats a column for each label that a row has."""
+    return [
+        None if row.count(None) == len(row) else list(dict.fromkeys(chain(*filter(None, row))))
+        for row in zip(*(column.cats() or column.label_lists() for column in columns), strict=True)
+    ]
+
+
 def _json_list(cell: str) -> list[str] | None:
-    if not cell.startswith("["):
-        return None
-    # pandas writes a list as Python does, with single quotes.
-    for text in (cell, cell.replace("'", '"')):
+    items = _json(cell, "[")
+    return items if items is not None and all(isinstance(item, str) for item in items) else None
+
+
+def _json(cell: str, opening: str) -> Any:
+    # pandas writes lists and dicts as Python does, with single quotes.
+    for text in (cell, cell.replace("'", '"')) if cell.startswith(opening) else ():
         with suppress(ValueError, RecursionError):
-            items: list[Any] = json.loads(text, parse_int=str, parse_float=str)
-            if all(isinstance(item, str) for item in items):
-                return items
+            return json.loads(text, parse_int=str, parse_float=str)
     return None

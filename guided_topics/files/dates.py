@@ -1,18 +1,21 @@
 """Dates in their common spellings, with day and month never guessed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from dateutil import parser
 
-from guided_topics.core.messages import InputError, quoted
+from guided_topics.core.messages import InputError, listed, quoted, warn
 
 _YEAR_FIRST = re.compile(r"\d{4}([-/.]\d\d?){1,2}(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_ZONES |= {"CET": 1, "CEST": 2, "BST": 1}
+_ZONES |= {"CET": 1, "CEST": 2, "BST": 1, "UTC": 0, "UT": 0, "GMT": 0}
+# dateutil reads "GMT-4" as POSIX does, four hours ahead. JavaScript adds the zone's name in words.
+_NAMED_OFFSET = re.compile(r"\s*[A-Z]{2,5} ?([+-]\d[\d:]{0,4})(?: \([^()]*\))?$")
+_ZONE_NAME = re.compile(r"\d:\d\d[\d:.,]* ?(?:[AaPp][Mm] )?(?![AP]M\b)([A-Z]{2,5})\b")
 
 
 class _Calendar(parser.parserinfo):
@@ -26,8 +29,9 @@ _CALENDAR = _Calendar()
 
 def to_date(cell: str, order: str) -> datetime | None:
     """The date that `cell` spells "day-first" or "month-first". Times with a zone become UTC."""
-    if len(cell) > 60:
+    if len(cell) > 100:
         return None
+    cell = _NAMED_OFFSET.sub(r" \1", cell) if ":" in cell else cell
     if parts := _YEAR_LAST.match(cell):
         day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
         cell = f"{_CALENDAR.convertyear(int(parts[4])):04}-{month}-{day}{cell[parts.end() :]}"
@@ -56,6 +60,16 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
     if seconds is None and name is not None:
         return _ZONES.get(name, 0) * 3600
     return seconds
+
+
+def warn_of_zones(cells: Iterable[str], column: str) -> None:
+    """A name such as IST stands for several zones, so none is guessed."""
+    named = (_ZONE_NAME.search(cell) for cell in cells if not _NAMED_OFFSET.search(cell))
+    if unknown := sorted({match[1] for match in named if match} - _ZONES.keys()):
+        warn(
+            f"In {column}, times in the unknown zones {listed(unknown)} were read as UTC. "
+            "Write offsets such as +05:30 instead."
+        )
 
 
 def read_dates(cells: Sequence[str], order: str | None, column: str) -> list[datetime | None]:

@@ -22,7 +22,7 @@ _BLOCK = 2**20
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    b"\xd0\xcf\x11\xe0": "an Office file",
     b"%PDF-": "a PDF",
     b"PAR1": "a Parquet file",
     b"BZh91AY": "packed with bzip2",
@@ -42,34 +42,36 @@ class TextFile:
 
     path: Path
     encoding: str
+    errors: str = "strict"
 
     @classmethod
     def of(cls, path: Path, encoding: str | None = None) -> Self:
         """A byte-order mark or valid UTF-8 outranks `encoding`, which so suits mixed files."""
         check_size(path, path.stat().st_size)
         given = encoding and _codec_name(encoding)
+        errors = "replace" if given == "utf-8" else "strict"
         start, sample = _samples(path)
         # Latin-1 fits any bytes, so bs4 never goes on to whichever detector may be installed.
         found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252", "latin-1"])
         if marked := found.detector.sniffed_encoding:
-            return cls(path, marked)
+            return cls(path, marked, errors)
         if given and given.startswith(("utf-16", "utf-32")):
             return cls(path, given)
         _require_text(path, start)
         if found.original_encoding == "utf-8":
-            return cls(path, "utf-8")
+            return cls(path, "utf-8", errors)
         if given:
-            return cls(path, given)
-        if found.original_encoding != "cp1252" or not _is_western(sample):
+            return cls(path, given, errors)
+        if not _is_western(sample):
             return cls(path, "utf-8")  # reading then fails, and names the line
         warn(f"{path} is not UTF-8, and was read as Windows-1252. If wrong, pass --encoding.")
-        return cls(path, "cp1252")
+        return cls(path, "cp1252", "replace")  # it leaves five bytes undefined
 
     def lines(self) -> Iterator[str]:
         """Each line, ending in "\\n" whichever line end the file uses."""
         number = size = 0
         with _unpacked(self.path) as stream:
-            text = io.TextIOWrapper(stream, self.encoding)
+            text = io.TextIOWrapper(stream, self.encoding, self.errors)
             try:
                 while line := text.readline(MAX_LINE + 1):
                     number, size = number + 1, size + len(line)
@@ -84,7 +86,8 @@ class TextFile:
                 number += 1 + len(_LINE_END.findall(good.decode(self.encoding, "replace")))
                 raise InputError(
                     f"Line {number:,} of {self.path} is not valid {self.encoding}. Save the file "
-                    "as UTF-8, or name its encoding, as in --encoding cp1251."
+                    "as UTF-8, or name its encoding, as in --encoding cp1251. If it is UTF-8 but "
+                    "for a few bytes, --encoding utf-8 reads each of those as \ufffd."
                 ) from None
 
     def whole(self) -> str:
@@ -141,8 +144,8 @@ def _require_text(path: Path, start: bytes) -> None:
             raise InputError(f"{path} is {kind}. Save it as CSV, JSON Lines, xlsx or plain text.")
     if len(_BINARY.findall(start)) > 2 + len(start) / 25:
         raise InputError(
-            f"{path} is not text. Save it as CSV, JSON Lines, xlsx or plain text. If it is UTF-16 "
-            "without a byte-order mark, pass --encoding utf-16-le or utf-16-be."
+            f"{path} is not text in a usual encoding. If it is UTF-16 without a byte-order mark, "
+            "pass --encoding utf-16-le or utf-16-be. Otherwise save it as CSV or xlsx."
         )
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -11,8 +11,10 @@ from itertools import islice
 from guided_topics.core.messages import InputError, warn
 
 from .decoding import TextFile
+from .headers import head_of, named_header, table_under_header
 from .limits import MAX_LINE, too_long
-from .table import Row, Table, head_of, named_header, table_under_header
+from .plain_text import suffix_of
+from .table import Row, Table, likewise
 
 _SEPARATORS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
@@ -34,16 +36,45 @@ def read_delimited(file: TextFile, expected: Collection[str]) -> Table:
     if not hint and _fitness(file, expected, _ONE_COLUMN) >= _fitness(file, expected, separator):
         separator = _ONE_COLUMN
     read = partial(_rows, file, separator, skip=bool(hint))
+    # Many programs write quotes as ordinary characters. Even rows show that this one did.
+    literally = partial(read, quotes=False)
+    is_lone_tsv = separator == _ONE_COLUMN and suffix_of(file.path) == ".tsv"
     try:
-        for _ in read():
-            pass
+        merged = list(_merged_lines(read(), "\t" if is_lone_tsv else separator))
     except _QuoteError:
-        # Many programs write quotes as ordinary characters. Even rows show that this one did.
-        read = partial(read, quotes=False)
-        if len({len(row.cells) for row in read() if row.cells}) > 1:
+        if not _is_even(literally):
             raise
         warn(f"The quotes in {file.path} do not pair up, so they were read as part of the text.")
+        return table_under_header(file.path, literally, expected)
+    if merged and separator == "\t" and _is_even(literally):
+        warn(
+            f"A quote in line {merged[0]:,} of {file.path} spans whole rows, so quotes were "
+            "read as part of the text."
+        )
+        read = literally
+    elif merged:
+        warn(
+            f"A quoted cell in line {merged[0]:,} of {file.path} takes in later lines that look "
+            f"like rows.{likewise(merged[1:], 'line')} If they are, put that text in quotes and "
+            "double its own."
+        )
     return table_under_header(file.path, read, expected)
+
+
+def _is_even(read: Callable[[], Iterable[Row]]) -> bool:
+    return len({len(row.cells) for row in read() if row.cells}) <= 1
+
+
+def _merged_lines(rows: Iterable[Row], separator: str) -> Iterator[int]:
+    """Where a row spans lines that each have as many cells as the row before."""
+    width = 0
+    for number, cells in rows:
+        lines = separator.join(cells).split("\n")
+        # Prose has commas, so two lines can have the right number by chance.
+        is_spread = len(lines) > (1 if separator == "\t" else 2) and separator != _ONE_COLUMN
+        if is_spread and all(line.count(separator) + 1 == width for line in lines):
+            yield number
+        width = len(cells) or width
 
 
 def _fitness(file: TextFile, expected: Collection[str], separator: str) -> tuple[int, float]:
@@ -56,7 +87,7 @@ def _fitness(file: TextFile, expected: Collection[str], separator: str) -> tuple
     at = named_header(head, expected)
     width, count = Counter(len(row.cells) for row in reversed(head[at:])).most_common(1)[0]
     if separator == _ONE_COLUMN:
-        return at == 0, 0.5
+        return at is not None, 0.5
     if at is not None:
         width = len(head[at].cells)
     # A separator that cuts only some rows, and not the first, is punctuation in one column.

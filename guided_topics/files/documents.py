@@ -12,9 +12,9 @@ from guided_topics.core.checks import one_of, require_memory
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 from guided_topics.core.terminal import progress_bar
 
-from .columns import Column, Value, ticked_labels
+from .columns import Column, Value, merged_labels, ticked_labels
 from .reader import PathLike, open_table
-from .table import Table, distinct_names, key
+from .table import Table, distinct_names, in_full, key
 
 # Measured on the way from file to report, with room to spare.
 _BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 80
@@ -148,7 +148,11 @@ def read_documents(path: PathLike, reading: Reading, progress: bool | None = Non
     table = open_table(path, [reading.text_column or "text", *expected], reading.encoding)
     by = list(dict.fromkeys(map(table.require, reading.by_columns)))
     ends = sorted(map(table.require, reading.label_columns or ()))
-    places = {role: table.require(name) for role, name in chosen.items()}
+    shared = table.require_all(chosen["label_column"]) if reading.multilabel and not ends else []
+    places = {
+        role: shared[0] if shared and role == "label_column" else table.require(name)
+        for role, name in chosen.items()
+    }
     places["text_column"] = find_text_column(table, reading.text_column)
     numbers, cells = _load(table, progress)
     names = distinct_names(table.columns)
@@ -168,9 +172,9 @@ def read_documents(path: PathLike, reading: Reading, progress: bool | None = Non
     labels: list[Any] | None = None
     values = None
     if reading.label_column:
-        labelled = column(places["label_column"])
-        reading = replace(reading, multilabel=reading.multilabel or labelled.has_lists())
-        labels = labelled.label_lists() if reading.multilabel else labelled.labels()
+        labelled = [column(at) for at in shared or [places["label_column"]]]
+        labels, is_multilabel = _labels(labelled, reading.multilabel)
+        reading = replace(reading, multilabel=is_multilabel)
     if reading.value_column:
         values = column(places["value_column"]).values(reading.decimal, reading.dates)
     if ends:
@@ -197,6 +201,16 @@ def with_subfolder_labels(documents: Documents, path: PathLike) -> Documents:
 
 def find_text_column(table: Table, name: str | None, fitted: str | None = None) -> int:
     """The named column; else the one that was fitted, or "text"; else one that stands out."""
+    at = _text_column(table, name, fitted)
+    if inner := [field for field in table.nested if field.startswith(f"{table.columns[at]}.")]:
+        raise InputError(
+            f"The column {quoted(table.columns[at])} of {table.path} holds objects. Pass "
+            f"--text-column with one of {in_full(inner)}."
+        )
+    return at
+
+
+def _text_column(table: Table, name: str | None, fitted: str | None) -> int:
     if name:
         return table.require(name)
     for usual in filter(None, [fitted, "text"]):
@@ -211,7 +225,7 @@ def find_text_column(table: Table, name: str | None, fitted: str | None = None) 
     if others and (fitted or not has_spaces or letters[best] <= 2 * letters[others[0]]):
         raise InputError(
             f"{table.path} has no column {quoted(fitted or 'text')}. Pass --text-column with one "
-            f"of {listed(table.columns)}."
+            f"of {in_full(table.choices)}."
         )
     warn(
         f"Took the texts from the column headed {quoted(table.columns[best])}. "
@@ -236,6 +250,19 @@ def _load(table: Table, progress: bool | None) -> tuple[list[int], list[list[str
     if not numbers:
         raise InputError(f"{table.path} has a header, {listed(table.columns)}, and no rows.")
     return numbers, columns
+
+
+def _labels(columns: list[Column], multilabel: bool) -> tuple[list[Any], bool]:
+    """The labels, and whether they are lists."""
+    first = columns[0]
+    if not multilabel and (cats := first.cats()):
+        if all(labels is None or len(labels) == 1 for labels in cats):
+            return [labels and labels[0] for labels in cats], False
+        return cats, True
+    if multilabel or first.has_lists():
+        return merged_labels(columns), True
+    first.warn_if_amounts()
+    return first.labels(), False
 
 
 def _groups(column: Column, reading: Reading) -> list[Any]:

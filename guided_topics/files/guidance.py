@@ -15,7 +15,7 @@ from .documents import Documents
 from .numbers import read_numbers
 from .plain_text import suffix_of
 from .reader import PathLike, open_table, require_file
-from .table import clean
+from .table import clean, likewise
 from .workbook import is_workbook
 
 _ROLES = ("anchor", "closer", "farther")
@@ -36,30 +36,34 @@ def read_triplets(path: PathLike, documents: Documents) -> Longs:
         else f"a row number from 1 to {len(documents):,}. To use ids, pass --id-column"
     )
 
+    unknown: list[tuple[int, str, str]] = []
+
     def row_of(cell: str, role: str, number: int) -> int:
         # Spreadsheets and pandas write 12 as 12.0; but the id 007 is not the id 7.
         whole = _WHOLE_NUMBER.fullmatch(cell) if len(cell) < 40 and cell not in rows else None
         name = whole[1] if whole and not (id_column and cell.startswith("0")) else cell
         if name not in rows:
-            raise InputError(
-                f"The {role} in {table.place(number)}, {quoted(cell)}, is not {known}."
-            )
-        return rows[name]
+            unknown.append((number, role, cell))
+        return rows.get(name, -1)
 
-    triplets = []
-    for number, cells in table:
-        triplet = [
-            row_of(cells[at], role, number) for at, role in zip(columns, _ROLES, strict=True)
-        ]
-        if len(set(triplet)) < 3:
-            raise InputError(
-                f"The triplet in {table.place(number)} names one document twice. "
-                "Anchor, closer and farther must all differ."
-            )
-        triplets.append(triplet)
+    triplets = {
+        number: [row_of(cells[at], role, number) for at, role in zip(columns, _ROLES, strict=True)]
+        for number, cells in table
+    }
+    if unknown:
+        number, role, cell = unknown[0]
+        others = likewise(sorted({other[0] for other in unknown} - {number}), table.unit)
+        raise InputError(
+            f"The {role} in {table.place(number)}, {quoted(cell)}, is not {known}.{others}"
+        )
+    if twice := [number for number, triplet in triplets.items() if len(set(triplet)) < 3]:
+        raise InputError(
+            f"The triplet in {table.place(twice[0])} names one document twice."
+            f"{likewise(twice[1:], table.unit)} Anchor, closer and farther must all differ."
+        )
     if not triplets:
         raise InputError(f"{path} has a header and no triplets.")
-    return np.array(triplets, np.int64)
+    return np.array(list(triplets.values()), np.int64)
 
 
 def read_stop_words(path: PathLike, encoding: str | None = None) -> list[str]:

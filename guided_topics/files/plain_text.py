@@ -3,12 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from guided_topics.core.messages import InputError, counted, listed, warn
 
 from .decoding import TextFile
-from .table import Row, Table
+from .table import HEAD_ROWS, Row, Table
 
 _COMPRESSED = (".gz", ".xz")
 # Mail and news are often saved under a bare number.
@@ -21,6 +22,14 @@ def suffix_of(path: Path) -> str:
 
 
 def read_lines(file: TextFile) -> Table:
+    tabs = [
+        line.strip(" ").count("\t") for line in islice(filter(str.strip, file.lines()), HEAD_ROWS)
+    ]
+    if len(tabs) > 2 and min(tabs) == max(tabs) > 0:
+        warn(
+            f"Read each line of {file.path} as a text, though tabs part it into {tabs[0] + 1} "
+            "cells. If it is a table, pass --text-column with a name from its header."
+        )
     return Table(
         file.path, ["text"], lambda: (Row(n, [line]) for n, line in enumerate(file.lines(), 1))
     )

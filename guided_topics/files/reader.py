@@ -6,10 +6,12 @@ from pathlib import Path
 
 from guided_topics.core.messages import InputError
 
+from .citations import read_citations
 from .decoding import TextFile
 from .delimited import read_delimited
 from .json_records import read_json
 from .plain_text import read_folder, read_lines, suffix_of
+from .records import read_parquet
 from .table import Table, key
 from .workbook import is_workbook, read_workbook
 
@@ -26,13 +28,20 @@ def open_table(
     require_file(path)
     if is_workbook(path):
         return read_workbook(path, expected)
+    with path.open("rb") as raw:
+        if raw.read(5) == b"PAR1\x15" or suffix_of(path) == ".parquet":
+            return read_parquet(path, expected)
     file, suffix = TextFile.of(path, encoding), suffix_of(path)
     first = next((line.strip() for line in file.lines() if line.strip()), None)
     if first is None:
         raise InputError(f"{path} is empty.")
     if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
-        return read_json(file, is_array=first.startswith("["))
-    if suffix in (".csv", ".tsv", ".tab") or _is_header(first, expected):
+        return read_json(file, expected)
+    if citations := read_citations(file, first):
+        return citations
+    if suffix in (".xls", ".html", ".htm", ".xml") and first.startswith("<"):
+        raise InputError(f"{path} is HTML or XML. Open it in Excel, and save it as xlsx or CSV.")
+    if suffix in (".csv", ".tsv", ".tab", ".xls") or _is_header(first, expected):
         return read_delimited(file, expected)
     return read_lines(file)
 

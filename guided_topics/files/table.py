@@ -1,21 +1,25 @@
 """A table of text cells under named columns, whatever file it came from."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
-from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+from guided_topics.core.messages import InputError, counted, quoted, warn
 
 from .limits import MAX_COLUMNS
 
 HEAD_ROWS = 100
+_MOST_SHOWN, _LONG_NAME = 40, 30
+# How a workbook stores a line break. It outlives conversions to other formats.
+_CODED_BREAK = re.compile("_x000[dD]_\n?|_x000[aA]_")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,6 +37,10 @@ class Table:
     columns: list[str]
     read: Callable[[], Iterable[Row]]
     unit: str = "line"
+    aliases: Sequence[str] = ()
+    """Second names for the columns, such as the questions under a survey's codes."""
+    nested: Sequence[str] = ()
+    """The dotted names of inner fields, each of which can be asked for."""
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -60,39 +68,80 @@ class Table:
 
     def find(self, name: str) -> int | None:
         """The column of this name, in any case and with any padding."""
-        alike = [at for at, column in enumerate(self.columns) if key(column) == key(name)]
-        exact = [at for at in alike if self.columns[at] == clean(name)]
-        if len(found := exact or alike) > 1:
+        return self._only(self._named(name), name)
+
+    def require(self, name: str) -> int:
+        """The column of this name, or the one whose long name begins so."""
+        return cast(int, self._only(self.require_all(name), name))
+
+    def require_all(self, name: str) -> list[int]:
+        """Likewise, where several columns may share the name."""
+        if found := self._named(name) or self._beginning(name):
+            return found
+        close = difflib.get_close_matches(key(name), list(map(key, self.choices)), 1)
+        hint = f" Did you mean {in_full(close)}?" if close else ""
+        raise InputError(
+            f"{self.path} has no column {quoted(name)}. "
+            f"Its columns are {in_full(self.choices)}.{hint}"
+        )
+
+    @property
+    def choices(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *self.nested]))
+
+    def _names(self) -> list[tuple[int, str]]:
+        return [*enumerate(self.columns), *enumerate(self.aliases[: len(self.columns)])]
+
+    def _named(self, name: str) -> list[int]:
+        alike = [(at, own) for at, own in self._names() if key(own) == key(name)]
+        exact = [at for at, own in alike if own == clean(name) == self.columns[at]]
+        return exact or sorted({at for at, _ in alike})
+
+    def _beginning(self, name: str) -> list[int]:
+        """A short beginning must end with a word, so that "Q1" never stands for "Q10"."""
+        start = key(name.removesuffix("...").removesuffix("…"))
+        pattern = re.compile(re.escape(start) + (r"\b" if len(start) < 10 else ""))
+        long = [(at, own) for at, own in self._names() if start and len(own) > _LONG_NAME]
+        found = {at: own for at, own in long if pattern.match(key(own))}
+        if len(names := list(dict.fromkeys(found.values()))) > 1:
             raise InputError(
-                f"{self.path} has {len(found)} columns named {quoted(name)}. Rename all but one."
+                f"In {self.path}, {quoted(name)} begins the names of {len(names)} columns: "
+                f"{in_full(names)}. Give more of it."
+            )
+        return sorted(found)
+
+    def _only(self, found: list[int], name: str) -> int | None:
+        if len(found) > 1:
+            raise InputError(
+                f"{self.path} has {len(found)} columns named {quoted(name)}. Rename all but one, "
+                "or pass --multilabel if they all hold labels."
             )
         return found[0] if found else None
 
-    def require(self, name: str) -> int:
-        if (found := self.find(name)) is None:
-            close = difflib.get_close_matches(key(name), list(map(key, self.columns)), 1)
-            hint = f" Did you mean {quoted(close[0])}?" if close else ""
-            raise InputError(
-                f"{self.path} has no column {quoted(name)}. "
-                f"Its columns are {listed(self.columns)}.{hint}"
-            )
-        return found
-
     def _cleaned(self) -> Iterator[Row]:
-        width = len(self.columns)
-        for number, raw in self.read():
+        width, rows = len(self.columns), iter(self.read())
+        for number, raw in rows:
             cells = list(map(clean, raw))
             if any(cells[width:]):
+                others = [row.number for row in rows if any(map(clean, row.cells[width:]))]
                 raise InputError(
                     f"There are more cells in {self.place(number)} than the {width} that the "
-                    "header names. Name every column, and put quotes around any text that holds "
-                    "the separator."
+                    f"header names.{likewise(others, self.unit)} Name every column, and put "
+                    "quotes around any text that holds the separator."
                 )
             yield Row(number, cells[:width] + [""] * (width - len(cells)))
 
 
+def likewise(numbers: Sequence[int], unit: str) -> str:
+    """A sentence about the other places that have a fault, if there are any."""
+    first = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
+    return f" The same holds for {counted(len(numbers), f'more {unit}')} ({first})." * bool(numbers)
+
+
 def clean(cell: str) -> str:
     """One spelling of what looks the same: accents composed, plain line ends, no padding."""
+    if "_x000" in cell:
+        cell = _CODED_BREAK.sub("\n", cell)
     if "\r" in cell:
         cell = cell.replace("\r\n", "\n").replace("\r", "\n")
     if not cell.isascii():
@@ -118,47 +167,26 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return list(taken)
 
 
-def head_of(rows: Iterable[Row]) -> list[Row]:
-    return list(islice((row for row in rows if any(map(clean, row.cells))), HEAD_ROWS))
+def as_cell(value: Any) -> str:
+    """A typed value, as a spreadsheet would write it in a CSV."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case bytes():
+            return value.decode(errors="replace")
+        case datetime() if value.time() == time() and not value.tzinfo:
+            return value.date().isoformat()
+        case float() if value % 1 == 0 and abs(value) < 1e21:
+            return str(int(value))
+        case float():
+            return "" if math.isnan(value) else f"{value:.15g}"
+    return str(value)
 
 
-def named_header(head: Sequence[Row], expected: Collection[str]) -> int | None:
-    """The first row that holds expected names, unless it looks like data that mentions one."""
-    names, fullest = set(map(key, expected)), 0
-    for at, row in enumerate(head):
-        cells = [key(cell) for cell in row.cells if clean(cell)]
-        matches = len(names.intersection(cells))
-        if matches > 1 or (matches and len(cells) > fullest):
-            return at
-        fullest = max(fullest, len(cells))
-    return None
-
-
-def likely_header(head: Sequence[Row]) -> int:
-    """The first row that is as full as most. Titles are emptier, and an index has no name."""
-    filled = [sum(map(bool, map(clean, row.cells[1:]))) for row in head]
-    usual = median_low(filled[len(filled) // 2 :])
-    return next(at for at, count in enumerate(filled) if count >= usual)
-
-
-def table_under_header(
-    path: Path, read: Callable[[], Iterable[Row]], expected: Collection[str], unit: str = "line"
-) -> Table:
-    """Find the header among a grid's first rows, and return what lies below it."""
-    if not (head := head_of(read())):
-        raise InputError(f"{path} is empty.")
-    at = named_header(head, expected)
-    at = likely_header(head) if at is None else at
-    header = head[at]
-    if at:
-        warn(
-            f"The header is {unit} {header.number} of {path}. Skipped {counted(at, 'row')} above "
-            f"it, starting with {quoted(clean(' '.join(head[0].cells)))}."
-        )
-    names = list(map(clean, header.cells))
-    used = [n for row in head[at:] for n, cell in enumerate(row.cells, 1) if clean(cell)]
-    # A sheet's rows end where their cells do, so there a column may lie beyond the last name.
-    width = max(used) if unit == "row" else min(max(used), len(names))
-    names = (names + [""] * width)[:width]
-    columns = [name or f"column {number}" for number, name in enumerate(names, 1)]
-    return Table(path, columns, lambda: (row for row in read() if row.number > header.number), unit)
+def in_full(names: Sequence[str]) -> str:
+    """Columns' names for a message, long enough to be copied from it."""
+    shown = [repr(name if len(name) <= 400 else f"{name[:400]}...") for name in names[:_MOST_SHOWN]]
+    more = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
+    return ", ".join(shown) + more

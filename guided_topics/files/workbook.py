@@ -1,94 +1,80 @@
 """Excel workbooks, with each cell as the text that Excel shows for it."""
 
-import re
-import warnings
-import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from guided_topics.core.messages import InputError, listed, quoted, warn
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 
-from .limits import MAX_LINE, check_size, too_long
-from .table import Row, Table, head_of, named_header, table_under_header
-
-_ZERO_PADDED = re.compile("0{2,}")
-_LAST_ROW = 2**20
+from .headers import head_of, named_header, table_under_header
+from .limits import MAX_LINE, too_long
+from .sheets import OLD_MAGIC, ZIP_MAGIC, Merge, open_book
+from .table import Row, Table, key
 
 
 def is_workbook(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
+        return file.read(4) in (ZIP_MAGIC, OLD_MAGIC)
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> Table:
     """The first visible sheet that has the expected columns, or else the first with any cell."""
-    with _opened(path) as book:
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        heads = {sheet.title: head for sheet in visible if (head := head_of(_rows(sheet)))}
-    if not heads:
-        raise InputError(f"{path} is empty.")
-    name = max(heads, key=lambda title: named_header(heads[title], expected) is not None)
+    with open_book(path) as book:
+        heads = {name: head for name in book.names() if (head := head_of(book.rows(name)))}
+        if not heads:
+            raise InputError(f"{path} is empty.")
+        name = max(heads, key=lambda title: named_header(heads[title], expected) is not None)
+        merges, uncalculated = book.layout(name)
     if others := [title for title in heads if title != name]:
         warn(
             f"Read the sheet {quoted(name)} of {path}, and not {listed(others)}. "
             "To read another, move it to the front."
         )
-    return table_under_header(path, partial(_read, path, name), expected, "row")
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    from openpyxl import load_workbook
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # of styles and extensions
-                book = load_workbook(file, read_only=True, data_only=True)
-            with closing(book):
-                yield book
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl lets its zip and XML parsers' errors through
-        raise InputError(
-            f"{path} is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from error
+    table = table_under_header(path, partial(_read, path, name), expected, "row")
+    _check_formulas(table, uncalculated, expected)
+    return replace(table, read=lambda: _filled_down(table.read(), merges))
 
 
 def _read(path: Path, name: str) -> Iterator[Row]:
-    with _opened(path) as book:
-        for row in _rows(book[name]):
+    with open_book(path) as book:
+        for row in book.rows(name):
             if any(len(cell) > MAX_LINE for cell in row.cells):
                 raise too_long(f"A cell in row {row.number:,} of {path}")
             yield row
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        if number > _LAST_ROW:
-            raise InputError(f"The sheet {quoted(sheet.title)} has more rows than Excel allows.")
-        yield Row(number, list(map(_shown, cells)))
+def _filled_down(rows: Iterable[Row], merges: Iterable[Merge]) -> Iterator[Row]:
+    """A cell that is merged downwards belongs to each of its rows that holds anything else."""
+    starting = defaultdict(list)
+    for merge in merges:
+        starting[merge.top].append(merge)
+    open_cells: dict[int, tuple[int, str]] = {}
+    for number, cells in rows:
+        open_cells = {at: cell for at, cell in open_cells.items() if number <= cell[0]}
+        for at, (_, text) in open_cells.items() if any(cells) else ():
+            cells += [""] * (at + 1 - len(cells))
+            cells[at] = text
+        for merge in starting.get(number, ()):
+            if text := "".join(cells[merge.column : merge.column + 1]):
+                open_cells[merge.column] = merge.bottom, text
+        yield Row(number, cells)
 
 
-def _shown(cell: Any) -> str:
-    match value := cell.value:
-        case None:
-            return ""
-        case str():
-            return re.sub("_x00([01][0-9A-F])_", lambda code: chr(int(code[1], 16)), value)
-        case bool():
-            return str(value).upper()
-        case datetime():
-            return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-        case int() | float() if value % 1 == 0 and abs(value) < 1e21:
-            padded = _ZERO_PADDED.fullmatch(cell.number_format or "")
-            return str(int(value)).zfill(len(padded[0]) if padded else 0)
-        case float():
-            return f"{value:.15g}"
-    return str(value)
+def _check_formulas(table: Table, cells: list[tuple[int, int]], expected: Collection[str]) -> None:
+    """Programs that write workbooks seldom calculate them, and such cells would read as empty."""
+    if not cells:
+        return
+    from openpyxl.utils import get_column_letter
+
+    places = [f"{get_column_letter(column + 1)}{row}" for row, column in cells]
+    message = (
+        f"{table.path} has {counted(len(cells), 'formula')} with no saved result, in "
+        f"{listed(places, 3)}. Open it in Excel or LibreOffice, and save it again."
+    )
+    wanted = set(map(key, expected))
+    chosen = {at for at, name in enumerate(table.columns) if key(name) in wanted}
+    if len(chosen) < max(len(wanted), 1) or any(column in chosen for _, column in cells):
+        raise InputError(message)
+    warn(f"{message} Until then, those cells are empty.")

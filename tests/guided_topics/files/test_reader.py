@@ -273,7 +273,7 @@ def zipped():
         ("a.json", '["a", "b"]', "other than objects"),
         ("a.xlsx", SAVED["book.xlsx"][:-100], "a.xlsx is damaged"),
         ("a.zip", zipped(), "not an xlsx workbook"),
-        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "old or password-protected"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "password-protected, or is not an xls"),
         ("a.csv", bytes(range(256)), "not text"),
         ("a.csv", "text" + ",c" * 20_000, "more than 16,384 columns"),
     ],

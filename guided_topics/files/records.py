@@ -1,0 +1,100 @@
+"""Records, whose keys are the columns, as JSON and Parquet hold them."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from guided_topics.core.messages import InputError
+
+from .limits import MAX_COLUMNS, MAX_LINE, check_size, too_long
+from .table import HEAD_ROWS, Row, Table, as_cell, clean, key
+
+Records = Iterator[tuple[int, Mapping[str, Any]]]
+"""Each with the number of its line or its place."""
+
+_DEEPEST = 8
+
+
+def table_of_records(
+    path: Path, records: Callable[[], Records], expected: Collection[str], unit: str
+) -> Table:
+    """An expected name with dots, such as "fields.body", adds a column for that inner field."""
+    names: dict[str, None] = {}
+    dotted, inner = {name for name in expected if "." in name}, {}
+    for _, record in records():
+        names.update(dict.fromkeys(record))
+        inner.update({name: None for name in dotted if field_of(record, name) is not None})
+        if len(names) > MAX_COLUMNS:
+            break
+    if not names:
+        raise InputError(f"{path} is empty.")
+    added = sorted(name for name in inner if key(name) not in map(key, names))
+
+    def read() -> Iterator[Row]:
+        for number, record in records():
+            values = [*map(record.get, names), *(field_of(record, name) for name in added)]
+            yield Row(number, list(map(_cell, values)))
+
+    head = (record for _, record in islice(records(), HEAD_ROWS))
+    nested = dict.fromkeys(name for record in head for name in _inner_names(record))
+    return Table(path, list(map(clean, [*names, *added])), read, unit, nested=list(nested))
+
+
+def field_of(value: Any, name: str, depth: int = 0) -> Any:
+    """What a dotted name leads to, or None. Through a list, it leads to a list."""
+    if isinstance(value, list) and depth < _DEEPEST:
+        found = [field_of(item, name, depth + 1) for item in value]
+        return [item for item in found if item is not None] or None
+    wanted = name.casefold()
+    for own, item in value.items() if isinstance(value, dict) and depth < _DEEPEST else ():
+        if wanted == own.casefold():
+            return item
+        leads_in = wanted.startswith(f"{own.casefold()}.")
+        if leads_in and (found := field_of(item, name[len(own) + 1 :], depth + 1)) is not None:
+            return found
+    return None
+
+
+def read_parquet(path: Path, expected: Collection[str]) -> Table:
+    try:
+        from pyarrow import ArrowException
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise InputError(
+            f'{path} is a Parquet file. To read it, run: pip install "guided-topics[parquet]"'
+        ) from None
+
+    def records() -> Records:
+        size = 0
+        try:
+            with ParquetFile(path) as file:
+                batches = file.iter_batches(batch_size=256, use_threads=False)
+                rows = (record for batch in batches for record in batch.to_pylist())
+                for number, record in enumerate(rows, 1):
+                    sizes = [len(value) for value in record.values() if isinstance(value, str)]
+                    if max(sizes, default=0) > MAX_LINE:
+                        raise too_long(f"A cell in row {number:,} of {path}")
+                    check_size(path, size := size + sum(sizes) + len(record))
+                    yield number, record
+        except (ArrowException, OSError, OverflowError):
+            raise InputError(f"{path} is cut short or damaged. Copy or save it again.") from None
+
+    return table_of_records(path, records, expected, "row")
+
+
+def _inner_names(record: Mapping[str, Any], start: str = "") -> Iterator[str]:
+    for name, value in record.items():
+        if isinstance(value, dict) and start.count(".") < _DEEPEST:
+            yield from _inner_names(value, f"{start}{name}.")
+        elif start:
+            yield start + name
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=as_cell)
+    return as_cell(value)
