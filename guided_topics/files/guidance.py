@@ -10,13 +10,13 @@ from guided_topics.core.messages import InputError, quoted, warn
 from guided_topics.kernels.arrays import Longs
 
 from .decoding import TextFile
-from .delimited import read_delimited
 from .documents import Documents
+from .formats.delimited import read_delimited
+from .formats.plain_text import suffix_of
+from .formats.workbook import is_workbook
 from .numbers import read_numbers
-from .plain_text import suffix_of
 from .reader import PathLike, open_table, require_file
 from .table import clean, likewise
-from .workbook import is_workbook
 
 _ROLES = ("anchor", "closer", "farther")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from guided_topics.core.messages import InputError
 
-from .citations import read_citations
 from .decoding import TextFile
-from .delimited import read_delimited
-from .json_records import read_json
-from .plain_text import read_folder, read_lines, suffix_of
-from .records import read_parquet
+from .formats.citations import read_citations
+from .formats.delimited import read_delimited
+from .formats.json_records import read_json
+from .formats.plain_text import read_folder, read_lines, suffix_of
+from .formats.records import read_parquet
+from .formats.workbook import is_workbook, read_workbook
 from .table import Table, key
-from .workbook import is_workbook, read_workbook
 
 PathLike = str | os.PathLike[str]
 

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 
 from guided_topics.core.messages import InputError, quoted
-
-from .limits import check_size
-from .table import Row, as_cell
+from guided_topics.files.limits import check_size
+from guided_topics.files.table import Row, as_cell
 
 ZIP_MAGIC, OLD_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

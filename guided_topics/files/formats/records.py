@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from guided_topics.core.messages import InputError
-
-from .limits import MAX_COLUMNS, MAX_LINE, check_size, too_long
-from .table import HEAD_ROWS, Row, Table, as_cell, clean, key
+from guided_topics.files.limits import MAX_COLUMNS, MAX_LINE, check_size, too_long
+from guided_topics.files.table import HEAD_ROWS, Row, Table, as_cell, clean, key
 
 Records = Iterator[tuple[int, Mapping[str, Any]]]
 """Each with the number of its line or its place."""
@@ -22,10 +21,11 @@ def table_of_records(
 ) -> Table:
     """An expected name with dots, such as "fields.body", adds a column for that inner field."""
     names: dict[str, None] = {}
-    dotted, inner = {name for name in expected if "." in name}, {}
+    inner: set[str] = set()
+    dotted = {name for name in expected if "." in name}
     for _, record in records():
         names.update(dict.fromkeys(record))
-        inner.update({name: None for name in dotted if field_of(record, name) is not None})
+        inner.update(name for name in dotted if field_of(record, name) is not None)
         if len(names) > MAX_COLUMNS:
             break
     if not names:

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+from guided_topics.files.limits import MAX_LINE, too_long
+from guided_topics.files.table import Row, Table, key
 
 from .headers import head_of, named_header, table_under_header
-from .limits import MAX_LINE, too_long
 from .sheets import OLD_MAGIC, ZIP_MAGIC, Merge, open_book
-from .table import Row, Table, key
 
 
 def is_workbook(path: Path) -> bool:

@@ -8,8 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from guided_topics.core.messages import InputError, counted, quoted, warn
-
-from .table import HEAD_ROWS, Row, Table, clean, key
+from guided_topics.files.table import HEAD_ROWS, Row, Table, clean, key
 
 _MOST_TITLES = 8
 # The second row of a survey's export, where the first has the key.
@@ -111,7 +110,7 @@ def _questions_and_options(upper: list[str], lower: list[str]) -> tuple[list[str
     upper += [""] * (len(lower) - len(upper))
     options = ["" if key(cell) in _SURVEY_MONKEY else cell for cell in lower]
     uses, names = Counter(options), []
-    questions = accumulate(upper, lambda last, cell: cell or last)
+    questions: Iterable[str] = accumulate(upper, lambda last, cell: cell or last)
     for question, option in zip_longest(questions, options, fillvalue=""):
         is_shared = option and uses[option] > 1
         names.append(f"{question} - {option}" if is_shared else option or question)

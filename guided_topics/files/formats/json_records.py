@@ -7,10 +7,10 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from guided_topics.core.messages import InputError
+from guided_topics.files.decoding import TextFile
+from guided_topics.files.table import Table, key, likewise
 
-from .decoding import TextFile
 from .records import Records, field_of, table_of_records
-from .table import Table, key, likewise
 
 # Numbers stay as they were typed, as in every other format.
 _DECODER = json.JSONDecoder(

@@ -7,10 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from guided_topics.core.messages import warn
+from guided_topics.files.decoding import TextFile
+from guided_topics.files.table import Table
 
-from .decoding import TextFile
 from .records import Records, table_of_records
-from .table import Table
 
 
 class _Format(NamedTuple):

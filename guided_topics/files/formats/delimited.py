@@ -9,12 +9,12 @@ from functools import partial
 from itertools import islice
 
 from guided_topics.core.messages import InputError, warn
+from guided_topics.files.decoding import TextFile
+from guided_topics.files.limits import MAX_LINE, too_long
+from guided_topics.files.table import Row, Table, likewise
 
-from .decoding import TextFile
 from .headers import head_of, named_header, table_under_header
-from .limits import MAX_LINE, too_long
 from .plain_text import suffix_of
-from .table import Row, Table, likewise
 
 _SEPARATORS = "\t,;|"
 _ONE_COLUMN = "\x1f"  # a separator that no text holds

@@ -7,9 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from guided_topics.core.messages import InputError, counted, listed, warn
-
-from .decoding import TextFile
-from .table import HEAD_ROWS, Row, Table
+from guided_topics.files.decoding import TextFile
+from guided_topics.files.table import HEAD_ROWS, Row, Table
 
 _COMPRESSED = (".gz", ".xz")
 # Mail and news are often saved under a bare number.
