@@ -82,6 +82,11 @@ APPLY = [
     option("embeddings", Path, "FILE.npy", "A vector for each row, if the fit had such a file."),
     _OVERWRITE,
 ]
+SERVE = [
+    FOLDER,
+    option("port", int, "N", "The port on this machine; by default, any free one."),
+    _flag("no_browser", "Print the link, and do not open it."),
+]
 EVALUATE = [
     FOLDER,
     _path("file", "[FILE]", "Other documents to measure on; by default, the fitted ones.", None),

@@ -19,6 +19,7 @@ class _Bar(tqdm):
     def __init__(self, unit: str, **options: Any) -> None:
         super().__init__(unit=unit, **options)
         self._watcher, self._unit, self._done = _watcher.get(), unit, 0
+        self.update(0)
 
     def update(self, n: int = 1) -> None:
         super().update(n)

@@ -8,7 +8,7 @@ from typing import Any
 
 import spacy_sltm
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.options import APPLY, command, make_app
+from guided_topics.cli.options import APPLY, SERVE, command, make_app
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
 from .options import EVALUATE, FIT, REVIEW, UPDATE, with_one_label_column
@@ -75,6 +75,18 @@ def update(folder: Path, **options: Any) -> None:
     from .review import run_update
 
     run_update(folder, **with_one_label_column(options))
+
+
+@command(app, SERVE)
+def serve(**options: Any) -> None:
+    """Label texts, check suspect labels and retrain, in the browser.
+
+    Example: spacy-sltm serve teams
+    """
+    from guided_topics.cli.serve import run_serve
+    from spacy_sltm.folder.workbench import pages
+
+    run_serve(spacy_sltm.open_folder, pages, **options)
 
 
 @command(app, demo_options("spacy-sltm"))

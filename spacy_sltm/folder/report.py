@@ -60,7 +60,7 @@ def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, st
         return {}
     scores, labels = trial.scores(targets_of(folder.documents)), trial.predicted.labels
     names = ["micro_f", "macro_f"] if "micro_f" in scores else ["accuracy" if labels else "r2"]
-    return {f"held-out {score_name(n)}": _spell_score(n, scores[n], scale) for n in names}
+    return {f"held-out {score_name(n)}": spell_score(n, scores[n], scale) for n in names}
 
 
 def _folded(view: View) -> View:
@@ -68,7 +68,7 @@ def _folded(view: View) -> View:
     return replace(view, body=details.format(view.body))
 
 
-def _spell_score(name: str, score: float, scale: Scale) -> str:
+def spell_score(name: str, score: float, scale: Scale) -> str:
     if np.isnan(score):
         return "–"
     if name == "mae":
@@ -91,7 +91,7 @@ def _scores(trial: Trial, targets: list[Any], scale: Scale, column: str) -> View
         details = {"scatter": _scatter(predicted, truth, scale, column)}
     own, constant = predicted.scores(truth), replace(predicted, answers=[guess] * len(truth))
     scores = [
-        (score_name(name), _spell_score(name, own[name], scale), _spell_score(name, score, scale))
+        (score_name(name), spell_score(name, own[name], scale), spell_score(name, score, scale))
         for name, score in constant.scores(truth).items()
     ]
     return View.of(

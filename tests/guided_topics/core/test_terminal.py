@@ -11,4 +11,4 @@ def test_a_watcher_hears_of_hidden_bars_until_it_leaves():
         bar.update()
         bar.update(2)
     progress_bar(5, "fit", False).update()
-    assert heard == [(1, 5, "fit"), (3, 5, "fit")]
+    assert heard == [(0, 5, "fit"), (1, 5, "fit"), (3, 5, "fit")]
