@@ -11,6 +11,13 @@ cdef struct Draws:
     float totals[BATCH]  # out: the sums of the products
     int32_t columns[BATCH]  # out; rounding lands on padding once in millions of draws
     float* sums  # zeroed scratch of shape (vectors, BATCH, LANES)
+    # Memory that later batches will read is sent for during the arithmetic, a `pace` at a time.
+    const char* ahead
+    Py_ssize_t pace
+
+
+cdef inline void begin_draws(Draws* draws, float* sums) noexcept nogil:
+    draws.sums, draws.ahead, draws.pace = sums, <const char*>sums, 0
 
 
 cdef inline void draw(
@@ -32,8 +39,9 @@ cdef inline void draw(
     for i in range(0, count, 4):
         accumulate(
             word_rows + i * stride, mixtures + i * stride, stride, min(count, 4), width,
-            sums + i * LANES,
+            sums + i * LANES, draws.ahead, draws.pace,
         )
+        draws.ahead += draws.pace * (width // LANES)
     fill_uniforms(key, place, (count + LANES - 1) // LANES * LANES, uniforms)
     for i in range(0, count, 8):
         pick_lanes(lane_totals + i * LANES, uniforms + i, draws.totals + i, lanes + i, rests + i)
@@ -59,6 +67,8 @@ cdef inline void draw(
 cdef inline void accumulate(
     const float** word_rows, const float** mixtures, int stride, int count, Py_ssize_t width,
     float* sums,  # out
+    const char* ahead,
+    Py_ssize_t pace,
 ) noexcept nogil:
     """Write the running sums of the products, lane by lane, for up to four draws."""
     cdef const float* left[4]
@@ -70,7 +80,10 @@ cdef inline void accumulate(
         left[i], right[i] = word_rows[i * stride], mixtures[i * stride]
         running[i] = v_mul(v_load(left[i]), v_load(right[i]))
         v_store(sums + i * LANES, running[i])
+    prefetch_for_later(ahead)
     for k in range(LANES, width, 8):
+        ahead += pace
+        prefetch_for_later(ahead)
         for i in range(count):
             running[i] = v_add(running[i], v_mul(v_load(left[i] + k), v_load(right[i] + k)))
             v_store(sums + k * BATCH + i * LANES, running[i])
@@ -119,7 +132,7 @@ def draw_assignments(
     cdef const float* document_rows[BATCH]
     cdef Draws draws
     cdef int64_t token
-    draws.sums = &sums[0, 0]
+    begin_draws(&draws, &sums[0, 0])
     with nogil:
         while start < stop:
             for i in range(BATCH):

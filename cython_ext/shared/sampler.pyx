@@ -46,6 +46,16 @@ cdef inline void open_window(
         window.mixtures[i] = sweep.mixtures + <size_t><uint32_t>sweep.documents[start + i] * width
 
 
+cdef inline void look_ahead(
+    const Sweep* sweep, Draws* draws, int64_t start, int64_t stop
+) noexcept nogil:
+    """Aim at the mixtures of the window at `start`, which lie together unless texts are short."""
+    cdef Py_ssize_t first = sweep.documents[min(start, stop - 1)]
+    cdef Py_ssize_t rows = sweep.documents[min(start + WINDOW, stop) - 1] + 1 - first
+    draws.ahead = <const char*>(sweep.mixtures + first * sweep.width)
+    draws.pace = min(rows * sizeof(vec) // (WINDOW // 4) + 1, <size_t>64)
+
+
 cdef inline void take_out(const Sweep* sweep, float* cell, int64_t weight) noexcept nogil:
     # Subtraction can cancel a prior that is tiny beside the count.
     cell[0] = max(cell[0] - <float>weight / ONE, sweep.least_prior)
@@ -72,11 +82,13 @@ cdef inline double sweep_windows(
     cdef Py_ssize_t hand, at, i
     cdef vec logs
 
-    draws.sums = sweep.sums
+    begin_draws(&draws, sweep.sums)
     for i in range(BATCH):
         sizes[i] = i < count
     while start < stop:
         open_window(&sweep, <uint32_t>width, start, hands * count, &window)
+        if count == BATCH:
+            look_ahead(&sweep, &draws, start + WINDOW, stop)
         logs = v_splat(0)
         for hand in range(hands):
             for i in range(count):
@@ -130,7 +142,7 @@ cdef double sweep_in_turn(
     cdef Window window
     cdef Draws draws
 
-    draws.sums = sweep.sums
+    begin_draws(&draws, sweep.sums)
     for k in range(width):
         inverse_totals[k] = 1 / totals[k]
     for token in range(start, stop):

@@ -42,12 +42,16 @@ def lay_out_tokens(
     int32_t[::1] token_documents,  # out
     uint32_t[::1] token_weights,  # out; empty if all counts are whole
 ):
-    """Expand entries into tokens. A count of 2.5 gives tokens of weight 1, 1 and 0.5."""
-    cdef Py_ssize_t document, entry, word
+    """Expand entries into tokens, and return how many the longest document has.
+
+    A count of 2.5 gives tokens of weight 1, 1 and 0.5.
+    """
+    cdef Py_ssize_t document, entry, word, length, longest = 0
     cdef int64_t token
     cdef double remaining
     with nogil:
         for document in range(offsets.shape[0] - 1):
+            length = 0
             for entry in range(offsets[document], offsets[document + 1]):
                 word = words[entry]
                 remaining = counts[entry]
@@ -59,6 +63,9 @@ def lay_out_tokens(
                     if token_weights.shape[0]:
                         token_weights[token] = <uint32_t>(min(remaining, 1.0) * ONE + 0.5)
                     remaining -= 1
+                    length += 1
+            longest = max(longest, length)
+    return longest
 
 
 def count_word_topics(
@@ -100,6 +107,7 @@ def move_counts(
     const uint16_t[::1] before,
     const uint16_t[::1] after,
     int64_t[:, ::1] word_topic_counts,  # in and out
+    uint64_t[:, ::1] counted,  # in and out: a bit for each count that is not zero; or None
     int64_t[::1] totals,  # in and out
     int64_t start,
     int64_t stop,
@@ -107,11 +115,13 @@ def move_counts(
     """Move each token's weight from its topic in `before` to its topic in `after`."""
     cdef const uint32_t* token_weights = optional(weights)
     cdef Py_ssize_t width = word_topic_counts.shape[1], size, count, i
+    cdef bint marks = counted is not None
     cdef uint8_t has_moved[256]
     cdef uint8_t moved[256]
     cdef int64_t token, weight
     cdef int64_t* row
-    cdef uint16_t old, new
+    cdef uint64_t* bits
+    cdef size_t old, new
     with nogil:
         while start < stop:
             size, count = min(stop - start, <int64_t>256), 0
@@ -123,12 +133,21 @@ def move_counts(
                 count += has_moved[i]
             for i in range(count):
                 token = start + moved[i]
+                row = &word_topic_counts[0, 0] + words[token] * width
+                prefetch_for_later(row + before[token])
+                prefetch_for_later(row + after[token])
+            for i in range(count):
+                token = start + moved[i]
                 old, new, weight = before[token], after[token], weight_of(token_weights, token)
                 row = &word_topic_counts[0, 0] + words[token] * width
                 row[old] -= weight
                 row[new] += weight
                 totals[old] -= weight
                 totals[new] += weight
+                if marks:
+                    bits = &counted[words[token], 0]
+                    bits[old // 64] &= ~(<uint64_t>(row[old] == 0) << old % 64)
+                    bits[new // 64] |= <uint64_t>(weight != 0) << new % 64
             start += size
 
 

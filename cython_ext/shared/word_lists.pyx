@@ -41,32 +41,35 @@ cdef inline size_t slot_of(Group* groups, size_t topic) noexcept nogil:
 
 
 cdef inline void list_topics(
+    const uint64_t* counted,
+    const uint64_t* favoured,
+    Py_ssize_t num_marks,
     const int64_t* counts,
-    const float* prior,  # NULL if it is `floor` in every column
-    float floor,
-    Py_ssize_t num_columns,
     Group* groups,  # out
     uint16_t* slots,  # out: for each listed topic
 ) noexcept nogil:
-    cdef Py_ssize_t first, topic, i
-    cdef int64_t any_count
-    cdef float excess
-    cdef size_t slot
+    cdef Py_ssize_t mark, topic
+    cdef uint64_t bits
     memset(groups, 0, sizeof(Group))
+    for mark in range(num_marks):
+        bits = counted[mark] | favoured[mark]
+        while bits:
+            topic = mark * 64 + lowest_bit(bits)
+            bits &= bits - 1
+            prefetch_for_later(counts + topic)
+            slots[topic] = <uint16_t>append_topic(groups, topic)
+
+
+cdef inline void fill_list(
+    Group* groups, const int64_t* counts, const uint64_t* favoured, const float* prior, float floor
+) noexcept nogil:
+    cdef size_t slot, topic
     groups.floor = floor
-    for first in range(0, num_columns, 8):
-        prefetch(counts + first + 512)
-        any_count = 0
-        for i in range(LANES):
-            any_count |= counts[first + i]
-        if not any_count and prior == NULL:
-            continue
-        for topic in range(first, min(first + LANES, num_columns)):
-            excess = 0 if prior == NULL else prior[topic] - floor
-            if counts[topic] or excess:
-                slot = append_topic(groups, topic)
-                slots[topic] = <uint16_t>slot
-                count_at(groups, slot)[0] = <float>counts[topic] / ONE + excess
+    for slot in range(groups.size):
+        topic = topic_at(groups, slot)
+        count_at(groups, slot)[0] = <float>counts[topic] / ONE
+        if favoured[topic // 64] >> topic % 64 & 1:
+            count_at(groups, slot)[0] += prior[topic] - floor
 
 
 def list_block(
@@ -75,9 +78,10 @@ def list_block(
     Py_ssize_t first_word,
     Py_ssize_t stop_word,
     const int64_t[:, ::1] counts,
+    const uint64_t[:, ::1] counted,  # a bit for each count that is not zero
     const float[:, ::1] prior,
-    const float[:, ::1] prior_ranges,  # each word's least and greatest
-    Py_ssize_t num_columns,
+    const float[::1] floors,  # each word's least prior
+    const uint64_t[:, ::1] favoured,  # a bit for each prior above that
     Py_ssize_t used,
     float[:, ::1] groups,  # out, from row `used` on
     uint32_t[::1] first_groups,  # out: where each word's list starts
@@ -94,9 +98,7 @@ def list_block(
         for word in range(first_word, stop_word):
             if tokens_per_word[word - first_word]:
                 list_topics(
-                    &counts[word, 0],
-                    &prior[word, 0] if prior_ranges[word, 0] < prior_ranges[word, 1] else NULL,
-                    prior_ranges[word, 0], num_columns,
+                    &counted[word, 0], &favoured[word, 0], counted.shape[1], &counts[word, 0],
                     pool + used, &slot_by_topic[word - first_word, 0],
                 )
                 first_groups[word] = <uint32_t>used
@@ -105,4 +107,10 @@ def list_block(
                 used += (room + LANES - 1) // LANES
         for token in range(words.shape[0]):
             slots[token] = slot_by_topic[words[token] - first_word, topics[token]]
+        for word in range(first_word, stop_word):
+            if tokens_per_word[word - first_word]:
+                fill_list(
+                    pool + first_groups[word], &counts[word, 0], &favoured[word, 0],
+                    &prior[word, 0], floors[word],
+                )
     return used

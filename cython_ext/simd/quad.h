@@ -18,10 +18,23 @@ typedef __m128 quad;
 #define q_max _mm_max_ps
 #define q_first _mm_cvtss_f32
 #define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#define prefetch_for_later(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
 
 static inline quad q_of(float a, float b, float c, float d) { return _mm_setr_ps(a, b, c, d); }
 static inline quad q_swap_halves(quad a) { return _mm_shuffle_ps(a, a, 0x4E); }
 static inline quad q_swap_neighbours(quad a) { return _mm_shuffle_ps(a, a, 0xB1); }
+
+static inline quad q_splat_last(quad a) { return _mm_shuffle_ps(a, a, 0xFF); }
+
+static inline quad q_running_sums(quad a) {
+    a = q_add(a, _mm_castsi128_ps(_mm_slli_si128(_mm_castps_si128(a), 4)));
+    return q_add(a, _mm_castsi128_ps(_mm_slli_si128(_mm_castps_si128(a), 8)));
+}
+
+static inline int q_count_at_most(quad a, quad limit) {
+    /* The constant's digits count the bits of 15 down to 0. */
+    return 0x4332322132212110 >> 4 * _mm_movemask_ps(_mm_cmple_ps(a, limit)) & 7;
+}
 
 static inline void q_transpose(quad *rows) { _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]); }
 
@@ -55,8 +68,10 @@ typedef float32x4_t quad;
 #ifdef _MSC_VER
 #include <intrin.h>
 #define prefetch __prefetch
+#define prefetch_for_later __prefetch
 #else
 #define prefetch __builtin_prefetch
+#define prefetch_for_later(address) __builtin_prefetch(address, 0, 2)
 #endif
 
 static inline quad q_of(float a, float b, float c, float d) {
@@ -65,6 +80,16 @@ static inline quad q_of(float a, float b, float c, float d) {
 
 static inline quad q_swap_halves(quad a) { return vextq_f32(a, a, 2); }
 static inline quad q_swap_neighbours(quad a) { return vrev64q_f32(a); }
+static inline quad q_splat_last(quad a) { return vdupq_laneq_f32(a, 3); }
+
+static inline quad q_running_sums(quad a) {
+    a = q_add(a, vextq_f32(q_splat(0), a, 3));
+    return q_add(a, vextq_f32(q_splat(0), a, 2));
+}
+
+static inline int q_count_at_most(quad a, quad limit) {
+    return (int)vaddvq_u32(vshrq_n_u32(vcleq_f32(a, limit), 31));
+}
 
 static inline void q_transpose(quad *rows) {
     float32x4x2_t even = vzipq_f32(rows[0], rows[2]), odd = vzipq_f32(rows[1], rows[3]);

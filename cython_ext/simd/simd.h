@@ -12,6 +12,18 @@
 
 #define LANES 8
 
+#ifdef _MSC_VER
+#include <intrin.h>
+
+static inline int lowest_bit(uint64_t bits) {
+    unsigned long place;
+    _BitScanForward64(&place, bits);
+    return (int)place;
+}
+#else
+#define lowest_bit __builtin_ctzll
+#endif
+
 #ifdef __AVX2__
 #include <immintrin.h>
 
@@ -33,6 +45,19 @@ static inline vec v_where_at_most(vec a, vec limit, vec value) {
 
 static inline vec v_masked_bits(vec a, int mask) {
     return _mm256_cvtepi32_ps(_mm256_and_si256(_mm256_castps_si256(a), _mm256_set1_epi32(mask)));
+}
+
+static inline vec v_splat_last(vec a) { return _mm256_permutevar8x32_ps(a, _mm256_set1_epi32(7)); }
+
+static inline vec v_running_sums(vec a) {
+    a = _mm256_add_ps(a, _mm256_castsi256_ps(_mm256_slli_si256(_mm256_castps_si256(a), 4)));
+    a = _mm256_add_ps(a, _mm256_castsi256_ps(_mm256_slli_si256(_mm256_castps_si256(a), 8)));
+    vec lasts = _mm256_permute_ps(a, 0xFF);
+    return _mm256_add_ps(a, _mm256_permute2f128_ps(lasts, lasts, 0x08));
+}
+
+static inline int v_count_at_most(vec a, vec limit) {
+    return _mm_popcnt_u32(_mm256_movemask_ps(_mm256_cmp_ps(a, limit, _CMP_LE_OQ)));
 }
 
 /* Columns `first` to `first + 3` of eight rows that lie `stride` floats apart. */
@@ -79,6 +104,17 @@ static inline vec v_where_at_most(vec a, vec limit, vec value) {
 
 static inline vec v_masked_bits(vec a, int mask) {
     return v_join(q_masked_bits(a.low, mask), q_masked_bits(a.high, mask));
+}
+
+static inline vec v_splat_last(vec a) { return v_join(q_splat_last(a.high), q_splat_last(a.high)); }
+
+static inline vec v_running_sums(vec a) {
+    quad low = q_running_sums(a.low);
+    return v_join(low, q_add(q_running_sums(a.high), q_splat_last(low)));
+}
+
+static inline int v_count_at_most(vec a, vec limit) {
+    return q_count_at_most(a.low, limit.low) + q_count_at_most(a.high, limit.high);
 }
 
 static inline void v_load_columns(const float *first, size_t stride, vec *columns) {

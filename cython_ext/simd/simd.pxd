@@ -1,7 +1,7 @@
 # Rows that these functions touch are padded to a multiple of LANES floats.
 # Loops over them step by a literal 8, since Cython makes a C loop only of a literal step.
 
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -15,7 +15,12 @@ cdef extern from "simd.h" nogil:
     vec v_gather(const float* row, const uint16_t* columns)
     vec v_gather_wide(const float* row, const uint32_t* columns)
     void prefetch(const void* address)
+    void prefetch_for_later(const void* address)
+    int lowest_bit(uint64_t bits)
     vec v_splat(float value)
+    vec v_splat_last(vec a)
+    vec v_running_sums(vec a)
+    int v_count_at_most(vec a, vec limit)
     vec v_add(vec a, vec b)
     vec v_sub(vec a, vec b)
     vec v_mul(vec a, vec b)

@@ -22,7 +22,7 @@ cdef inline void sweep_collapsed_batches(
     cdef Window window
     cdef Draws draws
 
-    draws.sums = sweep.sums
+    begin_draws(&draws, sweep.sums)
     while start < stop:
         open_window(sweep, <uint32_t>width, start, hands * count, &window)
         for hand in range(hands):

@@ -15,6 +15,7 @@ from guided_topics import kernels
 from guided_topics.kernels.arrays import (
     LANES,
     Assignments,
+    Bits,
     Doubles,
     Floats,
     Longs,
@@ -58,10 +59,20 @@ class WordPrior:
         return cls(table, padded_totals, num_columns, float(table[:, :num_columns].min()))
 
     @cached_property
-    def ranges(self) -> Floats:
-        """Each word's least and greatest pseudo-count."""
-        table = self.table[:, : self.num_columns]
-        return np.column_stack([table.min(axis=1), table.max(axis=1)])
+    def floors(self) -> Floats:
+        """Each word's least pseudo-count."""
+        return self.table[:, : self.num_columns].min(axis=1)
+
+    @cached_property
+    def favoured(self) -> Bits:
+        """A bit for each pseudo-count that is above its word's floor."""
+        return _as_bits(self.table > self.floors[:, None])
+
+
+def _as_bits(flags: np.ndarray) -> Bits:
+    """64 columns to a number, with the first in its lowest bit."""
+    packed = np.packbits(flags, axis=1, bitorder="little")
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
 @dataclass
@@ -70,6 +81,13 @@ class TopicCounts:
 
     by_word: Longs
     totals: Longs
+    counted: Bits | None = None
+    """A bit for each count that is not zero, once a sparse sweep has asked. Moves keep it true."""
+
+    def mark_counted(self) -> Bits:
+        if self.counted is None:
+            self.counted = _as_bits(self.by_word != 0)
+        return self.counted
 
     def copy(self) -> "TopicCounts":
         return TopicCounts(self.by_word.copy(), self.totals.copy())
@@ -100,7 +118,7 @@ class Moves(NamedTuple):
             start, stop = tokens.block_starts[block : block + 2]
             kernels.active.move_counts(
                 tokens.words, tokens.weights, self.before, self.after,
-                counts.by_word, changes[block], start, stop,
+                counts.by_word, counts.counted, changes[block], start, stop,
             )  # fmt: skip
 
         runner.each(move_block, tokens.num_blocks)
@@ -237,7 +255,8 @@ def _sparse_sweep(
     after, slots = assignments.copy(), np.empty(len(tokens), np.uint16)
     inverse_totals = (1 / (counts.totals / TOKEN_WEIGHT + prior.totals)).astype(np.float32)
     first_groups = np.empty(tokens.num_terms, np.uint32)
-    starts, words, prior_ranges = tokens.block_starts, tokens.block_words, prior.ranges
+    starts, words = tokens.block_starts, tokens.block_words
+    tables = counts.by_word, counts.mark_counted(), prior.table, prior.floors, prior.favoured
     log_likelihoods: list[int] = []
 
     def sweep_blocks(first: int, stop: int) -> None:
@@ -248,12 +267,12 @@ def _sparse_sweep(
             own = slice(starts[block], starts[block + 1])
             used = kernels.active.list_block(
                 tokens.words[own], assignments[own], words[block], words[block + 1],
-                counts.by_word, prior.table, prior_ranges, prior.num_columns,
-                used, groups, first_groups, slots[own],
+                *tables, used, groups, first_groups, slots[own],
             )  # fmt: skip
         log_likelihood = kernels.active.sweep_listed_blocks(
             tokens.words, tokens.documents, tokens.weights, starts[first : stop + 1],
-            groups, first_groups, slots, after, mixtures, inverse_totals, key, tokens.first_place,
+            tokens.longest, groups, first_groups, slots, after, mixtures, inverse_totals,
+            key, tokens.first_place,
         )  # fmt: skip
         log_likelihoods.append(log_likelihood)
 

@@ -38,6 +38,8 @@ class Tokens:
     block_words: Longs
     """The first word of each block, then the end."""
     num_documents: int
+    longest: int
+    """How many tokens the longest document has."""
     first_place: int = 0
     """How many tokens precede this shard in the corpus; random numbers are keyed by place."""
 
@@ -57,11 +59,11 @@ class Tokens:
 
         words, documents = np.empty(total, np.int32), np.empty(total, np.int32)
         weights = np.empty(total if fractional else 0, np.uint32)
-        kernels.active.lay_out_tokens(
+        longest = kernels.active.lay_out_tokens(
             corpus.offsets, corpus.words, corpus.counts, blocks, block_starts.copy(),
             words, documents, weights,
         )  # fmt: skip
-        return cls(words, documents, weights, block_starts, block_words, len(corpus))
+        return cls(words, documents, weights, block_starts, block_words, len(corpus), longest)
 
     def __len__(self) -> int:
         return len(self.words)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._drs import *  # noqa: F403
 from ._sltm import *  # noqa: F403
-from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
+from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
 
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int
@@ -65,7 +65,7 @@ def lay_out_tokens(
     token_words: Ids,
     token_documents: Ids,
     token_weights: Weights,
-) -> None: ...
+) -> int: ...
 def count_word_topics(
     words: Ids, weights: Weights, assignments: Assignments, word_topic_counts: Longs
 ) -> None: ...
@@ -78,6 +78,7 @@ def move_counts(
     before: Assignments,
     after: Assignments,
     word_topic_counts: Longs,
+    counted: Bits | None,
     totals: Longs,
     start: int,
     stop: int,
@@ -97,9 +98,10 @@ def list_block(
     first_word: int,
     stop_word: int,
     counts: Longs,
+    counted: Bits,
     prior: Floats,
-    prior_ranges: Floats,
-    num_columns: int,
+    floors: Floats,
+    favoured: Bits,
     used: int,
     groups: Floats,
     first_groups: NDArray[np.uint32],
@@ -110,6 +112,7 @@ def sweep_listed_blocks(
     documents: Ids,
     weights: Weights,
     block_starts: Longs,
+    longest: int,
     groups: Floats,
     first_groups: NDArray[np.uint32],
     slots: Assignments,

@@ -9,6 +9,7 @@ Ids = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Assignments = NDArray[np.uint16]
 Weights = NDArray[np.uint32]
+Bits = NDArray[np.uint64]
 
 LANES = 8
 _CACHE_LINE = 64

@@ -161,8 +161,8 @@ def test_many_topics_are_swept_as_by_the_sparse_twin(build, columns, seeded, fra
 
 def test_any_workers_and_build_give_the_same_bits(sampler, use_build):
     corpus, mixtures, prior = random_problem(21, fractional=True, documents=2000, words=100)
-    corpus[700] = [(3, 40_000)]  # longer than the sparse sampler's tile
-    corpus[:200] = [[(word, 7) for word in range(row % 9, 100)] for row in range(200)]  # and run
+    corpus[700] = [(3, 40_000)]  # one entry with many tokens
+    corpus[:200] = [[(word, 7) for word in range(row % 9, 100)] for row in range(200)]  # and many
 
     def outcome(build, workers):
         use_build(build)
@@ -264,6 +264,14 @@ def test_fractional_counts_never_drift(build, sampler, num_blocks):
     np.testing.assert_array_equal(chain.counts.by_word, chain.recount().by_word)
     np.testing.assert_array_equal(chain.counts.totals, chain.recount().totals)
     np.testing.assert_array_equal(chain.counts.by_word.sum(axis=1), by_word)
+
+
+@pytest.mark.parametrize("fractional", [False, True])
+def test_moves_keep_the_marks_on_counted_cells_true(build, fractional):
+    chain = Chain(*random_problem(200, fractional), 4, workers=3)
+    for number in range(5):
+        chain.sweep(number)
+    np.testing.assert_array_equal(chain.counts.counted, chain.recount().mark_counted())
 
 
 def test_several_sweeps_change_no_argument_and_return_their_net_moves(sampler):
