@@ -1,10 +1,13 @@
 """The speed and memory of DrsLdaModel beside its peers, on 20 Newsgroups.
 
-python -m benchmarks.speed [sweep] [many] [likelihood] [fit] [inference] [threads] [growth] [memory]
+python -m benchmarks.speed [sweep] [many] [likelihood] [fit] [inference] [methods] [coherence]
+                           [threads] [growth] [memory]
 """
 
 import gc
 import sys
+import tempfile
+import timeit
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,16 +17,17 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from gensim.models import CoherenceModel as GensimCoherence
 from gensim.models import LdaModel, LdaMulticore
 from threadpoolctl import threadpool_limits
 
-from gensim_drs import DrsLdaModel, triplets_from_labels
+from gensim_drs import CoherenceModel, DrsLdaModel, triplets_from_labels
 from guided_topics.core import gibbs
 from guided_topics.core.threads import Runner
 from guided_topics.evaluation.cooccurrence import npmi, top_words
 
 from . import speed_peers as peers
-from .datasets import Bags, newsgroups
+from .datasets import Bags, newsgroups, words_of
 from .drs_peers import gensim_model, tomotopy_model
 from .speed_peers import FIRST_SWEEPS, TIMED_SWEEPS
 from .tables import print_machine, print_table, timed
@@ -115,11 +119,11 @@ def timed_lda() -> tuple[LdaModel, float]:
 
 
 def fit() -> Rows:
-    def coherence(topics: np.ndarray) -> float:
+    def score(topics: np.ndarray) -> float:
         return npmi(top_words(topics), data().train + data().test)
 
     def row(name: str, seconds: float, topics: np.ndarray) -> list[Any]:
-        return [name, f"{seconds:.2f}", f"{timed_lda()[1] / seconds:.1f}×", coherence(topics)]
+        return [name, f"{seconds:.2f}", f"{timed_lda()[1] / seconds:.1f}×", score(topics)]
 
     jobs = {
         "DrsLdaModel": ours,
@@ -137,12 +141,12 @@ def fit() -> Rows:
     )  # fmt: skip
     yield row("LdaMulticore, 10 passes, two workers", seconds, lda.get_topics())
 
-    goal = coherence(ours().get_topics())
+    goal = score(ours().get_topics())
     model, seconds = timed(tomotopy_model, data(), 20, 0)
     for _ in range(8):
         seconds += timed(model.train, 50, workers=1)[1]
         topics = peers.tomotopy_topics(data(), model)
-        if coherence(topics) >= goal:
+        if score(topics) >= goal:
             break
     yield row(f"tomotopy, {model.global_step} sweeps", seconds, topics)
 
@@ -157,6 +161,33 @@ def inference() -> Rows:
         theirs, own = medians(3, *(partial(infer, model) for model in models))
         micros = [f"{seconds / len(test) * 1e6:.1f}" for seconds in (theirs, own)]
         yield [name, *micros, f"{theirs / own:.0f}×"]
+
+
+def methods() -> Rows:
+    """LdaModel's other public methods: the best of three spells of repeated calls."""
+    models = timed_lda()[0], ours()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, call in peers.method_calls(data(), folder).items():
+            timers = [timeit.Timer(partial(call, model)) for model in models]
+            runs = [[np.divide(*timer.autorange()[::-1]) for timer in timers] for _ in range(3)]
+            theirs, own = np.min(runs, axis=0) * 1e3
+            yield [f"`{name}`", f"{theirs:.3g}", f"{own:.3g}", f"{theirs / own:,.1f}×"]
+
+
+def coherence() -> Rows:
+    """Of one model's 20 topics, by their top 20 words, on the training posts."""
+    known = data().dictionary.token2id
+    texts = [[word for word in words_of(text) if word in known] for text in data().train_texts]
+    given = {"model": ours(), "texts": texts, "corpus": data().train, "processes": 1}
+
+    def score(kind: type, measure: str) -> list[float]:
+        return kind(coherence=measure, **given).get_coherence_per_topic()
+
+    for measure in ("c_v", "c_npmi", "c_uci", "u_mass"):
+        expected, theirs = timed(score, GensimCoherence, measure)
+        (own,) = medians(5, partial(score, CoherenceModel, measure))
+        error = np.abs(np.subtract(score(CoherenceModel, measure), expected)).max()
+        yield [f"`{measure}`", f"{theirs:.2f}", own, f"{theirs / own:.0f}×", f"{error:.0e}"]
 
 
 def threads() -> Rows:
@@ -228,6 +259,8 @@ TABLES = {
     likelihood: ["Model", "Seconds", "Perplexity"],
     fit: ["Model", "Seconds", "Speed", "NPMI"],
     inference: ["Call", "LdaModel, µs a post", "DrsLdaModel", "Speed"],
+    methods: ["Method", "LdaModel, ms", "DrsLdaModel", "Speed"],
+    coherence: ["Measure", "gensim, s", "Ours", "Speed", "Largest difference"],
     threads: ["Job", "One thread, ms", "Two", "Speed"],
     growth: ["Ten times the input", "Seconds", "Growth", "Peak, MB", "Growth"],
     memory: ["Start", "Peak, MB", "Bytes per added token, to 2×", "to 4×", "to 8×"],

@@ -1,6 +1,8 @@
-"""The peers' samplers, and one measure of held-out likelihood for them and for us."""
+"""The peers' samplers, and the calls and the held-out likelihood that compare them with us."""
 
+import copy
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -59,6 +61,32 @@ def _fit_warp(corpus: list[list[str]], num_topics: int, sweeps: int, **reports: 
         corpus, iters=sweeps, num_samples=1, sample_interval=1, keep_theta_draws=False,
         check_every=0, **reports,
     )  # fmt: skip
+
+
+def method_calls(data: Split, folder: str) -> dict[str, Callable[[Any], Any]]:
+    posts = data.test[:1000]
+
+    def path(model: Any) -> str:
+        return f"{folder}/{type(model).__name__}"
+
+    return {
+        "get_term_topics": lambda model: model.get_term_topics(100),
+        "get_topics": lambda model: model.get_topics(),
+        "get_topic_terms": lambda model: model.get_topic_terms(0),
+        "show_topic": lambda model: model.show_topic(0),
+        "print_topic": lambda model: model.print_topic(0),
+        "show_topics": lambda model: model.show_topics(),
+        "print_topics": lambda model: model.print_topics(),
+        "top_topics": lambda model: model.top_topics(data.train),
+        "diff": lambda model: model.diff(model),
+        "get_document_topics": lambda model: model.get_document_topics(posts[0], 0, 0.01, True),
+        "bound": lambda model: model.bound(posts),
+        "log_perplexity": lambda model: model.log_perplexity(posts),
+        "update": lambda model: copy.deepcopy(model).update(posts),
+        "sync_state": lambda model: model.sync_state(),
+        "save": lambda model: model.save(path(model)),
+        "load": lambda model: model.load(path(model)),
+    }
 
 
 def our_topics(model: DrsLdaModel) -> np.ndarray:
