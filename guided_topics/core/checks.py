@@ -1,7 +1,8 @@
 """Checks on settings and sizes, with errors that name the value and the fix."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# For control groups of version 2 and of version 1: the controller's name, and the limit's file.
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 class TooLargeError(ValueError, MemoryError):
@@ -57,13 +59,18 @@ def require_memory(size: float, purpose: str, advice: str) -> None:
 @cache
 def memory_limit() -> int:
     """The bytes of memory in this machine, or in this container if that has fewer."""
-    limits = [psutil.virtual_memory().total]
-    for path in map(Path, _CONTAINER_LIMITS):
-        try:
-            limits.append(int(path.read_text()))
-        except (OSError, ValueError):
-            continue  # no such container, or no limit on it
-    return min(limits)
+    limits = group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))
+    return min([psutil.virtual_memory().total, *limits])
+
+
+def group_limits(memberships: Path, mount: Path) -> Iterator[int]:
+    """The memory limits of this process's control group, and of every group above it."""
+    for line in memberships.read_text().splitlines() if memberships.exists() else ():
+        _, controller, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for level in [group, *group.parents] if controller in _LIMIT_FILES else ():
+            with suppress(OSError, ValueError):  # it is outside the container, or has no limit
+                yield int((mount / controller / level / _LIMIT_FILES[controller]).read_text())
 
 
 def _is_number(value: Any) -> bool:

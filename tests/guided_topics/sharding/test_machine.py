@@ -6,7 +6,7 @@ import tempfile
 import numpy as np
 import pytest
 
-from guided_topics.core.checks import memory_limit
+from guided_topics.core.checks import group_limits, memory_limit
 from guided_topics.sharding.machine import Machine, memory_budget
 
 
@@ -32,6 +32,20 @@ def test_other_budgets_are_refused(given):
 
 def test_the_default_budget_follows_the_machine():
     assert memory_budget(None) == memory_limit() / 2
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/jobs/7", "{}/memory.max"), ("4:memory:/jobs/7", "memory/{}/memory.limit_in_bytes")],
+)
+def test_a_limit_on_a_parent_control_group_counts(tmp_path, line, file):
+    (tmp_path / "own").write_text(f"3:cpu,cpuacct:/other\n{line}\n")
+    for group, limit in {"jobs/7": "max", "jobs": "500", ".": "900", "other": "1"}.items():
+        path = tmp_path / file.format(group)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{limit}\n")
+    assert list(group_limits(tmp_path / "own", tmp_path)) == [500, 900]
+    assert not list(group_limits(tmp_path / "absent", tmp_path))
 
 
 def test_only_what_exceeds_the_budget_goes_to_disk():
