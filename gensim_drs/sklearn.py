@@ -1,24 +1,35 @@
 """DrsLdaModel as a scikit-learn transformer."""
 
+import traceback
 import warnings
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.model_selection import cross_validate
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from guided_topics.core.checks import number, one_of, whole_number
 from guided_topics.core.estimators import checked_counts, workers_for
 from guided_topics.core.randomness import RandomSource, random_state_of
+from guided_topics.kernels.arrays import Ids
 
+from .core.hinge import check_triplets
 from .lda.model import DrsLdaModel
 from .triplets import triplets_from_labels, triplets_from_values
-from .triplets.drawing import NoTripletsError
+from .triplets.drawing import MAX_ROW, NoTripletsError, row_numbers
 
 __all__ = ["DrsTransformer"]
+
+_MOST_RARE_CLASSES = 20
+_FOLD_ADVICE = (
+    "Cross-validation hands each fold the triplets of the whole set, with its row numbers. "
+    "Pass row_numbers=np.arange(len(X)) beside them."
+)
 
 
 class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -29,8 +40,9 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     n_components : int
         The number of topics.
     target : "auto", "labels" or "values"
-        How to draw triplets from `y`. "auto" takes fractional numbers for values, and all else
-        for labels. None and NaN in `y` mean unlabelled.
+        How to draw triplets from `y`. "auto" takes numbers for values if they are fractional or
+        mostly differ, and all else for labels. None and NaN in `y` mean unlabelled, and so
+        does a label of -1, unless it stands against 1 alone or beside other negative ones.
     triplets_per_sample : float
         How many triplets to draw for each row. With 0, `y` is ignored.
     distance, margin, constraint_weight, background, alpha, eta, random_state
@@ -78,7 +90,13 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, triplets: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        triplets: ArrayLike | None = None,
+        row_numbers: ArrayLike | None = None,
+    ) -> Self:
         """Fit the topics.
 
         Parameters
@@ -89,10 +107,15 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             Triplets are drawn from them; see `target`.
         triplets : array of shape (n, 3), optional
             Row numbers (anchor, closer, farther), which take `y`'s place.
+        row_numbers : array of shape (documents,), optional
+            The number by which `triplets` knows each row. Under cross-validation, pass
+            ``np.arange(len(X))``: each fold then gets the triplets that lie wholly within it.
         """
         counts = checked_counts(self, X, reset=True)
         random_state = random_state_of(self.random_state)
-        if triplets is None and y is not None:
+        if triplets is not None:
+            triplets = _own_triplets(triplets, row_numbers, counts.shape[0])
+        elif y is not None:
             triplets = self._triplets_from(y, counts.shape[0], random_state)
         self.model_ = DrsLdaModel(
             counts,
@@ -149,10 +172,10 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             y = np.ravel(y) if getattr(y, "shape", ())[1:] == (1,) else y
         if (size := y.shape[0] if issparse(y) else len(y)) != rows:
             raise ValueError(f"X has {rows} rows, but y has {size}.")
-        are_values = target == "values" or (target == "auto" and _has_fractions(y))
-        draw = triplets_from_values if are_values else triplets_from_labels
         try:
-            return draw(y, count, random_state=random_state)
+            if target == "values" or (target == "auto" and _are_values(y)):
+                return triplets_from_values(y, count, random_state=random_state)
+            return triplets_from_labels(_without_marks(y), count, random_state=random_state)
         except NoTripletsError as error:
             warnings.warn(f"The topics do not follow y. {error}", stacklevel=3)
             return None
@@ -163,5 +186,50 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return tags
 
 
-def _has_fractions(y: Any) -> bool:
-    return not issparse(y) and any(isinstance(v, float | np.floating) and v % 1 > 0 for v in y)
+def _own_triplets(triplets: ArrayLike, given_numbers: ArrayLike | None, rows: int) -> Ids:
+    """The triplets among these rows, by their places in `X`."""
+    table = check_triplets(triplets, MAX_ROW)
+    if given_numbers is None:
+        if table.max(initial=0) >= rows:
+            raise ValueError(
+                f"The triplets name row {table.max()}, but X has {rows} rows. {_FOLD_ADVICE}"
+            )
+        if len(table) and _is_cross_validating():
+            warnings.warn(f"The triplets may name the wrong rows. {_FOLD_ADVICE}", stacklevel=3)
+        return table
+    numbers = row_numbers("row_numbers", given_numbers)
+    if numbers.shape != (rows,):
+        raise ValueError(f"X has {rows} rows, but row_numbers has shape {numbers.shape}.")
+    known, places = np.unique(numbers, return_index=True)
+    inside = table[np.isin(table, known).all(axis=1)]
+    if len(table) and not len(inside):
+        warnings.warn("No triplet lies within these row_numbers, so none is used.", stacklevel=3)
+    return places[np.searchsorted(known, inside)].astype(np.int32)
+
+
+def _is_cross_validating() -> bool:
+    """Nothing in a fold's data shows that it is one."""
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return cross_validate.__module__ in callers
+
+
+def _are_values(y: Any) -> bool:
+    numbers = [] if issparse(y) else [v for v in y if isinstance(v, Real) and v == v]
+    mostly_differ = len(set(numbers)) > max(_MOST_RARE_CLASSES, len(numbers) / 2)
+    return mostly_differ or any(v % 1 > 0 for v in numbers)
+
+
+def _without_marks(y: Any) -> Any:
+    """With None for scikit-learn's -1, unless that is one side of ±1 or a step of a scale."""
+    if issparse(y):
+        return y
+    others = {label for label in y if isinstance(label, Real) and label == label} - {-1}
+    if others == {1} or any(label < 0 for label in others):
+        return y
+    return list(map(_unmarked, y))
+
+
+def _unmarked(label: Any) -> Any:
+    if isinstance(label, list | tuple | np.ndarray):
+        return list(map(_unmarked, label))
+    return None if isinstance(label, Real) and label == -1 else label

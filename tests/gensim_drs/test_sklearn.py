@@ -1,11 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from gensim_drs import triplets_from_labels
 from gensim_drs.sklearn import DrsTransformer
 from guided_topics.core.corpus import pack_corpus
 from tests.tickets import tickets
@@ -64,3 +66,55 @@ def test_labels_that_give_no_triplet_are_not_ignored_silently():
         DrsTransformer(2).fit(np.eye(4), [0, 1, 2, 3])
     with pytest.raises(ValueError, match="X has 4 rows, but y has 3"):
         DrsTransformer(2).fit(np.eye(4), [0, 0, 1])
+
+
+def drawn_for(y, **settings):
+    return DrsTransformer(**settings)._triplets_from(y, len(y), 0)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array([0, 0, 1, 1, -1, -1]),
+        np.array([0, 0, 1, 1, -1, np.nan]),
+        np.array(["a", "a", "b", "b", -1, -1], object),
+        pd.Series([0, 0, 1, 1, -1, pd.NA], dtype="Int64"),
+        pd.Series(["a", "a", "b", "b", pd.NA, pd.NA], dtype="string"),
+        np.array([[1, 0], [1, 0], [0, 1], [0, 1], [-1, -1], [-1, -1]]),
+        pd.DataFrame([[1, 0], [1, None], [0, 1], [0, 1], [None, None], [0, 0]]).convert_dtypes(),
+        [[1, 0], [1, 0], [0, 1], [0, 1], None, []],
+    ],
+)
+def test_unlabelled_rows_are_in_no_triplet(y):
+    np.testing.assert_array_equal(drawn_for(y), drawn_for([0, 0, 1, 1, None, None]))
+
+
+@pytest.mark.parametrize(
+    ("y", "target"),
+    [([-1, -1, 1, 1], "auto"), ([-2, -1, -1, 0], "auto"), ([-1, -1, 0, 1], "values")],
+)
+def test_minus_one_stays_where_it_is_a_class_or_a_value(y, target):
+    assert set(drawn_for(y, target=target).ravel()) == {0, 1, 2, 3}
+
+
+def test_whole_numbers_that_mostly_differ_are_values():
+    prices = np.append(np.arange(40) ** 2, [4, 9])
+    np.testing.assert_array_equal(drawn_for(prices), drawn_for(prices, target="values"))
+
+
+def test_each_fold_gets_its_own_triplets(two_views):
+    counts, style = pack_corpus(two_views.corpus).matrix(), two_views.style
+    triplets = triplets_from_labels(style, 6000, random_state=0)
+    pipeline = make_pipeline(DrsTransformer(2, random_state=0), LogisticRegression())
+
+    def scores(**given):
+        params = {f"drstransformer__{name}": value for name, value in given.items()}
+        return cross_val_score(pipeline, counts, style, cv=2, params=params, error_score="raise")
+
+    assert scores(triplets=triplets, row_numbers=np.arange(300)).min() > 0.9
+    with pytest.raises(ValueError, match=r"X has 150 rows. Cross-validation.*row_numbers"):
+        scores(triplets=triplets)
+    with pytest.warns(UserWarning, match="may name the wrong rows"):
+        scores(triplets=[(0, 1, 2)])
+    with pytest.warns(UserWarning, match="No triplet lies within"):
+        scores(triplets=[(0, 1, 299)], row_numbers=np.arange(300))
