@@ -151,12 +151,24 @@ def _is_corpus(corpus: Any) -> bool:
     return can_iterate and not isinstance(corpus, str | bytes)
 
 
+def refuse_transposed(shape: tuple[int, int], num_terms: int, advice: str) -> None:
+    """With fewer documents than words, a matrix that lies the wrong way would fit silently."""
+    if shape[0] == num_terms != shape[1]:
+        raise ValueError(
+            f"The matrix gives {shape[0]:,} documents of {shape[1]:,} words, but the vocabulary "
+            f"has {num_terms:,} words, so its orientation looks transposed. {advice}"
+        )
+
+
 def _pack_matrix(matrix: Any, num_terms: int | None) -> PackedCorpus:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise ValueError(
             f"A sparse corpus needs real counts in rows of documents and columns of words, "
             f"not shape {matrix.shape} of {matrix.dtype}."
         )
+    if num_terms is not None:
+        advice = "Pass documents × words, with a column for every word: matrix.T."
+        refuse_transposed(matrix.shape, num_terms, advice)
     require_memory(8 * matrix.shape[0], f"{matrix.shape[0]:,} documents", "Pass fewer rows.")
     matrix = matrix.tocsr(copy=True)
     matrix.check_format()
