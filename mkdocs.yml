@@ -38,6 +38,7 @@ nav:
       - review.md
       - files.md
       - report.md
+      - Sentence encoders: encoders.md
       - evaluation.md
   - Methods:
       - drs-method.md

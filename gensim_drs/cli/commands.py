@@ -6,23 +6,45 @@ Each command imports what it needs when it runs, so that help and usage errors c
 from pathlib import Path
 from typing import Any
 
+from typer import BadParameter
+
 import gensim_drs
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.options import APPLY, EVALUATE, FIT, FOLDER, command, make_app, option
+from guided_topics.cli.options import (
+    APPLY,
+    EVALUATE,
+    FIT,
+    FOLDER,
+    VECTORS,
+    command,
+    make_app,
+    option,
+)
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
 app = make_app('Topic models that learn from "document a is more like b than like c".')
 
 
-@command(app, FIT)
-def fit(out: Path, **options: Any) -> None:
+_TOPICS = option("topics", str, "K|auto", "How many topics; by default auto, to suit the texts.")
+_NON_ANSWERS = option(
+    "non_answers", Path, "FILE", "Texts to set apart, one a line, in place of 'N/A' and its like."
+)
+_FIT = [*(_TOPICS if each.name == "topics" else each for each in FIT), *VECTORS, _NON_ANSWERS]
+
+
+@command(app, _FIT)
+def fit(out: Path, topics: str | None, **options: Any) -> None:
     """Find the topics of a file, and write tables and a report.
 
     Labels, values or triplets are optional; with one of them, the topics follow it.
 
     Example: gensim-drs fit tickets.csv --out topics --label-column team --by opened
     """
-    show_topics(gensim_drs.fit_file(out=out, **options))
+    count = _count_or_auto(topics or "auto")
+    folder = gensim_drs.fit_file(out=out, topics=count, **options)
+    if reason := folder.settings.get("num_topics_reason"):
+        say(reason)
+    show_topics(folder)
     show_written(out)
 
 
@@ -68,3 +90,10 @@ def demo(out: Path) -> None:
     run_demo(out)
     say()
     show_written(out)
+
+
+def _count_or_auto(topics: str) -> int | str:
+    try:
+        return "auto" if topics.lower() == "auto" else int(topics)
+    except ValueError:
+        raise BadParameter("Give a whole number, or auto.", param_hint="--topics") from None

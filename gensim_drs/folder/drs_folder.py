@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +18,18 @@ from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.answers import Answer, append_answer, read_answers
 from guided_topics.folder.base import Folder
-from guided_topics.kernels.arrays import Ids
+from guided_topics.folder.non_answers import blanked, find_non_answers
+from guided_topics.kernels.arrays import Floats, Ids
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
 from guided_topics.storage.arrays import write_arrays
 
 from .model_files import dictionary_of, read_model, settings_of, write_model
 from .report import drs_report
+
+_DESCRIPTIONS = "descriptions.npz"
+# The first fit has said this already, in the terms of a person's file.
+_SEED_WARNING = "(The s|S)eed words for"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,6 +49,10 @@ class DrsFolder(Folder):
         From the triplet file, or drawn from the labels or values; without the answers.
     fitted_triplets : numpy.ndarray
         The given triplets, then the answers that there were at the time of the fit.
+    embeddings : numpy.ndarray or None
+        A vector for each document, if the fit had an encoder or embeddings.
+    seed_embeddings : dict of str to numpy.ndarray, or None
+        Those of the seeded topics' descriptions.
     """
 
     command = "gensim-drs"
@@ -50,10 +60,11 @@ class DrsFolder(Folder):
     model: DrsLdaModel
     given_triplets: Ids
     fitted_triplets: Ids
+    seed_embeddings: dict[str, Floats] | None = None
 
     @cached_property
     def results(self) -> Results:
-        return self._results(self.counts)
+        return self._results(self.documents.texts, self.counts, self.embeddings)
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
@@ -62,7 +73,8 @@ class DrsFolder(Folder):
         return self._summaries(self.model.get_topics(), vocabulary, names)
 
     def annotate(self, texts: Sequence[str]) -> Results:
-        return self._results(self.preparation.counts(texts))
+        texts = list(texts)
+        return self._annotated(texts, self._vectors_for(texts))
 
     def report(self) -> Report:
         return drs_report(self, self.model, self.fitted_triplets, len(self.given_triplets))
@@ -103,9 +115,16 @@ class DrsFolder(Folder):
         **changes
             Arguments of `DrsLdaModel`.
         """
-        settings = settings_of(self.model) | _own_settings(self.settings) | changes
-        counts = self.counts if rows is None else self.counts[np.asarray(rows)]
-        return DrsLdaModel(counts, id2word=self.model.id2word, triplets=triplets, **settings)
+        own = _own_settings(self.settings, self.seed_embeddings)
+        chosen: Any = slice(None) if rows is None else np.asarray(rows)
+        if (vectors := self._said_embeddings()) is not None:
+            own["embeddings"] = vectors[chosen]
+        settings = settings_of(self.model) | own | changes
+        with catch_warnings():
+            filterwarnings("ignore", _SEED_WARNING)
+            return DrsLdaModel(
+                self.counts[chosen], id2word=self.model.id2word, triplets=triplets, **settings
+            )
 
     def refit(self, **options: Any) -> "DrsFolder":
         """Fit again on all of `triplets()`, replace the folder's results, and return the new.
@@ -127,8 +146,27 @@ class DrsFolder(Folder):
         refitted._write()
         return refitted
 
-    def _results(self, counts: csr_array) -> Results:
-        return Results(self.model.transform(counts), np.diff(counts.indptr) > 0)
+    def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
+        said = blanked(texts, self._non_answers(texts))
+        return self._results(texts, self.preparation.counts(said), vectors)
+
+    def _results(self, texts: Sequence[str], counts: csr_array, vectors: Floats | None) -> Results:
+        apart, known = self._non_answers(texts), np.diff(counts.indptr) > 0
+        if vectors is not None:
+            vectors = _silenced(vectors, texts, apart)
+            known |= vectors.any(axis=1)
+        topics, mentions, novelty = self.model._readings(counts, vectors)
+        return Results(topics, known, mentions=mentions, novelty=novelty, non_answers=apart)
+
+    def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
+        return find_non_answers(texts, self.settings.get("non_answers", ()))
+
+    def _said_embeddings(self) -> Floats | None:
+        """The embeddings as the model is to see them."""
+        if self.embeddings is None:
+            return None
+        texts = self.documents.texts
+        return _silenced(self.embeddings, texts, self._non_answers(texts))
 
     def _write(self) -> None:
         with self._writing() as stage:
@@ -136,6 +174,10 @@ class DrsFolder(Folder):
             answered = self.fitted_triplets[len(self.given_triplets) :]
             triplets = {"given": self.given_triplets, "answered": answered}
             write_arrays(stage / storage.MODEL / "triplets.npz", triplets)
+            if described := self.seed_embeddings:
+                names = enumerate(self.settings["seed_words"])
+                vectors = {str(at): described[name] for at, name in names if name in described}
+                write_arrays(stage / storage.MODEL / _DESCRIPTIONS, vectors)
 
 
 def open_folder(path: PathLike) -> DrsFolder:
@@ -148,15 +190,32 @@ def open_folder(path: PathLike) -> DrsFolder:
     """
     with DrsFolder._reading(path) as common:
         with storage.checked(Path(path, storage.MANIFEST)):
-            own = _own_settings(common.settings)
+            described = _read_descriptions(Path(path), list(common.settings["seed_words"]))
+            own = _own_settings(common.settings, described)
         dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
-        model = read_model(Path(path, storage.MODEL), dictionary, **own)
+        with catch_warnings():
+            filterwarnings("ignore", _SEED_WARNING)
+            model = read_model(Path(path, storage.MODEL), dictionary, **own)
         with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
             rows = len(common.documents)
             given, answered = (check_triplets(saved[name], rows) for name in ("given", "answered"))
-    return DrsFolder(*common, model, given, np.vstack([given, answered]))
+    return DrsFolder(*common, model, given, np.vstack([given, answered]), described)
 
 
-def _own_settings(settings: dict[str, Any]) -> dict[str, Any]:
+def _own_settings(settings: dict[str, Any], described: dict[str, Floats] | None) -> dict[str, Any]:
     seed = whole_number("seed", settings["seed"], 0, 2**32 - 1)
-    return {"random_state": seed, "seed_words": dict(settings["seed_words"])}
+    words = dict(settings["seed_words"])
+    return {"random_state": seed, "seed_words": words, "seed_embeddings": described or None}
+
+
+def _read_descriptions(folder: Path, names: list[str]) -> dict[str, Floats]:
+    if not (path := folder / storage.MODEL / _DESCRIPTIONS).exists():
+        return {}
+    with storage.opened(path) as saved:
+        return {names[int(at)]: vectors for at, vectors in saved.items()}
+
+
+def _silenced(vectors: Floats, texts: Sequence[str], non_answers: np.ndarray) -> Floats:
+    """With zeros for the texts that say nothing, to which an encoder still gives a direction."""
+    is_blank = np.array([not text.strip() for text in texts], bool)
+    return np.where((non_answers | is_blank)[:, None], np.float32(0), vectors)

@@ -1,6 +1,9 @@
 """From a person's file to a folder of topics: the function behind `gensim-drs fit`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -9,21 +12,23 @@ from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets import triplets_from_labels, triplets_from_values
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
-from guided_topics.core.messages import InputError, listed, quoted, warn
+from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.documents import Documents
 from guided_topics.files.guidance import read_seed_words, read_triplets
 from guided_topics.files.reader import PathLike
+from guided_topics.folder.non_answers import read_non_answers
 from guided_topics.folder.source import Source
-from guided_topics.folder.targets import suited_topics
+from guided_topics.folder.targets import distinct_labels
 from guided_topics.kernels.arrays import Longs
 from guided_topics.sharding.placement import connected
-from guided_topics.text.preparation import Preparation
-from guided_topics.text.words import Splitter
+from guided_topics.text.vectors import EncoderLike
 
 from .drs_folder import DrsFolder
 from .model_files import dictionary_of
+from .seeds import Seeds
 
 _TRIPLETS_PER_DOCUMENT, _MOST_TRIPLETS = 10, 500_000
+_MOST_LABEL_TOPICS = 100
 
 
 def fit_file(
@@ -37,7 +42,10 @@ def fit_file(
     triplets: PathLike | None = None,
     multilabel: bool = False,
     seed_words: PathLike | None = None,
-    topics: int | None = None,
+    topics: int | str | None = None,
+    encoder: EncoderLike | None = None,
+    embeddings: Any = None,
+    non_answers: PathLike | None = None,
     by: str | Sequence[str] | None = None,
     lang: str = "en",
     stopwords: PathLike | None = None,
@@ -71,9 +79,16 @@ def fit_file(
     multilabel : bool
         Whether a cell may hold several labels, as in "price; delivery".
     seed_words : path, optional
-        Named topics, in lines such as "billing: invoice, refund".
-    topics : int, optional
-        How many topics. By default, to suit the file.
+        Named topics, in lines such as "billing: invoice, refund". With an `encoder`, an entry may
+        be a description, such as "problems with parking".
+    topics : int or "auto", optional
+        How many topics. By default "auto": as many as the texts suggest.
+    encoder : str, path or an object with ``encode(texts)``, optional
+        A sentence encoder, by whose vectors topics follow meaning as well as words.
+    embeddings : path or array, optional
+        In place of `encoder`, a vector for each document, such as in a .npy file.
+    non_answers : path, optional
+        Texts to set apart, one a line, in place of "N/A" and its like. An empty file sets none.
     by : str or list of str, optional
         Columns of groups or dates by which the report shows the topics.
     lang : str
@@ -99,30 +114,48 @@ def fit_file(
     """
     if triplets and (label_column or value_column):
         raise ValueError("Pass only one of --label-column, --value-column and --triplets.")
-    topics = None if topics is None else whole_number("--topics", topics, 1, MAX_COLUMNS - 1)
+    if topics not in (None, "auto"):
+        topics = whole_number('--topics, unless "auto",', topics, 1, MAX_COLUMNS - 1)
     source = Source(DrsFolder.command, locals())
     entries = read_seed_words(seed_words, encoding) if seed_words else {}
-    seeds = _as_terms(entries, source.text_options.splitter())
-    if topics and topics < len(seeds):
-        raise ValueError(f"{seed_words} names {len(seeds)} topics. Raise --topics to that or more.")
+    seeds = Seeds.of(entries, source.text_options, can_encode=encoder is not None)
+    if isinstance(topics, int) and topics < len(entries):
+        raise ValueError(
+            f"{seed_words} names {len(entries)} topics. Raise --topics to that or more."
+        )
+    set_apart = read_non_answers(non_answers, lang, encoding)
 
     documents = source.read(subfolders=not triplets)
     given = read_triplets(triplets, documents) if triplets else None
-    common = source.prepare(documents, keep=[word for words in seeds.values() for word in words])
+    common = source.prepare(documents, list(chain(*seeds.words.values())), set_apart)
     if given is None:
         given = _drawn_triplets(documents, np.diff(common.counts.indptr) > 0, source.seed)
-    common.settings["seed_words"] = _in_vocabulary(seeds, common.preparation)
+    common.settings.update(seed_words=seeds.found_words(common), non_answers=set_apart)
 
-    unfitted = DrsLdaModel(
-        num_topics=topics or max(suited_topics(documents), len(seeds) + 1),
-        id2word=dictionary_of(common.preparation.vocabulary, common.counts),
-    )
+    dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
     checked = check_triplets(given, len(documents))
-    folder = DrsFolder(*common, unfitted, checked, checked)
+    unfitted = DrsLdaModel(num_topics=1, id2word=dictionary)
+    folder = DrsFolder(*common, unfitted, checked, checked, seeds.embeddings(common))
     with connected(scheduler) as client:
-        folder = folder._fitted(progress=progress, client=client)
+        folder = _first_fit(folder, topics or "auto", progress=progress, client=client)
     folder.model.client = None
+    folder._write()
     return folder
+
+
+def _first_fit(folder: DrsFolder, topics: int | str, **options: Any) -> DrsFolder:
+    """A number of topics that the model chooses must leave room for every label."""
+    triplets = folder.triplets()
+    model = folder.new_model(triplets, num_topics=topics, **options)
+    reason, labels = model.num_topics_reason, len(distinct_labels(folder.documents))
+    if reason and model.num_topics < (least := min(labels, _MOST_LABEL_TOPICS)):
+        reason = (
+            f"Chose {least} topics, to leave room for the {labels:,} labels. "
+            f"The texts alone suggest {model.num_topics}."
+        )
+        model = folder.new_model(triplets, num_topics=least, **options)
+    settings = folder.settings | ({"num_topics_reason": reason} if reason else {})
+    return replace(folder, settings=settings, model=model, fitted_triplets=triplets)
 
 
 def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> Longs | None:
@@ -136,26 +169,3 @@ def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> L
     except ValueError as error:
         column = documents.reading.target_column
         raise InputError(f"The column {quoted(str(column))} cannot guide a fit. {error}") from None
-
-
-def _as_terms(seeds: dict[str, list[str]], splitter: Splitter) -> dict[str, list[str]]:
-    """Two words between commas are a phrase. Without commas, each word stands alone."""
-    terms: dict[str, list[str]] = {name: [] for name in seeds}
-    for name, entries in seeds.items():
-        for tokens in splitter.split(entries):
-            words = [token for token in tokens if token[0].isalnum()]
-            terms[name] += [" ".join(words)] if len(words) == 2 and len(entries) > 1 else words
-    return terms
-
-
-def _in_vocabulary(seeds: dict[str, list[str]], preparation: Preparation) -> dict[str, list[str]]:
-    known = set(preparation.vocabulary)
-    for name, words in seeds.items():
-        if known.isdisjoint(words):
-            raise InputError(
-                f"No text has any of the seed words for {quoted(name)}: {listed(words)}. "
-                "Give words that the texts use."
-            )
-        if absent := [word for word in words if word not in known]:
-            warn(f"No text has these seed words for {quoted(name)}: {listed(absent)}.")
-    return {name: [word for word in words if word in known] for name, words in seeds.items()}

@@ -137,6 +137,15 @@ class FittedModel(LdaModel):
         packed, vectors = self._checked(corpus, embeddings)
         return novelty(self.state, packed, self._infer(packed, vectors), vectors).astype(self.dtype)
 
+    def _readings(
+        self, corpus: Corpus, embeddings: ArrayLike | None
+    ) -> tuple[Floats, np.ndarray, Floats]:
+        """`transform`, `mentions` and `novelty`, for the cost of inferring once."""
+        packed, vectors = self._checked(corpus, embeddings)
+        topics = self._infer(packed, vectors)
+        mentioned = mentions(self.state, packed, topics, list(self._seeds.values()), vectors)
+        return topics, mentioned, novelty(self.state, packed, topics, vectors)
+
     def _lazily(self, method: Callable[..., np.ndarray], bag: Any, embeddings: Any) -> Any:
         if embeddings is not None:
             raise ValueError("embeddings cannot be matched to a Dask bag's rows. Pass a list.")

@@ -51,8 +51,9 @@ def say(line: str = "", file: Any = None) -> None:
 def show_topics(folder: "Folder") -> None:
     from guided_topics.folder import storage
 
-    topics, documents = len(folder.topics), len(folder.documents)
-    say(f"{counted(topics, 'topic')} in {counted(documents, 'document')}:")
+    topics, unanswered = len(folder.topics), folder.results.unanswered
+    apart = f", with {counted(unanswered, 'non-answer')} set apart" * bool(unanswered)
+    say(f"{counted(topics, 'topic')} in {counted(len(folder.documents), 'document')}{apart}:")
     width = shutil.get_terminal_size((100, 0)).columns
     for topic in sorted(folder.topics, key=lambda topic: -topic.share)[:_SHOWN_TOPICS]:
         others = [word for word, _ in topic.words if word not in topic.name.split(", ")]

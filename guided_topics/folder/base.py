@@ -89,7 +89,7 @@ class Folder(ABC):
 
     @abstractmethod
     def annotate(self, texts: Sequence[str]) -> Results:
-        """The results for any texts, each from its own words alone.
+        """The results for any texts, each from that text alone.
 
         Parameters
         ----------

@@ -1,7 +1,7 @@
 """The steps from a person's file to counts of words, which both `fit` commands take."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from guided_topics.core.checks import whole_number
+from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
 from guided_topics.kernels.arrays import Floats
@@ -21,6 +22,7 @@ from guided_topics.text.vectors import as_encoder
 from .base import Common
 from .destinations import check_folder
 from .embeddings import earlier_vectors, encode_new, given_embeddings, record_of
+from .non_answers import blanked, find_non_answers
 from .storage import ANY_REVISION
 from .targets import check_targets
 
@@ -60,14 +62,21 @@ class Source:
             return with_subfolder_labels(documents, self._file)
         return documents
 
-    def prepare(self, documents: Documents, keep: Iterable[str] = ()) -> Common:
-        """Choose and count the words. Those in `keep` stay if any text has them.
+    def prepare(
+        self, documents: Documents, keep: Iterable[str] = (), non_answers: Collection[str] = ()
+    ) -> Common:
+        """Choose and count the words, but for `non_answers`. Those in `keep` stay if they occur.
 
         Then encode the texts, last since it takes longest.
         """
         texts = documents.texts
-        warn_of_repeats(texts)
-        preparation, counts = Preparation.learn(texts, self.text_options, keep, self._progress)
+        if (apart := find_non_answers(texts, non_answers)).all():
+            raise InputError(
+                'Every text is blank or a non-answer such as "N/A". Check --text-column, or pass '
+                "--non-answers with an empty file."
+            )
+        warn_of_repeats(said := blanked(texts, apart))
+        preparation, counts = Preparation.learn(said, self.text_options, keep, self._progress)
         check_targets(documents, np.diff(counts.indptr) > 0)
         settings = {
             "source": Path(self._file).resolve().name,

@@ -1,0 +1,71 @@
+"""A person's seeds: words to look for and, for an encoder, descriptions to match by meaning."""
+
+from typing import NamedTuple, Self
+
+from guided_topics.core.messages import counted, listed, quoted, warn
+from guided_topics.folder.base import Common
+from guided_topics.kernels.arrays import Floats
+from guided_topics.text.preparation import TextOptions
+from guided_topics.text.vectors import encode_texts
+
+_RARE_SHARE = 0.002
+
+
+class Seeds(NamedTuple):
+    """Each is by the topics' names."""
+
+    words: dict[str, list[str]]
+    descriptions: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, entries: dict[str, list[str]], options: TextOptions, can_encode: bool) -> Self:
+        """Two words between commas are a phrase, and a longer entry stands for its content words.
+
+        An encoder takes every entry of several words as a description. One that is plainly prose
+        then gives no words, or "problems with parking" would claim every text with "problems".
+        """
+        seeds, splitter = cls({name: [] for name in entries}, {}), options.splitter()
+        stop_words = splitter.stop_words() if entries else set()
+        for name, given in entries.items():
+            for entry, tokens in zip(given, splitter.split(given), strict=True):
+                words = [token for token in tokens if any(map(str.isalnum, token))]
+                content = [word for word in words if word not in stop_words] or words
+                if can_encode and len(words) > 1:
+                    seeds.descriptions.setdefault(name, []).append(entry)
+                if len(words) == 2 and len(given) > 1:
+                    seeds.words[name].append(" ".join(words))
+                elif not can_encode or (content == words and (len(words) == 1 or len(given) == 1)):
+                    seeds.words[name] += content
+        return seeds
+
+    def found_words(self, common: Common) -> dict[str, list[str]]:
+        """Without those that no text has. Warns of them, and of topics that few texts mention."""
+        columns = {word: at for at, word in enumerate(common.preparation.vocabulary)}
+        found = {name: [w for w in words if w in columns] for name, words in self.words.items()}
+        for name, words in self.words.items():
+            if name in self.descriptions:
+                continue
+            uses = int((common.counts[:, [columns[w] for w in found[name]]].sum(axis=1) > 0).sum())
+            if not uses:
+                warn(
+                    f"No text has any of the seed words for {quoted(name)}: {listed(words)}. "
+                    "Its topic stays empty until you give words that the texts use."
+                )
+                continue
+            if absent := [word for word in words if word not in columns]:
+                warn(f"No text has these seed words for {quoted(name)}: {listed(absent)}.")
+            if uses < _RARE_SHARE * len(common.documents):
+                warn(
+                    f"The seed words for {quoted(name)} are in only {counted(uses, 'text')}, so "
+                    "its topic will be small."
+                )
+        return found
+
+    def embeddings(self, common: Common) -> dict[str, Floats]:
+        if common.encoder is None or common.embeddings is None:
+            return {}
+        width = common.embeddings.shape[1]
+        return {
+            name: encode_texts(common.encoder, texts, width)
+            for name, texts in self.descriptions.items()
+        }
