@@ -27,8 +27,9 @@ from guided_topics.sharding.sites import Site
 from guided_topics.storage.checkpoints import check_folder
 
 from . import storage
+from .editing import EditingMixin
 from .file_sets import check_set
-from .fitted import FittedModel, logger
+from .fitted import logger
 from .seed_words import check_seed_embeddings, check_seed_words
 from .state import DrsState
 from .topic_corpus import SparseForm, TopicCorpus
@@ -39,7 +40,7 @@ from .vocabulary import vocabulary_size
 Folder = str | os.PathLike[str]
 
 
-class DrsLdaModel(TopicWordsMixin, FittedModel):
+class DrsLdaModel(TopicWordsMixin, EditingMixin):
     """Topic model with Document Relative Similarities, in place of gensim's `LdaModel`.
 
     Parameters

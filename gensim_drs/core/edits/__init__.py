@@ -1,0 +1,1 @@
+"""Changes to fitted topics, each of which leaves the other topics as they were."""

@@ -1,0 +1,105 @@
+"""New states from old: counts change hands, and nothing is fitted again."""
+
+import copy
+from typing import TypeVar
+
+import numpy as np
+
+from gensim_drs.core.counts import Counts
+from gensim_drs.core.meanings import Meanings
+from gensim_drs.core.priors import shared_eta
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
+
+State = TypeVar("State", bound=Counts)
+
+
+def regrouped(state: State, groups: list[list[int]]) -> State:
+    """Each new topic is the sum of a group of the old ones, and an empty group is a new topic."""
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        return np.array([values[group].sum(axis=0) for group in groups], values.dtype)
+
+    new = copy.copy(state)
+    new.sstats = summed(state.sstats)
+    # An even prior stays even, since that is what lets it follow the topics' sizes.
+    is_even = not np.ptp(state.alpha)
+    new.alpha = np.maximum(summed(state.alpha) * (not is_even), state.alpha.min())
+    if state.eta.ndim == 2:
+        new.eta = shared_eta(state.eta) + summed(state.eta - shared_eta(state.eta))
+    if old := state.meanings:
+        # The spread between the topics that go is not spread within those that stay.
+        gone = np.delete(np.arange(len(old.sizes)), [each for group in groups for each in group])
+        scatter = old.scatter - old.sums[gone].T @ (old.sums[gone] / (old.sizes[gone, None] + 1e-6))
+        new.meanings = Meanings(summed(old.sizes), summed(old.sums), scatter)
+    return new
+
+
+def divided(
+    state: State, parts: list[int], members: PackedCorpus, labels: Longs, vectors: Floats | None
+) -> State:
+    """Share out the first of the `parts` among them all, as their `members` use its words."""
+    memberships, whole = np.eye(len(parts), dtype=np.float32)[labels], parts[0]
+    sizes = memberships.mean(axis=0, dtype=np.float64)[:, None]
+    uses = (members.matrix().T @ memberships).T + 1e-3 * sizes
+    shares = uses / uses.sum(axis=0)
+
+    new = copy.copy(state)
+    new.sstats = _shared_out(state.sstats, parts, shares)
+    if np.ptp(state.alpha):
+        new.alpha = _shared_out(state.alpha, parts, sizes[:, 0])
+    if state.eta.ndim == 2:
+        shared = shared_eta(state.eta)
+        new.eta = shared + _shared_out(state.eta - shared, parts, shares)
+    if old := state.meanings:
+        sums = _shared_out(old.sums, parts, sizes)
+        if vectors is not None:
+            with single_threaded_libraries():
+                sums[parts] = memberships.T @ unit_rows(vectors) * (old.sizes[whole] / len(labels))
+        new.meanings = Meanings(_shared_out(old.sizes, parts, sizes[:, 0]), sums, old.scatter)
+    return new
+
+
+def _shared_out(values: np.ndarray, parts: list[int], shares: Doubles) -> np.ndarray:
+    values = np.array(values)
+    values[parts] = values[parts[0]] * shares
+    return values
+
+
+def recounted(state: State, taken: Doubles, given: Doubles) -> State:
+    """Take some words' counts from topics and give them to others, each of shape (K, V).
+
+    No topic gives up more than it has, and a word's part in the background stays there.
+    """
+    topical = state.sstats.sum(axis=0) + 1e-9
+    in_topics = topical / (topical + state.background_counts)
+    new = copy.copy(state)
+    new.sstats = np.maximum(state.sstats - taken * in_topics, 0) + given * in_topics
+    return new
+
+
+def recentred(state: State, vectors: Floats | None, changes: Floats) -> State:
+    """Count the documents' embeddings for other topics. `changes` are in memberships: (D, K)."""
+    if vectors is None or not (old := state.meanings):
+        return state
+    sizes = np.maximum(old.sizes + changes.sum(axis=0), 0)
+    with single_threaded_libraries():
+        sums = old.sums + changes.T @ unit_rows(vectors)
+    # The fit may have counted a document elsewhere, and unit vectors sum to at most their number.
+    sums *= np.minimum(sizes / np.maximum(np.linalg.norm(sums, axis=1), 1e-9), 1)[:, None]
+    new = copy.copy(state)
+    new.meanings = Meanings(sizes, sums, old.scatter)
+    return new
+
+
+def with_words(state: State, count: int) -> State:
+    """Room for `count` more words, which no topic has used yet."""
+
+    def longer(values: np.ndarray, filling: float) -> np.ndarray:
+        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, count)], constant_values=filling)
+
+    new = copy.copy(state)
+    new.sstats, new.background_counts = longer(state.sstats, 0), longer(state.background_counts, 0)
+    new.eta = longer(state.eta, state.eta.min())
+    return new

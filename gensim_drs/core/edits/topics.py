@@ -1,0 +1,91 @@
+"""Which documents and words a new topic gets, and how topics are related."""
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from gensim_drs.core.counts import Counts
+from gensim_drs.core.inference import Inferrer
+from gensim_drs.core.repeats import stand_ins
+from gensim_drs.core.start.spectral import spectral_memberships
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.start import principal_points, tfidf
+from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
+
+from .states import State, recentred, recounted
+
+
+def parts_of(members: PackedCorpus, vectors: Floats | None, count: int) -> Longs:
+    """Cluster a topic's documents, as a fit of them alone would. Part 0 is the largest."""
+    kept, rows = np.unique(stand_ins(members, vectors), return_inverse=True)
+    if len(kept) < count or not len(members.words):
+        raise _too_alike(len(members), count)
+    corpus = members.take(kept).over(np.unique(members.words).astype(np.int64))
+    meanings = None if vectors is None else unit_rows(vectors[kept])
+    no_triplets = np.empty((0, 3), np.int32)
+    labels = spectral_memberships(corpus, count, no_triplets, meanings, None, 0).argmax(axis=1)
+    # A fit may leave topics empty where it sees one subject, but these parts were asked for.
+    for part in np.setdiff1d(range(count), labels):
+        largest = np.flatnonzero(labels == np.bincount(labels).argmax())
+        if not (side := _one_side(corpus.take(largest))).any():
+            raise _too_alike(len(members), count)
+        labels[largest[side]] = part
+    by_size = np.argsort(-np.bincount(labels[rows]), kind="stable")
+    return np.argsort(by_size)[labels[rows]]
+
+
+def _one_side(corpus: PackedCorpus) -> np.ndarray:
+    """Those on one side of the axis along which the documents differ most; none if alike."""
+    random = np.random.default_rng(0)
+    with single_threaded_libraries():
+        points = principal_points(tfidf(corpus, 1).matrix(), 8, random)
+        points -= points.mean(axis=0)
+        return points @ np.linalg.eigh(points.T @ points)[1][:, -1] > 1e-3
+
+
+def _too_alike(size: int, count: int) -> ValueError:
+    return ValueError(
+        f"The topic's documents ({size:,}) are too few or too alike for {count} parts."
+    )
+
+
+def founded(
+    state: State,
+    inferrer: Inferrer,
+    corpus: PackedCorpus,
+    vectors: Floats | None,
+    rows: Longs,
+    topics: Floats,
+) -> State:
+    """Give the last topic, which is empty, what sets these `rows` apart from the others.
+
+    `topics` are the rows' shares of the other topics, by `inferrer`. Their everyday words stay
+    where they are, or the new topic would draw every text that has them.
+    """
+    members = corpus.take(rows)
+    inside, overall = (np.bincount(c.words, c.counts, c.num_terms) for c in (members, corpus))
+    outside = np.maximum(overall - inside, 0)
+    by_chance = outside * inside.sum() / max(outside.sum(), 1)
+    own = np.maximum(1 - by_chance / np.maximum(inside, 1e-9), 0)
+
+    taken, given = np.zeros((2, *state.sstats.shape))
+    taken[:-1], given[-1] = inferrer.word_counts(members, topics) * own, inside * own
+    changes = np.zeros((len(rows), len(given)), np.float32)
+    changes[np.arange(len(rows)), topics.argmax(axis=1)], changes[:, -1] = -1, 1
+    state = recounted(state, taken, given)
+    return recentred(state, None if vectors is None else vectors[rows], changes)
+
+
+def tree(state: Counts) -> Doubles:
+    """Average linkage on the cosine distance between topics' words, and any meanings."""
+    if len(state.sstats) < 2:
+        return np.empty((0, 4))
+    # Roots keep the commonest words from deciding alone.
+    spaces = [np.sqrt(np.maximum(state.sstats, 0))]
+    if meanings := state.meanings:
+        mean = meanings.sums.sum(axis=0) / max(meanings.sizes.sum(), 1e-9)
+        spaces.append(meanings.sums - np.outer(meanings.sizes, mean))
+    with single_threaded_libraries():
+        cosines = np.mean([points @ points.T for points in map(unit_rows, spaces)], axis=0)
+    return linkage(squareform(np.clip(1 - cosines, 0, 1), checks=False), "average")
