@@ -8,11 +8,11 @@ from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.evaluator import Evaluator
+from guided_topics.folder.more_rows import read_as_fitted
 from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
 from .pipelines import Trainer
-from .reviewing.more_rows import read_as_fitted
 from .sltm_folder import SltmFolder
 
 

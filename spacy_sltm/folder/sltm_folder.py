@@ -17,6 +17,7 @@ from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.base import Folder
 from guided_topics.folder.destinations import check_table
+from guided_topics.folder.spreadsheets import keep_copies
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
@@ -28,7 +29,7 @@ from .held_out import Trial
 from .pipelines import Trainer, docs_of
 from .predicted import Predicted
 from .report import sltm_report
-from .reviewing.edited import edited_tables, keep_copies
+from .reviewing.edited import edited_tables
 from .reviewing.pending import LOG, log_label, log_withdrawal
 from .reviewing.revision import Revision
 from .reviewing.sheet import write_sheet

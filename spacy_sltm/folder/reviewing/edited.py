@@ -1,12 +1,10 @@
 """A folder's tables that a person has changed, which an update must not lose."""
 
 import csv
-import shutil
 from collections.abc import Iterable, Sequence
-from itertools import chain, count, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
-from guided_topics.core.messages import warn
 from guided_topics.files.table import distinct_names
 from guided_topics.files.writer import as_text
 from guided_topics.folder import storage
@@ -22,13 +20,6 @@ def edited_tables(folder: Folder) -> list[Path]:
         folder.path / storage.TOPICS: topic_rows(folder.topics, results),
     }
     return [path for path, table in written.items() if path.is_file() and _differs(path, *table)]
-
-
-def keep_copies(tables: Iterable[Path]) -> None:
-    for table in tables:
-        copies = (table.with_stem(f"{table.stem}-edited-{number}") for number in count(1))
-        shutil.copyfile(table, copy := next(path for path in copies if not path.exists()))
-        warn(f"{table.name} was edited, and is now written anew. Yours is kept as {copy}.")
 
 
 def _differs(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:

@@ -11,10 +11,9 @@ from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.columns import Column
 from guided_topics.files.documents import Documents
 from guided_topics.files.table import key
-from guided_topics.files.writer import as_text
+from guided_topics.folder.spreadsheets import Names, as_saved
 from guided_topics.folder.targets import distinct_labels
 
-_NUMBER = re.compile(r"([-+]?)0*(\d+?)(?:[.,](\d*?)0*)?")
 _MARKS = ("x", "y", "n", "ok", "yes", "no", "?", "✓", "✔")
 
 
@@ -33,26 +32,6 @@ def spell(entry: Any) -> str:
     if isinstance(entry, datetime):
         return str(entry).removesuffix(" 00:00:00")
     return f"{entry:.12g}" if isinstance(entry, float) else entry or ""
-
-
-def as_saved(name: str) -> str:
-    """What is left of an id or a label that Excel took for a number, or we for a formula."""
-    number = _NUMBER.fullmatch(name := key(name).removeprefix("'"))
-    return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}" if number else name
-
-
-class Names:
-    """Finds ids or labels as they were written, or else as a spreadsheet saved them."""
-
-    def __init__(self, names: Any) -> None:
-        self._exact = {as_text(name): name for name in names} | {name: name for name in names}
-        self._alike: dict[str, list[str]] = {}
-        for name in names:
-            self._alike.setdefault(as_saved(name), []).append(name)
-
-    def find(self, cell: str) -> str | None:
-        alike = self._alike.get(as_saved(cell), [])
-        return self._exact.get(cell, alike[0] if len(alike) == 1 else None)
 
 
 class Reader:

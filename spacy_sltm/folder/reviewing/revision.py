@@ -14,10 +14,11 @@ from guided_topics.core.messages import InputError, counted, quoted, warn
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import Table
+from guided_topics.folder.more_rows import read_as_fitted
 from guided_topics.folder.targets import distinct_labels
 
 from .entries import Reader, entries_of, spell, with_entries
-from .more_rows import merge, read_as_fitted
+from .more_rows import merge
 from .pending import Pending, read_pending
 from .sheet import is_sheet, read_sheet
 from .updates import Update

@@ -9,9 +9,10 @@ from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.documents import Documents
 from guided_topics.files.table import Table
 from guided_topics.files.writer import as_text, write_table
+from guided_topics.folder.spreadsheets import Names, as_saved
 from guided_topics.text.repeats import fingerprint
 
-from .entries import Names, Reader, as_saved, entries_of, spell
+from .entries import Reader, entries_of, spell
 from .suggestions import Suggestion
 
 COLUMNS = ["id", "reason", "text", "label", "suggestion", "new_label", "confidence", "words", "key"]
