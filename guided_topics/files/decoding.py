@@ -33,7 +33,7 @@ _BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]|\0[^\0]")
 _LINE_END = re.compile(r"\r\n?|\n")
 _NOT_ASCII = bytes(range(128, 256))
 # Western languages have an accent here and there. Other scripts have runs, and UTF-8 has pairs.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|[\xc2\xc3][\x80-\xbf]")
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|[\xc2-\xc8][\x80-\xbf]")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class TextFile:
             return cls(path, "utf-8", errors)
         if given:
             return cls(path, given, errors)
-        if not _is_western(sample):
+        if not _is_western(path):
             return cls(path, "utf-8")  # reading then fails, and names the line
         warn(f"{path} is not UTF-8, and was read as Windows-1252. If wrong, pass --encoding.")
         return cls(path, "cp1252", "replace")  # it leaves five bytes undefined
@@ -149,6 +149,12 @@ def _require_text(path: Path, start: bytes) -> None:
         )
 
 
-def _is_western(sample: bytes) -> bool:
-    accents = len(sample) - len(sample.translate(None, _NOT_ASCII))
-    return sum(map(len, _NOT_WESTERN.findall(sample))) <= accents / 3
+def _is_western(path: Path) -> bool:
+    """Windows-1252 fits any bytes, so reading would not notice a later part that is UTF-8."""
+    size = accents = foreign = 0
+    with _unpacked(path) as stream:
+        while block := stream.read(_BLOCK):
+            check_size(path, size := size + len(block))
+            accents += len(block) - len(block.translate(None, _NOT_ASCII))
+            foreign += sum(map(len, _NOT_WESTERN.findall(block)))
+    return foreign <= accents / 3

@@ -94,8 +94,8 @@ class Table:
 
     def _named(self, name: str) -> list[int]:
         alike = [(at, own) for at, own in self._names() if key(own) == key(name)]
-        exact = [at for at, own in alike if own == clean(name) == self.columns[at]]
-        return exact or sorted({at for at, _ in alike})
+        exact = {at for at, own in alike if own == clean(name) == self.columns[at]}
+        return sorted(exact or {at for at, _ in alike})
 
     def _beginning(self, name: str) -> list[int]:
         """A short beginning must end with a word, so that "Q1" never stands for "Q10"."""

@@ -14,6 +14,7 @@ _MOST_TITLES = 8
 # The second row of a survey's export, where the first has the key.
 _QUALTRICS = {"responseid": "response id", "startdate": "start date", "v1": "responseid"}
 _SURVEY_MONKEY = ("open-ended response", "response")
+_USUAL_NAMES = ("answer", "body", "comment", "description", "feedback", "response", "review")
 
 
 class _Header(NamedTuple):
@@ -79,11 +80,12 @@ def _likely_header(head: Sequence[Row]) -> int:
 
 
 def _after_title(head: Sequence[Row]) -> int:
-    """In one column, only an empty row and then a shorter name tell of a title."""
+    """In one column, a title shows by a usual name below it, or an empty row and a shorter one."""
     words = [len(row.cells[0].split()) for row in head]
     for at in range(1, min(len(head) - 1, 4)):
         has_gap = head[at].number - head[at - 1].number > 1 + head[at - 1].cells[0].count("\n")
-        if has_gap and words[at] < min(words[0], 3):
+        is_usual = key(head[at].cells[0]).removesuffix("s") in _USUAL_NAMES
+        if (has_gap or is_usual) and words[at] < min(words[0], 3):
             return at
     return 0
 

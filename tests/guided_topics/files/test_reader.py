@@ -224,6 +224,13 @@ def test_a_stray_byte_in_utf_8_is_refused_by_its_line(read, monkeypatch, block, 
         read("mixed.txt", f"café crème{line_end}".encode() * 3000 + b"caf\xe9")
 
 
+@pytest.mark.parametrize("text", ["café crème", "țară și școală", "rīga pilsēta", "酒店"])
+def test_utf_8_after_a_stray_byte_is_not_taken_for_windows_1252(read, monkeypatch, text):
+    monkeypatch.setattr(decoding, "_BLOCK", 64)
+    with pytest.raises(InputError, match=r"Line 1 of .* is not valid utf-8"):
+        read("mixed.txt", b"caf\xe9\n" + b"plain\n" * 50 + text.encode())
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_tells_the_encoding_wherever_it_is(read, monkeypatch, encoding):
     monkeypatch.setattr(decoding, "_BLOCK", 8)
