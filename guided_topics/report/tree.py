@@ -1,6 +1,7 @@
 """How topics join into larger themes, and which pairs may be one subject."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
@@ -17,9 +18,18 @@ def tree_view(
     colours: Sequence[str],
     kept_apart: Collection[int] = (),
 ) -> View | None:
-    """`tree` is a linkage of the topics' columns. Two columns in `kept_apart` are no merge."""
     if len(topics) < 3:
         return None
+    return View.of("tree", "Tree", **tree_layout(tree, topics, colours, kept_apart))
+
+
+def tree_layout(
+    tree: np.ndarray,
+    topics: Sequence[TopicSummary],
+    colours: Sequence[str],
+    kept_apart: Collection[int] = (),
+) -> dict[str, Any]:
+    """`tree` is a linkage of the topics' columns. Two columns in `kept_apart` are no merge."""
     order, heights = leaves_list(tree), tree[:, 2]
     # The lowest join is near the names, so that the width goes to what differs.
     xs = [0.0] * len(topics) + (8 + 90 * (heights - heights[0]) / (np.ptp(heights) or 1)).tolist()
@@ -33,7 +43,7 @@ def tree_view(
         if max(pair) < len(topics) and not all(at in kept_apart for at in pair)
     ]
     leaves = [(topics[at], colours[at]) for at in order]
-    return View.of("tree", "Tree", leaves=leaves, path="".join(lines), merges=merges[:_MOST_MERGES])
+    return {"leaves": leaves, "path": "".join(lines), "merges": merges[:_MOST_MERGES]}
 
 
 def _shared_words(one: TopicSummary, other: TopicSummary) -> list[str]:

@@ -28,8 +28,9 @@ class Bench:
         self._lock = threading.Lock()
         self.job: Job | None = None
         """The last, whether or not it still runs."""
+        self.origin: Folder | None = None
         self.result: Folder | None = None
-        """What that job made, if it has succeeded."""
+        """What that job made of `origin`, if it has succeeded."""
         self.told: set[str] = set()
         """The warnings of earlier jobs, which are not shown again."""
 
@@ -55,7 +56,7 @@ class Bench:
                 )
             if revision != (folder := self._folder).revision:
                 raise Conflict(STALE)
-            self.result = None
+            self.origin, self.result = folder, None
             self.told.update(self.job.warnings if self.job else ())
             self.job = Job(title, lambda: self._take(step, folder), next_page)
             return self.job
