@@ -35,12 +35,13 @@ _OPTIONAL = regex.compile(
     r"(?<=[\p{scx=Arabic}\p{Hebrew}\p{Syriac}])\p{Mn}+|\u0640"  # vowel points, and stretching
     r"|(?<=\p{Cyrillic})[\u0300\u0301]|[\u055b\u055c\u055e]"  # stress, and Armenian's tones
 )
-_ALIKE = str.maketrans("’‘ʼ´׳״‐‑־፡", "'''''\"--- ")
+_ALIKE = str.maketrans("’‘ʼ´׳״‐‑־፡ٱ", "'''''\"--- ا")
+_AS_PERSIAN = str.maketrans("كيى", "کیی")  # what an Arabic keyboard gives for its letters
+_ELIDED = re.compile(r"\b([cdjlmnst]|[a-z]{0,5}(?:qu|ll)|un|quest)'(?=[aeiouyhà-üœ])")
 _SENTENCE_GAP = regex.compile(r"(?<=[\p{Ll}\p{Lo}\p{M}]{2})\.(?=[\p{Lu}\p{Lo}])")
 
 _WORD = r"""
-    (?:[cdjlmnst]|[a-z]{0,5}(?:qu|ll)|un|quest)(?='[aeiouyhà-üœ])   # elided, as in l'été
-  | \p{L}/\p{L}(?![\w/])
+    \p{L}/\p{L}(?![\w/+\#])
   | [\p{L}\p{Nd}] [\p{L}\p{Nd}\p{M}\p{Join_Control}]*+
     (?:
         (?: [-&.[\p{WB=MidLetter}--:]] | \p{WB=ExtendNumLet}{1,3}
@@ -68,6 +69,7 @@ def prose(text: str) -> str:
 
 def spelled(text: str, lang: str = "xx") -> str:
     """In lower case, and with one spelling for all the ways to type a word."""
+    text = text.replace("`", "'")
     if not text.isascii():
         text = _INVISIBLE.sub("", _UNSEEN_SPACE.sub(" ", text)).translate(_ALIKE)
         text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", _SIGN.sub(" ", text)))
@@ -75,9 +77,13 @@ def spelled(text: str, lang: str = "xx") -> str:
         text = text.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
     if "." in text:
         text = _SENTENCE_GAP.sub(";", text)
+    if lang in ("fa", "ur"):
+        text = text.translate(_AS_PERSIAN)
     if lang in _TURKIC:
         text = text.replace("I", "ı").replace("'", " ")  # an apostrophe parts a name from its case
-    return text.lower().replace("i\u0307", "i")
+    text = text.lower().replace("i\u0307", "i")
+    # In French, l'été is two words. In English, L'Oréal is a name.
+    return _ELIDED.sub(r"\1 ", text) if lang != "en" and "'" in text else text
 
 
 def tokens_in(spelling: str) -> list[str]:
