@@ -116,5 +116,4 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        json.dump(content, file, indent=indent, allow_nan=False)
+    path.write_text(json.dumps(content, indent=indent, allow_nan=False), "utf-8")  # dump is slower

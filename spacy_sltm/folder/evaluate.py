@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.summary import Evaluation, Scores
@@ -25,6 +26,7 @@ def evaluate_folder(
     seeds: int = 3,
     sweep: Sequence[int] = (),
     top: int = 10,
+    embeddings: Any = None,
     **reading: str | None,
 ) -> Evaluation:
     """Measure a folder's model, as ``spacy-sltm evaluate`` does. The folder is not changed.
@@ -48,12 +50,16 @@ def evaluate_folder(
         More numbers of topics to fit and score.
     top : int
         How many of each topic's words to judge.
+    embeddings : path or array, optional
+        A vector for each row of `file`, if the folder was fitted on such and has no encoder.
     **reading
         How to read `file`, if not as fitted: ``text_column``, ``label_column``, ``value_column``,
         ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
     columns = Reading(**reading)  # type: ignore[arg-type]
-    return _SltmEvaluator(folder, folder.model, 2).run(
+    if embeddings is not None and not file:
+        raise ValueError("--embeddings holds the vectors of FILE. Pass one.")
+    return _SltmEvaluator(folder, embeddings).run(
         file, reference, word_pairs, seeds, sweep, top, columns
     )
 
@@ -67,6 +73,10 @@ def held_out_scores(folder: SltmFolder) -> Scores:
 
 class _SltmEvaluator(Evaluator):
     folder: SltmFolder
+
+    def __init__(self, folder: SltmFolder, embeddings: Any) -> None:
+        super().__init__(folder, folder.model, 2)
+        self._embeddings = embeddings
 
     def refit(self, seed: int, num_topics: int) -> SltmModel:
         rows = range(len(self.folder.documents))
@@ -83,8 +93,11 @@ class _SltmEvaluator(Evaluator):
         return held_out_scores(self.folder)
 
     def scores_on(self, documents: Documents, rows: list[int]) -> dict[str, float]:
-        truth = targets_of(documents)
-        predicted = self.folder.predict(documents.texts[row] for row in rows)
+        truth, vectors = targets_of(documents), None
+        if self._embeddings is not None:
+            vectors = self.folder._vectors_for(documents.texts, self._embeddings)
+        texts = [documents.texts[row] for row in rows]
+        predicted = self.folder.predict(texts, None if vectors is None else vectors[rows])
         return predicted.scores([truth[row] for row in rows])
 
     @cached_property

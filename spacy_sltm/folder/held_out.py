@@ -8,7 +8,7 @@ import numpy as np
 
 from guided_topics.core.messages import warn
 from guided_topics.folder import storage
-from guided_topics.text.repeats import first_rows, hold_out
+from guided_topics.text.repeats import hold_out
 
 from .explanation import evidence, weightiest_pieces
 from .pipelines import Trainer
@@ -33,19 +33,17 @@ class Trial:
     explained: list[Explained]
 
     @classmethod
-    def run(
-        cls, trainer: Trainer, texts: list[str], kept: list[int] | None, **config: Any
-    ) -> Self | None:
+    def run(cls, trainer: Trainer, kept: list[int] | None, **config: Any) -> Self | None:
         """Hold out the rows `kept` from an earlier trial, or else choose some.
 
         None, with a warning, if too few documents have a label to spare some.
         """
-        targets, groups = trainer.targets, first_rows(texts)
+        targets, groups = trainer.targets, trainer.groups
         is_labelled = np.array([target is not None for target in targets])
         if kept is None:
             share = min(_SHARE, _MOST_HELD_OUT / is_labelled.sum())
             chosen = hold_out(groups[is_labelled], share, config["seed"])
-            kept = np.flatnonzero(is_labelled)[chosen].tolist()
+            kept = trainer.thinned(np.flatnonzero(is_labelled)[chosen]).tolist()
         # Their repeats stay out too, even those that were added or labelled since.
         is_held_out = np.isin(groups, groups[kept])
         rows = [row for row in kept if is_labelled[row]]

@@ -20,6 +20,7 @@ from .predicted import Predicted
 _LARGEST_MATRIX, _MOST_PAIRS, _EXAMPLES_A_PAIR, _TOPICS_A_LABEL = 12, 9, 2, 3
 _THRESHOLDS = np.r_[np.arange(100) / 100, 0.995, 0.999]
 _ACCURACIES, _COVERAGES = (0.8, 0.9, 0.95, 0.98, 0.99), (0.25, 0.5, 0.75)
+_USABLE = 0.9
 # Fewer texts than this would reach any accuracy by luck.
 _LEAST_ANSWERED = 20
 
@@ -66,10 +67,12 @@ def coverage_view(predicted: Predicted, truth: list[Any]) -> View:
         if (is_sure := confidence >= least).sum() >= min(_LEAST_ANSWERED, size)
     ]
     reaching = {next((r for r in routes if r.accuracy >= goal), routes[0]) for goal in _ACCURACIES}
-    covering = {min(routes, key=lambda r: abs(r.answered - share * size)) for share in _COVERAGES}
+    covering = {max(r for r in routes if r.answered >= share * size) for share in _COVERAGES}
     rows = sorted({routes[0], *reaching, *covering})
-    # The most accurate that still answers half of the texts. Past the last goal, more answers win.
-    ample = (route for route in rows if 2 * route.answered >= size)
+    # The most accurate that still answers half of the texts, or else the first that is fit for use.
+    # Past the last goal, more answers win.
+    usable = next((route for route in rows if route.accuracy >= _USABLE), None)
+    ample = (route for route in rows if 2 * route.answered >= size or route == usable)
     advised = max(ample, key=lambda route: min(route.accuracy, _ACCURACIES[-1]))
 
     shares, accuracies = [r.answered / size for r in routes], [r.accuracy for r in routes]

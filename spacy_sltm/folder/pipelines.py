@@ -3,18 +3,22 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import targets_of
-from guided_topics.kernels.arrays import Floats
+from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.text.preparation import with_progress
+from guided_topics.text.repeats import first_rows
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.pipe import SltmComponent
 
 _BATCH_SIZE = 64
+# A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
+_MOST_COPIES = 20
 
 
 def docs_of(nlp: Language, texts: Iterable[str], vectors: Floats | None = None) -> Iterator[Doc]:
@@ -36,6 +40,10 @@ class Trainer:
         documents, self._preparation = source.documents, source.preparation
         self._vectors, self._encoder = source.embeddings, source.settings.get("encoder")
         self.targets = targets_of(documents)
+        self.groups = first_rows(documents.texts)
+        """Equal for the repeats of a text."""
+        self.kinds = np.unique(list(map(repr, self.targets)), return_inverse=True)[1]
+        """Equal for equal targets."""
         self.client: Any = None
         self.nlp = self._new_pipeline()
         single = "multilabel" if documents.reading.multilabel else "classification"
@@ -55,9 +63,18 @@ class Trainer:
             doc = Doc(self.nlp.vocab, keys[:, 0].tolist()).from_array(self._attrs, keys)
             yield doc if self._vectors is None else _with_vector(doc, self._vectors[row])
 
+    def thinned(self, rows: Iterable[int], most: int = _MOST_COPIES) -> Longs:
+        """With about `most` copies of a text at most, whose targets keep their proportions."""
+        given = np.fromiter(rows, np.int64)
+        given = given[np.lexsort((self.kinds[given], self.groups[given]))]
+        groups, pairs = self.groups[given], self.groups[given] * len(self.kinds) + self.kinds[given]
+        strides = -(-np.bincount(groups)[groups] // most)
+        ranks = np.arange(len(given)) - pairs.searchsorted(pairs)
+        return np.sort(given[ranks % strides == 0])
+
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
-        rows = list(rows)
+        rows = self.thinned(rows).tolist()
         words, phrases = self._preparation.vocabulary, self._preparation.phrases
         left_out = sorted(set(map(" ".join, phrases)).difference(words))
         sltm = SltmComponent(

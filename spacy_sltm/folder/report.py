@@ -10,7 +10,7 @@ from markupsafe import Markup
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder, report_of
-from guided_topics.folder.targets import targets_of
+from guided_topics.folder.targets import distinct_labels, targets_of
 from guided_topics.report.charts import Chart, Scale
 from guided_topics.report.excerpts import source_of
 from guided_topics.report.overview import training_view
@@ -32,7 +32,7 @@ def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any
     views: list[View | None] = []
     if trial:
         truth = [targets[row] for row in trial.rows]
-        views.append(_scores(trial, targets, scale, str(reading.target_column)))
+        views.append(_scores(trial.predicted, truth, scale, str(reading.target_column)))
         if documents.labels:
             views += [coverage_view(trial.predicted, truth), confusions_view(folder, trial, truth)]
         views.append(_predictions(folder, trial, scale))
@@ -50,7 +50,9 @@ def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any
     if curves := {title: losses for title, losses in curves.items() if losses}:
         note = "The topics are fitted first, and the predictions start from them. Lower is better."
         views.append(training_view("Epoch", curves, note))
-    title = f"Predicting “{reading.target_column}” in {folder.settings['source']}"
+    labels = counted(len(distinct_labels(documents)), "label")
+    subject = labels if reading.label_columns else f"“{reading.target_column}”"
+    title = f"Predicting {subject} in {folder.settings['source']}"
     figures = {**_headline(folder, trial, scale), **common.figures}
     return Report(title, summary, figures, views)
 
@@ -76,18 +78,16 @@ def spell_score(name: str, score: float, scale: Scale) -> str:
     return f"{score:.1%}" if name == "accuracy" else f"{score:.3f}"
 
 
-def _scores(trial: Trial, targets: list[Any], scale: Scale, column: str) -> View:
-    predicted, truth = trial.predicted, [targets[row] for row in trial.rows]
-    held_out = set(trial.rows)
-    learned = [t for row, t in enumerate(targets) if t is not None and row not in held_out]
+def _scores(predicted: Predicted, truth: list[Any], scale: Scale, column: str) -> View:
+    """Beside those of the one answer that suits the most of these texts."""
     if predicted.labels:
-        uses = Counter(tuple(sorted(t)) if isinstance(t, list) else t for t in learned)
+        uses = Counter(tuple(sorted(t)) if isinstance(t, list) else t for t in truth)
         guess = uses.most_common(1)[0][0]
         spelled = ("; ".join(guess) or "no label") if isinstance(guess, tuple) else guess
         overall = Route(0, len(truth), int(predicted.are_right(truth).sum()))
         details = by_label(predicted, truth) | {"scatter": None, "interval": overall.interval}
     else:
-        spelled = scale.spell(guess := float(np.median(learned)))
+        spelled = scale.spell(guess := float(np.median(truth)))
         details = {"scatter": _scatter(predicted, truth, scale, column)}
     own, constant = predicted.scores(truth), replace(predicted, answers=[guess] * len(truth))
     scores = [

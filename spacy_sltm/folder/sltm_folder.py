@@ -1,27 +1,32 @@
 """The folder that `spacy-sltm fit` writes."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import spacy
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from guided_topics.core.checks import whole_number
-from guided_topics.core.messages import InputError
+from guided_topics.core.messages import InputError, quoted
 from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Reading
 from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.base import Folder
 from guided_topics.folder.destinations import check_table
+from guided_topics.folder.embeddings import given_embeddings
 from guided_topics.folder.spreadsheets import keep_copies
 from guided_topics.folder.targets import targets_of
+from guided_topics.kernels.arrays import Floats
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
+from guided_topics.text.vectors import EncoderLike, as_encoder
 from spacy_sltm.core.model import SltmModel
 
 from .explanation import Explanation, explain
@@ -88,19 +93,22 @@ class SltmFolder(Folder):
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
-        return self._summaries(self.model.get_topics(), self.model.id2word)
+        # The model's id2word would import gensim, which takes longer than a small fit.
+        return self._summaries(self.model.get_topics(), self.model._words)
 
-    def predict(self, texts: Iterable[str]) -> Predicted:
+    def predict(self, texts: Iterable[str], embeddings: Any = None) -> Predicted:
         """The ``answers``, ``probabilities`` and ``topics`` of any texts.
 
         Parameters
         ----------
         texts : iterable of str
             They go through the folder's pipeline.
+        embeddings : path or array, optional
+            A vector for each text, if the folder was fitted on such and has no encoder.
         """
-        return Predicted.of(self._component, docs_of(self.nlp, texts))
+        return Predicted.of(self._component, self._docs(list(texts), embeddings))
 
-    def explain(self, text: str) -> Explanation:
+    def explain(self, text: str, embedding: Any = None) -> Explanation:
         """A text's ``answer``, ``confidence``, ``probabilities`` and ``novelty``, with the reasons.
 
         Those are the ``pieces``, each a token and its share, and any ``encoder_share``.
@@ -109,12 +117,24 @@ class SltmFolder(Folder):
         ----------
         text : str
             It goes through the folder's pipeline.
+        embedding : array, optional
+            Its vector, as for `predict`.
         """
-        [doc] = docs_of(self.nlp, [text])
+        [doc] = self._docs([text], None if embedding is None else [embedding])
         return explain(self._component, doc, self._scale)
 
     def annotate(self, texts: Sequence[str]) -> Results:
-        return self.predict(texts).results(self._scale)
+        return self._annotated(texts, None)
+
+    def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
+        return self.predict(texts, vectors).results(self._scale)
+
+    def _docs(self, texts: Sequence[str], embeddings: Any = None) -> Iterator[Doc]:
+        return docs_of(self.nlp, texts, self._vectors_for(texts, embeddings))
+
+    def _docs_at(self, rows: list[int]) -> Iterator[Doc]:
+        texts = [self.documents.texts[row] for row in rows]
+        return docs_of(self.nlp, texts, None if self.embeddings is None else self.embeddings[rows])
 
     def report(self) -> Report:
         return sltm_report(self, self.trial, self.history)
@@ -150,7 +170,9 @@ class SltmFolder(Folder):
             self._check_sheet(Path(out), revision, overwrite)
         decided = revision.pending(self.path / LOG).entries
         found = self._suspects(suspects, revision.checked, decided, progress) if suspects else []
-        found += choose_next(self, self.nlp, self.predicted, next, decided)
+        found += choose_next(
+            self._component, self._docs_at, self.documents, self.predicted, next, decided
+        )
         if out:
             # A person may have saved the old sheet while the fits ran.
             self._check_sheet(Path(out), revision, overwrite)
@@ -167,8 +189,9 @@ class SltmFolder(Folder):
         label : str, list of str, number, date or None
             As in the `labels` of `update`.
         """
-        [(row, entry)] = self._revised().checked_labels({id: label}).items()
-        log_label(self.path / LOG, self.documents, row, entry)
+        newest = self._newest([id])
+        [(row, entry)] = newest._revised().checked_labels({id: label}).items()
+        log_label(self.path / LOG, newest.documents, row, entry)
 
     def withdraw_label(self, id: Any) -> None:
         """Take back what `add_label` was told of a document since the last `update`.
@@ -178,8 +201,9 @@ class SltmFolder(Folder):
         id : str
             One of ``documents.ids``.
         """
-        [row] = self._revised().checked_labels({id: None})
-        log_withdrawal(self.path / LOG, self.documents, row)
+        newest = self._newest([id])
+        [row] = newest._revised().checked_labels({id: None})
+        log_withdrawal(self.path / LOG, newest.documents, row)
 
     def pending_labels(self) -> dict[str, Any]:
         """By id, the answers from `add_label` that no `update` has read, oldest first."""
@@ -199,6 +223,8 @@ class SltmFolder(Folder):
         file: PathLike | None = None,
         *,
         labels: Mapping[Any, Any] | None = None,
+        encoder: EncoderLike | None = None,
+        embeddings: Any = None,
         progress: bool | None = None,
         **reading: Any,
     ) -> "SltmFolder":
@@ -217,22 +243,27 @@ class SltmFolder(Folder):
         labels : dict, optional
             From documents' ids to labels, lists of labels, numbers or dates. None takes a label
             away, and the present label confirms it, so that it is no longer a suspect.
+        encoder : str, path or an object with ``encode(texts)``, optional
+            The encoder of the fit, if it has moved or the folder could not record it.
+        embeddings : path or array, optional
+            A vector for each row of `file`, if the folder was fitted on such.
         progress : bool, optional
             Whether to show bars. By default, only on a terminal.
         **reading
             How to read `file`, if not as fitted: ``text_column``, ``label_column``,
             ``label_columns``, ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
         """
+        if encoder is not None and embeddings is not None:
+            raise ValueError("Pass --encoder or --embeddings, not both.")
         with self._changing(open_folder) as newest:
-            return newest._updated(file, labels, Reading(**reading), progress)
+            revision = newest._told(file, labels, Reading(**reading))
+            self._check_same(newest, () if labels is None else labels.keys())
+            vectors = newest._grown_vectors(revision, encoder, embeddings)
+            return newest._updated(revision, vectors, progress) if revision else newest
 
-    def _updated(
-        self,
-        file: PathLike | None,
-        labels: Mapping[Any, Any] | None,
-        reading: Reading,
-        progress: bool | None,
-    ) -> "SltmFolder":
+    def _told(
+        self, file: PathLike | None, labels: Mapping[Any, Any] | None, reading: Reading
+    ) -> Revision:
         revision, sheet = self._revised(reading), self.path / SHEET
         files = [Path(file)] if file else []
         if not file and labels is None:
@@ -242,10 +273,26 @@ class SltmFolder(Folder):
             revision.read(path, self.results.columns())
         revision.label({} if labels is None else labels)
         revision.read_log(self.path / LOG)
-        if not revision:
-            return self
+        return revision
+
+    def _grown_vectors(
+        self, revision: Revision, encoder: EncoderLike | None, embeddings: Any
+    ) -> Floats | None:
+        """The kept vectors, and then those of the new documents."""
+        if embeddings is not None:
+            if not revision.are_new:
+                raise InputError("--embeddings needs a table of documents, with a row for each.")
+            table = given_embeddings(embeddings, len(revision.are_new), self._width())
+            return np.concatenate([self.embeddings, table[revision.are_new]])
+        encoder = None if encoder is None else as_encoder(encoder)
+        more = self._vectors_for(revision.new_texts, None, encoder)
+        return None if more is None else np.concatenate([self.embeddings, more])
+
+    def _updated(
+        self, revision: Revision, vectors: Floats | None, progress: bool | None
+    ) -> "SltmFolder":
         documents, update = revision.outcome()
-        common = revised(self, settings_of(self, self.nlp), documents, self.embeddings)
+        common = revised(self, settings_of(self, self.nlp), documents, vectors)
         trained = train(common, self.trial.rows if self.trial else None, None, progress)
         if trained.trial:
             targets = targets_of(documents)
@@ -255,6 +302,26 @@ class SltmFolder(Folder):
         keep_copies(edited_tables(self))
         folder._write()
         return folder
+
+    def _newest(self, ids: Iterable[Any]) -> "SltmFolder":
+        """Without the writers' lock, so that a person can go on labelling during an update."""
+        newest = open_folder(self.path) if self.is_stale() else self
+        self._check_same(newest, ids)
+        return newest
+
+    def _check_same(self, newest: "SltmFolder", ids: Iterable[Any]) -> None:
+        """An answer about one text and column must not pass to another that has its id."""
+        if newest is self:
+            return
+        own, new = (each.documents for each in (self, newest))
+        seen, now = (dict(zip(each.ids, each.texts, strict=True)) for each in (own, new))
+        is_same_column = own.reading.target_column == new.reading.target_column
+        for name in map(str, ids):
+            if not is_same_column or (name in seen and seen[name] != now.get(name)):
+                raise InputError(
+                    f"{self.path} has been fitted anew, and {quoted(name)} is now another text or "
+                    "has labels of another column. Open the folder again."
+                )
 
     def _revised(self, reading: Reading | None = None) -> Revision:
         return Revision(self.documents, self.updates, reading or Reading())

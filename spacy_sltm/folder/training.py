@@ -34,7 +34,7 @@ def train(
     trainer, rows = Trainer(common, progress), range(len(documents))
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
-        trial = Trial.run(trainer, documents.texts, held_out, **config)
+        trial = Trial.run(trainer, held_out, **config)
         bar.update()
         sltm = trainer.fit(rows, **config)
         bar.update()

@@ -5,6 +5,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
+from itertools import count
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,10 @@ from guided_topics.core.messages import InputError, counted, quoted, warn
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import Table
-from guided_topics.folder.more_rows import read_as_fitted
+from guided_topics.folder.more_rows import known_rows, read_as_fitted, with_rows
 from guided_topics.folder.targets import distinct_labels
 
 from .entries import Reader, entries_of, spell, with_entries
-from .more_rows import merge
 from .pending import Pending, read_pending
 from .sheet import is_sheet, read_sheet
 from .updates import Update
@@ -39,8 +39,8 @@ class Revision:
                 self._earlier[row].add(before)
         self._entries: dict[int, Any] = {}
         self._read: list[str] = []
-        self.added: list[int] = []
-        """The rows of the last table that were new."""
+        self.are_new: list[bool] = []
+        """For each row of the last table of documents, whether it was new."""
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -49,6 +49,10 @@ class Revision:
     def checked(self) -> set[int]:
         """The rows whose labels a person has looked at again."""
         return {row for row, labels in self._earlier.items() if any(labels)}
+
+    @property
+    def new_texts(self) -> list[str]:
+        return self._grown.texts[len(self._old) :]
 
     def has_read(self, sheet: Path) -> bool:
         return _digest(sheet) in self._read_before
@@ -80,11 +84,29 @@ class Revision:
             self._take(self._news(entries), str(file))
             self._read.append(_digest(file))
         else:
-            other = read_as_fitted(table, self._old.reading, self._given)
-            self._grown, entries, self.added = merge(
-                self._grown, other, self.reader, self._earlier, results, str(file)
+            self._merge(read_as_fitted(table, self._old.reading, self._given), results, str(file))
+
+    def _merge(self, other: Documents, results: Collection[str], source: str) -> None:
+        own, entries, outdated = self._grown, {}, 0
+        rows, present, fresh = known_rows(own, other, source), entries_of(own), count(len(own))
+        for at, (row, entry) in enumerate(zip(rows, entries_of(other), strict=True)):
+            entry = self.reader.adopted(entry, f"row {at + 1:,} of {source}")
+            if row is None:
+                entries[next(fresh)] = entry
+            elif entry is not None and spell(entry) != spell(present[row]):
+                if spell(entry) in self._earlier.get(row, ()):
+                    outdated += 1
+                else:
+                    entries[row] = entry
+        if outdated:
+            warn(
+                f"Kept the earlier corrections of {counted(outdated, 'row')} for which {source} "
+                "has the old label. To go back on one, pass a table of just its id and label."
             )
-            self._take(entries, str(file))
+        self.are_new = [row is None for row in rows]
+        if added := [at for at, row in enumerate(rows) if row is None]:
+            self._grown = with_rows(own, other, added, results, source)
+        self._take(entries, source)
 
     def label(self, labels: Mapping[Any, Any]) -> None:
         self._take(self._news(self.checked_labels(labels)), "labels")

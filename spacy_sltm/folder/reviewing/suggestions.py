@@ -8,18 +8,17 @@ import numpy as np
 from spacy.tokens import Doc
 
 from guided_topics.files.documents import Documents
-from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import targets_of
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import first_rows
 from spacy_sltm.component.pipe import SltmComponent
-from spacy_sltm.folder.pipelines import Trainer, docs_of
+from spacy_sltm.folder.pipelines import Trainer
 from spacy_sltm.folder.predicted import Predicted
 
 from .entries import entries_of, spell
 
 FOLDS = 5
-_WORDS = 5
+_WORDS, _MOST_COPIES = 5, 3
 
 
 class Suggestion(NamedTuple):
@@ -51,13 +50,15 @@ def find_suspects(
 
     No such fit learns from the `held_out` rows, whose labels would else steer the corrections.
     """
-    targets, groups = trainer.targets, first_rows(documents.texts)
+    targets, groups = trainer.targets, trainer.groups
     folds, is_held_out = _deal(groups, targets, config["seed"]), np.isin(groups, groups[held_out])
     is_labelled = np.array([target is not None for target in targets])
-    is_open = is_labelled & ~np.isin(np.arange(len(targets)), list(checked))
+    pairs = groups * len(groups) + trainer.kinds
+    unchecked = np.flatnonzero(is_labelled & ~np.isin(pairs, pairs[list(checked)]))
+    offered = trainer.thinned(unchecked, _MOST_COPIES)
     found: list[tuple[float, int, Suggestion]] = []
     for fold in range(FOLDS):
-        rows, learned = np.flatnonzero(is_open & (folds == fold)), (folds != fold) & ~is_held_out
+        rows, learned = offered[folds[offered] == fold], (folds != fold) & ~is_held_out
         variety = {spell(targets[row]) for row in np.flatnonzero(learned & is_labelled)}
         if len(rows) and len(variety) > 1:
             sltm = trainer.fit(np.flatnonzero(learned & is_labelled), **config)
@@ -74,10 +75,14 @@ def find_suspects(
 
 
 def choose_next(
-    folder: Folder, nlp: Any, predicted: Predicted, count: int, decided: Collection[int]
+    sltm: SltmComponent,
+    docs_at: Callable[[list[int]], Iterable[Doc]],
+    documents: Documents,
+    predicted: Predicted,
+    count: int,
+    decided: Collection[int],
 ) -> list[Suggestion]:
     """The unlabelled texts of which the model is least sure, spread over its answers."""
-    documents = folder.documents
     groups = first_rows(documents.texts)
     is_labelled = np.array([entry is not None for entry in entries_of(documents)])
     is_labelled[list(decided)] = True
@@ -94,9 +99,7 @@ def choose_next(
         taken[kind] += 1
     chosen = rows[np.argsort(turns, kind="stable")[:count]].tolist()
     places = dict(zip(chosen, chosen, strict=True))
-    vectors = None if folder.embeddings is None else folder.embeddings[chosen]
-    docs = docs_of(nlp, (documents.texts[row] for row in chosen), vectors)
-    return list(_describe("next", docs, nlp.get_pipe("sltm"), documents, predicted, places))
+    return list(_describe("next", docs_at(chosen), sltm, documents, predicted, places))
 
 
 def _deal(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:

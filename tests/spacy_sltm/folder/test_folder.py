@@ -2,6 +2,7 @@ import inspect
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from guided_topics.core.messages import InputError, InputWarning
 from spacy_sltm import cli, fit_file, open_folder
+from spacy_sltm.folder.pipelines import Trainer
 from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
 
 
@@ -193,3 +195,17 @@ def test_the_function_has_the_commands_options_and_defaults():
         for f in (cli.commands.fit, fit_file)
     )
     assert command | {"progress": None} == function
+
+
+@pytest.mark.filterwarnings("ignore:Found 599 repeats")
+def test_a_text_repeated_hundreds_of_times_counts_as_twenty(tmp_path, out):
+    rows = [{"text": row["text"], "team": row["team"]} for row in tickets()]
+    rows += [{"text": "declined", "team": "none" if n % 4 else "login"} for n in range(600)]
+    file = write_csv(tmp_path / "r.csv", rows)
+    fitted = fit_file(file, out, label_column="team", topics=8, max_df=1.0)
+    assert sum(topic.words[0] == "declined" for topic in fitted.topics) <= 2
+    assert fitted.predict(["declined"]).answers == ["none"]
+    kept = Trainer(fitted).thinned(range(720)).tolist()
+    assert kept[:120] == [*range(120)]
+    assert Counter(rows[row]["team"] for row in kept[120:]) == {"none": 15, "login": 5}
+    assert sum(each.text == "declined" for each in fitted.review(suspects=50, next=0)) <= 4
