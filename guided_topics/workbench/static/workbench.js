@@ -1,4 +1,4 @@
-// Pages are made by the server, and steps are plain forms. This adds keys, dialogs and progress.
+// Pages are made by the server, and steps are plain forms. This adds keys, dialogs, tips and progress.
 "use strict";
 
 const STOPPED = "The workbench has stopped. Run the serve command again.";
@@ -31,6 +31,17 @@ document.addEventListener("click", ({ target }) => {
   }
   if (target.matches("[data-closes]")) target.closest("dialog").close();
   for (const menu of all("details.menu[open]")) menu.open = menu.contains(target);
+});
+
+// A title would make the reader wait at each dot of a map.
+document.addEventListener("pointerover", ({ target }) => {
+  const [tip, mark] = [document.querySelector(".tip"), target.closest("[data-tip]")];
+  if (tip) tip.hidden = !mark;
+  if (!mark) return;
+  const { x, y } = mark.getBoundingClientRect();
+  tip.textContent = mark.dataset.tip;
+  const half = tip.offsetWidth / 2 + 20;
+  Object.assign(tip.style, { left: `clamp(${half}px, ${x}px, 100vw - ${half}px)`, top: `${y}px` });
 });
 
 // A second press would be a second step, or an answer to a question that was never seen.

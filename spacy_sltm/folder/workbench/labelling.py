@@ -2,6 +2,7 @@
 
 import json
 from functools import lru_cache
+from string import digits
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -101,15 +102,21 @@ def _ask(template: str, suggestions: list[Suggestion] | None) -> str:
     return show(template, is_known=suggestions is not None, spell=spell, **counts, **content)
 
 
-def _choices(item: Suggestion, probabilities: dict[str, float]) -> list[str]:
-    """The present labels, the suggested ones, and then the likeliest others."""
+def _choices(item: Suggestion, probabilities: dict[str, float]) -> list[tuple[str, str]]:
+    """By key: the present labels, the suggested ones, and then the likeliest others.
+
+    Ratings are their own keys, or a person who meant 4 would press the key of another.
+    """
+    if all(len(name) == 1 and name in digits for name in probabilities):
+        return [(name, name) for name in sorted(probabilities)]
     first = [
         name
         for entry in (item.label, item.suggestion)
         for name in (entry if isinstance(entry, list) else [entry])
         if isinstance(name, str)
     ]
-    return list(dict.fromkeys([*first, *probabilities]))[: max(_CHOICES, len(set(first)))]
+    names = list(dict.fromkeys([*first, *probabilities]))[: max(_CHOICES, len(set(first)))]
+    return [(str(key) * (key < 10), name) for key, name in enumerate(names, 1)]
 
 
 def _form(row: int, pending: dict[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def home() -> str:
     figures = {f"held-out {score_name(name)}": score for _, score in history[-1:]} | {
         "labelled texts": f"{len(entries) - entries.count(None):,}",
         "unlabelled texts": f"{entries.count(None):,}",
-        "decisions to learn from": f"{pending:,}",
+        "new decisions": f"{pending:,}",
     }
     return show(
         "home",

@@ -115,3 +115,10 @@ def test_a_number_is_typed_and_a_word_refused(file, tmp_path):
     assert list(folder.pending_labels().values()) == [3.5]
     assert "Retrained with 1 decision." in visitor.send(page, "retrain").text
     assert float(text_of(visitor.get("try?text=furious+awful"), "#answer h2")) < 3
+
+
+def test_a_rating_is_its_own_key(file, tmp_path):
+    folder = fit_file(file, tmp_path / "out", label_column="stars", topics=3)
+    options = Visitor(folder.path, open_folder, pages).get("label").select("button.option")
+    keys = [(option["aria-keyshortcuts"], option.bdi.text) for option in options]
+    assert keys == [(rating, rating) for rating in "1245"]
