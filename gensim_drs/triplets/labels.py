@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from guided_topics.core.checks import is_missing
+from guided_topics.core.checks import indicator_width, is_missing
 from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
@@ -75,8 +75,8 @@ def _label_table(labels: Any) -> csr_array:
     if getattr(labels, "ndim", 1) == 2:
         labels = np.asarray(labels)  # a data frame would list its columns' names
     documents = one_per_document("labels", labels)
-    if width := _indicator_width(documents):
-        rows = [row if _is_filled(row) else [0] * width for row in documents]
+    if width := indicator_width(documents):
+        rows = [row if np.iterable(row) and len(row) else [0] * width for row in documents]
         ones = [[not is_missing(cell) and cell == 1 for cell in row] for row in rows]
         return csr_array(np.array(ones, np.int64))
 
@@ -96,17 +96,3 @@ def _label_table(labels: Any) -> csr_array:
 def _ordered(labels: Any) -> list[Any]:
     # A set's order changes between processes, and with it the triplets of one seed would.
     return sorted(labels, key=repr) if isinstance(labels, set | frozenset) else list(labels)
-
-
-def _indicator_width(documents: list[Any]) -> int:
-    """How many columns of 0s and 1s these are, or 0. Cells and whole rows may be missing."""
-    rows = [row for row in documents if _is_filled(row)]
-    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-        return 0
-    widths = {len(row) for row in rows}
-    are_flags = all(is_missing(cell) or cell in (0, 1) for row in rows for cell in row)
-    return widths.pop() if are_flags and len(widths) == 1 and widths != {1} else 0
-
-
-def _is_filled(given: Any) -> bool:
-    return len(given) > 0 if isinstance(given, _SEVERAL) else not is_missing(given)

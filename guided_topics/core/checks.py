@@ -47,6 +47,16 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def indicator_width(labels: list[Any]) -> int:
+    """How many columns of 0s and 1s these are, or 0. Cells and whole rows may be missing."""
+    rows = [row for row in labels if np.iterable(row) or not is_missing(row)]
+    if not all(isinstance(row, list | tuple | np.ndarray) and np.iterable(row) for row in rows):
+        return 0
+    widths = set(map(len, rows)) - {0}
+    are_flags = all(is_missing(cell) or cell in (0, 1) for row in rows for cell in row)
+    return widths.pop() if are_flags and len(widths) == 1 and widths != {1} else 0
+
+
 def require_memory(size: float, purpose: str, advice: str) -> None:
     """Refuse at once what would otherwise end with the process being killed."""
     if size > memory_limit():

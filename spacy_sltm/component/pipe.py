@@ -15,7 +15,7 @@ from thinc.api import Model, NumpyOps
 
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.placement import open_site
-from spacy_sltm.core.arguments import listed, require_one_each, split_dev
+from spacy_sltm.core.arguments import listed, listed_labels, require_one_each, split_dev
 from spacy_sltm.core.fitting import fit_network, start_network
 from spacy_sltm.core.labels.annotations import with_text_labels
 from spacy_sltm.core.labels.scheme import LabelScheme
@@ -160,7 +160,7 @@ class SltmComponent(TrainablePipe):
         config, settings = self._config, self._config.settings(self._nlp)
         choice = config.word_choice(self._nlp)
         reader = choice.reader
-        train = self._read_texts(reader, texts, listed("labels", labels), "")
+        train = self._read_texts(reader, texts, listed_labels("labels", labels), "")
         held = None if dev is None else self._read_texts(reader, *split_dev(dev), "development ")
         scheme = LabelScheme.learn(
             train.annotations, config.task, settings.class_weight, self._added_labels

@@ -2,14 +2,35 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
+
+from guided_topics.core.checks import indicator_width
 
 
 def listed(name: str, items: Any, owner: str = "document") -> list[Any]:
     require_sequence(name, items, owner)
     return list(items)
+
+
+def listed_labels(name: str, labels: Any) -> list[Any]:
+    """Rows of 0s and 1s become mappings, from a data frame's column names or from their places."""
+    columns = None
+    if getattr(labels, "ndim", 1) == 2:
+        columns = list(getattr(labels, "columns", range(labels.shape[1])))
+        table = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
+        labels = (table[:, 0] if len(columns) == 1 else table).tolist()
+    rows = listed(name, labels)
+    is_list = [isinstance(row, list | tuple | np.ndarray) for row in rows]
+    # An empty list says that no label applies, so then the others are lists of labels too.
+    if not (all(map(len, compress(rows, is_list))) and (width := indicator_width(rows))):
+        return rows
+    return [
+        dict(zip(columns or range(width), row, strict=True)) if is_row else None
+        for row, is_row in zip(rows, is_list, strict=True)
+    ]
 
 
 def require_sequence(name: str, items: Any, owner: str = "document") -> None:
@@ -21,14 +42,14 @@ def require_sequence(name: str, items: Any, owner: str = "document") -> None:
     if (ndim := getattr(items, "ndim", 1)) != 1:
         raise ValueError(
             f"{name} has {ndim} dimensions, but needs one item for each {owner}. Pass a single "
-            "column; several labels of one document go in a list, such as ['a', 'b']."
+            "column."
         )
 
 
 def split_dev(dev: Any) -> tuple[Any, list[Any]]:
     if not (isinstance(dev, tuple | list) and len(dev) == 2):
         raise TypeError(f"dev must be a pair of (documents, labels), not {reprlib.repr(dev)}.")
-    return dev[0], listed("The labels in dev", dev[1])
+    return dev[0], listed_labels("The labels in dev", dev[1])
 
 
 def require_one_each(num_documents: int, annotations: Sequence[Any], name: str = "") -> None:

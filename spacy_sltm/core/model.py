@@ -18,7 +18,7 @@ from guided_topics.sharding.bags import annotate, is_bag
 from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.storage.checkpoints import check_folder
 
-from .arguments import listed, require_one_each, split_dev
+from .arguments import listed_labels, require_one_each, split_dev
 from .fitting import Problem, fit_network, read_corpus
 from .labels.annotations import Label
 from .labels.scheme import LabelScheme
@@ -43,7 +43,8 @@ class SltmModel:
         documents × words matrix.
     labels
         For each document a label, a list of labels or a number, as `task` requires.
-        A document labelled None shapes the topics only.
+        A document labelled None or NaN shapes the topics only. Rows of 0s and 1s have a column
+        for each label, named as in their data frame or else numbered from 0.
     num_topics
         By default 20, or two for each label if that is more.
     id2word
@@ -103,7 +104,7 @@ class SltmModel:
         settings = Settings(
             num_topics, task, method, word_loss_weight, class_weight, seed, workers, threshold
         )
-        annotations = listed("labels", labels)
+        annotations = listed_labels("labels", labels)
         words = None if id2word is None else words_of(id2word)
         folder = None if checkpoint is None else check_folder(checkpoint)
         scheme = LabelScheme.learn(annotations, task, class_weight)

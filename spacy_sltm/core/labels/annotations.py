@@ -1,6 +1,6 @@
 """The forms in which people say what they know about a document.
 
-A document's annotation is None (unlabelled), a label or number, a collection of labels,
+A document's annotation is None or NaN (unlabelled), a label or number, a collection of labels,
 or a mapping such as spaCy's ``doc.cats``.
 """
 
@@ -11,6 +11,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from guided_topics.core.checks import is_missing
 
 Label = str | int | float | bool
 
@@ -63,7 +65,7 @@ def read_all(annotations: Sequence[Any], task: str, subject: str) -> list[Readin
 
 
 def _read(annotation: Any, task: str) -> Reading | None:
-    if annotation is None:
+    if not np.iterable(annotation) and is_missing(annotation):
         return None
     if isinstance(annotation, Mapping):
         return _read_mapping(annotation, task)
@@ -73,11 +75,17 @@ def _read(annotation: Any, task: str) -> Reading | None:
         return Reading({_label(annotation): 1}, True)
     if task == "classification":
         raise ValueError("classification takes one label each. For several, set task='multilabel'.")
-    return Reading({_label(label): 1 for label in annotation}, True)
+    return Reading({_label(label): 1 for label in annotation if not is_missing(label)}, True)
 
 
 def _read_mapping(cats: Mapping[Any, Any], task: str) -> Reading | None:
-    values = {_label(label): _finite(value) for label, value in cats.items() if value is not None}
+    for label, value in cats.items():
+        if isinstance(value, str):
+            raise ValueError(
+                f"the value of {label!r} is the string {reprlib.repr(value)}. Give each label a "
+                "number: 1 if it applies, and 0 if not."
+            )
+    values = {_label(label): _finite(v) for label, v in cats.items() if not is_missing(v)}
     if task != "regression" and any(value not in (0, 1) for value in values.values()):
         raise ValueError(f"{task} needs values of 0 or 1. For numbers, set task='regression'.")
     if task == "classification" and sum(values.values()) > 1:
@@ -98,5 +106,5 @@ def _finite(value: Any) -> float:
     if not isinstance(value, Real | np.bool_):
         raise ValueError("a number is needed there. For named classes, set task='classification'.")
     if not abs(value if isinstance(value, int) else float(value)) < 1e300:
-        raise ValueError("NaN and infinity cannot be learned. Mark an unlabelled document None.")
+        raise ValueError("infinity cannot be learned. Mark an unlabelled document None.")
     return float(value)
