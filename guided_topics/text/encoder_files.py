@@ -6,6 +6,7 @@ Only JSON files and the ONNX graph are fetched or read, so no code from a reposi
 import json
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ _SETTINGS = [
     "modules.json", "*_Pooling/config.json", "sentence_bert_config.json",
     "config_sentence_transformers.json", "config.json", "tokenizer_config.json",
 ]  # fmt: skip
+_FILES = [*_SETTINGS, "tokenizer.json", *_NETWORKS, *(f"{each}_data" for each in _NETWORKS)]
 _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "max_tokens": "max"}
 _USUAL_LIMIT = 256
 
@@ -50,11 +52,17 @@ def find_encoder(name: str) -> EncoderFiles:
     return EncoderFiles(network, folder / "tokenizer.json", **_settings_in(described, name))
 
 
+def copy_encoder(folder: Path, target: Path) -> None:
+    """Only the files that are read, since a model's folder often holds it in several forms."""
+    for file in [file for pattern in _FILES for file in folder.glob(pattern)]:
+        (copy := target / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
 def _download_model(name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise InputError(f"The encoder {name!r} is neither a folder nor a name like {EXAMPLE}.")
-    weights = [each + suffix for each in _NETWORKS for suffix in ("", "_data")]
-    return _download(name, [*_SETTINGS, "tokenizer.json", *weights])
+    return _download(name, _FILES)
 
 
 def _download(name: str, files: list[str]) -> Path:

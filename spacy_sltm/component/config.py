@@ -1,5 +1,6 @@
 """The component's config, and what it leaves to the pipeline."""
 
+import os
 import reprlib
 import warnings
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ import numpy as np
 from spacy.language import Language
 
 from guided_topics.core.checks import one_of
+from guided_topics.text.vectors import Encodes, as_encoder
 from guided_topics.text.words import as_typed, usual_stop_terms
 from spacy_sltm.core.labels.annotations import label_text
 from spacy_sltm.core.settings import Settings
@@ -34,6 +36,7 @@ class ComponentConfig:
     threshold: Any = 0.5
     word_rule: Any = True
     topic_words: Any = None
+    encoder: Any = None
 
     def __post_init__(self) -> None:
         self._settings(0)
@@ -43,6 +46,13 @@ class ComponentConfig:
             raise ValueError(f"word_rule must be true or false, not {self.word_rule!r}.")
         _check_words("stop_words", self.stop_words, "those of the language")
         _check_words("topic_words", self.topic_words, "any")
+        if isinstance(self.encoder, os.PathLike):
+            self.encoder = os.fspath(self.encoder)
+        if self.new_encoder() and self.method == "paper":
+            raise ValueError('method="paper" reads words alone. Leave out the encoder.')
+
+    def new_encoder(self) -> Encodes | None:
+        return None if self.encoder is None else as_encoder(self.encoder, self.workers)
 
     def settings(self, nlp: Language) -> Settings:
         return self._settings(nlp.config.interpolate()["training"].get("seed") or 0)

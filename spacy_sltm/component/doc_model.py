@@ -27,6 +27,7 @@ class Annotated(NamedTuple):
 
     tokens: TokenKeys
     annotations: list[Any]
+    vectors: Floats | None
 
 
 class Predictions(NamedTuple):
@@ -51,10 +52,11 @@ def pose_problem(
     features = FeatureTable.learn(train.tokens, choice.can_be_topical, is_paper, extra_words)
     corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
     targets = scheme.encode(train.annotations)
-    held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme)
+    held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme, dev.vectors)
     can_be_topical = np.ones(features.num_topic_words, bool)
     word_vectors = directions(usable, features.words) if usable else None
-    return Problem(corpus, targets, held, scheme, can_be_topical, word_vectors), features
+    problem = Problem(corpus, targets, held, scheme, can_be_topical, word_vectors, train.vectors)
+    return problem, features
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,24 @@ class Trained:
         model, features = SltmModel._from_archive(archive, workers), FeatureTable.restore(archive)
         return cls(model, features, WordReader.from_header(archive.header))
 
-    def predict(self, tokens: TokenKeys) -> Predictions:
+    def predict(self, tokens: TokenKeys, vectors: Floats | None) -> Predictions:
         network, corpus = self.network, self.features.bags(tokens)
         with Runner(self.model.workers) as runner:
             return Predictions(
-                outputs := network.outputs(corpus, runner),
-                network.topics.infer(corpus, runner),
+                outputs := network.outputs(corpus, vectors, runner),
+                network.topics.infer(corpus, vectors, runner),
                 network.embed(corpus, runner),
                 network.novelty(corpus, outputs),
             )
 
-    def explain(self, tokens: TokenKeys) -> Doubles:
-        """Split each feature's part in one document's logits evenly among its tokens."""
+    def embed(self, tokens: TokenKeys) -> Floats:
+        return self.network.embed(self.features.bags(tokens), Runner(1))
+
+    def explain(self, tokens: TokenKeys, vectors: Floats | None) -> Doubles:
+        """Split each feature's part in one document's logits evenly among its tokens.
+
+        Its vector's part is a further row.
+        """
         predictor, found = self.network.predictor, self.features.find(tokens)
         corpus = self.features.bags(tokens)
         weighted = predictor.weigh(corpus)
@@ -109,4 +117,6 @@ class Trained:
         shares = np.zeros((len(tokens.keys), parts.shape[1]))
         np.add.at(shares, found.first_tokens, halves)
         np.add.at(shares, found.last_tokens, halves)
-        return shares
+        if predictor.meaning is None or vectors is None:
+            return shares
+        return np.vstack([shares, predictor.meaning_factor * predictor.meaning.evidence(vectors)])

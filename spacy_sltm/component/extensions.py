@@ -11,7 +11,7 @@ from spacy_sltm.core.network import Network
 
 from .doc_model import Predictions
 
-_SUFFIXES = ("label", "value", "topics", "top_topics", "embedding", "novelty")
+_SUFFIXES = ("label", "value", "topics", "top_topics", "embedding", "novelty", "vector")
 _TOP_TOPICS = 3
 
 
@@ -41,7 +41,7 @@ def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, pr
     is_number = scheme.task == "regression"
     labels = () if is_number else tuple(map(str, scheme.labels))
     # These are spaCy's keys in user_data. Going through `doc._` would double the time.
-    label_key, value_key, topics_key, top_key, embedding_key, novelty_key = (
+    label_key, value_key, topics_key, top_key, embedding_key, novelty_key, _ = (
         ("._.", f"{prefix}_{suffix}", None, None) for suffix in _SUFFIXES
     )
     decision_key = value_key if is_number else label_key

@@ -2,8 +2,9 @@
 
 import copyreg
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from thinc.api import Model, NumpyOps
 
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.placement import open_site
-from spacy_sltm.core.arguments import listed, listed_labels, require_one_each, split_dev
+from spacy_sltm.core.arguments import listed, listed_labels, split_dev
 from spacy_sltm.core.fitting import fit_network, start_network
 from spacy_sltm.core.labels.annotations import with_text_labels
 from spacy_sltm.core.labels.scheme import LabelScheme
@@ -29,7 +30,9 @@ from .config import DEFAULT_CONFIG, ComponentConfig
 from .doc_model import Annotated, Predictions, Trained, pose_problem
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
+from .reading import TrainingReader
 from .scoring import score_outputs
+from .sentences import SentenceReader
 from .words import WordReader
 
 _MOST_DEV_EXAMPLES = 5000
@@ -58,13 +61,14 @@ def make_sltm(
     threshold: Any = 0.5,
     word_rule: Any = True,
     topic_words: Any = None,
+    encoder: Any = None,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
     return SltmComponent(
         nlp, name, num_topics=num_topics, task=task, method=method,
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
         stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
-        word_rule=word_rule, topic_words=topic_words,
+        word_rule=word_rule, topic_words=topic_words, encoder=encoder,
     )  # fmt: skip
 
 
@@ -85,6 +89,7 @@ class SltmComponent(TrainablePipe):
         self.vocab, self.name, self.cfg = nlp.vocab, name, vars(config)
         self._nlp, self._config = nlp, config
         self._added_labels: list[str] = []
+        self._sentences = SentenceReader(f"{config.prefix}_vector", config.new_encoder())
         self._adopt(None)
         register_extensions(config.prefix)
 
@@ -121,9 +126,12 @@ class SltmComponent(TrainablePipe):
 
     @property
     def bias(self) -> Doubles:
-        """The part of each label's logit that `explain` gives to no token."""
+        """The part of each label's logit that `explain` gives to no row."""
         predictor = self._fitted.network.predictor
-        return predictor.sharpness * predictor.bias[0, : len(self.labels)].astype(np.float64)
+        bias = predictor.sharpness * predictor.bias[0, : len(self.labels)].astype(np.float64)
+        if predictor.meaning:
+            bias += predictor.meaning_factor * predictor.meaning.bias.astype(np.float64)
+        return bias
 
     def add_label(self, label: str) -> int:
         """Declare a label before training. Returns 1 if it is new.
@@ -158,30 +166,31 @@ class SltmComponent(TrainablePipe):
         client: A Dask client, on whose cluster to train. The texts are tokenized here.
         """
         config, settings = self._config, self._config.settings(self._nlp)
-        choice = config.word_choice(self._nlp)
-        reader = choice.reader
-        train = self._read_texts(reader, texts, listed_labels("labels", labels), "")
-        held = None if dev is None else self._read_texts(reader, *split_dev(dev), "development ")
+        reading = self._new_reading()
+        train = self._read_texts(reading, texts, listed_labels("labels", labels), "")
+        held = None if dev is None else self._read_texts(reading, *split_dev(dev), "development ")
         scheme = LabelScheme.learn(
             train.annotations, config.task, settings.class_weight, self._added_labels
         )
         with open_site(None, settings.workers, None, client) as site:
             problem, features = pose_problem(
-                train, held, scheme, choice, self.vocab.vectors, settings, site
+                train, held, scheme, reading.choice, self.vocab.vectors, settings, site
             )
             network = fit_network(problem, settings)
-            self._adopt(Trained.of(network, features, reader, settings.workers))
+            self._adopt(Trained.of(network, features, reading.choice.reader, settings.workers))
+        self._sentences = reading.sentences
         return self
 
+    def _new_reading(self) -> TrainingReader:
+        sentences = SentenceReader(self._sentences.attribute, self._sentences.encoder)
+        return TrainingReader(self._config.word_choice(self._nlp), sentences, self._readable)
+
     def _read_texts(
-        self, reader: WordReader, texts: Any, annotations: list[Any], part: str
+        self, reading: TrainingReader, texts: Any, annotations: list[Any], part: str
     ) -> Annotated:
         subject = f"{part}document".capitalize()
         annotations = with_text_labels(annotations, self._config.task, subject)
-        docs = given.as_docs(texts, self._nlp, subject)
-        tokens = self._tokens(docs, reader)
-        require_one_each(len(tokens.offsets) - 1, annotations, part)
-        return Annotated(tokens, annotations)
+        return reading.read(given.as_docs(texts, self._nlp, subject), annotations, part)
 
     def initialize(
         self,
@@ -205,10 +214,8 @@ class SltmComponent(TrainablePipe):
         nlp = self._nlp = nlp or self._nlp
         config, settings = self._config, self._config.settings(nlp)
         chosen = None if labels is None else [str(label) for label in listed("labels", labels)]
-        choice = config.word_choice(nlp)
-        train = self._read_examples(
-            choice.reader, corpus(nlp) if corpus else get_examples(), chosen
-        )
+        reading = self._new_reading()
+        train = reading.read_examples(corpus(nlp) if corpus else get_examples(), chosen)
         given.refuse_sample(train.annotations, nlp, self.name, is_whole=corpus is not None)
         declared = self._added_labels if chosen is None else chosen
         scheme = LabelScheme.learn(
@@ -217,33 +224,26 @@ class SltmComponent(TrainablePipe):
         held = None
         if reader := dev or given.configured_dev(nlp):
             examples = islice(reader(nlp), _MOST_DEV_EXAMPLES)
-            held = self._read_examples(choice.reader, examples, scheme.labels)
+            held = reading.read_examples(examples, scheme.labels, keep=True)
             held = held if dev or any(held.annotations) else None
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
         with open_site(None, settings.workers, None, None) as site:
             problem, features = pose_problem(
-                train, held, scheme, choice, self.vocab.vectors, settings, site
+                train, held, scheme, reading.choice, self.vocab.vectors, settings, site
             )
             network = start_network(problem, settings)
-            self._adopt(Trained.of(network, features, choice.reader, settings.workers))
+            self._adopt(Trained.of(network, features, reading.choice.reader, settings.workers))
+        self._sentences = reading.sentences
         self._start_tuning(problem.dev)
 
-    def _read_examples(
-        self, reader: WordReader, examples: Iterable[Example], labels: Any
-    ) -> Annotated:
-        annotations: list[Any] = []
-
-        def docs() -> Iterator[Doc]:
-            for row, example in enumerate(examples):
-                annotations.append(given.cats_of(example, row, labels))
-                yield example.predicted
-
-        return Annotated(self._tokens(docs(), reader), annotations)
-
-    def _tokens(self, docs: Iterable[Doc], reader: WordReader | None = None) -> TokenKeys:
-        reader = reader or self._fitted.reader
+    def _tokens(self, docs: Iterable[Doc]) -> TokenKeys:
+        reader = self._fitted.reader
         return reader.read(self._readable(docs, reader))
+
+    def _vectors(self, docs: Iterable[Doc]) -> Floats | None:
+        width, sentences = self._fitted.network.vector_width, self._sentences
+        return sentences.vectors(list(map(sentences.source, docs)), width) if width else None
 
     def _readable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
         return given.with_lemmas(docs, self._nlp, self) if reader.attr == "LEMMA" else docs
@@ -296,7 +296,8 @@ class SltmComponent(TrainablePipe):
 
         docs: A batch, which is left unchanged.
         """
-        return self._fitted.predict(self._tokens(docs))
+        docs = list(docs)
+        return self._fitted.predict(self._tokens(docs), self._vectors(docs))
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Predictions) -> None:
         """Set `doc.cats` and the extension attributes.
@@ -309,13 +310,15 @@ class SltmComponent(TrainablePipe):
     def explain(self, doc: Doc) -> Doubles:
         """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it.
 
+        If the model reads sentence vectors, the vector's share is a last, further row.
+
         doc: The Doc whose prediction to explain.
         """
         if not isinstance(doc, Doc):
             raise TypeError(f"explain takes a Doc, not a {type(doc).__name__}. Pass nlp(text).")
         reader = self._fitted.reader
-        [doc] = self._readable([doc], reader)
-        return reader.by_token(doc, self._fitted.explain(reader.read([doc])))
+        vectors, [doc] = self._vectors([doc]), self._readable([doc], reader)
+        return reader.by_token(doc, self._fitted.explain(reader.read([doc]), vectors))
 
     def embed(self, part: Doc | Span | Token) -> Floats:
         """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole.
@@ -327,7 +330,7 @@ class SltmComponent(TrainablePipe):
         span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
         reader = self._fitted.reader
         [doc] = self._readable([span.doc], reader)
-        return self._fitted.predict(reader.read_span(span, doc)).embeddings[0].copy()
+        return self._fitted.embed(reader.read_span(span, doc))[0].copy()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``.
@@ -352,6 +355,7 @@ class SltmComponent(TrainablePipe):
         """
         archive = self._trained.archive() if self._trained else Archive()
         archive.header["added_labels"] = self._added_labels
+        archive.header.update(self._sentences.header())
         return archive.to_bytes()
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
@@ -365,10 +369,13 @@ class SltmComponent(TrainablePipe):
     def to_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> None:
         """Save what `to_bytes` holds, in a form that `SltmModel.load` opens too.
 
+        An encoder that lies in a folder is copied, so that the pipeline can move.
+
         path: The folder to write to.
         exclude: Unused.
         """
         write_folder(path, self.to_bytes())
+        self._sentences.save_encoder(Path(path))
 
     def from_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> Self:
         """Take over a saved model, in place.
@@ -376,9 +383,9 @@ class SltmComponent(TrainablePipe):
         path: A folder that `to_disk` wrote.
         exclude: Unused.
         """
-        return self._restore(read_folder(path), path)
+        return self._restore(read_folder(path), path, Path(path))
 
-    def _restore(self, data: bytes, source: object) -> Self:
+    def _restore(self, data: bytes, source: object, folder: Path | None = None) -> Self:
         with reading(source):
             archive = Archive.from_bytes(data)
             if "added_labels" not in archive.header:
@@ -387,20 +394,22 @@ class SltmComponent(TrainablePipe):
             trained = (
                 Trained.from_archive(archive, self._config.workers) if archive.arrays else None
             )
+            sentences = self._sentences.restored(archive.header, folder, self._config.workers)
         if trained:
             self._config.warn_of_overrides(trained)
-        self._added_labels = added_labels
+        self._added_labels, self._sentences = added_labels, sentences
         self._adopt(trained)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The pipeline refers back to this object, so it must travel as state, not as an argument.
-        state = self.vocab, self._nlp, self.name, self.cfg, self.to_bytes()
+        state = self.vocab, self._nlp, self.name, self.cfg, self.to_bytes(), self._sentences.encoder
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.vocab, self._nlp, self.name, self.cfg, data = state
+        self.vocab, self._nlp, self.name, self.cfg, data, *later = state
         self._config = ComponentConfig(**self.cfg)
+        self._sentences = SentenceReader(f"{self._config.prefix}_vector", *later)
         self._restore(data, "a pickle")
         register_extensions(self._config.prefix)
 

@@ -19,12 +19,24 @@ from .labels.guidance import Guidance
 from .labels.scheme import LabelScheme, Targets
 from .network import Network
 from .pooling import Labelled, keep_words
-from .prediction.predictor import Predictor, activate
+from .prediction.calibration import activate
+from .prediction.encoder_head import USUAL_PENALTY
+from .prediction.predictor import Predictor
 from .prediction.thresholds import best_thresholds
-from .prediction.tuning import TUNING_SCHEDULES, Course, Deck, tune
+from .prediction.tuning import TUNING_SCHEDULES, Course, Tuned, tune
 from .sampling import deal, draw_sample, hold_out
 from .settings import Settings
-from .start import Guesses, Sample, guess, start_as_published, start_by_default
+from .start import (
+    Guesses,
+    Sample,
+    default_predictor,
+    default_topics,
+    fit_meaning,
+    guess,
+    start_as_published,
+    with_meaning,
+)
+from .topics.distributions import Topics
 from .topics.likelihood import allot_topics, fit_likelihood
 from .vocabulary import Vocabulary
 
@@ -44,6 +56,13 @@ class Problem(NamedTuple):
     """Whether each of the corpus's first ids may take part in the topics."""
     word_vectors: Floats | None = None
     """Pretrained vectors of the first ids, with zeros for those that have none."""
+    vectors: Floats | None = None
+    """The documents' sentence vectors."""
+
+    def documents(self, rows: Longs, targets: Targets) -> Held[Labelled]:
+        site, vectors = self.corpus.site, None if self.vectors is None else self.vectors[rows]
+        known = site.share(targets.take(rows)), site.share(vectors)
+        return site.run(Labelled, self.corpus.take(rows), *known)
 
 
 def read_corpus(corpus: Any, num_terms: int | None, site: Site, in_memory: bool) -> Shards:
@@ -60,105 +79,178 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
     held_out = np.empty(0, np.int64) if given_dev else hold_out(corpus, targets, seed)
     dev, seen = given_dev and site.share(given_dev), targets
     if len(held_out):
-        dev = site.run(Labelled, corpus.take(held_out), site.share(targets.take(held_out)))
-        seen = targets.hiding(held_out)
+        dev, seen = problem.documents(held_out, targets), targets.hiding(held_out)
     elif dev is None:
         schedule = replace(schedule, epochs=_EPOCHS_WITHOUT_DEV)
+    dealt = deal(corpus, targets, seed)
 
-    network = _start(problem._replace(targets=seen), dev, settings, checkpoint)
-    start, dealt = site.share(network.predictor), deal(corpus, targets, seed)
-    weighted = [site.map(_weighted, [corpus.pieces(rows)], start=start)[0] for rows in dealt]
-
-    def decks(targets: Targets) -> list[Deck]:
-        return [
-            (part, site.keep(targets.take(rows)))
-            for part, rows in zip(weighted, dealt, strict=True)
+    def tuned_from(first: Predictor, targets: Targets, epochs: int, dev: Any) -> Tuned:
+        # The features alone decide when to stop, or good vectors would end their tuning early.
+        start = site.share(replace(first, meaning=None, sharpness=1.0))
+        decks = [
+            (
+                site.map(_weighted, [corpus.pieces(rows)], start=start)[0],
+                site.keep(targets.take(rows)),
+            )
+            for rows in dealt
         ]
+        course = site.run(Course, start, scheme, replace(schedule, epochs=epochs), seed)
+        return tune(site, course, decks, dev and site.run(Predictor.weigh_labelled, start, dev))
 
-    dev = dev and site.run(Predictor.weigh_labelled, start, dev)
-    tuned = tune(site, site.run(Course, start, scheme, schedule, seed), decks(seen), dev)
-    predictor = tuned.predictor
+    start = _Start(problem._replace(targets=seen), settings)
+    network = start.network(dev, checkpoint)
+    predictor, epochs, losses = tuned_from(network.predictor, seen, schedule.epochs, dev)
+    if meaning := network.predictor.meaning:
+        predictor = with_meaning(predictor, meaning)
     if settings.threshold != "auto":
         predictor.thresholds = float(settings.threshold)
-    elif dev and scheme.task != "regression" and not scheme.exclusive:
-        held = site.fetch(dev)
-        logits = predictor.sharpness * predictor.raw_logits(held.corpus, Runner(1))
-        predictor.thresholds = best_thresholds(activate(logits, False), held.targets)
-    thresholds = predictor.thresholds
+    if dev:
+        _calibrate(predictor, site.fetch(dev), scheme, settings)
     if len(held_out):
         # The held-out labels have done their job, and are too valuable to waste.
-        start = site.share(replace(network.predictor, sharpness=predictor.sharpness))
-        course = site.run(Course, start, scheme, replace(schedule, epochs=tuned.epoch), seed)
-        predictor = tune(site, course, decks(targets), None).predictor
-    predictor.thresholds = thresholds
-    losses = network.losses | {"predictions": tuned.losses}
-    return replace(network, predictor=predictor, losses=losses)
+        first = start.predictor_for(targets, network)
+        predictor = replace(
+            tuned_from(first, targets, epochs, None).predictor,
+            meaning=first.meaning,
+            sharpness=predictor.sharpness,
+            meaning_factor=predictor.meaning_factor,
+            thresholds=predictor.thresholds,
+        )
+    return replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
+
+
+def _calibrate(
+    predictor: Predictor, dev: Labelled, scheme: LabelScheme, settings: Settings
+) -> None:
+    dev, runner = predictor.weigh_labelled(dev), Runner(1)
+    predictor.calibrate(dev, scheme, runner)
+    if settings.threshold == "auto" and scheme.task != "regression" and not scheme.exclusive:
+        outputs = activate(predictor.logits(dev.corpus, dev.vectors, runner), exclusive=False)
+        predictor.thresholds = best_thresholds(outputs, dev.targets)
 
 
 def start_network(problem: Problem, settings: Settings) -> Network:
     """Run the topic stage, and set the prediction stage up from it."""
-    return _start(problem, problem.dev, settings, None)
+    return _Start(problem, settings).network(problem.dev, None)
 
 
-def _start(
-    problem: Problem, dev: Held[Labelled] | None, settings: Settings, checkpoint: Path | None
-) -> Network:
-    corpus, targets, _, scheme, *_ = problem
-    site, seed, num_topics = corpus.site, settings.seed, settings.topics_for(len(scheme.labels))
-    if settings.method == "paper" and (site.is_cluster or checkpoint):
-        raise ValueError(
-            'method="paper" takes one step after another over a corpus in memory, so it can use '
-            'neither a cluster nor a checkpoint. Leave those out, or use method="auto".'
+class _Start:
+    """All that comes before tuning."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        corpus, targets, _, scheme, *_ = self._problem = problem
+        self._site, self._settings, self._penalty = corpus.site, settings, USUAL_PENALTY
+        self._num_topics = num_topics = settings.topics_for(len(scheme.labels))
+        if settings.method == "paper" and problem.vectors is not None:
+            raise ValueError(
+                'method="paper" reads words alone. Leave out the encoder or the embeddings, or '
+                'use method="auto".'
+            )
+        largest = max(size.documents for size in corpus.sizes)
+        require_memory(
+            _BYTES_PER_CELL * (largest + corpus.num_terms + num_topics) * padded(num_topics),
+            f"{num_topics:,} topics for {largest:,} documents and {corpus.num_terms:,} words",
+            "Lower num_topics, or drop the rarest words.",
         )
-    largest = max(size.documents for size in corpus.sizes)
-    require_memory(
-        _BYTES_PER_CELL * (largest + corpus.num_terms + num_topics) * padded(num_topics),
-        f"{num_topics:,} topics for {largest:,} documents and {corpus.num_terms:,} words",
-        "Lower num_topics, or drop the rarest words.",
-    )
-    words = Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors)
-    if problem.dev and not len(keep_words(problem.dev.corpus, words.is_known).words):
-        warnings.warn(
-            "The development documents share no word with the training ones, so they cannot tell "
-            "when to stop. Prepare both alike, or leave dev out.",
-            stacklevel=2,
+        words = Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors)
+        if problem.dev and not len(keep_words(problem.dev.corpus, words.is_known).words):
+            warnings.warn(
+                "The development documents share no word with the training ones, so they cannot "
+                "tell when to stop. Prepare both alike, or leave dev out.",
+                stacklevel=2,
+            )
+        self._vocabulary = self._site.share(words)
+        self._topical = corpus.changed(_topical, vocabulary=self._vocabulary)
+        size = corpus.sample_size(num_topics)
+        self._rows = draw_sample(self._topical, size, targets, settings.seed)
+
+    def network(self, dev: Held[Labelled] | None, checkpoint: Path | None) -> Network:
+        site, settings, (_, targets, _, scheme, *_) = self._site, self._settings, self._problem
+        if settings.method == "paper" and (site.is_cluster or checkpoint):
+            raise ValueError(
+                'method="paper" takes one step after another over a corpus in memory, so it can '
+                'use neither a cluster nor a checkpoint. Leave those out, or use method="auto".'
+            )
+        sample = self._sample(targets)
+        if settings.method == "paper":
+            arguments = sample, dev, self._num_topics, settings, site.runner
+            return site.fetch(site.run(start_as_published, *arguments))
+        known = Guidance.of(targets, scheme).groups()
+        guesses = self._guess(sample, known)
+        likeliest = self._likeliest(known, guesses, checkpoint)
+        topics, losses = site.fetch(
+            site.run(default_topics, sample, guesses, likeliest, settings, site.runner)
         )
-    vocabulary = site.share(words)
-    topical = corpus.changed(_topical, vocabulary=vocabulary)
-    rows = draw_sample(topical, corpus.sample_size(num_topics), targets, seed)
-    train = site.run(Labelled, corpus.take(rows), site.share(targets.take(rows)))
-    sample = site.run(Sample, train, topical.take(rows), scheme, vocabulary)
-    if settings.method == "paper":
-        return site.fetch(
-            site.run(start_as_published, sample, dev, num_topics, settings, site.runner)
+        predictor = self._predictor(sample, guesses, topics, dev)
+        return Network(settings.method, scheme, topics, predictor, {"topics": losses})
+
+    def predictor_for(self, targets: Targets, network: Network) -> Predictor:
+        """The network's first predictor again, from more labels."""
+        if network.method == "paper":
+            return network.predictor
+        sample = self._sample(targets)
+        guesses = self._guess(sample, Guidance.of(targets, network.scheme).groups())
+        return self._predictor(sample, guesses, network.topics, None)
+
+    def _sample(self, targets: Targets) -> Held[Sample]:
+        train, topical = (
+            self._problem.documents(self._rows, targets),
+            self._topical.take(self._rows),
+        )
+        return self._site.run(Sample, train, topical, self._problem.scheme, self._vocabulary)
+
+    def _guess(self, sample: Held[Sample], known: Floats) -> Held[Guesses]:
+        site, has_more = self._site, len(self._rows) < len(known)
+        sampled = site.share(known[self._rows])
+        return site.run(guess, sample, sampled, has_more, self._settings.seed, site.runner)
+
+    def _likeliest(
+        self, known: Floats, guesses: Held[Guesses], checkpoint: Path | None
+    ) -> Held[tuple[Floats, Floats]]:
+        site, topical, rows, settings = self._site, self._topical, self._rows, self._settings
+        own_topics = site.map(
+            _own_topics,
+            topical.parts,
+            (site.keep(known[span]) for span in topical.spans()),
+            topical.split(rows),
+            topical.spans(rows),
+            guesses=guesses,
+            allotted=allot_topics(known.sum(axis=0), self._num_topics),
+        )
+        inputs = checkpoint and _inputs_of(known, self._problem.vectors, settings)
+        checkpoints = Checkpoints(checkpoint, topical, inputs) if checkpoint else None
+        return fit_likelihood(
+            topical, own_topics, self._num_topics, rows, settings.seed, checkpoints
         )
 
-    known = Guidance.of(targets, scheme).groups()
-    has_more = len(rows) < len(known)
-    guesses = site.run(guess, sample, site.share(known[rows]), has_more, seed, site.runner)
-    own_topics = site.map(
-        _own_topics,
-        topical.parts,
-        (site.keep(known[span]) for span in corpus.spans()),
-        corpus.split(rows),
-        corpus.spans(rows),
-        guesses=guesses,
-        allotted=allot_topics(known.sum(axis=0), num_topics),
-    )
-    checkpoints = (
-        Checkpoints(checkpoint, topical, _inputs_of(known, settings)) if checkpoint else None
-    )
-    likeliest = fit_likelihood(topical, own_topics, num_topics, rows, seed, checkpoints)
-    return site.fetch(site.run(start_by_default, sample, guesses, likeliest, settings, site.runner))
+    def _predictor(
+        self,
+        sample: Held[Sample],
+        guesses: Held[Guesses],
+        topics: Topics,
+        dev: Held[Labelled] | None,
+    ) -> Predictor:
+        site = self._site
+        predictor = site.fetch(
+            site.run(
+                default_predictor, sample, guesses, site.share(topics), self._settings, site.runner
+            )
+        )
+        if self._problem.vectors is None:
+            return predictor
+        meaning, self._penalty = site.fetch(
+            site.run(fit_meaning, sample, guesses, dev, self._penalty)
+        )
+        return with_meaning(predictor, meaning)
 
 
-def _inputs_of(known: Floats, settings: Settings) -> dict[str, Any]:
+def _inputs_of(known: Floats, vectors: Floats | None, settings: Settings) -> dict[str, Any]:
     """What must be the same for a fit to resume from another's checkpoint."""
     return {
         "num_topics": settings.num_topics,
         "random_state": settings.seed,
         "labels": digest(known),
-    }
+    } | ({} if vectors is None else {"embeddings": digest(vectors)})
 
 
 def _topical(part: PackedCorpus, vocabulary: Vocabulary) -> PackedCorpus:

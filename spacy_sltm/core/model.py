@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from guided_topics.core.checks import whole_number
-from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
+from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.bags import annotate, is_bag
@@ -23,7 +24,7 @@ from .fitting import Problem, fit_network, read_corpus
 from .labels.annotations import Label
 from .labels.scheme import LabelScheme
 from .network import Network
-from .pooling import development_set
+from .pooling import Labelled, development_set
 from .settings import ClassWeight, Settings
 from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
 from .vocabulary import stop_word_mask, words_of
@@ -62,8 +63,12 @@ class SltmModel:
         each label on held-out documents.
     stop_words
         Words or ids to leave out of the topics. They still count in predictions.
+    embeddings
+        A sentence vector for each document, such as `guided_topics.Encoder` makes. They join the
+        words in the predictions and the topics, and new documents then need theirs too.
     dev
-        A (corpus, labels) pair to stop training and calibrate by. Without it, some is held out.
+        (corpus, labels), or with `embeddings` (corpus, labels, embeddings), to stop training and
+        calibrate by. Without it, some is held out.
     random_state
         One seed gives one model, whatever the number of workers.
     workers
@@ -92,7 +97,8 @@ class SltmModel:
         class_weight: ClassWeight = None,
         threshold: float | str = 0.5,
         stop_words: Iterable[str | int] = (),
-        dev: tuple[Corpus, Iterable[Any]] | None = None,
+        embeddings: Any = None,
+        dev: tuple[Corpus, Iterable[Any]] | tuple[Corpus, Iterable[Any], Any] | None = None,
         random_state: int = 0,
         workers: int | None = None,
         max_memory: float | str | None = None,
@@ -116,11 +122,10 @@ class SltmModel:
             shards = read_corpus(corpus, num_terms, site, in_memory)
             require_one_each(shards.size.documents, annotations)
             can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
-            targets, held = scheme.encode(annotations), None
-            if dev is not None:
-                dev_corpus, dev_annotations = split_dev(dev)
-                held = development_set(pack_corpus(dev_corpus), dev_annotations, scheme)
-            problem = Problem(shards, targets, held, scheme, can_be_topical)
+            vectors = None if embeddings is None else check_embeddings(embeddings, len(annotations))
+            targets = scheme.encode(annotations)
+            held = None if dev is None else _development_set(dev, scheme, vectors)
+            problem = Problem(shards, targets, held, scheme, can_be_topical, vectors=vectors)
             self._network = fit_network(problem, settings, folder)
         self._words = words or [str(word) for word in range(shards.num_terms)]
         self.workers = settings.workers
@@ -147,6 +152,11 @@ class SltmModel:
         return self._network.scheme.labels
 
     @property
+    def embedding_width(self) -> int | None:
+        """The width of the sentence vectors that it was fitted with; None if there were none."""
+        return self._network.vector_width
+
+    @property
     def thresholds(self) -> Doubles:
         """The probability from which each label is given under "multilabel"."""
         return np.full(len(self.labels), self._network.predictor.thresholds)
@@ -167,8 +177,8 @@ class SltmModel:
         dictionary.token2id = {word: word_id for word_id, word in enumerate(self._words)}
         return dictionary
 
-    def transform(self, corpus: Corpus) -> Floats:
-        """Each document's topics, from its words alone, as rows that sum to 1.
+    def transform(self, corpus: Corpus, embeddings: Any = None) -> Floats:
+        """Each document's topics, as rows that sum to 1. They need no `embeddings`.
 
         Here and in predictions, words that the model does not know are ignored, and a Dask
         bag gives a lazy bag of rows.
@@ -177,59 +187,80 @@ class SltmModel:
         ----------
         corpus
             Documents in any form that the constructor takes.
+        embeddings
+            The documents' sentence vectors, if the model was fitted with such.
         """
-        if is_bag(corpus):
+        if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.transform, self)
+        packed = pack_corpus(corpus)
+        vectors = None if embeddings is None else self._vectors(packed, embeddings)
         with Runner(self.workers) as runner:
-            return self._network.topics.infer(pack_corpus(corpus), runner)
+            return self._network.topics.infer(packed, vectors, runner)
 
-    def predict(self, corpus: Corpus) -> Any:
+    def predict(self, corpus: Corpus, embeddings: Any = None) -> Any:
         """An array of labels or of numbers; under "multilabel", a list of lists of labels.
 
         Parameters
         ----------
         corpus
             Documents in any form that the constructor takes.
+        embeddings
+            The documents' sentence vectors, if the model was fitted with such.
         """
-        if is_bag(corpus):
+        if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.predict, self)
         scheme = self._network.scheme
-        decisions = self._network.decide(self._outputs(corpus))
+        decisions = self._network.decide(self._outputs(corpus, embeddings))
         if scheme.task == "multilabel":
             return decisions
         kinds = set(map(type, decisions))
         return np.array(decisions, None if len(kinds) == 1 and str not in kinds else object)
 
-    def predict_proba(self, corpus: Corpus) -> Doubles:
+    def predict_proba(self, corpus: Corpus, embeddings: Any = None) -> Doubles:
         """The (documents, labels) probabilities.
 
         Parameters
         ----------
         corpus
             Documents in any form that the constructor takes.
+        embeddings
+            The documents' sentence vectors, if the model was fitted with such.
         """
         if self._network.scheme.task == "regression":
             raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
-        if is_bag(corpus):
+        if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.predict_proba, self)
-        return self._outputs(corpus)
+        return self._outputs(corpus, embeddings)
 
-    def novelty(self, corpus: Corpus) -> Doubles:
+    def novelty(self, corpus: Corpus, embeddings: Any = None) -> Doubles:
         """For each document a number from 0 to 1, higher if it is unlike all the labelled ones.
 
         Parameters
         ----------
         corpus
             Documents in any form that the constructor takes.
+        embeddings
+            The documents' sentence vectors, if the model was fitted with such.
         """
-        if is_bag(corpus):
+        if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.novelty, self)
         packed = pack_corpus(corpus)
-        return self._network.novelty(packed, self._outputs(packed))
+        return self._network.novelty(packed, self._outputs(packed, embeddings))
 
-    def _outputs(self, corpus: Corpus) -> Doubles:
+    def _outputs(self, corpus: Corpus, embeddings: Any) -> Doubles:
+        packed = pack_corpus(corpus)
         with Runner(self.workers) as runner:
-            return self._network.outputs(pack_corpus(corpus), runner)
+            return self._network.outputs(packed, self._vectors(packed, embeddings), runner)
+
+    def _vectors(self, corpus: PackedCorpus, embeddings: Any) -> Floats | None:
+        width = self.embedding_width
+        if (width is None) != (embeddings is None):
+            raise ValueError(
+                f"This model was fitted with embeddings of width {width}. Pass the documents' too."
+                if width
+                else "This model was fitted without embeddings. Leave them out, or fit with them."
+            )
+        return None if width is None else check_embeddings(embeddings, len(corpus), width)
 
     def get_topics(self) -> Floats:
         """The (topics, words) probabilities, W2 transposed. Stop words have none."""
@@ -338,3 +369,14 @@ class SltmModel:
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         with reading("a pickle"):
             vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
+
+
+def _development_set(dev: Any, scheme: LabelScheme, vectors: Floats | None) -> Labelled:
+    if vectors is None:
+        corpus, annotations = split_dev(dev)
+    elif isinstance(dev, tuple | list) and len(dev) == 3:
+        corpus, annotations = split_dev(dev[:2])
+        vectors = check_embeddings(dev[2], len(annotations), vectors.shape[1], "dev's embeddings")
+    else:
+        raise TypeError("With embeddings, dev must be (documents, labels, embeddings).")
+    return development_set(pack_corpus(corpus), annotations, scheme, vectors)

@@ -11,7 +11,8 @@ from guided_topics.kernels.arrays import Doubles, Floats
 
 from .labels.scheme import LabelScheme
 from .pooling import keep_words, pool
-from .prediction.predictor import Predictor, activate
+from .prediction.calibration import activate
+from .prediction.predictor import Predictor
 from .topics.distributions import Topics
 
 
@@ -26,9 +27,15 @@ class Network:
     losses: dict[str, list[float]] = field(default_factory=dict)
     """For each stage, the loss of each epoch. It is not saved."""
 
-    def outputs(self, corpus: PackedCorpus, runner: Runner) -> Doubles:
+    @property
+    def vector_width(self) -> int | None:
+        """Of the sentence vectors that it reads, if it reads any."""
+        return self.predictor.meaning.width if self.predictor.meaning else None
+
+    def outputs(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
         """Each label's probability, or the scaled number."""
-        return activate(self.predictor.logits(corpus, runner), self.scheme.exclusive)
+        logits = self.predictor.logits(self.predictor.weigh(corpus), vectors, runner)
+        return activate(logits, self.scheme.exclusive)
 
     def decide(self, outputs: Doubles) -> list[Any]:
         return self.scheme.decide(outputs, self.predictor.thresholds)

@@ -23,18 +23,23 @@ _PRIOR_DOCUMENTS, _LEAST_ATTENTION = 4, 0.3
 class Labelled(NamedTuple):
     corpus: PackedCorpus
     targets: Targets
+    vectors: Any = None
+    """The documents' sentence vectors, if the model reads such."""
 
     def take(self, rows: np.ndarray) -> "Labelled":
-        return Labelled(self.corpus.take(rows), self.targets.take(rows))
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return Labelled(self.corpus.take(rows), self.targets.take(rows), vectors)
 
 
-def development_set(corpus: PackedCorpus, annotations: list[Any], scheme: LabelScheme) -> Labelled:
+def development_set(
+    corpus: PackedCorpus, annotations: list[Any], scheme: LabelScheme, vectors: Floats | None
+) -> Labelled:
     """The labelled documents, which are all that can judge a model."""
     require_one_each(len(corpus), annotations, "development ")
     targets = scheme.encode(annotations, "Development document")
     if not len(targets.labelled):
         raise ValueError("No development document has a label. Label some, or leave dev out.")
-    return Labelled(corpus, targets).take(targets.labelled)
+    return Labelled(corpus, targets, vectors).take(targets.labelled)
 
 
 def keep_words(corpus: PackedCorpus, is_kept: np.ndarray) -> PackedCorpus:

@@ -14,8 +14,10 @@ from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_tabl
 from .labels.guesses import Guesser, are_few, with_guesses
 from .labels.guidance import Guidance
 from .labels.scheme import LabelScheme, Targets
+from .meaning import Meaning
 from .network import Network
 from .pooling import Labelled, Pooling
+from .prediction.encoder_head import USUAL_PENALTY, Regression
 from .prediction.head_start import add_head_start
 from .prediction.predictor import Predictor
 from .prediction.tuning import TUNING_SCHEDULES, Course
@@ -30,6 +32,8 @@ from .vocabulary import Vocabulary
 _REHEARSAL_EPOCHS = 3
 _EMBEDDING_SCALE = 0.15
 _LABEL_WEIGHT_NOISE = 0.1
+# Against the features, until development documents say otherwise.
+_MEANING_FACTOR = 0.6
 
 
 class Sample(NamedTuple):
@@ -75,16 +79,16 @@ def start_as_published(
 
 
 @single_threaded_libraries()
-def start_by_default(
+def default_topics(
     sample: Sample,
     guesses: Guesses,
     likeliest: tuple[Floats, Floats],
     settings: Settings,
     runner: Runner,
-) -> Network:
-    """`likeliest` is W1 and W2 from the likelihood fit."""
-    (corpus, targets), topical, scheme, vocabulary = sample
-    guidance, groups, seed = Guidance.of(targets, scheme), guesses.groups, settings.seed
+) -> tuple[Topics, list[float]]:
+    """`likeliest` is W1 and W2 from the likelihood fit. Also returns each epoch's loss."""
+    train, topical, scheme, _ = sample
+    guidance, groups = Guidance.of(train.targets, scheme), guesses.groups
     document_topics, word_topics = likeliest
     word_topics, losses = fit_contrast(
         document_topics, word_topics, topical, groups, settings.word_loss_weight
@@ -94,8 +98,15 @@ def start_by_default(
     mixtures = infer_mixtures(topical, word_topics, shares.astype(np.float32), runner)
     label_topics = guidance.label_topics(groups, mixtures)
     fitted = Distributions(document_topics, word_topics, label_topics, len(shares))
-    topics = _summarised(fitted, sample)
+    return _summarised(fitted, sample), losses
 
+
+@single_threaded_libraries()
+def default_predictor(
+    sample: Sample, guesses: Guesses, topics: Topics, settings: Settings, runner: Runner
+) -> Predictor:
+    (corpus, targets, _), _, scheme, vocabulary = sample
+    groups, seed = guesses.groups, settings.seed
     # Before any tuning, a label's logit follows the document's leaning to its topics.
     leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
     leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
@@ -104,14 +115,29 @@ def start_by_default(
         Pooling.tfidf(corpus, vocabulary.is_known).attending_to(groups, corpus),
         first_embeddings(sample, topics, settings),
         padded_table(scheme.logit_scale * label_weights),
-        padded_table(_prior_logits(targets, scheme)[None]),
+        padded_table(scheme.prior_logits(targets)[None]),
     )
     if vocabulary.word_vectors is not None:
         some = sample.train.take(some_of(targets.labelled, seed))
         add_head_start(predictor, vocabulary.word_vectors, some)
     if scheme.exclusive and guesses.are_few:
         predictor = rehearsed(predictor, sample, groups, seed, runner)
-    return Network(settings.method, scheme, topics, predictor, {"topics": losses})
+    return predictor
+
+
+@single_threaded_libraries()
+def fit_meaning(
+    sample: Sample, guesses: Guesses, dev: Labelled | None, penalty: float = USUAL_PENALTY
+) -> tuple[Meaning, float]:
+    """The labels' logits from sentence vectors, and the penalty, which `dev` chooses if given."""
+    regression = Regression(sample.train.vectors, sample.train.targets, sample.scheme)
+    return regression.best_on(dev) if dev else (regression.fit(penalty), penalty)
+
+
+def with_meaning(predictor: Predictor, meaning: Meaning) -> Predictor:
+    return replace(
+        predictor, meaning=meaning, sharpness=1 - _MEANING_FACTOR, meaning_factor=_MEANING_FACTOR
+    )
 
 
 def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floats:
@@ -152,11 +178,7 @@ def _summarised(fitted: Distributions, sample: Sample) -> Topics:
     word_topics = zero_table(len(vocabulary.can_be_topical), padded(len(order)))
     word_topics[vocabulary.word_ids, : len(order)] = fitted.word_topics[:, order]
     coordinates = topic_coordinates(fitted.document_topics[:, order]).astype(np.float32)
-    return Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)
-
-
-def _prior_logits(targets: Targets, scheme: LabelScheme) -> np.ndarray:
-    """The logits that say no more than how common each label is."""
-    present = (targets.values * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
-    absent = ((1 - targets.values) * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
-    return np.log(present / (present.mean() if scheme.exclusive else absent))
+    topics = Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)
+    if (vectors := sample.train.vectors) is None:
+        return topics
+    return replace(topics, meaning=Meaning.of_topics(vectors, fitted.document_topics[:, order]))

@@ -15,7 +15,7 @@ from guided_topics.core.start import closeness, standardised, word_evidence
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
 from spacy_sltm.core.pooling import Pooling
-from spacy_sltm.core.prediction.predictor import activate
+from spacy_sltm.core.prediction.calibration import activate
 from spacy_sltm.core.purposes import Purpose
 
 _ROUNDS = 10

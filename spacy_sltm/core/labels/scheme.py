@@ -165,6 +165,12 @@ class LabelScheme:
             importance *= np.where(values > 0, weighted, 1)
         return Targets(values, importance)
 
+    def prior_logits(self, targets: Targets) -> Doubles:
+        """The logits that say no more than how common each label is."""
+        present = (targets.values * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
+        absent = ((1 - targets.values) * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
+        return np.log(present / (present.mean() if self.exclusive else absent))
+
     def scaled(self, value: float) -> float:
         low, high = self.span
         return min(max(_LOW + (_HIGH - _LOW) * ((value - low) / (high - low)), 0), 1)

@@ -90,7 +90,7 @@ class Tuner:
         return self._gather(weighted, batch.targets.labelled, number("drop", dropout, 0, 0.99), key)
 
     def _gather(self, weighted: Labelled, batch: Longs, dropout: float, key: int) -> float:
-        corpus, targets = weighted
+        corpus, targets, _ = weighted
         loss, self.num_touched = kernels.active.gather_gradients(
             batch, corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance,
             self.scheme.exclusive, dropout, key,

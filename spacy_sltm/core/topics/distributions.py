@@ -10,12 +10,16 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, padded_table, row_shares, zero_table
+from spacy_sltm.core.meaning import Meaning
 from spacy_sltm.core.pooling import DOCUMENTS_PER_TASK, keep_words
+from spacy_sltm.core.prediction.calibration import activate
 
 _INFERENCE_STEPS = 8
 # In tokens. A strong prior while words are shared out keeps a short text from settling on one
 # topic by chance; a weak one afterwards lets its few words show.
 _INFERENCE_PRIOR, _MIXTURE_PRIOR = 20.0, 0.5
+# A sentence vector says as much of the topics as this many tokens.
+_VECTOR_TOKENS = 6.0
 _EMBEDDING_SMOOTHING = 0.1
 
 
@@ -44,6 +48,8 @@ class Topics:
     """Each topic's mean share of a training document."""
     coordinates: Floats
     """Points as far apart as the rows of W1, which is too large to keep."""
+    meaning: Meaning | None = None
+    """The topics' logits, from a sentence vector."""
 
     def __len__(self) -> int:
         return len(self.shares)
@@ -52,9 +58,13 @@ class Topics:
     def is_topic_word(self) -> np.ndarray:
         return self.word_topics.max(axis=1) > 0
 
-    def infer(self, corpus: PackedCorpus, runner: Runner) -> Floats:
+    def infer(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Floats:
         corpus = keep_words(corpus, self.is_topic_word)
-        return infer_mixtures(corpus, self.word_topics, self.shares, runner)
+        mixtures = infer_mixtures(corpus, self.word_topics, self.shares, runner)
+        if self.meaning is None or vectors is None:
+            return mixtures
+        meant = _VECTOR_TOKENS * activate(self.meaning.logits(vectors), exclusive=True)
+        return row_shares(meant + (corpus.lengths() + _MIXTURE_PRIOR)[:, None] * mixtures)
 
     def word_embeddings(self, method: str) -> Floats:
         """A padded row for each word. The paper's are those of W2 (Equation 9)."""

@@ -10,9 +10,9 @@ from guided_topics import kernels
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
-from spacy_sltm.core.labels.scheme import Targets
+from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Pooling, pool
-from spacy_sltm.core.prediction.predictor import best_sharpness
+from spacy_sltm.core.prediction.calibration import best_factors
 
 pytestmark = pytest.mark.usefixtures("build")
 
@@ -130,14 +130,16 @@ def test_calibration_finds_the_temperature_that_made_the_labels(exclusive, true_
     else:
         values = generator.random(logits.shape) < expit(logits)
     targets = Targets(values.astype("f"), np.ones(logits.shape, "f"))
-    found = best_sharpness(logits / true_sharpness, targets, exclusive)
+    scheme = LabelScheme("classification" if exclusive else "multilabel", (0, 1, 2, 3), (1,) * 4)
+    [found] = best_factors([logits / true_sharpness], [1], targets, scheme)
     assert found == pytest.approx(true_sharpness, rel=0.06)
 
 
-@pytest.mark.parametrize(("logit", "sharpness"), [(1e-3, 20), (1e3, 0.05), (-1, 0.05), (0, 1)])
+@pytest.mark.parametrize(("logit", "sharpness"), [(1e-2, 20), (1e3, 0.05), (-1, 0.05), (0, 1)])
 def test_calibration_stops_at_its_bounds_and_leaves_silent_logits_alone(logit, sharpness):
     targets = Targets(np.eye(2, dtype="f"), np.ones((2, 2), "f"))
-    assert best_sharpness(logit * np.eye(2), targets, True) == sharpness
+    scheme = LabelScheme("classification", (0, 1), (1, 1))
+    assert best_factors([logit * np.eye(2)], [1], targets, scheme) == [sharpness]
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 7, 64])

@@ -1,0 +1,58 @@
+"""One pass over the texts of a fit, which keeps no Doc."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_sltm.core.arguments import require_one_each
+
+from .doc_model import Annotated
+from .examples import cats_of
+from .sentences import SentenceReader
+from .words import WordChoice, WordReader
+
+
+@dataclass
+class TrainingReader:
+    """The first texts that it reads settle whether there are sentence vectors, and how wide."""
+
+    choice: WordChoice
+    sentences: SentenceReader
+    readable: Callable[[Iterable[Doc], WordReader], Iterable[Doc]]
+    _first: Annotated | None = None
+
+    def read(
+        self, docs: Iterable[Doc], annotations: list[Any], part: str = "", keep: bool = False
+    ) -> Annotated:
+        sources: list[Any] = []
+
+        def noted() -> Iterator[Doc]:
+            for doc in docs:
+                sources.append(self.sentences.source(doc))
+                yield doc
+
+        tokens = self.choice.reader.read(self.readable(noted(), self.choice.reader))
+        require_one_each(len(sources), annotations, part)
+        if self._first is None:
+            has_vectors = any(source is not None for source in sources)
+            vectors = self.sentences.vectors(sources, None) if has_vectors else None
+            self._first = Annotated(tokens, annotations, vectors)
+            return self._first
+        if (vectors := self._first.vectors) is not None:
+            vectors = self.sentences.vectors(sources, vectors.shape[1], keep)
+        return Annotated(tokens, annotations, vectors)
+
+    def read_examples(
+        self, examples: Iterable[Example], labels: Collection[Any] | None, keep: bool = False
+    ) -> Annotated:
+        annotations: list[Any] = []
+
+        def docs() -> Iterator[Doc]:
+            for row, example in enumerate(examples):
+                annotations.append(cats_of(example, row, labels))
+                yield example.predicted
+
+        return self.read(docs(), annotations, keep=keep)
