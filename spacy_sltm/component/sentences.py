@@ -28,10 +28,10 @@ class SentenceReader:
 
     def header(self) -> dict[str, Any]:
         name = self.encoder.name if isinstance(self.encoder, Encoder) else None
-        return {"encoder": name, "encoder_sha256": self.digest}
+        return {"encoder": name, "encoder_sha256": self.digest} if name else {}
 
     def save_encoder(self, folder: Path) -> None:
-        name, copy = self.header()["encoder"], folder / _COPY
+        name, copy = self.header().get("encoder"), folder / _COPY
         if name and Path(name).resolve() == copy.resolve():
             return
         if copy.is_dir():
