@@ -62,7 +62,10 @@ class WordReader:
     @classmethod
     def from_header(cls, header: dict[str, Any]) -> Self:
         attr = one_of("attr", header["attr"], ATTRS)
-        return cls(attr, header.get("word_rule"), list(map(str, header.get("phrases", ()))))
+        lang, phrases = header.get("word_rule"), header.get("phrases", [])
+        if not all(isinstance(text, str) for text in [lang or "", *phrases]):
+            raise ValueError("its word rule is not valid")
+        return cls(attr, lang, phrases)
 
     def read(self, docs: Iterable[Doc]) -> TokenKeys:
         if self.lang is None:
