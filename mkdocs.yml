@@ -37,6 +37,7 @@ nav:
       - workbench.md
       - review.md
       - files.md
+      - words.md
       - report.md
       - Sentence encoders: encoders.md
       - evaluation.md
