@@ -118,7 +118,6 @@ def fit_file(
         topics = whole_number('--topics, unless "auto",', topics, 1, MAX_COLUMNS - 1)
     source = Source(DrsFolder.command, locals())
     entries = read_seed_words(seed_words, encoding) if seed_words else {}
-    seeds = Seeds.of(entries, source.text_options, can_encode=encoder is not None)
     if isinstance(topics, int) and topics < len(entries):
         raise ValueError(
             f"{seed_words} names {len(entries)} topics. Raise --topics to that or more."
@@ -127,6 +126,7 @@ def fit_file(
 
     documents = source.read(subfolders=not triplets)
     given = read_triplets(triplets, documents) if triplets else None
+    seeds = Seeds.of(entries, source.text_options, encoder is not None, documents.texts)
     common = source.prepare(documents, list(chain(*seeds.words.values())), set_apart)
     if given is None:
         given = _drawn_triplets(documents, np.diff(common.counts.indptr) > 0, source.seed)

@@ -1,14 +1,18 @@
 """A person's seeds: words to look for and, for an encoder, descriptions to match by meaning."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 from guided_topics.core.messages import counted, listed, quoted, warn
 from guided_topics.folder.base import Common
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.preparation import TextOptions
+from guided_topics.text.stream import Stream
 from guided_topics.text.vectors import encode_texts
 
 _RARE_SHARE = 0.002
+_LONGEST_PHRASE, _LEAST_COHESION = 4, 1 / 3
 
 
 class Seeds(NamedTuple):
@@ -18,21 +22,36 @@ class Seeds(NamedTuple):
     descriptions: dict[str, list[str]]
 
     @classmethod
-    def of(cls, entries: dict[str, list[str]], options: TextOptions, can_encode: bool) -> Self:
-        """Two words between commas are a phrase, and a longer entry stands for its content words.
+    def of(
+        cls,
+        entries: dict[str, list[str]],
+        options: TextOptions,
+        can_encode: bool,
+        texts: Sequence[str] = (),
+    ) -> Self:
+        """An entry is a phrase if the texts use it so, and else stands for its content words.
 
         An encoder takes every entry of several words as a description. One that is plainly prose
         then gives no words, or "problems with parking" would claim every text with "problems".
         """
         seeds, splitter = cls({name: [] for name in entries}, {}), options.splitter()
         stop_words = splitter.stop_words() if entries else set()
+        stream = cache(lambda: Stream.of(splitter.split(texts)))
+
+        def is_phrase(words: list[str], is_alone: bool) -> bool:
+            if not 1 < len(words) <= _LONGEST_PHRASE:
+                return False
+            if is_alone:  # with no commas to tell, it may be a list
+                return stream().cohesion(words) >= _LEAST_COHESION
+            return len(words) == 2 or stream().cohesion(words) > 0
+
         for name, given in entries.items():
             for entry, tokens in zip(given, splitter.split(given), strict=True):
                 words = [token for token in tokens if any(map(str.isalnum, token))]
                 content = [word for word in words if word not in stop_words] or words
                 if can_encode and len(words) > 1:
                     seeds.descriptions.setdefault(name, []).append(entry)
-                if len(words) == 2 and len(given) > 1:
+                if is_phrase(words, len(given) == 1):
                     seeds.words[name].append(" ".join(words))
                 elif not can_encode or (content == words and (len(words) == 1 or len(given) == 1)):
                     seeds.words[name] += content

@@ -59,6 +59,14 @@ class Stream:
         lexicon = self.lexicon + list(map(" ".join, possible))
         return replace(self, lexicon=lexicon, tokens=tokens[outlasts(len(tokens), starts, sizes)])
 
+    def cohesion(self, phrase: Sequence[str]) -> float:
+        """The share of its rarest word's uses that are in this phrase."""
+        joined = self.joining([phrase])
+        if joined is self:
+            return 0.0
+        rarest = self.uses()[list(map(self.lexicon.index, phrase))].min()
+        return float(joined.uses()[-1] / rarest)
+
     def uses(self) -> Longs:
         """How often each entry of the lexicon occurs."""
         return np.bincount(self.tokens, minlength=len(self.lexicon))

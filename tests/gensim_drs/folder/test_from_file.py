@@ -130,3 +130,14 @@ def test_wrong_embeddings_are_refused_by_name(file, out, tmp_path):
         fit_file(file, out, embeddings=file, overwrite=True)
     with pytest.raises(ValueError, match="from words alone"):
         fit_file(file, out, topics=3, overwrite=True).apply(file, tmp_path / "c", embeddings=good)
+
+
+def test_a_seed_is_a_phrase_where_the_texts_use_it_so():
+    texts = ["My Credit Card is out of stock", "a gift card", "invoice refund"]
+    texts += ["invoice and refund"] * 3
+    entries = {"a": ["credit card"], "b": ["Out of stock", "gift"], "c": ["invoice refund"]}
+    assert Seeds.of(entries, TextOptions(), False, texts).words == {
+        "a": ["credit card"],
+        "b": ["out of stock", "gift"],
+        "c": ["invoice", "refund"],
+    }
