@@ -159,15 +159,58 @@ cdef inline void climb(
             break
 
 
+cdef struct Inference:
+    const float* word_topics  # p(word | column) × its share; the background follows the topics
+    LogitPrior prior
+    float leaning  # how far a document's own words move the prior's mean
+    float tolerance
+    int max_steps
+
+
+cdef void* scratch_for(Py_ssize_t entries, Py_ssize_t width) except NULL:
+    """Making a NumPy array would be felt in every `model[bow]`."""
+    cdef void* memory = malloc(((entries + LANES) * (width + 2) + 6 * width + LANES) * sizeof(float))
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+cdef void infer(
+    const Inference* inference,
+    const int32_t* words,
+    const float* counts,
+    Py_ssize_t entries,
+    const float* shifts,  # added to the prior's mean; or NULL
+    void* scratch,
+    float* out,
+) noexcept nogil:
+    cdef LogitPrior prior = inference.prior
+    cdef Py_ssize_t width = prior.width, room = (entries + LANES - 1) // LANES * LANES, k
+    cdef float* topics = <float*>((<size_t>scratch + 31) // 32 * 32)
+    cdef float* mean = topics + 5 * width
+    cdef float* rest = topics + 6 * width
+    cdef Document document = Document(rest + 2 * room, rest, rest + room, 0, width)
+    gather(&document, words, counts, entries, inference.word_topics)
+    prior.mean = <float*>memcpy(mean, prior.mean, width * sizeof(float))
+    if inference.leaning:
+        lean(words, counts, entries, inference.word_topics, inference.leaning, &prior, mean)
+    if shifts != NULL:
+        for k in range(prior.num_topics):
+            mean[k] += shifts[k]
+    climb(&document, &prior, inference.tolerance, inference.max_steps, topics, topics + width)
+    for k in range(prior.num_topics):
+        out[k] = max(topics[k], LEAST_SHARE)
+
+
 def infer_topics(
     const int64_t[::1] offsets,
     const int32_t[::1] words,
     const float[::1] counts,
-    const float[:, ::1] word_topics,  # p(word | column) × its share; the background follows the topics
+    const float[:, ::1] word_topics,
     const float[::1] mean,
     const float[::1] mask,
     float precision,
-    float leaning,  # how far a document's own words move the prior's mean
+    float leaning,
     const float[:, ::1] shifts,  # added to each document's mean, without padding; or None
     float tolerance,
     int max_steps,
@@ -175,44 +218,57 @@ def infer_topics(
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    cdef LogitPrior prior = logit_prior(mean, mask, precision)
+    cdef Inference inference = Inference(
+        &word_topics[0, 0], logit_prior(mean, mask, precision), leaning, tolerance, max_steps
+    )
     cdef const int32_t* all_words = &words[0] if words.shape[0] else NULL
     cdef const float* all_counts = &counts[0] if counts.shape[0] else NULL
-    cdef Py_ssize_t width = prior.width, longest = 0, row, first, k
+    cdef bint shifted = shifts is not None
+    cdef Py_ssize_t longest = 0, row, first
     for row in range(start, stop):
         longest = max(longest, offsets[row + 1] - offsets[row])
-    longest = (longest + LANES - 1) // LANES * LANES
-
-    # This runs once for every `model[bow]`, where making a NumPy array would be felt.
-    cdef void* memory = malloc((longest * (width + 2) + 6 * width + LANES) * sizeof(float))
-    if memory == NULL:
-        raise MemoryError
-    cdef float* topics = <float*>((<size_t>memory + 31) // 32 * 32)
-    cdef float* own_mean = topics + 5 * width
-    cdef float* entries = topics + 6 * width
-    cdef bint shifted = shifts is not None
-    prior.mean = own_mean
-    cdef Document document = Document(entries + 2 * longest, entries, entries + longest, 0, width)
+    cdef void* scratch = scratch_for(longest, mask.shape[0])
     with nogil:
         for row in range(start, stop):
             first = offsets[row]
-            gather(
-                &document, all_words + first, all_counts + first, offsets[row + 1] - first,
-                &word_topics[0, 0],
+            infer(
+                &inference, all_words + first, all_counts + first, offsets[row + 1] - first,
+                &shifts[row, 0] if shifted else NULL, scratch, &out[row, 0],
             )
-            memcpy(own_mean, &mean[0], width * sizeof(float))
-            if leaning:
-                lean(
-                    all_words + first, all_counts + first, offsets[row + 1] - first,
-                    &word_topics[0, 0], leaning, &prior, own_mean,
-                )
-            if shifted:
-                for k in range(prior.num_topics):
-                    own_mean[k] += shifts[row, k]
-            climb(&document, &prior, tolerance, max_steps, topics, topics + width)
-            for k in range(prior.num_topics):
-                out[row, k] = max(topics[k], LEAST_SHARE)
-    free(memory)
+    free(scratch)
+
+
+cdef class BagInferrer:
+    """`infer_topics` for one bag at a time, whose arrays would take as long to open as to use."""
+
+    cdef const float[:, ::1] word_topics
+    cdef const float[::1] mean, mask
+    cdef Inference inference
+    cdef double count_limit
+
+    def __init__(self, word_topics, mean, mask, precision, leaning, max_steps, count_limit):
+        self.word_topics, self.mean, self.mask = word_topics, mean, mask
+        self.count_limit = count_limit
+        self.inference = Inference(
+            &self.word_topics[0, 0], logit_prior(self.mean, self.mask, precision),
+            leaning, 0, max_steps,
+        )
+
+    def infer(self, list bag, float tolerance, float[::1] out):
+        """Write θ to `out`, or return False if the bag is not as `doc2bow` makes them."""
+        cdef Inference inference = self.inference
+        cdef Py_ssize_t entries = len(bag)
+        cdef array.array packed = array.clone(NO_FLOATS, 2 * entries + 1, False)
+        cdef float* counts = packed.data.as_floats
+        cdef int32_t* words = <int32_t*>(counts + entries)
+        if not pack_plain(bag, self.word_topics.shape[0], self.count_limit, words, counts):
+            return False
+        inference.tolerance = tolerance
+        cdef void* scratch = scratch_for(entries, inference.prior.width)
+        with nogil:
+            infer(&inference, words, counts, entries, NULL, scratch, &out[0])
+        free(scratch)
+        return True
 
 
 def pairs_at_least(const float[::1] values, float least, shown):

@@ -1,6 +1,6 @@
 # Python's (word id, count) pairs to flat arrays. This kernel holds the GIL.
 
-from cpython cimport PyErr_CheckSignals, array
+from cpython cimport PyErr_CheckSignals, PyList_GET_ITEM, array
 
 import array
 
@@ -12,6 +12,31 @@ cdef array.array NO_FLOATS = array.array("f")
 cdef inline double as_double(number) except? -1:
     # Python's own conversion of an int makes a float object on the way.
     return <double><int64_t>number if type(number) is int else <double>number
+
+
+cdef bint pack_plain(
+    list bag, int64_t id_limit, double count_limit, int32_t* words, float* counts
+) noexcept:
+    """Pack tuples of rising ids and positive counts, or return False at anything else."""
+    cdef Py_ssize_t i
+    cdef double word, count, previous = -1
+    for i in range(len(bag)):
+        prefetch(PyList_GET_ITEM(bag, i))
+    for i in range(len(bag)):
+        entry = bag[i]
+        if type(entry) is not tuple or len(<tuple>entry) != 2:
+            return False
+        first, second = <tuple>entry
+        if type(first) is not int or not (type(second) is int or type(second) is float):
+            return False
+        try:
+            word, count = as_double(first), as_double(second)
+        except OverflowError:
+            return False
+        if not (previous < word < id_limit and count <= count_limit and <float>count > 0):
+            return False
+        words[i], counts[i], previous = <int32_t>word, <float>count, word
+    return True
 
 
 def pack_documents(documents, int64_t id_limit, double count_limit, refuse):

@@ -1,7 +1,11 @@
 """What fits have learned, as plain arrays."""
 
+import copy
+from typing import TypeVar
+
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.core.gibbs import LEAST_PRIOR
 from guided_topics.kernels.arrays import Doubles
 
@@ -40,6 +44,31 @@ class Counts:
         eta = np.broadcast_to(self.eta, self.sstats.shape)[topics]
         # EnsembleLda assigns counts that can cancel the prior, and rounding can then overshoot.
         return np.maximum(np.add(self.sstats[topics], eta, dtype=np.float64), LEAST_PRIOR)
+
+
+State = TypeVar("State", bound=Counts)
+
+
+def with_words(state: State, count: int) -> State:
+    """Room for `count` more words, which no topic has used yet."""
+
+    def longer(values: np.ndarray, filling: float) -> np.ndarray:
+        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, count)], constant_values=filling)
+
+    new = copy.copy(state)
+    new.sstats, new.background_counts = longer(state.sstats, 0), longer(state.background_counts, 0)
+    new.eta = longer(state.eta, state.eta.min())
+    return new
+
+
+def word_probabilities(state: Counts, dtype: np.dtype) -> np.ndarray:
+    """p(word | topic), of shape (K, V)."""
+    counts, eta = (np.ascontiguousarray(each, np.float64) for each in (state.sstats, state.eta))
+    if eta.shape not in (counts.shape, counts.shape[1:]) or counts.ndim != 2:
+        raise ValueError(f"state.sstats has shape {counts.shape}, and state.eta {eta.shape}.")
+    table = np.empty(counts.shape, dtype if dtype == np.float32 else np.float64)
+    kernels.active.word_probabilities(counts, np.atleast_2d(eta), LEAST_PRIOR, table)
+    return table.astype(dtype, copy=False)
 
 
 def pseudo_counts(state: Counts) -> Doubles:

@@ -1,13 +1,13 @@
 """Topics for documents, from their words and any embeddings."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.corpus import MAX_COUNT, PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table
 
@@ -77,15 +77,31 @@ class Inferrer:
                 runner.ranges(infer, len(corpus), _DOCUMENTS_PER_TASK)
         return topics
 
+    def topics_of_bag(self, bag: list[Any], tolerance: float) -> Floats | None:
+        """`topics` for one document, or None if it must be checked and packed first."""
+        topics = np.empty(self.prior.num_topics, np.float32)
+        return topics if self._bag_inferrer.infer(bag, tolerance, topics) else None
+
+    @cached_property
+    def _bag_inferrer(self) -> Any:
+        prior = self.prior
+        return kernels.active.BagInferrer(
+            self.word_topics, prior.mean, prior.mask, prior.precision, self.leaning,
+            MAX_STEPS, MAX_COUNT,
+        )  # fmt: skip
+
     def entry_counts(self, corpus: PackedCorpus, topics: Floats) -> Doubles:
         """Share each entry's whole count among the topics, as gensim does: (entries, K)."""
         shares = np.repeat(topics.astype(np.float64), np.diff(corpus.offsets), axis=0)
         shares *= self.word_topics[corpus.words, : self.prior.num_topics]
         return shares * (corpus.counts / shares.sum(axis=1))[:, None]
 
-    def word_counts(self, corpus: PackedCorpus, topics: Floats) -> Doubles:
+    def word_counts(self, corpus: PackedCorpus, topics: Floats, dtype: Any = float) -> np.ndarray:
         """`entry_counts`, summed by word: (K, V)."""
-        counts = np.zeros((corpus.num_terms, self.prior.num_topics))
+        counts = np.zeros((self.prior.num_topics, corpus.num_terms), dtype)
+        used = np.flatnonzero(np.bincount(corpus.words))
+        sums = np.zeros((len(used), self.prior.num_topics))
         for rows, part in corpus.chunks(_DOCUMENTS_PER_TASK):
-            np.add.at(counts, part.words, self.entry_counts(part, topics[rows]))
-        return counts.T
+            np.add.at(sums, used.searchsorted(part.words), self.entry_counts(part, topics[rows]))
+        counts[:, used] = sums.T
+        return counts

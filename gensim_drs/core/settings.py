@@ -1,13 +1,15 @@
 """The settings of one fit, checked, and the rules behind those that default to "auto"."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from guided_topics.core.checks import number, one_of, whole_number
+from guided_topics.core.checks import number, one_of, threshold, whole_number
 from guided_topics.kernels.arrays import Floats, Ids
 from guided_topics.sharding.shards import Size
 
@@ -62,7 +64,7 @@ class Settings:
             gibbs_sweeps=count("gibbs_sweeps", 1),
             gradient_steps=count("gradient_steps", 0),
             tolerance=number("tolerance", given["tolerance"], 0),
-            gamma_threshold=number("gamma_threshold", given["gamma_threshold"], 0),
+            gamma_threshold=threshold("gamma_threshold", given["gamma_threshold"]),
             init=one_of("init", given["init"], ("spectral", "random")),
             distance=check_distance(given["distance"]),
             margin=_auto_or("margin", given["margin"], 0, 1e6),
@@ -71,8 +73,14 @@ class Settings:
             background=_auto_or("background", given["background"], 0, 0.99),
             optimize_alpha=bool(given["optimize_alpha"]),
             optimize_eta=bool(given["optimize_eta"]),
-            eval_every=whole_number("eval_every", given["eval_every"] or 0, 0),
+            eval_every=_interval(given["eval_every"]),
         )
+
+
+def _interval(eval_every: Any) -> int:
+    """gensim takes any number, and ignores its sign."""
+    size = abs(eval_every) if isinstance(eval_every, Real) else eval_every or 0
+    return math.ceil(threshold("eval_every", size))
 
 
 def check_distance(distance: Any) -> str:

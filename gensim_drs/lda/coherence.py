@@ -18,7 +18,7 @@ from guided_topics.core.messages import counted, listed
 from guided_topics.evaluation.measures import WINDOW_SIZES, segment_scores
 from guided_topics.evaluation.pairs import PairCounts
 
-from .vocabulary import word_ids
+from .vocabulary import has_gaps, likeliest_words, word_ids
 
 Topics = Collection[Collection[Any]]
 
@@ -146,6 +146,12 @@ class CoherenceModel(coherencemodel.CoherenceModel):
         self._warn_of(set(counts.absent_words()).intersection(chain.from_iterable(topics)))
         scores = (segment_scores(self.coherence, counts, topic) for topic in topics)
         return [aggregate_segment_sims(each, with_std, with_support) for each in scores]
+
+    @staticmethod
+    def _get_topics_from_model(model: Any, topn: int) -> list[Any]:
+        if has_gaps(id2word := getattr(model, "id2word", None), getattr(model, "num_terms", 0)):
+            return [likeliest_words(topic, topn, id2word) for topic in model.get_topics()]
+        return coherencemodel.CoherenceModel._get_topics_from_model(model, topn)
 
     def _count(self, topics: Topics) -> PairCounts:
         if self.coherence != "u_mass":

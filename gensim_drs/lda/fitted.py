@@ -15,7 +15,7 @@ from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_distance, check_prior_scale
-from guided_topics.core.checks import number
+from guided_topics.core.checks import number, threshold
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
@@ -24,6 +24,7 @@ from guided_topics.sharding.bags import annotate, is_bag
 
 from . import likelihood
 from .state import DrsState, check_state, geometric_means
+from .vocabulary import naming_growth, unwrapped
 
 logger = logging.getLogger("gensim_drs")
 
@@ -35,6 +36,9 @@ class FittedModel(LdaModel):
     training_topics: np.ndarray | None
     history: list[dict[str, Any]]
     _seeds: dict[str, list[int]]
+    # Tables that derive from a state, each beside what it derives from.
+    _cache: tuple[Any, Inferrer] | None
+    _by_word: tuple[DrsState, np.ndarray] | None = None
     # A model of format 1 has neither attribute.
     _descriptions: Mapping[int, Floats] = MappingProxyType({})
     num_topics_reason: str | None = None
@@ -82,11 +86,12 @@ class FittedModel(LdaModel):
             self.expElogbeta = geometric_means(state, self.dtype)
         else:
             self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
-        self._cache: tuple[Any, Inferrer] | None = None
+        self._cache = self._by_word = None
 
     def clear(self) -> None:
         """Free the record of the latest fit. The state stays, since inference reads it."""
-        self.training_topics, self.history, self._cache = None, [], None
+        self.training_topics, self.history = None, []
+        self._cache = self._by_word = None
 
     def _checked_state(self) -> DrsState:
         return check_state(self.state, self.num_topics, self.num_terms)
@@ -151,8 +156,12 @@ class FittedModel(LdaModel):
             raise ValueError("embeddings cannot be matched to a Dask bag's rows. Pass a list.")
         return annotate(bag, method, self)
 
+    def _packed(self, corpus: Corpus, first_row: int = 0) -> PackedCorpus:
+        with naming_growth(self.id2word, self.num_terms):
+            return pack_corpus(unwrapped(corpus, self.num_terms), self.num_terms, first_row)
+
     def _checked(self, corpus: Corpus, embeddings: Any) -> tuple[PackedCorpus, Floats | None]:
-        packed = pack_corpus(corpus, self.num_terms)
+        packed = self._packed(corpus)
         return packed, self._checked_embeddings(embeddings, len(packed))
 
     def _checked_embeddings(self, embeddings: Any, num_documents: int) -> Floats | None:
@@ -175,7 +184,7 @@ class FittedModel(LdaModel):
         triplets : array of shape (n, 3)
             Row numbers (anchor, closer, farther) of `corpus`.
         """
-        packed = pack_corpus(corpus, self.num_terms)
+        packed = self._packed(corpus)
         checked, distance = check_triplets(triplets, len(packed)), check_distance(self.distance)
         if not len(checked):
             raise ValueError("triplet_accuracy needs at least one triplet.")
@@ -194,15 +203,19 @@ class FittedModel(LdaModel):
         collect_sstats : bool
             Whether to return the expected counts of words in topics, of shape (K, V).
         """
-        packed = pack_corpus(chunk, self.num_terms)
+        packed = self._packed(chunk)
         topics = self._infer(packed)
         gamma = (topics * (packed.lengths() + self.alpha.sum())[:, None]).astype(self.dtype)
         if not collect_sstats:
             return gamma, None
-        return gamma, self._inferrer().word_counts(packed, topics).astype(self.dtype, order="C")
+        return gamma, self._inferrer().word_counts(packed, topics, self.dtype)
+
+    def _least_probability(self, given: float | None) -> float:
+        least = self.minimum_probability if given is None else given
+        return threshold("minimum_probability", least or 0)
 
     def _infer(self, corpus: PackedCorpus, embeddings: Floats | None = None) -> Floats:
-        tolerance = number("gamma_threshold", self.gamma_threshold, 0)
+        tolerance = threshold("gamma_threshold", self.gamma_threshold)
         return self._inferrer().topics(corpus, tolerance, self.workers, embeddings)
 
     def _inferrer(self) -> Inferrer:
@@ -228,7 +241,7 @@ class FittedModel(LdaModel):
         subsample_ratio : float
             Multiplies the documents' terms, where `corpus` stands for a larger one.
         """
-        packed = pack_corpus(corpus, self.num_terms)
+        packed = self._packed(corpus)
         topics = (
             self._infer(packed)
             if gamma is None
@@ -246,7 +259,7 @@ class FittedModel(LdaModel):
         total_docs : int, optional
             The size of the corpus that `chunk` stands for.
         """
-        packed = pack_corpus(chunk, self.num_terms)
+        packed = self._packed(chunk)
         if not len(packed.words):
             raise ValueError("These documents hold no words to measure the bound on.")
         ratio = 1 if total_docs is None else number("total_docs", total_docs, 1) / len(packed)
@@ -261,5 +274,5 @@ class FittedModel(LdaModel):
         ----------
         corpus : iterable of list of (int, float), or SciPy matrix of documents × words
         """
-        seen, held_out = likelihood.split_tokens(pack_corpus(corpus, self.num_terms))
+        seen, held_out = likelihood.split_tokens(self._packed(corpus))
         return likelihood.perplexity(self.state, held_out, self._infer(seen))

@@ -1,9 +1,8 @@
 """How well a model explains documents."""
 
 import numpy as np
-from gensim.matutils import dirichlet_expectation
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
+from scipy.special import digamma, gammaln
 
 from gensim_drs.core.counts import Counts, column_shares, pseudo_counts
 from gensim_drs.core.priors import LogitPrior, shared_eta
@@ -41,16 +40,23 @@ def evidence_bound(
 
     # By Jensen's inequality, E log θ is at least the logarithm of this.
     typical_topics = topics / np.sum(topics * np.exp(variances / 2), axis=1, keepdims=True)
-    posterior = pseudo_counts(state)
-    expected_logs = dirichlet_expectation(posterior)
-    words = _log_likelihood(state, corpus, typical_topics, expected_logs)
+    posterior, used = pseudo_counts(state), np.flatnonzero(np.bincount(corpus.words))
+    expected_logs = digamma(posterior[:, used]) - digamma(posterior.sum(axis=1, keepdims=True))
+    words = _log_likelihood(state, corpus.over(used), typical_topics, expected_logs)
+    return float(document_scale * (words - document_cost) - _topic_cost(state, posterior))
 
-    eta = np.vstack([np.broadcast_to(state.eta, state.sstats.shape), shared_eta(state.eta)])
-    eta = eta.astype(np.float64)
-    topic_cost = np.sum(
-        (posterior - eta) * expected_logs + gammaln(eta) - gammaln(posterior)
-    ) + np.sum(gammaln(posterior.sum(axis=1)) - gammaln(eta.sum(axis=1)))
-    return float(document_scale * (words - document_cost) - topic_cost)
+
+def _topic_cost(state: Counts, posterior: Doubles) -> float:
+    """How far the topics' Dirichlets are from their priors. A cell with no count adds nothing."""
+    priors = [*np.broadcast_to(state.eta, state.sstats.shape), shared_eta(state.eta)]
+    cost = 0.0
+    for parameters, prior in zip(posterior, priors, strict=True):
+        total, seen = parameters.sum(), np.flatnonzero(parameters != prior)
+        after, before = parameters[seen], prior[seen].astype(np.float64)
+        cost += np.sum((after - before) * (digamma(after) - digamma(total)))
+        cost += np.sum(gammaln(before) - gammaln(after))
+        cost += gammaln(total) - gammaln(prior.sum(dtype=np.float64))
+    return cost
 
 
 def split_tokens(corpus: PackedCorpus) -> tuple[PackedCorpus, PackedCorpus]:

@@ -15,8 +15,8 @@ from gensim_drs.core.fitting import require_table_memory
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.settings import Settings, check_dtype
 from gensim_drs.core.start.topic_count import MOST_TOPICS, choose_num_topics
-from guided_topics.core.checks import number, whole_number
-from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.checks import threshold, whole_number
+from guided_topics.core.corpus import Corpus
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.randomness import RandomSource, random_state_of
@@ -32,10 +32,10 @@ from .file_sets import check_set
 from .fitted import logger
 from .seed_words import check_seed_embeddings, check_seed_words
 from .state import DrsState
-from .topic_corpus import SparseForm, TopicCorpus
+from .topic_corpus import SparseForm, TopicCorpus, listed
 from .topic_words import TopicWordsMixin
 from .training import fit_model
-from .vocabulary import vocabulary_size
+from .vocabulary import added_words, check_orientation, naming_growth, unwrapped, vocabulary_size
 
 Folder = str | os.PathLike[str]
 
@@ -210,7 +210,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
             if chooses:
                 if not isinstance(source, Shards):
                     site.set_aside(working_memory(self.num_topics, self.num_terms))
-                    source = Shards.read(corpus, self.num_terms, site)
+                    source = Shards.read(unwrapped(corpus, self.num_terms), self.num_terms, site)
                 rows = source.size.documents
                 vectors = None if embeddings is None else check_embeddings(embeddings, rows)
                 choice = choose_num_topics(source, vectors, len(self._seeds))
@@ -290,7 +290,8 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
     ) -> None:
         """Fit more documents. Earlier counts act as a prior, so topics keep their ids.
 
-        After an error or Ctrl-C, the model is as it was.
+        Words that `id2word` has gained are learned. After an error or Ctrl-C, the model is as
+        it was.
 
         Parameters
         ----------
@@ -308,8 +309,10 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         # The constructor may have read the corpus already, to learn the size of the vocabulary.
         read = corpus if isinstance(corpus, Shards) else None
         with read.site if read else self._site_for(corpus, client) as site:
-            site.set_aside(working_memory(self.num_topics, self.num_terms))
-            shards = read or Shards.read(corpus, self.num_terms, site)
+            num_terms = self.num_terms + added_words(self.id2word, self.num_terms)
+            site.set_aside(working_memory(self.num_topics, num_terms))
+            with naming_growth(self.id2word, num_terms):
+                shards = read or Shards.read(unwrapped(corpus, num_terms), num_terms, site)
             fit_model(self, shards, triplets, embeddings, settings, folder)
 
     def _site_for(self, corpus: Any, client: Any) -> Site:
@@ -346,25 +349,27 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         per_word_topics : bool
             Also return each word's likeliest topics, and their parts of its count.
         """
+        if type(bow) is list and not per_word_topics:
+            # The usual call, which is so short that the general way would take thrice as long.
+            tolerance = threshold("gamma_threshold", self.gamma_threshold)
+            if (topics := self._inferrer().topics_of_bag(bow, tolerance)) is not None:
+                return listed(topics, self._least_probability(minimum_probability), self.dtype)
         form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
         if is_bag(bow):
             return annotate(bow, TopicCorpus, self, form=form)
+        check_orientation(bow, self.num_terms)
         if hasattr(bow, "tocsr"):
-            bow = pack_corpus(bow, self.num_terms)
+            bow = self._packed(bow)
         is_corpus, bow = utils.is_corpus(bow)
         if is_corpus:
             return TopicCorpus(self, bow, form)
-        document = pack_corpus([bow], self.num_terms)
+        document = self._packed([bow])
         return form.of(document, self._infer(document)[0], self._inferrer(), self.dtype)
 
     def _sparse_form(self, least: float | None, least_phi: float | None, words: bool) -> SparseForm:
-        least = self.minimum_probability if least is None else least
         least_phi = self.minimum_phi_value if least_phi is None else least_phi
-        return SparseForm(
-            number("minimum_probability", least or 0, 0),
-            number("minimum_phi_value", least_phi or 0, 0),
-            words,
-        )
+        least_phi = threshold("minimum_phi_value", least_phi or 0)
+        return SparseForm(self._least_probability(least), least_phi, words)
 
     # Storage
 
@@ -410,7 +415,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": None, "client": None}
+        return vars(self) | {"_cache": None, "_by_word": None, "client": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         storage.require_known_format(attributes["format_version"])

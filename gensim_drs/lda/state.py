@@ -97,12 +97,15 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
 
 
 def geometric_means(state: DrsState, dtype: np.dtype) -> np.ndarray:
-    """gensim's exp(E log β), with a digamma for only the cells that have counts."""
-    priors = np.maximum(state.eta, LEAST_PRIOR, dtype=np.float64)
-    unseen = np.broadcast_to(digamma(priors), state.sstats.shape)
-    means = np.empty(state.sstats.shape, dtype)
+    """gensim's exp(E log β), with a digamma and an exponential for only the cells with counts."""
+    logs = digamma(np.maximum(state.eta, LEAST_PRIOR, dtype=np.float64))
+    peaks = logs.max(axis=-1, keepdims=True)  # or a tiny prior would give 0 / 0
+    unseen = np.broadcast_to(np.exp(logs - peaks), state.sstats.shape)
+    peaks = np.broadcast_to(peaks, (len(unseen), 1))
+    means = np.empty(unseen.shape, dtype)
     for topic, counts in enumerate(state.sstats):
-        parameters, row, seen = state.get_lambda(topic), unseen[topic].copy(), counts != 0
-        row[seen] = digamma(parameters[seen])
-        means[topic] = np.exp(row - digamma(parameters.sum()))
+        parameters, seen = state.get_lambda(topic), np.flatnonzero(counts != 0)
+        total = digamma(parameters.sum())
+        np.multiply(unseen[topic], np.exp(np.minimum(peaks[topic] - total, 0)), out=means[topic])
+        means[topic, seen] = np.exp(digamma(parameters[seen]) - total)
     return means

@@ -10,12 +10,16 @@ from gensim.interfaces import TransformedCorpus
 
 from gensim_drs.core.inference import Inferrer
 from guided_topics import kernels
-from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.core.corpus import PackedCorpus
 from guided_topics.kernels.arrays import Floats
 
 from .fitted import FittedModel
 
 _CHUNK = 2048
+
+
+def listed(topics: Floats, least: float, dtype: Any) -> list[tuple[int, Any]]:
+    return kernels.active.pairs_at_least(topics, least, topics.astype(dtype, copy=False))
 
 
 @dataclass(frozen=True)
@@ -24,15 +28,11 @@ class SparseForm:
     minimum_phi_value: float
     per_word_topics: bool
 
-    def listed(self, topics: Floats, dtype: Any) -> list[tuple[int, Any]]:
-        shown = topics.astype(dtype, copy=False)
-        return kernels.active.pairs_at_least(topics, self.minimum_probability, shown)
-
     def of(self, document: PackedCorpus, topics: Floats, inferrer: Inferrer, dtype: Any) -> Any:
         """One document's topics and, if asked, each word's topics and their shares of its count."""
-        listed = self.listed(topics, dtype)
+        shown = listed(topics, self.minimum_probability, dtype)
         if not self.per_word_topics:
-            return listed
+            return shown
         counts = inferrer.entry_counts(document, topics[None])
         shares = [
             (word, _at_least(row, max(self.minimum_phi_value, 1e-8), dtype))
@@ -42,7 +42,7 @@ class SparseForm:
             (word, [topic for topic, _ in sorted(pairs, key=lambda pair: -pair[1])])
             for word, pairs in shares
         ]
-        return listed, ranked, shares
+        return shown, ranked, shares
 
 
 def _at_least(values: np.ndarray, least: float, dtype: Any) -> list[tuple[int, Any]]:
@@ -59,13 +59,13 @@ class TopicCorpus(TransformedCorpus):
 
     def __iter__(self) -> Iterator[Any]:
         model, documents, done = self.obj, iter(self.corpus), 0
-        while chunk := pack_corpus(islice(documents, _CHUNK), model.num_terms, done):
+        while chunk := model._packed(islice(documents, _CHUNK), done):
             inferrer = model._inferrer()
             for row, topics in enumerate(model._infer(chunk)):
                 if self.form.per_word_topics:
                     yield self.form.of(chunk.rows(row, row + 1), topics, inferrer, model.dtype)
                 else:
-                    yield self.form.listed(topics, model.dtype)
+                    yield listed(topics, self.form.minimum_probability, model.dtype)
             done += len(chunk)
 
     def __getitem__(self, rows: Any) -> Any:

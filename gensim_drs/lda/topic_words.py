@@ -4,39 +4,37 @@ import logging
 from typing import Any
 
 import numpy as np
-from gensim import matutils
 from gensim.models.ldamodel import LdaModel
 
-from .state import DrsState
-from .vocabulary import find_word
+from gensim_drs.core.counts import word_probabilities
+from guided_topics.core.gibbs import LEAST_PRIOR
+
+from .coherence import CoherenceModel
+from .fitted import FittedModel
+from .vocabulary import find_word, likeliest_words
 
 logger = logging.getLogger("gensim_drs")
 
 
-class TopicWordsMixin(LdaModel):
+class TopicWordsMixin(FittedModel):
     """The side of `DrsLdaModel` that lists and compares topics' words."""
-
-    state: DrsState
 
     def get_topics(self) -> np.ndarray:
         """p(word | topic), of shape (K, V)."""
-        return super().get_topics().astype(self.dtype)
+        return word_probabilities(self.state, self.dtype)
 
-    def get_topic_terms(self, topicid: int, topn: int = 10) -> list[tuple[int, Any]]:
+    def get_topic_terms(self, topicid: int, topn: int | None = 10) -> list[tuple[int, Any]]:
         """A topic's likeliest words, as (id, probability).
 
         Parameters
         ----------
         topicid : int
-        topn : int
-            How many words.
+        topn : int or None
+            How many words; None gives all.
         """
         topic = self.state.get_lambda(topicid)
-        topic /= topic.sum()
-        gaps = self.num_terms - len(self.id2word) if isinstance(self.id2word, dict) else 0
-        best = matutils.argsort(topic, topn + gaps, reverse=True)
-        best = [word for word in best if not gaps or word in self.id2word][:topn]
-        return list(zip(best, topic[best].astype(self.dtype), strict=True))
+        best = likeliest_words(topic, topn, self.id2word)
+        return list(zip(best, (topic[best] / topic.sum()).astype(self.dtype), strict=True))
 
     def show_topics(
         self, num_topics: int = 10, num_words: int = 10, log: bool = False, formatted: bool = True
@@ -46,14 +44,14 @@ class TopicWordsMixin(LdaModel):
         Parameters
         ----------
         num_topics, num_words : int
-            How many topics (all, if negative), and how many words of each.
+            How many topics (all, if 0 or less), and how many words of each (all, if None).
         log : bool
             Whether to log them too.
         formatted : bool
             Give each topic as a string, and not as a list of (word, probability).
         """
         chosen = np.arange(self.num_topics)
-        if 0 <= num_topics < self.num_topics:
+        if 0 < num_topics < self.num_topics:
             chosen = np.argsort(-self.state.sstats.sum(axis=1), kind="stable")[:num_topics]
         show = self.print_topic if formatted else self.show_topic
         shown = [(topic, show(topic, num_words)) for topic in chosen.tolist()]
@@ -72,9 +70,12 @@ class TopicWordsMixin(LdaModel):
         minimum_probability : float, optional
             Leave out topics that give the word less. By default, the model's setting.
         """
-        least = self.minimum_probability if minimum_probability is None else minimum_probability
-        column = self.get_topics()[:, find_word(word_id, self.id2word, self.num_terms)]
-        return [(topic, value) for topic, value in enumerate(column) if value >= least]
+        state, cache = self.state, self._by_word
+        if cache is None or cache[0] is not state:
+            cache = self._by_word = state, word_probabilities(state, self.dtype).T.copy()
+        least = self._least_probability(minimum_probability)
+        chances = cache[1][find_word(word_id, self.id2word, self.num_terms)]
+        return [(topic, chances[topic]) for topic, p in enumerate(chances.tolist()) if p >= least]
 
     def topics_given_word(self, word: int | str) -> np.ndarray:
         """p(topic | word) for a word or its id, of shape (K,): how its tokens were shared out.
@@ -83,8 +84,37 @@ class TopicWordsMixin(LdaModel):
         ----------
         word : int or str
         """
-        counts = self.state.get_lambda()[:, find_word(word, self.id2word, self.num_terms)]
+        word_id = find_word(word, self.id2word, self.num_terms)
+        counts = self.state.sstats[:, word_id] + self.state.eta[..., word_id]
+        counts = np.maximum(counts, LEAST_PRIOR)
         return (counts / counts.sum()).astype(self.dtype)
+
+    def top_topics(
+        self,
+        corpus: Any = None,
+        texts: Any = None,
+        dictionary: Any = None,
+        window_size: int | None = None,
+        coherence: str = "u_mass",
+        topn: int = 20,
+        processes: int = -1,
+    ) -> list[tuple[list[tuple[Any, str]], float]]:
+        """Each topic's (probability, word) pairs and its coherence, the most coherent first.
+
+        Parameters
+        ----------
+        corpus, texts, dictionary, window_size, coherence, topn, processes
+            As in `CoherenceModel`.
+        """
+        judge = CoherenceModel(
+            self, None, texts, corpus, dictionary, window_size, None, coherence, topn, processes
+        )
+        shown = [
+            [(topic[word], self.id2word[word]) for word in words]
+            for topic, words in zip(self.get_topics(), judge.topics, strict=True)
+        ]
+        scored = zip(shown, judge.get_coherence_per_topic(), strict=True)
+        return sorted(scored, key=lambda pair: pair[1], reverse=True)
 
     def diff(self, other: LdaModel, *args: Any, **kwargs: Any) -> tuple[np.ndarray, Any]:
         """The distances between two models' topics, and the words that explain them.

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from gensim.models.callbacks import Callback
 
+from gensim_drs.core.counts import with_words
 from gensim_drs.core.fitting import Fit
 from gensim_drs.core.hinge import check_triplets
 from gensim_drs.core.settings import Settings
@@ -43,8 +44,11 @@ def fit_model(
     model.random_state = random_state_of(model.random_state)
     is_seeded = model.random_state is not random_state_of(None)
     with _undone_on_failure(model), ExitStack() as callbacks:
+        state = model._checked_state()
+        if corpus.num_terms > model.num_terms:
+            state = with_words(state, corpus.num_terms - model.num_terms)
         fit = Fit(
-            model._checked_state(), corpus, triplets, embeddings, list(model._seeds.values()),
+            state, corpus, triplets, embeddings, list(model._seeds.values()),
             model._descriptions, settings, draw_seed(model.random_state), is_seeded, checkpoint,
         )  # fmt: skip
         model.num_updates += corpus.size.documents
@@ -53,7 +57,8 @@ def fit_model(
 
         def after_pass(number: int) -> None:
             if report or number == settings.passes - 1:
-                model.state, model.history = cast(DrsState, fit.state()), fit.history
+                fitted = cast(DrsState, fit.state())
+                model.state, model.num_terms, model.history = fitted, corpus.num_terms, fit.history
                 model.sync_state()
             if report:
                 report(number)

@@ -13,6 +13,7 @@ import psutil
 
 # For control groups of version 2 and of version 1: the controller's name, and the limit's file.
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+_HIGHEST = 1e30  # stands for infinity, and fits in single precision
 
 
 class TooLargeError(ValueError, MemoryError):
@@ -31,6 +32,13 @@ def number(name: str, value: Any, least: float, most: float = math.inf) -> float
     if not (_is_number(value) and least <= value <= most):
         raise ValueError(f"{name} must be a number {_span(least, most)}, not {value!r}.")
     return float(value)
+
+
+def threshold(name: str, value: Any) -> float:
+    """A limit on what is never negative, so that any limit below 0 acts as 0 does."""
+    if not (isinstance(value, (float, int)) or _is_number(value)) or value != value:
+        raise ValueError(f"{name} must be a number, not {value!r}.")
+    return 0.0 if value < 0 else float(value) if value < _HIGHEST else _HIGHEST
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
@@ -84,8 +92,9 @@ def group_limits(memberships: Path, mount: Path) -> Iterator[int]:
 
 
 def _is_number(value: Any) -> bool:
-    # Real comes last because it is slow to test, and inference checks settings for each document.
-    if isinstance(value, bool) or not isinstance(value, (float, int, Real)):
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, Real):
         return False
     return isinstance(value, int) or math.isfinite(value)
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Ids, Longs
+from .arrays import Doubles, Floats, Ids, Longs
 
 def softmax_rows(logits: Floats, mask: Floats, topics: Floats, start: int, stop: int) -> None: ...
 def step_logits(
@@ -53,6 +53,23 @@ def infer_topics(
     out: Floats,
     start: int,
     stop: int,
+) -> None: ...
+
+class BagInferrer:
+    def __init__(
+        self,
+        word_topics: Floats,
+        mean: Floats,
+        mask: Floats,
+        precision: float,
+        leaning: float,
+        max_steps: int,
+        count_limit: float,
+    ) -> None: ...
+    def infer(self, bag: list[Any], tolerance: float, out: Floats) -> bool: ...
+
+def word_probabilities(
+    counts: Doubles, priors: Doubles, least: float, probabilities: np.ndarray
 ) -> None: ...
 def find_neighbours(
     offsets: Longs,
