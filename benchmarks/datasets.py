@@ -5,7 +5,7 @@ import lzma
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -36,8 +36,9 @@ def read_records(name: str) -> Records:
         return [json.loads(line) for line in lines]
 
 
-def words_of(text: str) -> list[str]:
-    return [word for word in re.findall("[a-z]{2,}", text.lower()) if word not in STOPWORDS]
+def words_of(text: str, kept: Container[str] = ()) -> list[str]:
+    words = re.findall("[a-z]{2,}", text.lower())
+    return [word for word in words if word not in STOPWORDS or word in kept]
 
 
 @dataclass

@@ -100,7 +100,7 @@ cdef inline void lean(
 ) noexcept nogil:
     """Move the prior's mean towards the topics that could each have written the whole document.
 
-    Repeats count for less, and the evidence grows only with the root of the length, since a
+    Repeats count for less, and the evidence grows only with the fourth root of the length, since a
     text's words are far from independent.
     """
     cdef Py_ssize_t i, k
@@ -108,8 +108,10 @@ cdef inline void lean(
     cdef vec weight, chances
     for i in range(entries):
         length += damped(counts[i])
+    length = max(length, 1)
+    leaning *= <float>sqrt(sqrt(length)) / length
     for i in range(entries):
-        weight = v_splat(damped(counts[i]) * leaning / <float>sqrt(max(length, 1)))
+        weight = v_splat(damped(counts[i]) * leaning)
         for k in range(0, prior.width, 8):
             chances = v_max(v_load(word_topics + words[i] * prior.width + k), v_splat(1e-20))
             chances = v_mul(v_log(chances), v_load(prior.mask + k))

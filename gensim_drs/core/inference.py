@@ -18,8 +18,10 @@ from .priors import LogitPrior
 MAX_STEPS = 100
 _DOCUMENTS_PER_TASK = 256
 # A mean that follows the document's words needs less room around it.
-_NARROWING = 0.42
-_LEANING = 0.3
+_NARROWING = 0.7
+_LEANING = 1.3
+# At full weight, the topics' sizes would draw texts of few words to the large ones.
+_SIZE_POWER = 0.7
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Inferrer:
             totals[:-1] = np.maximum(totals[:-1], sizes.mean())
         if state.is_adaptive and prior_scale is None:
             scale = _NARROWING * prior.precision**-0.5
-            prior = LogitPrior.of(state.alpha, scale, sizes)
+            prior = LogitPrior.of(state.alpha, scale, sizes**_SIZE_POWER)
             leaning = _LEANING * min(scale**2, 1)
         table *= (column_shares(state) / totals)[:, None]
         # Only ratios within a word matter, and these cannot underflow in single precision.

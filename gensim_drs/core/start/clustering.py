@@ -10,6 +10,7 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 _ALLOWANCE = 0.2
+_FLOOR = 0.01
 _SAMPLE = 20_000
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
@@ -112,7 +113,8 @@ def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
         lengths = np.sqrt(squares)
         apart = lengths + lengths[cluster]
         row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
-        row -= allowance * lengths * lengths[cluster] / np.maximum(apart, 1e-20)
+        excused = row - allowance * lengths * lengths[cluster] / np.maximum(apart, 1e-20)
+        row = np.maximum(excused, _FLOOR * row) if _FLOOR else excused
         row[is_gone] = row[cluster] = np.inf
         return row
 

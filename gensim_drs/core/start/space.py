@@ -71,7 +71,7 @@ class Space(NamedTuple):
 
     def guided(self, pairs: Pairs) -> Self:
         """As the triplets have it. A link that they speak against grows weak."""
-        points = pairs.reshape(self.own_points)
+        points = pairs.gather(pairs.stretch(self.own_points))
         neighbours = self.neighbours.agreeing(points, _DISAGREEMENT * pairs.trust)
         return self._replace(own_points=points, neighbours=neighbours)
 

@@ -26,6 +26,9 @@ _BAYES_SMOOTHING = 0.05
 # In log odds, when all of a document's neighbours agree.
 _NEIGHBOUR_EVIDENCE = 4
 _SIZE_EVIDENCE = 0.5
+_G1, _G2 = 0.3, 0
+_OWN = 1
+_TEMP = 1
 
 
 def spectral_memberships(
@@ -71,7 +74,10 @@ class _Clusterer:
         # A longer walk ends alike within a subject.
         self._distant = space.neighbours.smooth(self.points, _FURTHER_SMOOTHING)
         if pairs:
-            self._guided = unit_rows(guided.points() + pairs.trust * guided.own_points)
+            self._guided = unit_rows(guided.points() + _OWN * pairs.trust * guided.own_points)
+            if _G1 is not None:
+                self._guided = pairs.gather(self._guided, _G1)
+            self._far = self._guided if _G2 is None else pairs.gather(self._guided, _G2)
 
     def __call__(self, count: int, weights: Floats) -> Longs:
         points, pairs, runner = self.points, self._pairs, self._runner
@@ -86,7 +92,7 @@ class _Clusterer:
             return labels
 
         points, weights = self._guided, weights * pairs.weights(count)
-        afresh = clustering.uneven_clusters(points, points, weights, fine, count, surplus, runner)
+        afresh = clustering.uneven_clusters(points, self._far, weights, fine, count, surplus, runner)
         if pairs.trust > 0.5:
             return afresh
         # Many clusterings fit about equally well. So that a few triplets nudge the topics and
@@ -106,6 +112,7 @@ def _evidence(
     sizes = memberships.sum(axis=0) + np.float32(1e-3)
     # In proportion, or a small cluster would draw every text that has a rare word.
     evidence = word_evidence(space.tfidf, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
+    evidence *= _TEMP
     evidence += _SIZE_EVIDENCE * np.log(sizes)
     evidence += _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
     if embeddings is not None:

@@ -46,12 +46,12 @@ class Pairs:
             max(1, stands_for * self._repetition**2 / 2)
         )
 
-    def reshape(self, points: Floats) -> Floats:
-        """Bring closer pairs together: by a metric for all documents, then pair by pair."""
-        smooth = points = self.stretch(points)
+    def gather(self, points: Floats, own_place: float = _OWN_PLACE) -> Floats:
+        """Bring closer pairs together."""
+        smooth = points
         for _ in range(10):
             smooth = (points / 2 + self.affinity @ smooth) / (0.5 + self.degrees)[:, None]
-        return unit_rows(unit_rows(smooth) + _OWN_PLACE * points)
+        return unit_rows(unit_rows(smooth) + own_place * points)
 
     def stretch(self, points: Floats) -> Floats:
         """Stretch the directions in which farther documents differ more than closer ones do.
