@@ -3,17 +3,14 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 import typer
 
 from gensim_drs.folder.drs_folder import DrsFolder
-from gensim_drs.triplets.suggest import suggest_triplets
 from guided_topics.cli.output import say
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import counted
-from guided_topics.text.repeats import first_rows
 
 _PROMPT = "Which is more like the first?  1 or 2,  s: can't say,  m: more,  q: quit"
 _KEYS = ("1", "2", "s", "m", "q")
@@ -23,7 +20,7 @@ def ask_questions(folder: DrsFolder, refit_every: int = 25) -> DrsFolder:
     """Ask until the person quits, and return the folder as refitted on their answers."""
     refit_every = whole_number("--refit-every", refit_every, 1)
     folder = _up_to_date(folder)
-    while questions := list(_questions(folder, refit_every)):
+    while questions := folder.questions(refit_every):
         for number, question in enumerate(questions, len(folder.answers()) + 1):
             if not _ask_one(folder, number, *question):
                 return _up_to_date(folder)
@@ -38,20 +35,10 @@ def _up_to_date(folder: DrsFolder) -> DrsFolder:
     if np.array_equal(triplets, folder.fitted_triplets):
         return folder
     say(f"Refitting with {counted(len(triplets) - len(folder.given_triplets), 'answer')}.")
-    return folder.refit()
-
-
-def _questions(folder: DrsFolder, count: int) -> Iterator[list[int]]:
-    # Only a text's first row takes part, so that nobody compares a text with its repeat.
-    rows, place = np.unique(first_rows(folder.documents.texts), return_inverse=True)
-    answers = folder.answers()
-    asked = [places for a in answers if len(set(places := place[list(a[:3])].tolist())) == 3]
-    random = np.random.default_rng([folder.settings["seed"], len(answers)])
-    suggested = suggest_triplets(
-        folder.model, folder.counts[rows], count, asked=asked, random_state=random
-    )
-    for anchor, *candidates in rows[suggested].tolist():
-        yield [anchor, *random.permutation(candidates).tolist()]
+    refitted = folder.refit()
+    for step in refitted.steps[len(folder.steps) :]:
+        say(step.summary)
+    return refitted
 
 
 def _ask_one(folder: DrsFolder, number: int, anchor: int, first: int, second: int) -> bool:

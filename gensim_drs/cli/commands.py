@@ -22,6 +22,8 @@ from guided_topics.cli.options import (
 )
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
+from .steering import add_commands
+
 app = make_app('Topic models that learn from "document a is more like b than like c".')
 
 
@@ -69,6 +71,9 @@ def ask(folder: Path, refit_every: int) -> None:
 
     show_topics(ask_questions(gensim_drs.open_folder(folder), refit_every))
     show_written(folder)
+
+
+add_commands(app)
 
 
 @command(app, EVALUATE)

@@ -1,40 +1,48 @@
 """The folder that `gensim-drs fit` writes."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from gensim_drs.core.hinge import check_triplets
-from gensim_drs.lda.model import DrsLdaModel
-from guided_topics.core.checks import whole_number
+from guided_topics.core.messages import InputError
+from guided_topics.files.documents import Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.folder import storage
-from guided_topics.folder.answers import Answer, append_answer, read_answers
-from guided_topics.folder.base import Folder
-from guided_topics.folder.non_answers import blanked, find_non_answers
-from guided_topics.kernels.arrays import Floats, Ids
-from guided_topics.report.page import Report
-from guided_topics.report.results import Results, TopicSummary
+from guided_topics.folder import locks, storage
+from guided_topics.folder.spreadsheets import keep_copies
+from guided_topics.kernels.arrays import Floats
 from guided_topics.storage.arrays import write_arrays
+from guided_topics.text.vectors import EncoderLike
 
-from .model_files import dictionary_of, read_model, settings_of, write_model
-from .report import drs_report
+from .fitted import SEED_WARNING, FittedFolder, own_settings
+from .model_files import dictionary_of, read_model, write_model
+from .steering import edits, history, teaching
+from .steering.changes import Change, finished, steered
+from .steering.growth import More, grow
+from .steering.naming import flattened
+from .steering.record import Steering
+from .steering.search import Found, search
+from .steering.sheets import read_edits, take_up
 
 _DESCRIPTIONS = "descriptions.npz"
-# The first fit has said this already, in the terms of a person's file.
-_SEED_WARNING = "(The s|S)eed words for"
+# These say how to run a fit, and leave its result alone.
+_RUNNING = {"progress", "workers", "max_memory", "checkpoint", "client", "distributed"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DrsFolder(Folder):
+class DrsFolder(FittedFolder):
     """A fit, with all that went into it. In a notebook it shows its report.
+
+    A method that takes a step rewrites the folder, and returns it as it then is. It starts from
+    the newest fit there, and first takes up what was typed into the tables. Bad input raises
+    `ValueError`, and changes nothing.
 
     Attributes
     ----------
@@ -55,121 +63,191 @@ class DrsFolder(Folder):
         Those of the seeded topics' descriptions.
     """
 
-    command = "gensim-drs"
-
-    model: DrsLdaModel
-    given_triplets: Ids
-    fitted_triplets: Ids
-    seed_embeddings: dict[str, Floats] | None = None
-
-    @cached_property
-    def results(self) -> Results:
-        return self._results(self.documents.texts, self.counts, self.embeddings)
-
-    @cached_property
-    def topics(self) -> list[TopicSummary]:
-        names = list(self.settings["seed_words"])
-        vocabulary = self.preparation.vocabulary
-        return self._summaries(self.model.get_topics(), vocabulary, names)
-
-    def annotate(self, texts: Sequence[str]) -> Results:
-        texts = list(texts)
-        return self._annotated(texts, self._vectors_for(texts))
-
-    def report(self) -> Report:
-        return drs_report(self, self.model, self.fitted_triplets, len(self.given_triplets))
-
-    def answers(self) -> list[Answer]:
-        """Every answer so far, read afresh from the folder."""
-        return read_answers(self.path / storage.ANSWERS, self.documents)
-
-    def add_answer(self, anchor: int, closer: int, farther: int, *, skipped: bool = False) -> None:
-        """Record one answer. It is on the disk when this returns.
+    def rename(self, topic: int | str, name: str) -> Self:
+        """Give a topic another name.
 
         Parameters
         ----------
-        anchor, closer, farther : int
-            Rows, counted from 0: `anchor` is more like `closer` than like `farther`.
-        skipped : bool
-            The person could not say. The question teaches nothing, and is not asked again.
+        topic : int or str
+            An id or a name.
+        name : str
         """
-        answer = Answer(anchor, closer, farther, skipped)
-        append_answer(self.path / storage.ANSWERS, self.documents, answer)
+        return self._take("rename", lambda folder: edits.rename(folder, topic, name))
 
-    def triplets(self) -> Ids:
-        """The given triplets, then every answer so far that was not skipped."""
-        answered = [answer[:3] for answer in self.answers() if not answer.skipped]
-        return np.vstack([self.given_triplets, check_triplets(answered, len(self.documents))])
-
-    def new_model(
-        self, triplets: ArrayLike | None, *, rows: ArrayLike | None = None, **changes: Any
-    ) -> DrsLdaModel:
-        """Fit with this folder's settings, but for `changes`, and write nothing.
+    def merge(self, *topics: int | str | Iterable[int | str]) -> Self:
+        """Make several topics one, with the id and name of the first.
 
         Parameters
         ----------
-        triplets : array of shape (n, 3), or None
-            Anchor, closer and farther rows, counted within `rows`.
-        rows : array of int, optional
-            The documents to fit. By default, all.
-        **changes
-            Arguments of `DrsLdaModel`.
+        *topics : int or str, or a list of them
+            Ids or names.
         """
-        own = _own_settings(self.settings, self.seed_embeddings)
-        chosen: Any = slice(None) if rows is None else np.asarray(rows)
-        if (vectors := self._said_embeddings()) is not None:
-            own["embeddings"] = vectors[chosen]
-        settings = settings_of(self.model) | own | changes
-        with catch_warnings():
-            filterwarnings("ignore", _SEED_WARNING)
-            return DrsLdaModel(
-                self.counts[chosen], id2word=self.model.id2word, triplets=triplets, **settings
-            )
+        return self._take("merge", lambda folder: edits.merge(folder, flattened(topics)))
+
+    def split(self, topic: int | str, into: int = 2) -> Self:
+        """Divide a topic's documents. The largest part keeps the id, and the others get new ones.
+
+        Parameters
+        ----------
+        topic : int or str
+            An id or a name.
+        into : int
+            How many parts.
+        """
+        return self._take("split", lambda folder: edits.split(folder, topic, into))
+
+    def drop(self, topic: int | str) -> Self:
+        """Remove a topic. Its documents go to their next best.
+
+        Parameters
+        ----------
+        topic : int or str
+            An id or a name.
+        """
+        return self._take("drop", lambda folder: edits.drop(folder, topic))
+
+    def add(self, name: str, *words: str | Iterable[str]) -> Self:
+        """Make a topic of the documents that use some words, and of those like them.
+
+        Parameters
+        ----------
+        name : str
+        *words : str, or a list of them
+            Words or phrases, as the texts have them.
+        """
+        return self._take("add", lambda folder: edits.add(folder, name, flattened(words)))
+
+    def move(self, topic: int | str, *ids: Any) -> Self:
+        """Put documents in a topic for good. Similar ones follow, here and in `apply`.
+
+        Parameters
+        ----------
+        topic : int or str
+            An id or a name.
+        *ids : str or int, or a list of them
+            As in ``documents.ids``: from the column of ids, or else row numbers from 1.
+        """
+        return self._take("move", lambda folder: edits.move(folder, topic, flattened(ids)))
 
     def refit(self, **options: Any) -> "DrsFolder":
-        """Fit again on all of `triplets()`, replace the folder's results, and return the new.
-
-        If another command has written the folder since it was opened, that fit is the one refitted.
+        """Go on from the present topics, and learn from the answers that are new.
 
         Parameters
         ----------
         **options
-            Arguments of `DrsLdaModel`, such as ``progress`` or ``workers``.
+            Arguments of `DrsLdaModel`. One that changes the model, such as ``num_topics``, starts
+            afresh on all of `triplets()`, which an edited folder refuses.
         """
-        with self._changing(open_folder) as newest:
-            return newest._fitted(**options)
+        if options.keys() <= _RUNNING:
+            return self._take("refit", teaching.refit, rewrite=True)
+        with self._changing(open_folder) as folder:
+            typed = read_edits(folder)
+            if typed or any(step.kind != "refit" for step in folder.steps):
+                raise InputError(
+                    f"A refit with {', '.join(sorted(options.keys() - _RUNNING))} would lose the "
+                    f"edits of {self.path}. To start afresh, fit with overwrite."
+                )
+            triplets = folder.triplets()
+            model = folder.new_model(triplets, **options)
+            refitted = replace(folder, model=model, fitted_triplets=triplets, steering=None)
+            keep_copies(sorted(typed.unread))
+            refitted._write()
+            return refitted
 
-    def _fitted(self, **options: Any) -> Self:
-        triplets = self.triplets()
-        model = self.new_model(triplets, **options)
-        refitted = replace(self, model=model, fitted_triplets=triplets)
-        refitted._write()
-        return refitted
+    def update(
+        self,
+        file: PathLike | None = None,
+        *,
+        text_column: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        encoder: EncoderLike | None = None,
+        embeddings: Any = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Take up what was typed into the tables, and add the rows of `file` that are new.
 
-    def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
-        said = blanked(texts, self._non_answers(texts))
-        return self._results(texts, self.preparation.counts(said), vectors)
+        Their new words are learned, and a new subject among them becomes a topic.
 
-    def _results(self, texts: Sequence[str], counts: csr_array, vectors: Floats | None) -> Results:
-        apart, known = self._non_answers(texts), np.diff(counts.indptr) > 0
-        if vectors is not None:
-            vectors = _silenced(vectors, texts, apart)
-            known |= vectors.any(axis=1)
-        topics, mentions, novelty = self.model._readings(counts, vectors)
-        return Results(topics, known, mentions=mentions, novelty=novelty, non_answers=apart)
+        Parameters
+        ----------
+        file : path, optional
+            Documents, in any format that `fit_file` reads. It may have the folder's rows too.
+        text_column, encoding, decimal, dates : str, optional
+            How to read `file`, if not as fitted.
+        encoder, embeddings
+            As in `apply`.
+        progress : bool, optional
+            Whether to show a bar. By default, only on a terminal.
+        """
+        if file is None:
+            return self._take("update", lambda folder: None)
+        reading = Reading(text_column, encoding=encoding, decimal=decimal, dates=dates)
+        more = More(file, reading, encoder, embeddings, progress)
+        return self._take("update", lambda folder: grow(folder, more))
 
-    def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
-        return find_non_answers(texts, self.settings.get("non_answers", ()))
+    def undo(self) -> Self:
+        """Go back to before the last of the `steps`. The ids that it gave out stay used."""
+        with self._changing(open_folder) as folder, TemporaryDirectory() as scratch:
+            if typed := read_edits(folder):
+                raise InputError(
+                    f"The tables in {self.path} have edits that an undo would lose. Take them up "
+                    "with update; that is a step, which can be undone too."
+                )
+            if not folder.steps:
+                raise InputError(f"There is no step to undo in {self.path}.")
+            *steps, last = folder.steps
+            history.restore(folder.path, last.kept_files, Path(scratch))
+            own = {name: getattr(folder, name) for name in ("path", "revision", "encoder")}
+            earlier: Any = replace(open_folder(scratch), **own)
+            earlier = steered(earlier, steps=tuple(steps), next_id=folder._steered.next_id)
+            keep_copies(sorted(typed.unread))
+            earlier._write(Path(scratch).glob("*.csv"))
+            return earlier
 
-    def _said_embeddings(self) -> Floats | None:
-        """The embeddings as the model is to see them."""
-        if self.embeddings is None:
-            return None
-        texts = self.documents.texts
-        return _silenced(self.embeddings, texts, self._non_answers(texts))
+    def search(self, query: str, top: int = 10) -> Found:
+        """The ``topics`` and ``documents`` nearest to a query, each with an ``id`` and a ``score``.
 
-    def _write(self) -> None:
+        Parameters
+        ----------
+        query : str
+            It is matched by its words, and by its meaning if the folder has an encoder.
+        top : int
+            The most of each to return.
+        """
+        return search(self, query, top)
+
+    def _take(
+        self, kind: str, step: Callable[[Self], Change[Self] | None], rewrite: bool = False
+    ) -> Self:
+        """Nothing is written until both the tables' edits and the step have been worked out."""
+        with self._changing(open_folder) as folder:
+            if not storage.revision_of(folder.path):
+                folder._write()  # it was deleted
+            typed, states = read_edits(folder), [folder]
+            if change := take_up(folder, typed):
+                states.append(finished(folder, change, "sheets"))
+            if change := step(states[-1]):
+                states.append(finished(states[-1], change, kind))
+            if len(states) > 1 or rewrite:
+                keep_copies(sorted(typed.unread))
+            for before, after in pairwise(states):
+                are_edited = before is folder and bool(typed or typed.unread)
+                after.steps[-1].kept_files.update(history.keep(folder.path, are_edited))
+                vars(after)["revision"] = before.revision
+                after._write()
+            if len(states) == 1 and rewrite:
+                folder._write()
+            return states[-1]
+
+    def _write(self, tables: Iterable[Path] = ()) -> None:
+        """Any `tables` are written as they are."""
         with self._writing() as stage:
+            for table in tables:
+                shutil.copyfile(table, stage / table.name)
+            if self.steering:
+                self.steering.write(stage / storage.MODEL)
             write_model(self.model, stage / storage.MODEL)
             answered = self.fitted_triplets[len(self.given_triplets) :]
             triplets = {"given": self.given_triplets, "answered": answered}
@@ -178,6 +256,9 @@ class DrsFolder(Folder):
                 names = enumerate(self.settings["seed_words"])
                 vectors = {str(at): described[name] for at, name in names if name in described}
                 write_arrays(stage / storage.MODEL / _DESCRIPTIONS, vectors)
+        with locks.writing(self.path):
+            if not self.is_stale():
+                history.prune(self.path, self.steps)
 
 
 def open_folder(path: PathLike) -> DrsFolder:
@@ -191,21 +272,17 @@ def open_folder(path: PathLike) -> DrsFolder:
     with DrsFolder._reading(path) as common:
         with storage.checked(Path(path, storage.MANIFEST)):
             described = _read_descriptions(Path(path), list(common.settings["seed_words"]))
-            own = _own_settings(common.settings, described)
+            own = own_settings(common.settings, described)
         dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
         with catch_warnings():
-            filterwarnings("ignore", _SEED_WARNING)
+            filterwarnings("ignore", SEED_WARNING)
             model = read_model(Path(path, storage.MODEL), dictionary, **own)
         with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
             rows = len(common.documents)
             given, answered = (check_triplets(saved[name], rows) for name in ("given", "answered"))
-    return DrsFolder(*common, model, given, np.vstack([given, answered]), described)
-
-
-def _own_settings(settings: dict[str, Any], described: dict[str, Floats] | None) -> dict[str, Any]:
-    seed = whole_number("seed", settings["seed"], 0, 2**32 - 1)
-    words = dict(settings["seed_words"])
-    return {"random_state": seed, "seed_words": words, "seed_embeddings": described or None}
+        if steering := Steering.read(Path(path, storage.MODEL), model.num_topics, rows):
+            model = model._named(steering.names)
+    return DrsFolder(*common, model, given, np.vstack([given, answered]), described, steering)
 
 
 def _read_descriptions(folder: Path, names: list[str]) -> dict[str, Floats]:
@@ -213,9 +290,3 @@ def _read_descriptions(folder: Path, names: list[str]) -> dict[str, Floats]:
         return {}
     with storage.opened(path) as saved:
         return {names[int(at)]: vectors for at, vectors in saved.items()}
-
-
-def _silenced(vectors: Floats, texts: Sequence[str], non_answers: np.ndarray) -> Floats:
-    """With zeros for the texts that say nothing, to which an encoder still gives a direction."""
-    is_blank = np.array([not text.strip() for text in texts], bool)
-    return np.where((non_answers | is_blank)[:, None], np.float32(0), vectors)

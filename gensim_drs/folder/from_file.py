@@ -1,8 +1,10 @@
 """From a person's file to a folder of topics: the function behind `gensim-drs fit`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,16 +18,19 @@ from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.documents import Documents
 from guided_topics.files.guidance import read_seed_words, read_triplets
 from guided_topics.files.reader import PathLike
+from guided_topics.folder import storage
 from guided_topics.folder.non_answers import read_non_answers
 from guided_topics.folder.source import Source
+from guided_topics.folder.spreadsheets import keep_copies
 from guided_topics.folder.targets import distinct_labels
 from guided_topics.kernels.arrays import Longs
 from guided_topics.sharding.placement import connected
 from guided_topics.text.vectors import EncoderLike
 
-from .drs_folder import DrsFolder
+from .drs_folder import DrsFolder, open_folder
 from .model_files import dictionary_of
 from .seeds import Seeds
+from .steering.sheets import read_edits
 
 _TRIPLETS_PER_DOCUMENT, _MOST_TRIPLETS = 10, 500_000
 _MOST_LABEL_TOPICS = 100
@@ -139,8 +144,20 @@ def fit_file(
     with connected(scheduler) as client:
         folder = _first_fit(folder, topics or "auto", progress=progress, client=client)
     folder.model.client = None
+    if storage.revision_of(folder.path):
+        keep_copies(_edited_tables(folder.path))
     folder._write()
     return folder
+
+
+def _edited_tables(out: Path) -> list[Path]:
+    """Those of the fit that is about to be replaced. If it is damaged, any may be."""
+    with suppress(InputError):
+        if not storage.touched_tables(out):
+            return []
+        typed = read_edits(open_folder(out))
+        return storage.touched_tables(out) if typed else sorted(typed.unread)
+    return [path for name in storage.TABLES if (path := out / name).is_file()]
 
 
 def _first_fit(folder: DrsFolder, topics: int | str, **options: Any) -> DrsFolder:

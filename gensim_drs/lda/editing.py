@@ -2,17 +2,18 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensim_drs.core.edits.states import divided, regrouped
+from gensim_drs.core.edits.states import divided, handed_over, joined, regrouped, with_words
 from gensim_drs.core.edits.topics import founded, parts_of, tree
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import Corpus, PackedCorpus
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import listed, quoted, warn
+from guided_topics.core.randomness import random_state_of
 from guided_topics.files.table import distinct_names
 from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.sharding.bags import is_bag
@@ -20,6 +21,8 @@ from guided_topics.sharding.bags import is_bag
 from .fitted import FittedModel
 from .state import DrsState
 from .vocabulary import word_ids
+
+_LESSONS = 4
 
 
 class EditingMixin(FittedModel):
@@ -130,6 +133,45 @@ class EditingMixin(FittedModel):
         model = self._widened(1)
         state = founded(model.state, self._inferrer(), corpus, vectors, rows, topics)
         return model._with_state(state)
+
+    def _relabelled(self, corpus: PackedCorpus, vectors: Floats | None, targets: Longs) -> Self:
+        """Count these documents for the `targets`, and again while it infers other topics."""
+        model = self._with_state(self.state)
+        for _ in range(_LESSONS):
+            topics = model._infer(corpus, vectors)
+            if not len(rows := np.flatnonzero(topics.argmax(axis=1) != targets)):
+                break
+            own = corpus.take(rows), None if vectors is None else vectors[rows]
+            state = handed_over(model.state, model._inferrer(), *own, topics[rows], targets[rows])
+            model = model._with_state(state)
+        return model
+
+    def _extended(
+        self, corpus: PackedCorpus, vectors: Floats | None, seed: int, progress: bool | None
+    ) -> Self:
+        """As after `update`."""
+        model = self._with_state(self.state)
+        if len(corpus.words):
+            model.random_state, model.progress = random_state_of(seed), progress
+            model.update(corpus, embeddings=vectors)
+        model.training_topics, model.history = None, self.history
+        return model
+
+    def _with_subjects(self, corpus: PackedCorpus, vectors: Floats | None, labels: Longs) -> Self:
+        """With a new topic for each of the `labels`, of documents that it has not yet counted."""
+        model = self._widened(int(labels.max()) + 1)
+        return model._with_state(joined(model.state, corpus, vectors, self.num_topics + labels))
+
+    def _with_words(self, id2word: Any) -> Self:
+        """Over a dictionary that begins with its own."""
+        model = self._with_state(with_words(self.state, len(id2word) - self.num_terms))
+        model.id2word = id2word
+        return model
+
+    def _named(self, names: list[str]) -> Self:
+        model = copy.copy(self)
+        model._name_topics(names, self._seed_lists())
+        return model
 
     def _widened(self, count: int) -> Self:
         return self._regrouped([[topic] for topic in range(self.num_topics)] + [[]] * count)

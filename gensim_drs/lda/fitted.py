@@ -10,6 +10,7 @@ from gensim.models.ldamodel import LdaModel
 from numpy.typing import ArrayLike
 
 from gensim_drs.core.counts import pseudo_counts
+from gensim_drs.core.edits.holding import held
 from gensim_drs.core.hinge import check_triplets, triplet_gaps
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
@@ -19,7 +20,7 @@ from guided_topics.core.checks import number, threshold
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Floats, padded_table
+from guided_topics.kernels.arrays import Floats, Longs, padded_table
 from guided_topics.sharding.bags import annotate, is_bag
 
 from . import likelihood
@@ -143,12 +144,15 @@ class FittedModel(LdaModel):
         return novelty(self.state, packed, self._infer(packed, vectors), vectors).astype(self.dtype)
 
     def _readings(
-        self, corpus: Corpus, embeddings: ArrayLike | None
+        self, packed: PackedCorpus, vectors: Floats | None, held_in: Longs
     ) -> tuple[Floats, np.ndarray, Floats]:
-        """`transform`, `mentions` and `novelty`, for the cost of inferring once."""
-        packed, vectors = self._checked(corpus, embeddings)
-        topics = self._infer(packed, vectors)
+        """`transform`, `mentions` and `novelty`, for the cost of inferring once.
+
+        `held_in` has the topic in which each document must stay, or -1.
+        """
+        topics, rows = held(self._infer(packed, vectors), held_in), np.flatnonzero(held_in >= 0)
         mentioned = mentions(self.state, packed, topics, list(self._seeds.values()), vectors)
+        mentioned[rows, held_in[rows]] = True
         return topics, mentioned, novelty(self.state, packed, topics, vectors)
 
     def _lazily(self, method: Callable[..., np.ndarray], bag: Any, embeddings: Any) -> Any:

@@ -23,13 +23,15 @@ MODEL, PIPELINE, ANSWERS = "model", "pipeline", "answers.jsonl"
 SWEEP, GROUPS = "sweep.html", "topics-by-group.csv"
 # The answers are not among these: no fit ever rewrites them.
 REPLACED = (MANIFEST, TOPICS, DOCUMENTS, GROUPS, REPORT, MODEL, PIPELINE)
+TABLES = (TOPICS, DOCUMENTS)
+"""Those that people edit."""
 ANY_REVISION = "any"
 
 
 def revision_of(folder: Path) -> str | None:
     """What tells the fit in this folder from any other. None if it holds no fit."""
     with locks.reading(folder):
-        return _digest(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
+        return digest_of(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
 
 
 @contextmanager
@@ -58,9 +60,11 @@ def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> str:
     """Write it last, since it records the model's files; return the fit's revision."""
     stamp = {"format": FORMAT_VERSION, "command": command, "release": version("guided-topics")}
     paths = sorted(path for part in (MODEL, PIPELINE) for path in (folder / part).rglob("*"))
-    digests = {p.relative_to(folder).as_posix(): _digest(p) for p in paths if p.is_file()}
-    write_json(folder / MANIFEST, stamp | {"settings": settings, "sha256": digests}, indent=2)
-    return _digest(folder / MANIFEST)
+    digests = {p.relative_to(folder).as_posix(): digest_of(p) for p in paths if p.is_file()}
+    tables = {name: digest_of(folder / name) for name in TABLES}
+    records = {"settings": settings, "sha256": digests, "tables": tables}
+    write_json(folder / MANIFEST, stamp | records, indent=2)
+    return digest_of(folder / MANIFEST)
 
 
 def verify(folder: Path) -> None:
@@ -71,11 +75,19 @@ def verify(folder: Path) -> None:
         with checked(path := folder / name):
             if not path.is_file():
                 raise ValueError("there is no such file")
-            if _digest(path) != digest:
+            if digest_of(path) != digest:
                 raise ValueError("it is cut short, altered, or from another fit")
 
 
-def _digest(path: Path) -> str:
+def touched_tables(folder: Path) -> list[Path]:
+    """Those that may differ from what was written. Format 1 keeps no record, so there all may."""
+    with opened(folder / MANIFEST) as manifest:
+        written = dict(manifest.get("tables", {}))
+    tables = (folder / name for name in TABLES)
+    return [path for path in tables if path.is_file() and digest_of(path) != written.get(path.name)]
+
+
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

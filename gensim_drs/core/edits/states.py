@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from gensim_drs.core.counts import Counts
+from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.meanings import Meanings
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
@@ -90,6 +91,32 @@ def recentred(state: State, vectors: Floats | None, changes: Floats) -> State:
     sums *= np.minimum(sizes / np.maximum(np.linalg.norm(sums, axis=1), 1e-9), 1)[:, None]
     new = copy.copy(state)
     new.meanings = Meanings(sizes, sums, old.scatter)
+    return new
+
+
+def handed_over(
+    state: State,
+    inferrer: Inferrer,
+    corpus: PackedCorpus,
+    vectors: Floats | None,
+    topics: Floats,
+    targets: Longs,
+) -> State:
+    """Count documents for their `targets`, and no longer for the `topics` of `inferrer`."""
+    sides = np.eye(len(state.sstats), dtype=np.float32)
+    given = (corpus.matrix().T @ sides[targets]).T
+    state = recounted(state, inferrer.word_counts(corpus, topics), given)
+    return recentred(state, vectors, sides[targets] - sides[topics.argmax(axis=1)])
+
+
+def joined(state: State, corpus: PackedCorpus, vectors: Floats | None, targets: Longs) -> State:
+    """Count more documents, each for one topic."""
+    memberships = np.eye(len(state.sstats), dtype=np.float32)[targets]
+    new = recounted(state, np.zeros(1), (corpus.matrix().T @ memberships).T)
+    new.numdocs += len(corpus)
+    if vectors is not None and state.meanings:
+        with single_threaded_libraries():
+            new.meanings = state.meanings + Meanings.of(vectors, memberships)
     return new
 
 

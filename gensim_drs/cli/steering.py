@@ -1,0 +1,152 @@
+"""The commands that change or search a folder: edit, update and search."""
+
+import shutil
+import textwrap
+from collections.abc import Callable
+from inspect import Parameter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter
+
+import gensim_drs
+from guided_topics.cli.options import APPLY, EVALUATE, FOLDER, command, option
+from guided_topics.cli.output import say, show_written
+from guided_topics.core.messages import quoted
+
+if TYPE_CHECKING:
+    from gensim_drs.folder import DrsFolder
+
+_SHOWN_FLOWS, _SHOWN_TOPICS = 12, 5
+# What follows each step's name. The last of those with dots may be repeated.
+_FORMS = {
+    "rename": "T NAME",
+    "merge": "T T...",
+    "split": "T",
+    "drop": "T",
+    "add": "NAME WORD...",
+    "move": "T DOC_ID...",
+    "undo": "",
+}
+
+
+def _argument(name: str, kind: Any, metavar: str, help: str, **default: Any) -> Parameter:
+    annotation = Annotated[kind, Argument(help=help, metavar=metavar)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, **default)
+
+
+def add_commands(app: Any) -> None:
+    step = _argument("step", str, "STEP", f"One of {', '.join(_FORMS)}.")
+    given = _argument("given", list[str], "[...]", "What the step needs.", default=None)
+    command(app, [FOLDER, step, given, option("into", int, "N", "How many parts; by default 2.")])(
+        edit
+    )
+
+    file = _argument("file", Path, "[FILE]", "More documents, in any format.", default=None)
+    known = {each.name: each for each in [*EVALUATE, *APPLY]}
+    names = "text_column", "encoding", "decimal", "dates", "encoder", "embeddings"
+    command(app, [FOLDER, file, *map(known.__getitem__, names)])(update)
+
+    query = _argument("query", list[str], "QUERY", "Words, or with an encoder any description.")
+    command(app, [FOLDER, query, option("top", int, "N", "How many texts to list.", 10)])(search)
+
+
+def edit(folder: Path, step: str, given: list[str] | None, into: int | None) -> None:
+    """Change some topics, and leave the rest where it is. T is a topic's id or name.
+
+    \b
+    rename T NAME        give it a name
+    merge T T...         make them one, with the first's id
+    split T [--into N]   divide it
+    drop T               send its texts to their next best topics
+    add NAME WORD...     make a topic of the texts with these words
+    move T DOC_ID...     put texts in it; similar ones follow
+    undo                 take back the last step
+
+    Example: gensim-drs edit topics merge 3 "late delivery"
+    """
+    given, form = given or [], _FORMS.get(step)
+    if form is None:
+        raise BadParameter(f"Give one of {', '.join(_FORMS)}.", param_hint="STEP")
+    surplus = len(given) - len(form.split())
+    if surplus < 0 or (surplus and not form.endswith("...")):
+        hint = " Put quotes around a name of several words." * bool(surplus > 0 and form)
+        raise BadParameter(f"Write: edit DIR {f'{step} {form}'.strip()}{'.' * bool(hint)}{hint}")
+    if into is not None and step != "split":
+        raise BadParameter("Only split has parts.", param_hint="--into")
+    if step == "undo":
+        _undo(folder)
+    else:
+        parts = {} if into is None else {"into": into}
+        _show_steps(folder, lambda opened: getattr(opened, step)(*given, **parts))
+
+
+def update(folder: Path, **options: Any) -> None:
+    """Add a file's new rows, and take up names and topics that you typed into the tables.
+
+    Earlier rows keep their topics, and a new subject gets a new one.
+
+    Example: gensim-drs update topics march.csv
+    """
+    _show_steps(folder, lambda opened: opened.update(**options), options["file"])
+
+
+def search(folder: Path, query: list[str], top: int) -> None:
+    """List the topics and texts nearest to a query.
+
+    Example: gensim-drs search topics "no parking"
+    """
+    found = gensim_drs.open_folder(folder).search(" ".join(query), top)
+    if not (found.documents or found.topics):
+        say(f"Nothing matches {quoted(' '.join(query))}.")
+        return
+    say("Topics:")
+    for topic in found.topics[:_SHOWN_TOPICS]:
+        say(f"{topic.id:4}  {topic.score:.2f}  {topic.name}")
+    say("Texts, by id, with their topics:")
+    width = max(shutil.get_terminal_size((100, 0)).columns, 40) - 1
+    for hit in found.documents:
+        say(
+            f"  {hit.id}  {hit.score:.2f}  "
+            + ("no topic" if hit.topic is None else f"topic {hit.topic}")
+        )
+        for line in textwrap.wrap(
+            " ".join(hit.text[:2000].split()), width - 6, max_lines=3, placeholder=" ..."
+        ):
+            say(f"      {line}")
+
+
+def _undo(path: Path) -> None:
+    from guided_topics.folder import locks
+
+    folder = gensim_drs.open_folder(path)
+    with locks.writing(path):  # so that it is this step which is undone
+        folder = gensim_drs.open_folder(path) if folder.is_stale() else folder
+        folder.undo()
+    say(f"Undid this step: {folder.steps[-1].summary}")
+    show_written(path)
+
+
+def _show_steps(
+    path: Path, take: Callable[["DrsFolder"], "DrsFolder"], file: Path | None = None
+) -> None:
+    before = gensim_drs.open_folder(path)
+    after = take(before)
+    steps = after.steps[len(before.steps) :]
+    for step in steps:
+        say(step.summary)
+        for flow in step.flows[:_SHOWN_FLOWS]:
+            source, target = _topic(*flow[:2]), _topic(*flow[2:4])
+            say(f"{flow.documents:8,}  {source} -> {target}")
+        if rest := step.flows[_SHOWN_FLOWS:]:
+            say(f"{sum(flow.documents for flow in rest):8,}  in {len(rest):,} smaller moves")
+    if file and len(after.documents) == len(before.documents):
+        say(f"The folder already has every row of {file}.")
+    if steps:
+        show_written(path)
+    elif not file:
+        say("The tables have no new names or topics. To add rows, name a file.")
+
+
+def _topic(id: int | None, name: str) -> str:
+    return name.lower() if id is None else f"{id} {name}"

@@ -1,0 +1,106 @@
+"""Which documents follow a person's moves and answers.
+
+Each document of a lesson gets a push for or against each topic, and passes it on to the documents
+most like it. The pushes are the smallest that satisfy the lessons, so nothing else feels them.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
+
+from .likeness import Likeness
+
+P = dict(norm=0, n=80, cos=1.0, rel=0.5, same=0.5, lead=2.0, mcost=0.15, acost=0.1, eps=0.02, it=30, th=0.5, self=1.0)
+_MOST_FOLLOWERS = 0.025
+_MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER = 0.018, 0.0038
+
+Loss = Callable[[Doubles], tuple[float, Doubles]]
+"""From some documents' shares to a loss, and its gradient in their logits."""
+
+
+def after_moves(
+    likeness: Likeness, topics: Floats, main: Longs, rows: Longs, targets: Longs
+) -> Longs:
+    """Each document's topic, once those like `rows` have followed them to their `targets`."""
+    wanted = np.eye(topics.shape[1])[targets]
+
+    def loss(shares: Doubles) -> tuple[float, Doubles]:
+        return -np.log(shares[wanted > 0] + 1e-300).sum(), shares - wanted
+
+    reach = _reach(likeness, topics, rows)
+    logits = _pushed(_logits(topics), reach, rows, loss, P["mcost"])
+    # A move says where texts belong, so none leaves for a third topic.
+    is_open = reach.T @ wanted > 0
+    is_open[np.arange(len(main)), main] = True
+    return _surest(np.where(is_open, logits, -np.inf), main, _MOST_FOLLOWERS*len(main) + len(rows))
+
+
+def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, earlier: Ids) -> Longs:
+    """Each document's topic, after `new` triplets. The `earlier` ones should go on holding."""
+    new, earlier = (each[(main[each] >= 0).all(axis=1)] for each in (new, earlier))
+    if not len(new):
+        return main.copy()
+    rows, triplets = np.unique(np.vstack([new, earlier]), return_inverse=True)
+    places = triplets.reshape(-1, 3).T
+    spread = csr_array((np.ones(places.size), (places.ravel(), np.arange(places.size))))
+
+    def loss(shares: Doubles) -> tuple[float, Doubles]:
+        anchor, closer, farther = shares[places]
+        near, far = (P["eps"] + (anchor * each).sum(1, keepdims=True) for each in (closer, farther))
+        by_near, by_far = 1 / (near + far) - 1 / near, 1 / (near + far)
+        slopes = [by_near * closer + by_far * farther, by_near * anchor, by_far * anchor]
+        slope = shares * (spread @ np.vstack(slopes))
+        return np.log1p(far / near).sum(), slope - shares * slope.sum(axis=1, keepdims=True)
+
+    reach = _reach(likeness, topics, np.unique(new))
+    logits = _pushed(_logits(topics), reach, rows, loss, P["acost"])
+    return _surest(logits, main, max(_MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER * len(new)) * len(main))
+
+
+def _logits(topics: Floats) -> Doubles:
+    """On a scale on which a typical document's topic leads by the same, whatever the model."""
+    logits = np.log(topics, dtype=np.float64)
+    second, first = np.sort(logits, axis=1)[:, [-min(2, topics.shape[1]), -1]].T
+    return logits * P["lead"] / max(float(np.median(first - second)), 0.5)
+
+
+def _reach(likeness: Likeness, topics: Floats, rows: Longs) -> csr_array:
+    """How much of each row's push each document gets: more if the model sees them alike too."""
+    reach = likeness.nearest(rows, P["n"])
+    found, roots = reach.indices.reshape(len(rows), -1), np.sqrt(topics)
+    c = reach.data.reshape(found.shape)
+    top = np.sort(c,axis=1)[:, -min(6,c.shape[1])][:,None]
+    c = np.minimum(c / np.maximum(top,.1)**P["rel"],1)
+    main = topics.argmax(1)
+    reach.data = (c**P["cos"] * np.where(main[found]==main[rows,None],1,P["same"])).ravel()
+    reach.data /= np.maximum(reach.sum(axis=0),1)[reach.indices]**P["norm"]
+    return reach
+
+
+def _pushed(logits: Doubles, reach: csr_array, rows: Longs, loss: Loss, cost: float) -> Doubles:
+    felt, start = reach[:, rows], logits[rows]
+
+    def objective(flat: Doubles) -> tuple[float, Doubles]:
+        pushes = flat.reshape(-1, logits.shape[1])
+        value, slope = loss(softmax(start + felt.T @ pushes, axis=1))
+        return value + cost * (flat @ flat) / 2, (felt @ slope).ravel() + cost * flat
+
+    none = np.zeros(reach.shape[0] * logits.shape[1])
+    with single_threaded_libraries():
+        best = minimize(objective, none, method="L-BFGS-B", jac=True, options={"maxiter": P["it"]}).x
+    return logits + reach.T @ best.reshape(-1, logits.shape[1])
+
+
+def _surest(logits: Doubles, main: Longs, most: float) -> Longs:
+    """Of the documents whose topic no longer leads, `most` change it."""
+    gains = (logits.max(axis=1) - logits[np.arange(len(main)), main]) * (main >= 0)
+    rows = np.argsort(-gains, kind="stable")[: min(max(int(most), 1), np.count_nonzero(gains))]
+    main = main.copy()
+    main[rows] = logits[rows].argmax(axis=1)
+    return main

@@ -1,0 +1,1 @@
+"""The steps by which a person changes a folder, each of which leaves the rest where it was."""
