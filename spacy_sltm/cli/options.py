@@ -34,11 +34,12 @@ def with_one_label_column(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _adapted(options: Sequence[Parameter], *labels: Parameter) -> list[Parameter]:
-    """With `labels` in place of the common --label-column."""
+    """With `labels` in place of the common --label-column, and of any others of their names."""
+    left_out = {*_DRS_ONLY, *(each.name for each in labels)} - {"label_column"}
     return [
         own
         for each in options
-        if each.name not in _DRS_ONLY
+        if each.name not in left_out
         for own in (labels if each.name == "label_column" else [each])
     ]
 
@@ -53,11 +54,11 @@ _CORRECTIONS = Argument(
     "in DIR/review.csv and DIR/documents.csv.",
 )
 _READING = ("text_column", "encoding", "decimal", "dates")
+_ENCODER, _EMBEDDINGS = (each for each in common.APPLY if each.name in ("encoder", "embeddings"))
 
-FIT = _adapted(
-    common.FIT, _label_column("Learn from these labels. Empty cells are fine."), _LABEL_COLUMNS
-)
-EVALUATE = _adapted(common.EVALUATE, _FILES_LABELS)
+_FITTED_LABELS = _label_column("Learn from these labels. Empty cells are fine.")
+FIT = _adapted(common.FIT, _FITTED_LABELS, _LABEL_COLUMNS, *common.VECTORS)
+EVALUATE = _adapted(common.EVALUATE, _FILES_LABELS, _EMBEDDINGS)
 REVIEW = [
     FOLDER,
     option("suspects", int, "N", "How many of the labels most likely to be wrong.", 50),
@@ -72,5 +73,7 @@ UPDATE = [
     ),
     _FILES_LABELS,
     _LABEL_COLUMNS,
+    _ENCODER,
+    _EMBEDDINGS,
     *(each for each in common.EVALUATE if each.name in _READING),
 ]

@@ -1,6 +1,7 @@
 """From a person's file to a trained pipeline: the function behind `spacy-sltm fit`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
@@ -9,6 +10,7 @@ from guided_topics.files.documents import Documents
 from guided_topics.files.reader import PathLike
 from guided_topics.folder.source import Source
 from guided_topics.folder.targets import distinct_labels, targets_of
+from guided_topics.text.vectors import EncoderLike
 
 from .sltm_folder import SltmFolder
 from .training import train
@@ -27,6 +29,8 @@ def fit_file(
     value_column: str | None = None,
     multilabel: bool = False,
     topics: int | None = None,
+    encoder: EncoderLike | None = None,
+    embeddings: Any = None,
     by: str | Sequence[str] | None = None,
     lang: str = "en",
     stopwords: PathLike | None = None,
@@ -62,6 +66,10 @@ def fit_file(
         Whether a cell may hold several labels, as in "price; delivery".
     topics : int, optional
         How many topics. By default, to suit the file.
+    encoder : str, path or an object with ``encode(texts)``, optional
+        A sentence encoder, whose vectors join the words. The folder keeps them.
+    embeddings : path or array, optional
+        In place of `encoder`, a vector for each row. New texts then need theirs too.
     by : str or list of str, optional
         Columns of groups or dates by which the report shows the topics.
     lang : str
