@@ -12,7 +12,7 @@ from guided_topics.kernels.arrays import Doubles, Floats, unit_rows
 # Half of the covariance is a sphere, since few documents estimate it in many dimensions.
 _SHRINKAGE = 0.5
 # Embeddings are far from Gaussian, so their log odds would be overconfident.
-_TRUST = 0.1
+_TRUST = 0.4
 
 
 def directions(embeddings: Floats) -> Floats:
@@ -76,6 +76,9 @@ class Meanings:
         within = (self.scatter - between) / max(self.sizes.sum(), 1)
         sphere = max(within.trace(), 1e-3) / self.width * np.eye(self.width)
         covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * sphere
-        weights = _TRUST * solve(covariance, self._centres.T, assume_a="sym")
-        biases = -np.einsum("kw,wk->k", self._centres, weights) / 2
+        weights = solve(covariance, self._centres.T, assume_a="sym")
+        distances = np.einsum("kw,wk->k", self._centres, weights)
+        # A centre of few documents lies apart by chance alone (James and Stein).
+        real = np.maximum(1 - self.width / (self.sizes * distances + 1e-9), 0)
+        weights, biases = _TRUST * real * weights, -_TRUST * real**2 * distances / 2
         return weights.astype(np.float32), biases.astype(np.float32)

@@ -46,7 +46,7 @@ def drs_report(
         named = [column for column, topic in enumerate(folder.topics) if topic.name in seeded]
         views.append(tree_view(tree, folder.topics, colours, named))
     curves = {"Objective, in nats per word": [entry["objective"] for entry in history]}
-    if len(triplets):
+    if history and history[0]["satisfied"] is not None:
         curves[_SATISFIED] = [entry["satisfied"] for entry in history]
     # A text of no known word can neither follow a triplet nor contradict it.
     if len(triplets := triplets[results.known[triplets].all(axis=1)]):

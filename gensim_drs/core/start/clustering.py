@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 _ALLOWANCE = 0.2
-_FLOOR = 0.01
+# Of the loss that the allowance excuses, this much remains, to rank the pairs that it excuses whole.
+_UNEXCUSED = 0.01
 _SAMPLE = 20_000
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
@@ -46,6 +48,15 @@ def uneven_clusters(
     sums = cluster_sums(sums, np.ones(len(sums), np.float32), merge(sums, count + surplus))
     labels = nearest(points, refine(points, weights, sums, 8, runner), runner)
     return merge(cluster_sums(distant, weights, labels), count, _ALLOWANCE)[labels]
+
+
+def anchored(points: Floats, weights: Floats, labels: Longs, groups: Longs, runner: Runner) -> Longs:
+    """Each of the known `groups` takes the place of the cluster that is most like it."""
+    known = groups >= 0
+    anchors = cluster_sums(points[known], np.ones(known.sum(), np.float32), groups[known])
+    sums = cluster_sums(points, weights, labels)
+    matched = linear_sum_assignment(unit_rows(anchors) @ unit_rows(sums).T, maximize=True)[1]
+    return nearest(points, np.vstack([anchors, np.delete(sums, matched, axis=0)]), runner)
 
 
 def _spread_out(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Floats:
@@ -114,7 +125,7 @@ def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
         apart = lengths + lengths[cluster]
         row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
         excused = row - allowance * lengths * lengths[cluster] / np.maximum(apart, 1e-20)
-        row = np.maximum(excused, _FLOOR * row) if _FLOOR else excused
+        row = np.maximum(excused, _UNEXCUSED * row)
         row[is_gone] = row[cluster] = np.inf
         return row
 

@@ -16,12 +16,11 @@ _MOST_STEPS = 4000
 # A larger corpus is searched in parts, so that the cost grows with its size and not the square.
 _LARGEST_PART = 24_000
 _ROWS_PER_TASK = 256
-_LINKS_PER_TASK = 2048
 
 
 class Neighbours:
     def __init__(self, links: csr_array, runner: Runner) -> None:
-        self.links, self._runner = links, runner
+        self.links = links
         degrees = links.sum(axis=1)
         self._is_alone = (degrees == 0)[:, None]
         walk = links * (1 / np.maximum(degrees, np.float32(1e-20)))[:, None]
@@ -42,18 +41,6 @@ class Neighbours:
         offsets = np.arange(size + 1) * count
         links = csr_array((similarities.ravel(), found.ravel(), offsets), (size, size))
         return cls(links + links.T, runner)
-
-    def agreeing(self, points: Floats, power: float) -> "Neighbours":
-        """The same links, weakened as far as their ends differ in `points`."""
-        links = self.links.copy()
-        rows = np.repeat(np.arange(len(points)), np.diff(links.indptr))
-
-        def weaken(start: int, stop: int) -> None:
-            ends = points[rows[start:stop]], points[links.indices[start:stop]]
-            links.data[start:stop] *= np.exp(power * (np.einsum("ij,ij->i", *ends) - 1))
-
-        self._runner.ranges(weaken, len(rows), _LINKS_PER_TASK)
-        return Neighbours(links, self._runner)
 
     def mean(self, values: Floats) -> Floats:
         """For each document, the weighted mean of its neighbours' rows; zeros if it has none."""

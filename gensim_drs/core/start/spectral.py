@@ -16,9 +16,10 @@ from . import clustering
 from .seeding import Seeding, Seeds
 from .space import Space
 from .triplet_pairs import Pairs
+from .trust import are_trusted
 
 _FURTHER_SMOOTHING = 4
-# Clusters beyond those wanted, for articles and for texts of a few words.
+# Clusters beyond those wanted, for articles, and for texts of a few words and no embeddings.
 _LONG_SURPLUS, _SHORT_SURPLUS = 1, 6
 _LEAST_CLUSTER_SIZE = 10
 _BAYES_ROUNDS = 5
@@ -26,9 +27,10 @@ _BAYES_SMOOTHING = 0.05
 # In log odds, when all of a document's neighbours agree.
 _NEIGHBOUR_EVIDENCE = 4
 _SIZE_EVIDENCE = 0.5
-_G1, _G2 = 0.3, 0
-_OWN = 1
-_TEMP = 1
+# Neighbours have already passed on much of what the embeddings say.
+_MEANING_EVIDENCE = 0.25
+# Groups that hold less than this share of the documents are examples of their classes.
+_FEW = 0.1
 
 
 def spectral_memberships(
@@ -42,11 +44,11 @@ def spectral_memberships(
 ) -> Floats:
     """Each document's probability of belonging to each topic's cluster: shape (D, K)."""
     random = np.random.default_rng(seed)
-    pairs = Pairs(triplets, len(corpus)) if len(triplets) else None
     with single_threaded_libraries(), Runner(workers) as runner:
-        space = Space.of(corpus, embeddings, num_topics, pairs, random, runner)
-        guided = space.guided(pairs) if pairs else space
-        cluster = _Clusterer(space, guided, pairs, random, runner)
+        space = Space.of(corpus, embeddings, num_topics, random, runner)
+        pairs = Pairs(triplets, len(corpus)) if are_trusted(triplets, space) else None
+        space = space.measured_by(pairs) if pairs else space
+        cluster = _Clusterer(space, pairs, random, runner)
         weights = space.weights()
         labels = cluster(num_topics, weights)
         seeding = Seeding.of(seeds, space.tfidf, embeddings) if seeds else None
@@ -55,7 +57,7 @@ def spectral_memberships(
         memberships = (labels[:, None] == range(num_topics)).astype(np.float32)
         for _ in range(_BAYES_ROUNDS):
             memberships *= weights[:, None]
-            memberships = _softmax(_evidence(memberships, guided, pairs, embeddings, seeding))
+            memberships = _softmax(_evidence(memberships, space, pairs, embeddings, seeding))
         return memberships
 
 
@@ -63,21 +65,19 @@ class _Clusterer:
     def __init__(
         self,
         space: Space,
-        guided: Space,
         pairs: Pairs | None,
         random: np.random.Generator,
         runner: Runner,
     ) -> None:
         self._pairs, self._random, self._runner = pairs, random, runner
-        self._surplus = round(space.by_length(_LONG_SURPLUS, _SHORT_SURPLUS))
-        self.points = space.points()
+        sparseness = space.brevity * space.word_share
+        self._surplus = round(_LONG_SURPLUS + sparseness * (_SHORT_SURPLUS - _LONG_SURPLUS))
+        self.points = space.points
         # A longer walk ends alike within a subject.
         self._distant = space.neighbours.smooth(self.points, _FURTHER_SMOOTHING)
         if pairs:
-            self._guided = unit_rows(guided.points() + _OWN * pairs.trust * guided.own_points)
-            if _G1 is not None:
-                self._guided = pairs.gather(self._guided, _G1)
-            self._far = self._guided if _G2 is None else pairs.gather(self._guided, _G2)
+            self._guided = space.guided(pairs)
+            self._gathered = pairs.gather(self._guided, own_place=0)
 
     def __call__(self, count: int, weights: Floats) -> Longs:
         points, pairs, runner = self.points, self._pairs, self._runner
@@ -91,8 +91,12 @@ class _Clusterer:
         if not pairs:
             return labels
 
-        points, weights = self._guided, weights * pairs.weights(count)
-        afresh = clustering.uneven_clusters(points, self._far, weights, fine, count, surplus, runner)
+        groups = pairs.groups()
+        if count / 2 <= groups.max() < count and np.mean(groups >= 0) < _FEW:
+            return clustering.anchored(points, weights, labels, groups, runner)
+
+        points, weights = self._guided, weights * pairs.weights()
+        afresh = clustering.uneven_clusters(points, self._gathered, weights, fine, count, surplus, runner)
         if pairs.trust > 0.5:
             return afresh
         # Many clusterings fit about equally well. So that a few triplets nudge the topics and
@@ -112,11 +116,10 @@ def _evidence(
     sizes = memberships.sum(axis=0) + np.float32(1e-3)
     # In proportion, or a small cluster would draw every text that has a rare word.
     evidence = word_evidence(space.tfidf, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
-    evidence *= _TEMP
     evidence += _SIZE_EVIDENCE * np.log(sizes)
     evidence += _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
     if embeddings is not None:
-        evidence += Meanings.of(embeddings, memberships).evidence(embeddings)
+        evidence += _MEANING_EVIDENCE * Meanings.of(embeddings, memberships).evidence(embeddings)
     if pairs:
         evidence += pairs.evidence(memberships)
     if seeding:

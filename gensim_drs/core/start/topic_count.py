@@ -58,7 +58,7 @@ def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Ch
         return Choice(1, "Chose 1 topic, since there are too few different documents for more.")
     with single_threaded_libraries(), Runner(workers) as runner:
         random = np.random.default_rng(0)
-        space = Space.of(sample, vectors, min(most // 10 + 1, 50), None, random, runner)
+        space = Space.of(sample, vectors, min(most // 10 + 1, 50), random, runner)
         inside, by_chance = _links_inside(space, most, random, runner)
     if len(inside) < 2:
         return Choice(1, "Chose 1 topic, since the documents do not fall into groups.")
@@ -81,7 +81,7 @@ def _links_inside(
     space: Space, most: int, random: np.random.Generator, runner: Runner
 ) -> tuple[Doubles, Doubles]:
     """For 1, 2, 3… clusters: the share of links within clusters, and what chance would give."""
-    points, weights = space.points(), space.weights()
+    points, weights = space.points, space.weights()
     labels = clustering.fine_clusters(points, weights, most, random, runner)
     labels = np.unique(labels, return_inverse=True)[1]
     members = csr_array((weights, labels, np.arange(len(labels) + 1)))

@@ -3,16 +3,15 @@
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from guided_topics.kernels.arrays import Doubles, Floats, Ids, unit_rows
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, unit_rows
 
 # With this many lessons, what the triplets say and what the words say count equally.
 _EVEN_TRUST = 300
 # A document's pairs are not independent, so together they count as at most this many.
 _MAX_WITNESSES = 5
 _STRETCH = 3
-# How much of a document's own place remains, without which a class could not split into topics.
-_OWN_PLACE = 0.6
 
 
 class Pairs:
@@ -22,10 +21,8 @@ class Pairs:
             pairs = csr_array((np.ones(len(triplets), np.float32), ends), (num_documents,) * 2)
             return pairs + pairs.T
 
-        self._num_named = int(np.count_nonzero(np.bincount(triplets.ravel())))
-        self._repetition = 1 - self._num_named / triplets.size
         # Any number of triplets among a few documents teach no more than those documents can.
-        lessons = min(len(triplets), self._num_named)
+        lessons = min(len(triplets), np.count_nonzero(np.bincount(triplets.ravel())))
         self.trust = lessons / (lessons + _EVEN_TRUST)
         self.closer, self.farther = both_ways(1), both_ways(2)
         # With graded similarities most pairs are closer in some triplets and farther in others.
@@ -35,19 +32,18 @@ class Pairs:
         self.degrees = self.affinity.sum(axis=1)
         self._witnesses = self.closer.sum(axis=1) + self.farther.sum(axis=1)
 
-    def weights(self, num_topics: int) -> Floats:
-        """Documents that a person placed count for more in the clustering.
+    def weights(self) -> Floats:
+        """Documents that a person placed count for more in the clustering."""
+        return 1 + np.minimum(self.degrees, 4)
 
-        A few that are named again and again stand for their classes. They then outweigh the rest
-        of the corpus, so that each class gets a cluster.
-        """
-        stands_for = len(self.degrees) / max(self._num_named, 5 * num_topics)
-        return 1 + np.minimum(self.degrees, 4) * np.float32(
-            max(1, stands_for * self._repetition**2 / 2)
-        )
+    def groups(self) -> Longs:
+        """A label for each set of documents that closer pairs join, and -1 for the other ones."""
+        labels = connected_components(self.affinity > 0.5, directed=False)[1]
+        is_joined = np.bincount(labels) > 1
+        return np.where(is_joined, np.cumsum(is_joined) - 1, -1)[labels]
 
-    def gather(self, points: Floats, own_place: float = _OWN_PLACE) -> Floats:
-        """Bring closer pairs together."""
+    def gather(self, points: Floats, own_place: float) -> Floats:
+        """Bring closer pairs together. With no `own_place`, a class could not split into topics."""
         smooth = points
         for _ in range(10):
             smooth = (points / 2 + self.affinity @ smooth) / (0.5 + self.degrees)[:, None]
