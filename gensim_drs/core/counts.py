@@ -16,9 +16,10 @@ from .priors import shared_eta
 class Counts:
     """Words' counts in the topics and the background, and the priors. `DrsState` describes each."""
 
-    # A state of format 1 has neither attribute.
+    # A state of format 1 has none of these.
     is_adaptive = False
     meanings: Meanings | None = None
+    companions: np.ndarray | None = None
 
     def __init__(self, eta: np.ndarray, alpha: np.ndarray, dtype: np.dtype) -> None:
         self.eta = eta
@@ -58,6 +59,8 @@ def with_words(state: State, count: int) -> State:
     new = copy.copy(state)
     new.sstats, new.background_counts = longer(state.sstats, 0), longer(state.background_counts, 0)
     new.eta = longer(state.eta, state.eta.min())
+    if state.companions is not None:
+        new.companions = longer(state.companions, False)
     return new
 
 

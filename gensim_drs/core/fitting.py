@@ -35,7 +35,7 @@ from .rounds import (
     run_round,
     word_company,
 )
-from .seeds import seeded_eta, seeds_of
+from .seeds import companions, company, seeded_eta, seeds_of
 from .settings import Settings, automatic_background
 
 # Rounds in which λ stays at the start, while the topics and the background sort out the words.
@@ -84,11 +84,9 @@ class Fit:
         self._num_triplets, self._lends = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         frequencies = corpus.frequencies()
-        self._base = self._prepare(earlier, frequencies, seed_words)
-        self._embeddings, seeds = (
-            embeddings,
-            seeds_of(self._base.eta, len(seed_words), descriptions),
-        )
+        self._base = self._prepare(earlier, corpus, frequencies, seed_words)
+        self._embeddings = embeddings
+        seeds = seeds_of(self._base.eta, len(seed_words), descriptions)
         self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
         problem = shard_setup.Problem(
             corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings
@@ -202,15 +200,17 @@ class Fit:
 
     def _word_company(self) -> Longs:
         shared = {"prior": self._logit_prior(), "runner": self.site.runner}
-        company = self.site.total(word_company, self._shards, self._progress.kept, **shared)
-        return self.site.fetch(company)
+        sums = self.site.total(word_company, self._shards, self._progress.kept, **shared)
+        return self.site.fetch(sums)
 
     def _with_earlier(self, counts: Doubles) -> Doubles:
         total = np.array(self._base.sstats, np.float64, order="C")
         total[:, self._word_ids] += counts.T
         return total
 
-    def _prepare(self, earlier: Counts, frequencies: Doubles, seeds: list[list[int]]) -> Counts:
+    def _prepare(
+        self, earlier: Counts, corpus: Shards, frequencies: Doubles, seeds: list[list[int]]
+    ) -> Counts:
         base = copy.copy(earlier)
         is_first = not earlier.sstats.any()
         if self.settings.background is not None:
@@ -221,6 +221,8 @@ class Fit:
             base.is_adaptive, base.meanings = self.settings.init == "spectral", None
         if is_first and seeds:
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
+            counted = self.site.fetch(self.site.total(company, corpus.parts, seeds=seeds))
+            base.companions = companions(counted, self.num_topics)
         return base
 
     def _begin(self, problem: shard_setup.Problem, seed: int) -> None:

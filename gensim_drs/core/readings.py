@@ -11,10 +11,11 @@ from guided_topics.kernels.arrays import Floats, unit_rows
 
 from .counts import Counts
 
-# A second topic needs this share of a document, and as much as this many of its words.
-_LEAST_SHARE, _LEAST_WORDS = 0.2, 2
-# A seeded topic needs this share of a document that uses none of its seeds.
-_UNSEEDED_SHARE = 0.6
+# A second topic needs this share of a document, and as much as one of its words.
+_LEAST_SHARE = 0.15
+# With none of its seeds or their companions, a seeded topic needs this share of a document, which
+# needs this many words or an embedding.
+_CLEAR_SHARE, _CLEAR_LENGTH = 0.8, 5
 # Between a topic's commonest words, at 1, and all of its words alike, at 0.
 _CENTRE_POWER = 0.75
 
@@ -29,13 +30,18 @@ def mentions(
     """`seeds` has the seed words of the first topics."""
     counts = corpus.matrix()
     lengths = counts @ state.sstats.any(axis=0).astype(np.float32)
-    found = (topics >= _LEAST_SHARE) & (topics * lengths[:, None] >= _LEAST_WORDS)
     has_meaning = embeddings is not None and embeddings.any(axis=1)
+    found = (topics >= _LEAST_SHARE) & (topics * lengths[:, None] >= 1)
     found[np.arange(len(topics)), topics.argmax(axis=1)] = (lengths > 0) | has_meaning
     for topic, words in enumerate(seeds):
-        if len(words):
-            found[:, topic] &= topics[:, topic] >= _UNSEEDED_SHARE
-            found[:, topic] |= counts[:, list(words)].sum(axis=1) > 0
+        if not len(words):
+            continue
+        shares = topics[:, topic]
+        found[:, topic] = (shares >= _CLEAR_SHARE) & ((lengths >= _CLEAR_LENGTH) | has_meaning)
+        found[:, topic] |= counts[:, list(words)].sum(axis=1) > 0
+        if state.companions is not None:
+            is_fair = (shares >= _LEAST_SHARE) & (lengths > 1)
+            found[:, topic] |= is_fair & (counts @ state.companions[topic] > 0)
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.kernels.arrays import Floats, Longs
 
-MOST_COPIES = 10
+_MOST_COPIES = 2
 
 
 def stand_ins(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
@@ -18,7 +18,7 @@ def stand_ins(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
         prints += np.einsum("ij,j->i", embeddings, random.random(embeddings.shape[1]))
     order = np.argsort(prints, kind="stable")
     firsts = np.searchsorted(prints[order], prints[order])
-    is_surplus = np.arange(len(order)) - firsts >= MOST_COPIES
+    is_surplus = np.arange(len(order)) - firsts >= _MOST_COPIES
     rows = np.arange(len(order))
     rows[order[is_surplus]] = order[firsts[is_surplus]]
     return rows

@@ -1,14 +1,18 @@
-"""Seed words, as a prior on topics' words."""
+"""Seed words, as a prior on topics' words, and the words that keep them company."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from guided_topics.kernels.arrays import Floats
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.kernels.arrays import Doubles, Floats
 
 from .start.seeding import Seeds
 
 _LEAST_CLAIM = 0.1
+# A companion has a seed beside it in this share of its documents, and of a few more that count
+# against it, so that a rare word is none by chance.
+_LEAST_COMPANY, _DOUBT = 0.4, 4
 
 
 def seeded_eta(
@@ -31,6 +35,19 @@ def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) ->
     claims *= claims > _LEAST_CLAIM
     topics = np.flatnonzero(claims.any(axis=0) | (np.arange(len(eta)) < named))
     return Seeds(topics, claims, dict(descriptions)) if len(topics) else None
+
+
+def company(corpus: PackedCorpus, seeds: list[list[int]]) -> Doubles:
+    """Of the documents with each word, how many use each topic's seeds, and last how many in all."""
+    uses = corpus.matrix(np.ones_like(corpus.counts))
+    matches = [uses[:, words].sum(axis=1) > 0 for words in seeds]
+    return uses.T @ np.column_stack([*matches, np.ones(len(corpus))])
+
+
+def companions(counted: Doubles, num_topics: int) -> np.ndarray:
+    """From `company`, the other words in which documents speak of each topic: (K, V)."""
+    found = counted[:, :-1] >= _LEAST_COMPANY * (counted[:, -1:] + _DOUBT)
+    return np.pad(found.T, [(0, num_topics - found.shape[1]), (0, 0)])
 
 
 def _claims(eta: np.ndarray) -> Floats:

@@ -185,6 +185,9 @@ class FittedFolder(Folder):
         if vectors is not None:
             known |= vectors.any(axis=1)
         topics, mentions, novelty = self.model._readings(corpus, vectors, held_in)
+        placed = {self.documents.texts[row] for row in self.moved_rows}
+        rows = [row for row, text in enumerate(texts) if text in placed and held_in[row] >= 0]
+        mentions[rows, held_in[rows]] = True
         apart, ids = self._non_answers(texts) & (held_in < 0), self.topic_ids
         return Results(topics, known, {}, mentions, novelty, apart, ids)
 

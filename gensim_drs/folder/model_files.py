@@ -45,6 +45,8 @@ def write_model(model: DrsLdaModel, folder: Path) -> None:
     arrays = {name: getattr(state, name) for name in _STATE_ARRAYS}
     if model.training_topics is not None:
         arrays["training_topics"] = model.training_topics
+    if state.companions is not None:
+        arrays["companions"] = state.companions
     write_arrays(folder / "drs.npz", arrays)
     if state.meanings:
         write_arrays(folder / "meanings.npz", asdict(state.meanings))
@@ -85,5 +87,6 @@ def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel
             raise ValueError("it was fitted to other documents")
         for name in _STATE_ARRAYS:
             setattr(model.state, name, arrays[name])
+        model.state.companions = arrays.get("companions")
         model.sync_state()
     return model

@@ -150,9 +150,8 @@ class FittedModel(LdaModel):
 
         `held_in` has the topic in which each document must stay, or -1.
         """
-        topics, rows = held(self._infer(packed, vectors), held_in), np.flatnonzero(held_in >= 0)
+        topics = held(self._infer(packed, vectors), held_in)
         mentioned = mentions(self.state, packed, topics, list(self._seeds.values()), vectors)
-        mentioned[rows, held_in[rows]] = True
         return topics, mentioned, novelty(self.state, packed, topics, vectors)
 
     def _lazily(self, method: Callable[..., np.ndarray], bag: Any, embeddings: Any) -> Any:

@@ -39,6 +39,8 @@ class DrsState(Counts, LdaState):
         the spectral start sets it.
     meanings
         Sums of the fitted documents' embeddings by topic, or None.
+    companions : numpy.ndarray or None
+        Of shape (K, V): whether a word usually stands beside a topic's seed words.
     """
 
     __module__ = "gensim_drs"  # pickles name the public path, so that this file can move
@@ -49,7 +51,7 @@ class DrsState(Counts, LdaState):
         self.background_counts = np.zeros(len(self.background_counts))
         self.background_share = 0.0
         self.numdocs = 0
-        self.is_adaptive, self.meanings = False, None
+        self.is_adaptive, self.meanings, self.companions = False, None, None
 
     def merge(self, other: LdaState) -> None:
         """Add another state's counts to these.
@@ -79,6 +81,8 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
         "alpha": [(num_topics,)],
         "background_counts": [(num_terms,)],
     }
+    if state.companions is not None:
+        shapes["companions"] = shapes["sstats"]
     for name, allowed in shapes.items():
         values = getattr(state, name)
         if np.shape(values) not in allowed:

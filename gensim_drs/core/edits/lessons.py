@@ -16,7 +16,20 @@ from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 
 from .likeness import Likeness
 
-P = dict(norm=0, n=80, cos=1.0, rel=0.5, same=0.5, lead=2.0, mcost=0.15, acost=0.1, eps=0.02, it=30, th=0.5, self=1.0)
+P = dict(
+    norm=0,
+    n=80,
+    cos=1.0,
+    rel=0.5,
+    same=0.5,
+    lead=2.0,
+    mcost=0.15,
+    acost=0.1,
+    eps=0.02,
+    it=30,
+    th=0.5,
+    self=1.0,
+)
 _MOST_FOLLOWERS = 0.025
 _MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER = 0.018, 0.0038
 
@@ -38,7 +51,9 @@ def after_moves(
     # A move says where texts belong, so none leaves for a third topic.
     is_open = reach.T @ wanted > 0
     is_open[np.arange(len(main)), main] = True
-    return _surest(np.where(is_open, logits, -np.inf), main, _MOST_FOLLOWERS*len(main) + len(rows))
+    return _surest(
+        np.where(is_open, logits, -np.inf), main, _MOST_FOLLOWERS * len(main) + len(rows)
+    )
 
 
 def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, earlier: Ids) -> Longs:
@@ -75,11 +90,11 @@ def _reach(likeness: Likeness, topics: Floats, rows: Longs) -> csr_array:
     reach = likeness.nearest(rows, P["n"])
     found, roots = reach.indices.reshape(len(rows), -1), np.sqrt(topics)
     c = reach.data.reshape(found.shape)
-    top = np.sort(c,axis=1)[:, -min(6,c.shape[1])][:,None]
-    c = np.minimum(c / np.maximum(top,.1)**P["rel"],1)
+    top = np.sort(c, axis=1)[:, -min(6, c.shape[1])][:, None]
+    c = np.minimum(c / np.maximum(top, 0.1) ** P["rel"], 1)
     main = topics.argmax(1)
-    reach.data = (c**P["cos"] * np.where(main[found]==main[rows,None],1,P["same"])).ravel()
-    reach.data /= np.maximum(reach.sum(axis=0),1)[reach.indices]**P["norm"]
+    reach.data = (c ** P["cos"] * np.where(main[found] == main[rows, None], 1, P["same"])).ravel()
+    reach.data /= np.maximum(reach.sum(axis=0), 1)[reach.indices] ** P["norm"]
     return reach
 
 
@@ -93,7 +108,9 @@ def _pushed(logits: Doubles, reach: csr_array, rows: Longs, loss: Loss, cost: fl
 
     none = np.zeros(reach.shape[0] * logits.shape[1])
     with single_threaded_libraries():
-        best = minimize(objective, none, method="L-BFGS-B", jac=True, options={"maxiter": P["it"]}).x
+        best = minimize(
+            objective, none, method="L-BFGS-B", jac=True, options={"maxiter": P["it"]}
+        ).x
     return logits + reach.T @ best.reshape(-1, logits.shape[1])
 
 

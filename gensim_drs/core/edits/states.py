@@ -1,19 +1,16 @@
 """New states from old: counts change hands, and nothing is fitted again."""
 
 import copy
-from typing import TypeVar
 
 import numpy as np
 
-from gensim_drs.core.counts import Counts
+from gensim_drs.core.counts import State
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.meanings import Meanings
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
-
-State = TypeVar("State", bound=Counts)
 
 
 def regrouped(state: State, groups: list[list[int]]) -> State:
@@ -29,6 +26,8 @@ def regrouped(state: State, groups: list[list[int]]) -> State:
     new.alpha = np.maximum(summed(state.alpha) * (not is_even), state.alpha.min())
     if state.eta.ndim == 2:
         new.eta = shared_eta(state.eta) + summed(state.eta - shared_eta(state.eta))
+    if state.companions is not None:
+        new.companions = summed(state.companions)
     if old := state.meanings:
         # The spread between the topics that go is not spread within those that stay.
         gone = np.delete(np.arange(len(old.sizes)), [each for group in groups for each in group])
@@ -117,16 +116,4 @@ def joined(state: State, corpus: PackedCorpus, vectors: Floats | None, targets: 
     if vectors is not None and state.meanings:
         with single_threaded_libraries():
             new.meanings = state.meanings + Meanings.of(vectors, memberships)
-    return new
-
-
-def with_words(state: State, count: int) -> State:
-    """Room for `count` more words, which no topic has used yet."""
-
-    def longer(values: np.ndarray, filling: float) -> np.ndarray:
-        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, count)], constant_values=filling)
-
-    new = copy.copy(state)
-    new.sstats, new.background_counts = longer(state.sstats, 0), longer(state.background_counts, 0)
-    new.eta = longer(state.eta, state.eta.min())
     return new

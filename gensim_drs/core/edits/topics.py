@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from gensim_drs.core.counts import Counts
+from gensim_drs.core.counts import Counts, State
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.start.spectral import spectral_memberships
@@ -13,7 +13,7 @@ from guided_topics.core.start import principal_points, tfidf
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
-from .states import State, recentred, recounted
+from .states import recentred, recounted
 
 
 def parts_of(members: PackedCorpus, vectors: Floats | None, count: int) -> Longs:

@@ -50,7 +50,9 @@ def uneven_clusters(
     return merge(cluster_sums(distant, weights, labels), count, _ALLOWANCE)[labels]
 
 
-def anchored(points: Floats, weights: Floats, labels: Longs, groups: Longs, runner: Runner) -> Longs:
+def anchored(
+    points: Floats, weights: Floats, labels: Longs, groups: Longs, runner: Runner
+) -> Longs:
     """Each of the known `groups` takes the place of the cluster that is most like it."""
     known = groups >= 0
     anchors = cluster_sums(points[known], np.ones(known.sum(), np.float32), groups[known])

@@ -12,12 +12,12 @@ from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 from .clustering import cluster_sums
 
 # A seeded topic takes a whole cluster if this share of its documents match.
-_ADOPTION = 0.3
+_ADOPTION = 0.4
 # The cosine from which a document matches a description, as seen from the corpus's centre.
 _LIKENESS = 0.4
 # In log odds.
 _MATCH_EVIDENCE = 6
-_MOST_MATCHED = 0.97
+_MOST_MATCHED = 0.6
 
 
 class Seeds(NamedTuple):
@@ -62,7 +62,7 @@ class Seeding(NamedTuple):
         return np.where(is_matched, claimed, nearest)
 
     def evidence(self, memberships: Floats) -> Floats:
-        """Where nearly all of a topic's documents match, one that does not is unlikely in it."""
+        """Where most of a topic's documents match, one that does not is less likely in it."""
         matched = np.einsum("dk,dk->k", memberships, self.scores > 0) + 1
         against = np.zeros(len(matched), np.float32)
         shares = np.minimum(matched / (memberships.sum(axis=0) + 1), _MOST_MATCHED)

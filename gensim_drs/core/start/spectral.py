@@ -96,7 +96,9 @@ class _Clusterer:
             return clustering.anchored(points, weights, labels, groups, runner)
 
         points, weights = self._guided, weights * pairs.weights()
-        afresh = clustering.uneven_clusters(points, self._gathered, weights, fine, count, surplus, runner)
+        afresh = clustering.uneven_clusters(
+            points, self._gathered, weights, fine, count, surplus, runner
+        )
         if pairs.trust > 0.5:
             return afresh
         # Many clusterings fit about equally well. So that a few triplets nudge the topics and

@@ -20,9 +20,11 @@ from .space import Space
 
 MOST_TOPICS = 300
 _LEAST_DOCUMENTS_PER_TOPIC = 10
-# Modularity counts chance links once where it reaches this. Clearer groups bear a finer split.
-_USUAL_MODULARITY = 0.78
-_LEAST_RESOLUTION, _MOST_RESOLUTION = 0.8, 2
+# How many times modularity counts the links that chance would give, by its own peak. Clear groups
+# bear a finer split, and where there are hardly any, a coarse split tells nothing.
+_CLEARNESS, _RESOLUTIONS = (0.4, 0.77, 0.9), (0.85, 0.7, 1.3)
+# A text of very few words has one narrow subject, and shares chance words with other subjects.
+_BREVITY, _FINER = (0.7, 1), (1, 2.1)
 # The best score is a broad plateau, so the choice is the middle of the counts within this of it.
 _PLATEAU = 0.005
 
@@ -45,7 +47,8 @@ def choose_num_topics(corpus: Shards, embeddings: Floats | None, num_seeded: int
         return Choice(count, reason)
     # A seeded subject is often one of the groups found, and as often a part of one.
     total = max(count + num_seeded // 2, num_seeded + (count + 1) // 2)
-    return Choice(total, f"{reason} With the seeded topics, there are {total}.")
+    own = f"Chose {total} topics: {num_seeded} seeded and {total - num_seeded} more."
+    return Choice(total, f"{own} {reason.replace('Chose', 'The texts alone suggest', 1)}")
 
 
 def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Choice:
@@ -63,9 +66,8 @@ def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Ch
     if len(inside) < 2:
         return Choice(1, "Chose 1 topic, since the documents do not fall into groups.")
 
-    clearness = min(float(np.max(inside - by_chance)), 0.99)
-    resolution = clearness / (1 - clearness) * (1 - _USUAL_MODULARITY) / _USUAL_MODULARITY
-    scores = inside - np.clip(resolution, _LEAST_RESOLUTION, _MOST_RESOLUTION) * by_chance
+    resolution = np.interp(np.max(inside - by_chance), _CLEARNESS, _RESOLUTIONS)
+    scores = inside - resolution * np.interp(space.brevity, _BREVITY, _FINER) * by_chance
     good = np.flatnonzero(scores[1:] >= scores[1:].max() - _PLATEAU) + 2
     count = round(float(np.sqrt(good[0] * good[-1])))
     return Choice(
