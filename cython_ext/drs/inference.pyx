@@ -7,6 +7,8 @@ from libc.stdlib cimport free, malloc
 cdef float LEAST_SHARE = 2e-8
 # Plain EM creeps where topics overlap.
 cdef float MOMENTUM = 0.5
+# Against a word's likeliest topic.
+cdef float LEAST_ODDS = 0.01
 
 
 cdef struct Document:
@@ -100,20 +102,25 @@ cdef inline void lean(
 ) noexcept nogil:
     """Move the prior's mean towards the topics that could each have written the whole document.
 
-    Repeats count for less, and the evidence grows only with the fourth root of the length, since a
-    text's words are far from independent.
+    Repeats count for less, and the evidence grows only with the eighth root of the length, since a
+    text's words are far from independent. No one word can rule a topic out.
     """
     cdef Py_ssize_t i, k
     cdef float length = 0
-    cdef vec weight, chances
+    cdef const float* row
+    cdef vec weight, chances, least
     for i in range(entries):
         length += damped(counts[i])
     length = max(length, 1)
-    leaning *= <float>sqrt(sqrt(length)) / length
+    leaning *= <float>sqrt(sqrt(sqrt(length))) / length
     for i in range(entries):
         weight = v_splat(damped(counts[i]) * leaning)
+        row, least = word_topics + words[i] * prior.width, v_splat(0)
         for k in range(0, prior.width, 8):
-            chances = v_max(v_load(word_topics + words[i] * prior.width + k), v_splat(1e-20))
+            least = v_max(least, v_mul(v_load(row + k), v_load(prior.mask + k)))
+        least = v_splat(LEAST_ODDS * v_largest(least))
+        for k in range(0, prior.width, 8):
+            chances = v_max(v_load(row + k), least)
             chances = v_mul(v_log(chances), v_load(prior.mask + k))
             v_store(mean + k, v_add(v_load(mean + k), v_mul(chances, weight)))
 

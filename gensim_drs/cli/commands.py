@@ -15,6 +15,7 @@ from guided_topics.cli.options import (
     EVALUATE,
     FIT,
     FOLDER,
+    SERVE,
     VECTORS,
     command,
     make_app,
@@ -74,6 +75,18 @@ def ask(folder: Path, refit_every: int) -> None:
 
 
 add_commands(app)
+
+
+@command(app, SERVE)
+def serve(**options: Any) -> None:
+    """Read the topics and correct them, in the browser.
+
+    Example: gensim-drs serve topics
+    """
+    from gensim_drs.folder.workbench import pages
+    from guided_topics.cli.serve import run_serve
+
+    run_serve(gensim_drs.open_folder, pages, **options)
 
 
 @command(app, EVALUATE)

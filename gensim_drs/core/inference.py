@@ -18,8 +18,8 @@ from .priors import LogitPrior
 MAX_STEPS = 100
 _DOCUMENTS_PER_TASK = 256
 # A mean that follows the document's words needs less room around it.
-_NARROWING = 0.7
-_LEANING = 1.3
+_NARROWING = 0.9
+_LEANING = 1.6
 # At full weight, the topics' sizes would draw texts of few words to the large ones.
 _SIZE_POWER = 0.7
 

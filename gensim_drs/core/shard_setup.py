@@ -28,8 +28,8 @@ from .settings import Settings, automatic_hopeless_gap, automatic_margin, automa
 from .start.first_topics import Sample, Start
 from .start.seeding import Seeds
 
-# In tokens.
-_HOLD = 8
+# In tokens. A longer text speaks for itself, and its hold shrinks in proportion.
+_HOLD, _HELD_LENGTH = 8, 15
 _MIXED = 0.25
 
 
@@ -186,7 +186,8 @@ def _first_state(
         logits[sampled] = start.logits[rows_of_start]
     if start.state.is_adaptive:
         topics = softmax(logits, axis=1)
-        homes = Homes(topics.argmax(axis=1).astype(np.uint16), _HOLD * topics.max(axis=1))
+        holds = _HOLD * topics.max(axis=1) * _HELD_LENGTH / np.maximum(part.lengths(), _HELD_LENGTH)
+        homes = Homes(topics.argmax(axis=1).astype(np.uint16), holds.astype(np.float32))
         # Clusters are surer than mixtures are, and θ needs room to move.
         logits = np.log((1 - _MIXED) * topics + _MIXED * softmax(prior.mean[: prior.num_topics]))
     logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))

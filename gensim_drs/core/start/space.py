@@ -28,7 +28,7 @@ _SEEN, _WORD_SHARES = (0.05, 0.15, 0.5, 0.75), (1, 0.45, 0.25, 0.15)
 _PROBES = 300
 # Steps over the graph, for articles and for texts of a few words.
 _LONG_SMOOTHING, _SHORT_SMOOTHING = 2, 4
-_MOST_BY_WORDS, _MOST_BY_MEANING = 20, 12
+_MOST_NEIGHBOURS = 12
 # More neighbours than this part of an average topic would reach beyond a small one.
 _NEIGHBOUR_SHARE = 0.25
 
@@ -62,11 +62,10 @@ class Space:
         length = max(len(corpus.words), 1) / filled
         brevity = float(np.interp(np.log(length), np.log([_SHORT, _LONG]), [1, 0]))
         words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
-        count = int(np.clip(_NEIGHBOUR_SHARE * filled / num_topics, 2, _MOST_BY_WORDS))
+        count = int(np.clip(_NEIGHBOUR_SHARE * filled / num_topics, 2, _MOST_NEIGHBOURS))
         if embeddings is not None:
             meanings = principal_points(centred(embeddings), _MEANING_DIMENSIONS, random)
             if (share := _word_share(words, meanings, count)) < 1:
-                count = min(count, _MOST_BY_MEANING)
                 return cls(weighted, words, points, meanings, share, brevity, count, runner)
         return cls(weighted, words, points, None, 1, brevity, count, runner)
 
