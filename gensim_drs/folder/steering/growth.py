@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensim_drs.core.edits.likeness import Likeness
 from gensim_drs.core.edits.subjects import new_subjects
 from gensim_drs.folder.fitted import FittedFolder
 from gensim_drs.folder.model_files import dictionary_of
@@ -63,7 +62,8 @@ def _learned(folder: F, first: int, progress: bool | None) -> F:
     """The rows from `first` on are new. Those of no new subject are fitted to the old topics."""
     (corpus, vectors), results = folder._inputs, folder.results
     is_new = np.arange(len(corpus)) >= first
-    subjects = new_subjects(Likeness(corpus, vectors), is_new, results.known, results.novelty)
+    sizes = np.bincount(results.main[:first] + 1, minlength=folder.model.num_topics + 1)[1:]
+    subjects = new_subjects(corpus, vectors, is_new, sizes)
 
     def part(rows: np.ndarray) -> Any:
         return corpus.take(rows), None if vectors is None else vectors[rows]
