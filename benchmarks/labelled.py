@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -13,18 +12,15 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from guided_topics import Encoder
-
 from .datasets import read_records, words_of
+from .sentences import encode_cached
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
 NAMES = {
     "banking77": "Banking77",
     "clinc150": "CLINC150",
     "searchsnippets": "SearchSnippets",
     "20newsgroups": "20 Newsgroups",
 }
-_KEPT_VECTORS = Path("build/vectors")
 
 
 @dataclass(frozen=True)
@@ -95,9 +91,4 @@ def collection(name: str) -> Collection:
 
 @cache
 def vectors_of(name: str) -> np.ndarray:
-    """Encoding takes minutes, so the vectors are kept on disk."""
-    file = _KEPT_VECTORS / f"{name}.npy"
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        np.save(file, Encoder(ENCODER).encode(texts_of(name)))
-    return np.load(file)
+    return encode_cached(texts_of(name))

@@ -16,20 +16,17 @@ from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 
 from .likeness import Likeness
 
-P = dict(
-    norm=0,
-    n=80,
-    cos=1.0,
-    rel=0.5,
-    same=0.5,
-    lead=2.0,
-    mcost=0.15,
-    acost=0.1,
-    eps=0.02,
-    it=30,
-    th=0.5,
-    self=1.0,
-)
+_NEIGHBOURS = 80
+# A push is felt this much by a neighbour that is in another topic.
+_ACROSS_TOPICS = 0.5
+# Of the squared pushes, against the lessons' log likelihood.
+_MOVE_COST, _ANSWER_COST = 0.1, 0.2
+# In log odds.
+_USUAL_LEAD = 2
+# Documents that share no topic still count as this alike, or nothing could draw them together.
+_LEAST_OVERLAP = 0.02
+_STEPS = 30
+# As shares of all documents.
 _MOST_FOLLOWERS = 0.025
 _MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER = 0.018, 0.0038
 
@@ -47,7 +44,7 @@ def after_moves(
         return -np.log(shares[wanted > 0] + 1e-300).sum(), shares - wanted
 
     reach = _reach(likeness, topics, rows)
-    logits = _pushed(_logits(topics), reach, rows, loss, P["mcost"])
+    logits = _pushed(_logits(topics), reach, rows, loss, _MOVE_COST)
     # A move says where texts belong, so none leaves for a third topic.
     is_open = reach.T @ wanted > 0
     is_open[np.arange(len(main)), main] = True
@@ -67,14 +64,14 @@ def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, ear
 
     def loss(shares: Doubles) -> tuple[float, Doubles]:
         anchor, closer, farther = shares[places]
-        near, far = (P["eps"] + (anchor * each).sum(1, keepdims=True) for each in (closer, farther))
+        near, far = _LEAST_OVERLAP + (anchor * [closer, farther]).sum(axis=2, keepdims=True)
         by_near, by_far = 1 / (near + far) - 1 / near, 1 / (near + far)
         slopes = [by_near * closer + by_far * farther, by_near * anchor, by_far * anchor]
         slope = shares * (spread @ np.vstack(slopes))
         return np.log1p(far / near).sum(), slope - shares * slope.sum(axis=1, keepdims=True)
 
     reach = _reach(likeness, topics, np.unique(new))
-    logits = _pushed(_logits(topics), reach, rows, loss, P["acost"])
+    logits = _pushed(_logits(topics), reach, rows, loss, _ANSWER_COST)
     return _surest(logits, main, max(_MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER * len(new)) * len(main))
 
 
@@ -82,19 +79,18 @@ def _logits(topics: Floats) -> Doubles:
     """On a scale on which a typical document's topic leads by the same, whatever the model."""
     logits = np.log(topics, dtype=np.float64)
     second, first = np.sort(logits, axis=1)[:, [-min(2, topics.shape[1]), -1]].T
-    return logits * P["lead"] / max(float(np.median(first - second)), 0.5)
+    return logits * _USUAL_LEAD / max(float(np.median(first - second)), 0.5)
 
 
 def _reach(likeness: Likeness, topics: Floats, rows: Longs) -> csr_array:
     """How much of each row's push each document gets: more if the model sees them alike too."""
-    reach = likeness.nearest(rows, P["n"])
-    found, roots = reach.indices.reshape(len(rows), -1), np.sqrt(topics)
-    c = reach.data.reshape(found.shape)
-    top = np.sort(c, axis=1)[:, -min(6, c.shape[1])][:, None]
-    c = np.minimum(c / np.maximum(top, 0.1) ** P["rel"], 1)
-    main = topics.argmax(1)
-    reach.data = (c ** P["cos"] * np.where(main[found] == main[rows, None], 1, P["same"])).ravel()
-    reach.data /= np.maximum(reach.sum(axis=0), 1)[reach.indices] ** P["norm"]
+    reach, main = likeness.nearest(rows, _NEIGHBOURS), topics.argmax(axis=1)
+    found, cosines = (each.reshape(len(rows), -1) for each in (reach.indices, reach.data))
+    # Long texts are never as alike as short ones, so the fifth neighbour sets the scale.
+    near = np.maximum(np.sort(cosines, axis=1)[:, -6:][:, :1], 0.1)
+    sides = np.where(main[found] == main[rows, None], 1, _ACROSS_TOPICS)
+    reach.data = (np.minimum(cosines**2 / near, 1) * sides).ravel()
+    reach.data /= np.sqrt(np.maximum(reach.sum(axis=0), 1))[reach.indices]
     return reach
 
 
@@ -108,10 +104,8 @@ def _pushed(logits: Doubles, reach: csr_array, rows: Longs, loss: Loss, cost: fl
 
     none = np.zeros(reach.shape[0] * logits.shape[1])
     with single_threaded_libraries():
-        best = minimize(
-            objective, none, method="L-BFGS-B", jac=True, options={"maxiter": P["it"]}
-        ).x
-    return logits + reach.T @ best.reshape(-1, logits.shape[1])
+        best = minimize(objective, none, method="L-BFGS-B", jac=True, options={"maxiter": _STEPS})
+    return logits + reach.T @ best.x.reshape(-1, logits.shape[1])
 
 
 def _surest(logits: Doubles, main: Longs, most: float) -> Longs:

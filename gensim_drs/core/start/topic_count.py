@@ -22,9 +22,9 @@ MOST_TOPICS = 300
 _LEAST_DOCUMENTS_PER_TOPIC = 10
 # How many times modularity counts the links that chance would give, by its own peak. Clear groups
 # bear a finer split, and where there are hardly any, a coarse split tells nothing.
-_CLEARNESS, _RESOLUTIONS = (0.4, 0.77, 0.9), (0.85, 0.7, 1.3)
+_CLEARNESS, _RESOLUTIONS = (0.4, 0.82, 0.93), (0.85, 0.6, 1.05)
 # A text of very few words has one narrow subject, and shares chance words with other subjects.
-_BREVITY, _FINER = (0.7, 1), (1, 2.1)
+_BREVITY, _FINER = (0.8, 1), (1, 2.5)
 # The best score is a broad plateau, so the choice is the middle of the counts within this of it.
 _PLATEAU = 0.005
 
