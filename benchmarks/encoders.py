@@ -37,7 +37,9 @@ def bertopic(data: Collection, seed: int, way: str) -> np.ndarray:
     model.umap_model.random_state = seed
     topics = model.fit_transform(texts, data.vectors)[0]
     if -1 in topics:
-        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=data.vectors)
+        topics = model.reduce_outliers(
+            texts, topics, strategy="embeddings", embeddings=data.vectors
+        )
     return np.eye(max(*topics, data.num_classes - 1) + 1)[topics]
 
 

@@ -60,7 +60,7 @@ def test_in_a_browser_reports_fit_any_screen_fetch_nothing_and_run_nothing(folde
 
 def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
     common = {"sizes", "topics", "map", "labels", "groups", "training"}
-    own = [{"triplets", "misfits"}, {"scores", "coverage", "predictions", "label_topics"}]
+    own = [{"triplets", "misfits", "tree"}, {"scores", "coverage", "predictions", "label_topics"}]
     for folder, names in zip(folders, own, strict=True):
         report, page = folder.report(), (folder.path / "report.html").read_text("utf-8")
         assert set(report) == common | names

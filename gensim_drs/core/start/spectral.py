@@ -10,7 +10,7 @@ from gensim_drs.core.meanings import Meanings
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.start import word_evidence
 from guided_topics.core.threads import Runner, single_threaded_libraries
-from guided_topics.kernels.arrays import Floats, Ids, Longs, unit_rows
+from guided_topics.kernels.arrays import Floats, Ids, Longs
 
 from . import clustering
 from .seeding import Seeding, Seeds

@@ -74,3 +74,22 @@ def test_control_codes_never_reach_the_terminal(run, tmp_path):
     assert "\\x1b[2Jbilling" in result.stdout
     assert "Warning: Found 1 repeat" in result.stderr
     assert not {"\x1b", "\x07"} & set(result.output)
+
+
+def test_edit_update_and_search_say_what_they_did(run, tmp_path):
+    run("fit tickets.csv --out out --id-column ticket --topics 3")
+    write_csv(tmp_path / "more.csv", [tickets(1, seed=1)[0] | {"ticket": "new"}])
+    for line, said in [
+        ("edit out rename 0 first", "to “first”"),
+        ("edit out merge first 1", "Of 120 texts, 40 changed topic"),
+        ("edit out undo", "Undid this step: Merged 1"),
+        ("edit out split 2 --into 3", "New topics: 3 "),
+        ("update out more.csv", "Added 1 row of more.csv"),
+        ("update out more.csv", "already has every row"),
+        ("update out", "no new names or topics"),
+        ("search out courier --top 1", "courier"),
+        ("search out zebra", "Nothing matches 'zebra'"),
+    ]:
+        result = run(line)
+        assert (result.exit_code, said in result.stdout) == (0, True), result.output
+    assert "quotes" in run("edit out rename 0 two words").stderr

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 """The M-step's and inference's kernels, against NumPy twins and finite differences."""
 
 import numpy as np
@@ -173,3 +176,15 @@ def test_inference_finds_the_most_probable_logits(plant, background, num_topics)
     for document in planted.corpus[:4]:
         best = minimize(cost, mean, tuple(np.transpose(document)), tol=1e-8).x
         np.testing.assert_allclose(model.transform([document])[0], softmax(best), atol=2e-3)
+
+
+def test_a_documents_words_shift_its_prior_as_an_embedding_would(model, planted):
+    inferrer, corpus = model._inferrer(), model._packed(planted.corpus)
+    chances = inferrer.word_topics[:, :4]
+    odds = np.log(np.maximum(chances, 0.01 * chances.max(axis=1, keepdims=True)))
+    counts = corpus.matrix(np.sqrt(corpus.counts))
+    shifts = inferrer.leaning * (counts @ odds) / counts.sum(axis=1)[:, None] ** (7 / 8)
+    twin = replace(inferrer, leaning=0, meanings=SimpleNamespace(evidence=np.float32))
+    expected = twin.topics(corpus, 0, 1, shifts)
+    np.testing.assert_allclose(inferrer.topics(corpus, 0, 1), expected, atol=1e-3)
+    assert np.abs(twin.topics(corpus, 0, 1) - expected).max() > 0.02

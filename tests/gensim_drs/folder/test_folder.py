@@ -109,6 +109,8 @@ def test_answers_are_saved_at_once_and_steer_a_refit(file, out):
     refitted = open_folder(out).refit()
     assert len(refitted.answers()) == 121
     assert len(open_folder(out).fitted_triplets) == 120
+    assert agreement(out, "mood") > 0.75
+    refitted.refit(passes=1)  # a change of the model starts afresh
     assert agreement(out, "mood") > 0.9
 
 

@@ -64,7 +64,7 @@ def test_triplets_may_come_in_any_container(fit, triplets):
         ("eta", "asymmetric"), ("distance", "cosine"), ("init", None), ("margin", -1),
         ("constraint_weight", "high"), ("prior_scale", 0), ("background", 1), ("background", True),
         ("tolerance", np.nan), ("gibbs_sweeps", 0), ("gradient_steps", -1), ("workers", 0),
-        ("gamma_threshold", -1), ("random_state", "seed"), ("dtype", int),
+        ("gamma_threshold", np.nan), ("random_state", "seed"), ("dtype", int),
         ("minimum_probability", "0.1"),
         ("seed_words", dict.fromkeys("abcde", ("w001",))),
         ("id2word", {"word": 0}), ("id2word", {-1: "word"}),

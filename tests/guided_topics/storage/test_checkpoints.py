@@ -1,6 +1,8 @@
 """Resume the half-finished checkpoints that the first release wrote."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,7 +27,11 @@ def test_a_setting_that_is_newer_than_the_checkpoint_does_not_stop_it(fit, monke
         begin(checkpoints, folder, shards, inputs | {"novelty": "auto"})
 
     monkeypatch.setattr(Checkpoints, "__init__", with_a_new_setting)
-    np.testing.assert_allclose(saved.resumed(fit).get_topics(), fit().get_topics(), atol=1e-4)
+    model, expected = saved.resumed(fit), json.loads(Path("expected.json").read_text())
+    name, found = (
+        ("counts", model.state.sstats) if fit is saved.drs else ("topics", model.get_topics())
+    )
+    np.testing.assert_allclose(found, expected[name], atol=1e-4)
 
 
 def test_the_other_models_checkpoint_is_refused_for_its_settings(fit):

@@ -1,0 +1,107 @@
+"""Short texts on subjects of very different sizes."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+
+from gensim_drs import DrsLdaModel
+
+SIZES = [800, 300, 120, 50, 30]
+# Each subject has twelve words, the next twelve suit them all, and the last are never used.
+WORDS = {word: f"w{word}" for word in range(84)}
+
+
+def texts(sizes, seed=0):
+    random, labels = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
+    words = [[*12 * label + random.choice(12, 4), 60 + random.choice(12)] for label in labels]
+    return [[(int(word), each.count(word)) for word in sorted(set(each))] for each in words], labels
+
+
+def fit(corpus, num_topics=5, **settings):
+    return DrsLdaModel(corpus, num_topics, WORDS, random_state=0, **settings)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(texts(SIZES)[0])
+
+
+def test_topics_have_their_subjects_sizes(model):
+    corpus, labels = texts(SIZES)
+    topics = model.transform(corpus)
+    assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.99
+    np.testing.assert_allclose(
+        np.sort(topics.mean(axis=0))[::-1], np.divide(SIZES, 1300), atol=0.04
+    )
+
+
+def test_a_text_mentions_one_topic_two_joined_texts_two_and_an_empty_one_none(model):
+    corpus, _ = texts([1, 0, 0, 1], seed=1)
+    apart = model.mentions(corpus)
+    joined, empty = model.mentions([corpus[0][:-1] + corpus[1], []])
+    assert apart.sum(axis=1).tolist() == [1, 1]
+    assert np.array_equal(joined, apart.any(axis=0))
+    assert not empty.any()
+
+
+def test_a_subject_that_was_left_out_is_novel():
+    model, (corpus, labels) = fit(texts(SIZES[:4])[0], 4), texts([30] * 5, seed=1)
+    assert roc_auc_score(labels == 4, model.novelty(corpus)) > 0.99
+
+
+def test_a_text_repeated_a_thousand_times_takes_no_subjects_topic():
+    corpus, labels = texts(SIZES)
+    model = fit(corpus + [[(60, 1), (80, 1), (81, 1)]] * 1000)
+    assert adjusted_rand_score(labels, model.transform(corpus).argmax(axis=1)) > 0.99
+
+
+def test_a_seeded_topic_has_the_texts_with_its_word_and_those_in_other_words():
+    corpus, labels = texts(SIZES)
+    found = fit(corpus, seed_words={"third": ["w24", "w25"]}).mentions(corpus)[:, 0]
+    has_seed = np.array([bool({24, 25} & dict(bag).keys()) for bag in corpus])
+    assert found[has_seed].all()
+    assert has_seed[labels == 2].mean() < 0.6 < 0.95 < found[labels == 2].mean()
+    assert found[labels != 2].mean() < 0.005
+
+
+@pytest.mark.parametrize("uses", [0, 1])
+def test_an_absent_or_rare_seed_gives_a_warning_and_a_tiny_topic(uses):
+    corpus = texts(SIZES)[0] + [[(0, 1), (83, 1)]] * uses
+    with pytest.warns(UserWarning, match="'ghost'"):
+        model = fit(corpus, 6, seed_words={"ghost": ["w83"]})
+    assert model.transform(corpus)[:, 0].mean() < 0.01
+
+
+def test_auto_finds_the_number_of_subjects_and_says_why():
+    model = fit(texts([150] * 5)[0], "auto")
+    assert 5 <= model.num_topics <= 15
+    assert model.num_topics_reason.startswith(f"Chose {model.num_topics} topics")
+
+
+def test_random_triplets_leave_the_topics_as_they_are():
+    corpus, labels = texts(SIZES)
+    noise = np.random.default_rng(0).permutation(1299).reshape(-1, 3)
+    assert (
+        adjusted_rand_score(labels, fit(corpus, triplets=noise).transform(corpus).argmax(1)) > 0.98
+    )
+
+
+def test_embeddings_of_noise_leave_it_to_the_words():
+    corpus, labels = texts(SIZES)
+    noise = np.random.default_rng(0).normal(size=(len(corpus), 64))
+    topics = fit(corpus, embeddings=noise).transform(corpus, noise)
+    assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.97
+
+
+def test_an_embedding_places_a_text_of_unknown_words_and_finds_a_described_topic():
+    (corpus, labels), axes = texts(SIZES), np.eye(5, 32)
+    vectors = axes[labels] + np.random.default_rng(0).normal(0, 0.1, (len(labels), 32))
+    model = fit(corpus, embeddings=vectors, seed_embeddings={"fourth": axes[[3]]})
+    assert model.topic_names[0] == "fourth"
+    expected = model.transform(corpus).argmax(axis=1)[np.cumsum(SIZES) - 1]
+    assert expected[3] == 0
+    assert np.array_equal(model.transform([[]] * 5, axes).argmax(axis=1), expected)
+    known, unknown = model.novelty([[], []], np.eye(32)[[0, 20]])
+    assert known < 0.5 < unknown
+    with pytest.raises(ValueError, match=r"width 3, but .* 32"):
+        model.update(corpus[:2], embeddings=np.ones((2, 3)))
