@@ -87,7 +87,7 @@ class Fit:
         self._base = self._prepare(earlier, corpus, frequencies, seed_words)
         self._embeddings = embeddings
         seeds = seeds_of(self._base.eta, len(seed_words), descriptions)
-        self._frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
+        self.frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
         problem = shard_setup.Problem(
             corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings
         )
@@ -157,7 +157,7 @@ class Fit:
         """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""
         state, counts = copy.copy(self._base), self._sampled_counts()
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
-        frequencies = self._frequencies[self._word_ids]
+        frequencies = self.frequencies[self._word_ids]
         if state.background_share:
             settle(counts, self._word_company(), frequencies, state.background_share)
         if state.background_share or state.is_adaptive:

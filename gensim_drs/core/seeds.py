@@ -9,6 +9,8 @@ from guided_topics.kernels.arrays import Doubles, Floats
 
 from .start.seeding import Seeds
 
+RARE_SHARE = 0.002
+
 _LEAST_CLAIM = 0.1
 # A companion has a seed beside it in this share of its documents, and of a few more that count
 # against it, so that a rare word is none by chance.
@@ -38,7 +40,7 @@ def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) ->
 
 
 def company(corpus: PackedCorpus, seeds: list[list[int]]) -> Doubles:
-    """Of the documents with each word, how many use each topic's seeds, and last how many in all."""
+    """Of the documents with each word, how many use each topic's seeds; last, how many in all."""
     uses = corpus.matrix(np.ones_like(corpus.counts))
     matches = [uses[:, words].sum(axis=1) > 0 for words in seeds]
     return uses.T @ np.column_stack([*matches, np.ones(len(corpus))])

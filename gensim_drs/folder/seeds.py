@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple, Self
 
+from gensim_drs.core.seeds import RARE_SHARE
 from guided_topics.core.messages import counted, listed, quoted, warn
 from guided_topics.folder.base import Common
 from guided_topics.kernels.arrays import Floats
@@ -11,7 +12,6 @@ from guided_topics.text.preparation import TextOptions
 from guided_topics.text.stream import Stream
 from guided_topics.text.vectors import encode_texts
 
-_RARE_SHARE = 0.002
 _LONGEST_PHRASE, _LEAST_COHESION = 4, 1 / 3
 
 
@@ -73,7 +73,7 @@ class Seeds(NamedTuple):
                 continue
             if absent := [word for word in words if word not in columns]:
                 warn(f"No text has these seed words for {quoted(name)}: {listed(absent)}.")
-            if uses < _RARE_SHARE * len(common.documents):
+            if uses < RARE_SHARE * len(common.documents):
                 warn(
                     f"The seed words for {quoted(name)} are in only {counted(uses, 'text')}, so "
                     "its topic will be small."

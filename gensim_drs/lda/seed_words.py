@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from gensim_drs.core.meanings import directions
+from gensim_drs.core.seeds import RARE_SHARE
 from guided_topics.core.embeddings import check_embeddings
-from guided_topics.kernels.arrays import Floats
+from guided_topics.core.messages import counted
+from guided_topics.kernels.arrays import Doubles, Floats
 
 from .vocabulary import word_ids
 
@@ -41,6 +43,19 @@ def check_seed_words(
                 stacklevel=4,
             )
     return seeds | {name: [] for name in described if name not in seeds}
+
+
+def warn_of_rare_seeds(
+    seeds: Mapping[str, list[int]], described: Collection[int], frequencies: Doubles, documents: int
+) -> None:
+    for topic, (name, words) in enumerate(seeds.items()):
+        uses = round(frequencies[words].sum())
+        if words and topic not in described and uses < max(RARE_SHARE * documents, 1):
+            warnings.warn(
+                f"The seed words for {name!r} occur {counted(uses, 'time')} in "
+                f"{counted(documents, 'document')}, so its topic will be small or empty.",
+                stacklevel=5,
+            )
 
 
 def check_seed_embeddings(seed_embeddings: Any) -> dict[str, Floats]:

@@ -19,6 +19,7 @@ from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.shards import Shards
 
 from .fitted import FittedModel
+from .seed_words import warn_of_rare_seeds
 from .state import DrsState
 
 logger = logging.getLogger("gensim_drs")
@@ -51,6 +52,9 @@ def fit_model(
             state, corpus, triplets, embeddings, list(model._seeds.values()),
             model._descriptions, settings, draw_seed(model.random_state), is_seeded, checkpoint,
         )  # fmt: skip
+        if not state.sstats.any():
+            seeds, described = model._seeds, model._descriptions
+            warn_of_rare_seeds(seeds, described, fit.frequencies, corpus.size.documents)
         model.num_updates += corpus.size.documents
         model.training_topics = None
         report = callbacks.enter_context(_metrics_of(model)) if model.callbacks else None

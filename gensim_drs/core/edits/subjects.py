@@ -27,15 +27,18 @@ _LEAST_SURPRISE = 13
 _MOST_OLD = 0.4
 # While a group grows, its edges are still rough.
 _MOST_OLD_AT_FIRST = 0.6
+# A file that dwells on an old subject surprises too, but its group takes in much of an old topic.
+_MOST_TAKEN = 0.15
 
 
 def new_subjects(
-    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, sizes: Longs
+    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, topics: Longs
 ) -> Longs:
-    """A subject from 0 for some of the new documents, else -1. `sizes` are the old topics'."""
+    """A subject from 0 for some of the new documents, else -1. `topics` are by the old model."""
+    sizes = np.bincount(topics[~is_new] + 1, minlength=2)[1:]
     kept, rows = np.unique(stand_ins(corpus, vectors), return_inverse=True)
     corpus, vectors = corpus.take(kept), None if vectors is None else directions(vectors[kept])
-    new, subjects = is_new[kept], np.full(len(kept), -1)
+    new, topics, subjects = is_new[kept], topics[kept], np.full(len(kept), -1)
     if new.all() or not len(corpus.words):
         return subjects[rows]
     # A file on something else altogether gets several topics, about as large as the old ones.
@@ -45,9 +48,17 @@ def new_subjects(
     groups = [_grown(lead, likeness, new, largest) for lead in leads]
     for group in sorted(groups, key=lambda group: -_surprise_of(group, new)):
         free = group[subjects[group] < 0]
-        if 2 * len(free) > len(group) and _surprise_of(free, new) >= _LEAST_SURPRISE:
+        is_surprising = 2 * len(free) > len(group) and _surprise_of(free, new) >= _LEAST_SURPRISE
+        if is_surprising and _taken(free, new, topics) <= _MOST_TAKEN:
             subjects[free] = subjects.max() + 1
     return np.where(is_new, subjects[rows], -1)
+
+
+def _taken(rows: Longs, is_new: np.ndarray, topics: Longs) -> float:
+    """What share of its topics' old documents a group holds, on average over its members."""
+    places = topics + 1  # -1 is no topic
+    held = np.bincount(places[rows], ~is_new[rows], places.max() + 1)
+    return float(np.mean((held / np.maximum(np.bincount(places, ~is_new), 1))[places[rows]]))
 
 
 def _surprise(new: Doubles, old: Doubles, is_new: np.ndarray, most_old: float = 1) -> Doubles:

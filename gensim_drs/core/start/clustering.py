@@ -11,7 +11,7 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 _ALLOWANCE = 0.2
-# Of the loss that the allowance excuses, this much remains, to rank the pairs that it excuses whole.
+# This much of an excused loss remains, to rank the pairs that the allowance excuses whole.
 _UNEXCUSED = 0.01
 _SAMPLE = 20_000
 _SEEDING_BATCHES = 6

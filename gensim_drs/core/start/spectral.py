@@ -72,7 +72,7 @@ class _Clusterer:
         self._pairs, self._random, self._runner = pairs, random, runner
         sparseness = space.brevity * space.word_share
         self._surplus = round(_LONG_SURPLUS + sparseness * (_SHORT_SURPLUS - _LONG_SURPLUS))
-        self.points = space.points
+        self.points, self._own_points = space.points, space.own_points
         # A longer walk ends alike within a subject.
         self._distant = space.neighbours.smooth(self.points, _FURTHER_SMOOTHING)
         if pairs:
@@ -93,6 +93,8 @@ class _Clusterer:
 
         groups = pairs.groups()
         if count / 2 <= groups.max() < count and np.mean(groups >= 0) < _FEW:
+            # Smoothed alone, the few known documents would pass for their commonest subject.
+            points = np.hstack([points, self._own_points])
             return clustering.anchored(points, weights, labels, groups, runner)
 
         points, weights = self._guided, weights * pairs.weights()

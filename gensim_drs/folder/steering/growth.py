@@ -62,8 +62,7 @@ def _learned(folder: F, first: int, progress: bool | None) -> F:
     """The rows from `first` on are new. Those of no new subject are fitted to the old topics."""
     (corpus, vectors), results = folder._inputs, folder.results
     is_new = np.arange(len(corpus)) >= first
-    sizes = np.bincount(results.main[:first] + 1, minlength=folder.model.num_topics + 1)[1:]
-    subjects = new_subjects(corpus, vectors, is_new, sizes)
+    subjects = new_subjects(corpus, vectors, is_new, results.main)
 
     def part(rows: np.ndarray) -> Any:
         return corpus.take(rows), None if vectors is None else vectors[rows]

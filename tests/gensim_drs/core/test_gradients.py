@@ -1,7 +1,7 @@
+"""The M-step's and inference's kernels, against NumPy twins and finite differences."""
+
 from dataclasses import replace
 from types import SimpleNamespace
-
-"""The M-step's and inference's kernels, against NumPy twins and finite differences."""
 
 import numpy as np
 import pytest

@@ -140,7 +140,8 @@ def test_a_search_is_filtered_by_group(visitor):
 def test_what_has_no_topic_is_listed_and_can_be_placed(visitor, out):
     assert listed(visitor.get("texts?show=non-answers")) == [NON_ANSWER]
     assert 5 < len(listed(visitor.get("texts?show=misfits"))) <= 12
-    assert listed(page := visitor.get("texts?show=unknown")) == [UNKNOWN]
+    page = visitor.get("texts?show=unknown")
+    assert listed(page) == [UNKNOWN]
     visitor.send(page, "move", row=UNKNOWN, topic=1)
     assert topics_in(out)[UNKNOWN] == "1"
     assert "moved by you" in visitor.get(f"texts/{UNKNOWN}").text

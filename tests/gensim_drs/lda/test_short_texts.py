@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from gensim_drs import DrsLdaModel
 
-SIZES = [800, 300, 120, 50, 30]
+SIZES = [600, 350, 200, 100, 50]
 # Each subject has twelve words, the next twelve suit them all, and the last are never used.
 WORDS = {word: f"w{word}" for word in range(84)}
 

@@ -37,7 +37,8 @@ def test_each_step_leaves_other_subjects_alone_and_undo_restores_every_byte(fold
         assert [column(folder, "topic", on) for on in ("billing", "login")] == kept
         assert open_folder(folder.path).topics == folder.topics
     for state in reversed(states):
-        assert tables(folder := folder.undo()) == state
+        folder = folder.undo()
+        assert tables(folder) == state
 
 
 def test_the_first_id_survives_a_merge_and_no_id_is_used_again(folder):
