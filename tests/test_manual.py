@@ -52,7 +52,7 @@ def check_gensim(example, printed):
 
 
 def check_report(example, printed):
-    assert printed == ["['topics', 'map', 'training']"]
+    assert printed == ["['sizes', 'topics', 'map', 'training']"]
     copy = Path("copy.html").read_text("utf-8")
     assert "invoice paid twice" in re.sub(r"<.*?>", "", copy)
     assert copy == Path("notes/report.html").read_text("utf-8")
@@ -82,6 +82,13 @@ def check_spacy(example, printed):
     assert set(re.findall(r"'(\w+)'", printed[1])[:3]) == {"dark", "night", "noise"}
     assert [example.nlp(text)._.sltm_label for text in example.texts] == example.labels
     assert printed[-1] == "['fear' 'fear' 'joy' 'joy']"
+
+
+def check_steering(example, printed):
+    assert printed[0].startswith(f"Moved 1 text to topic {example.parcels} “delivery”")
+    names = [example.folder.topics[topic].name for topic in example.folder.results.main]
+    assert [name == "delivery" for name in names] == [False, False, True, True]
+    assert printed[-1] == "late parcel was lost"
 
 
 def check_triplets(example, printed):

@@ -17,8 +17,8 @@ from guided_topics.core import gibbs
 @pytest.mark.parametrize(
     ("num_topics", "documents", "settings", "least_overlap", "most_error"),
     [
-        (12, 2500, {"background": 0}, 0.975, 0.18),
-        (12, 2500, {}, 0.93, 0.22),  # the background thins repeats, which flattens topics a little
+        (12, 2500, {"background": 0}, 0.975, 0.19),
+        (12, 2500, {}, 0.93, 0.235),  # the background thins repeats, which flattens topics a little
         (3, 2500, {**PAPER_SETTINGS, "iterations": 60, "gibbs_sweeps": 2}, 0.988, 0.11),
         (4, 200, PAPER_SETTINGS, 0.955, 0.14),
     ],

@@ -61,7 +61,8 @@ def test_the_whole_loop_in_a_browser(out):
         tab.check("#row-0")
         tab.select_option(".selection select", before[1])
         tab.click(".selection >> text=Move")
-        assert "3 texts" in tab.inner_text(".flows")
+        moved = sum(old != new for old, new in zip(before, topics_in(out), strict=True))
+        assert f"{moved} texts" in tab.inner_text(".flows")
         assert topics_in(out)[0] == before[1]
         tab.wait_for_load_state()
         press(tab, "u")

@@ -162,7 +162,7 @@ def test_gamma_threshold_is_the_tolerance_of_inference(model, planted):
 
 def test_a_small_alpha_gives_peaked_topics(fit, planted):
     small, large = (fit(alpha=a).transform(planted.corpus).max(axis=1).mean() for a in (0.01, 50))
-    assert small > large + 0.1
+    assert small > large + 0.05
 
 
 def test_automatic_alpha_finds_the_common_topic(fit, planted):

@@ -31,7 +31,7 @@ def folder(request, write, tmp_path):
     """Four topics, each named after its subject."""
     file, encoder = write("a", list(WORDS)[:4]), WordEncoder() if request.param else None
     options = {"text_column": "text", "id_column": "id", "topics": 4, "encoder": encoder}
-    fitted = fit_file(file, tmp_path / "out", **options)
+    fitted = fit_file(file, tmp_path / "out", lang="xx", **options)
     for row, name in enumerate(list(WORDS)[:4]):
         fitted = fitted.rename(int(fitted.results.main[row]), name)
     return fitted
