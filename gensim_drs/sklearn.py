@@ -214,7 +214,7 @@ def _is_cross_validating() -> bool:
 
 
 def _are_values(y: Any) -> bool:
-    numbers = [] if issparse(y) else [v for v in y if isinstance(v, Real) and v == v]
+    numbers = [] if issparse(y) else [float(v) for v in y if isinstance(v, Real) and v == v]
     mostly_differ = len(set(numbers)) > max(_MOST_RARE_CLASSES, len(numbers) / 2)
     return mostly_differ or any(v % 1 > 0 for v in numbers)
 

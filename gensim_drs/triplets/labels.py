@@ -1,6 +1,6 @@
 """Triplets from labels, one or several to a document."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sized
 from typing import Any
 
 import numpy as np
@@ -76,9 +76,11 @@ def _label_table(labels: Any) -> csr_array:
         labels = np.asarray(labels)  # a data frame would list its columns' names
     documents = one_per_document("labels", labels)
     if width := indicator_width(documents):
-        rows = [row if np.iterable(row) and len(row) else [0] * width for row in documents]
-        ones = [[not is_missing(cell) and cell == 1 for cell in row] for row in rows]
-        return csr_array(np.array(ones, np.int64))
+        rows: list[Any] = [
+            row if isinstance(row, Sized) and len(row) else [0] * width for row in documents
+        ]
+        cells = [[not is_missing(cell) and cell == 1 for cell in row] for row in rows]
+        return csr_array(np.array(cells, np.int64))
 
     numbers: dict[Hashable, int] = {}
     offsets, columns = [0], list[int]()

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from guided_topics.files.decoding import TextFile
-from guided_topics.files.reader import PathLike, open_table, require_file
 from guided_topics.files.formats.workbook import is_workbook
+from guided_topics.files.reader import PathLike, open_table, require_file
 
 _IN_ANY_LANGUAGE = "n/a, na, nan, none, null, x, xx, xxx"
 _IN_ENGLISH = """

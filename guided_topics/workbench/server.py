@@ -6,7 +6,7 @@ import secrets
 import socket
 from wsgiref.types import WSGIApplication
 
-import waitress
+from waitress.server import create_server
 
 from guided_topics.core.checks import whole_number
 
@@ -24,7 +24,7 @@ class Server:
         port, token = listening.getsockname()[1], secrets.token_urlsafe(16)
         self.link = f"http://{_LOOPBACK}:{port}/{token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short wait is no fault
-        self._waitress = waitress.create_server(
+        self._waitress = create_server(
             guarded(app, token, port),
             sockets=[listening],
             max_request_body_size=LARGEST_REQUEST,

@@ -50,7 +50,8 @@ class SentenceReader:
 
     def source(self, doc: Doc) -> np.ndarray | str | None:
         """The Doc's own vector, or else its text if there is an encoder."""
-        vector = doc.user_data.get(("._.", self.attribute, None, None))
+        key: Any = "._.", self.attribute, None, None
+        vector = doc.user_data.get(key)
         if vector is not None:
             return np.asarray(vector)
         return None if self.encoder is None else doc.text

@@ -217,8 +217,10 @@ class _Start:
             guesses=guesses,
             allotted=allot_topics(known.sum(axis=0), self._num_topics),
         )
-        inputs = checkpoint and _inputs_of(known, self._problem.vectors, settings)
-        checkpoints = Checkpoints(checkpoint, topical, inputs) if checkpoint else None
+        checkpoints = None
+        if checkpoint:
+            inputs = _inputs_of(known, self._problem.vectors, settings)
+            checkpoints = Checkpoints(checkpoint, topical, inputs)
         return fit_likelihood(
             topical, own_topics, self._num_topics, rows, settings.seed, checkpoints
         )

@@ -58,7 +58,7 @@ def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, ear
     new, earlier = (each[(main[each] >= 0).all(axis=1)] for each in (new, earlier))
     if not len(new):
         return main.copy()
-    rows, triplets = np.unique(np.vstack([new, earlier]), return_inverse=True)
+    rows, triplets = np.unique(np.vstack([new, earlier], dtype=np.int64), return_inverse=True)
     places = triplets.reshape(-1, 3).T
     spread = csr_array((np.ones(places.size), (places.ravel(), np.arange(places.size))))
 
@@ -70,7 +70,7 @@ def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, ear
         slope = shares * (spread @ np.vstack(slopes))
         return np.log1p(far / near).sum(), slope - shares * slope.sum(axis=1, keepdims=True)
 
-    reach = _reach(likeness, topics, np.unique(new))
+    reach = _reach(likeness, topics, np.unique(new).astype(np.int64))
     logits = _pushed(_logits(topics), reach, rows, loss, _ANSWER_COST)
     return _surest(logits, main, max(_MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER * len(new)) * len(main))
 
@@ -100,7 +100,7 @@ def _pushed(logits: Doubles, reach: csr_array, rows: Longs, loss: Loss, cost: fl
     def objective(flat: Doubles) -> tuple[float, Doubles]:
         pushes = flat.reshape(-1, logits.shape[1])
         value, slope = loss(softmax(start + felt.T @ pushes, axis=1))
-        return value + cost * (flat @ flat) / 2, (felt @ slope).ravel() + cost * flat
+        return value + cost * float(flat @ flat) / 2, (felt @ slope).ravel() + cost * flat
 
     none = np.zeros(reach.shape[0] * logits.shape[1])
     with single_threaded_libraries():

@@ -54,7 +54,7 @@ class Likeness:
         inside = np.bincount(words.indices, is_member[owners])[words.indices] - is_member[owners]
         by_chance = np.bincount(words.indices)[words.indices] * len(rows) / size
         lifts = np.log((inside / by_chance + _DOUBT) / (1 + _DOUBT))
-        scores = np.bincount(owners, lifts * words.data, size)
+        scores = np.bincount(owners, lifts * words.data, size).astype(np.float32)
         scores /= max(scores[rows].mean(), 1e-3)
         if self.meanings is None:
             return scores

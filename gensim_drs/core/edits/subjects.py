@@ -61,7 +61,7 @@ def _taken(rows: Longs, is_new: np.ndarray, topics: Longs) -> float:
     return float(np.mean((held / np.maximum(np.bincount(places, ~is_new), 1))[places[rows]]))
 
 
-def _surprise(new: Doubles, old: Doubles, is_new: np.ndarray, most_old: float = 1) -> Doubles:
+def _surprise(new: np.ndarray, old: np.ndarray, is_new: np.ndarray, most_old: float = 1) -> Doubles:
     """Of groups with so many new and old documents; 0 for those with too many old ones."""
 
     def fit(new: Doubles, old: Doubles) -> Doubles:

@@ -53,8 +53,9 @@ class Start(NamedTuple):
         corpus = (sample if len(kept) == len(sample) else sample.take(kept)).over(word_ids)
         embeddings = None if embeddings is None else directions(embeddings[kept])
         seeds = seeds and seeds._replace(claims=seeds.claims[word_ids])
+        triplets = rows[triplets].astype(np.int32)
         memberships = spectral_memberships(
-            corpus, len(base.alpha), np.int32(rows[triplets]), embeddings, seeds, seed, workers
+            corpus, len(base.alpha), triplets, embeddings, seeds, seed, workers
         )
 
         counts, state = corpus.matrix().T @ memberships, copy.copy(base)
@@ -70,7 +71,7 @@ class Start(NamedTuple):
     @classmethod
     def random(cls, sample: PackedCorpus, base: Counts, prior: WordPrior, seed: int) -> Self:
         shape = (len(sample), len(base.alpha))
-        logits = np.random.default_rng(seed).standard_normal(shape, np.float32) / 2
+        logits = np.random.default_rng(seed).standard_normal(shape, np.float32) / np.float32(2)
         word_weights = _word_weights(prior.table[:, : prior.num_columns])
         return cls(logits, base, word_weights)
 

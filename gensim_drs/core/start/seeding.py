@@ -50,7 +50,7 @@ class Seeding(NamedTuple):
     ) -> Longs:
         """Give the seeded topics their documents, and cluster the rest among the other topics."""
         free = np.delete(np.arange(self.scores.shape[1]), self.topics)
-        is_filled = points.any(axis=1).astype(np.float32)
+        is_filled = np.asarray(points.any(axis=1), np.float32)
         matches = cluster_sums(self.scores, is_filled, labels)
         is_adopted = matches.max(axis=1) > _ADOPTION * np.bincount(labels, is_filled)
         is_matched = self.scores.any(axis=1)

@@ -58,7 +58,7 @@ class Space:
         weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
         points = centred(principal_points(weighted, min(max(3 * num_topics, 64), 160), random))
 
-        filled = max(np.count_nonzero(np.diff(corpus.offsets)), 1)
+        filled = max(int(np.count_nonzero(np.diff(corpus.offsets))), 1)
         length = max(len(corpus.words), 1) / filled
         brevity = float(np.interp(np.log(length), np.log([_SHORT, _LONG]), [1, 0]))
         words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
@@ -101,7 +101,7 @@ class Space:
 
     def weights(self) -> Floats:
         """0 for a document that has no place, and 1 for the rest."""
-        return self.own_points.any(axis=1).astype(np.float32)
+        return np.asarray(self.own_points.any(axis=1), np.float32)
 
     def _smoothed(self, points: Floats) -> Floats:
         steps = _LONG_SMOOTHING + self.brevity * (_SHORT_SMOOTHING - _LONG_SMOOTHING)

@@ -83,7 +83,7 @@ class _Clusterer:
         points, pairs, runner = self.points, self._pairs, self._runner
         many = count + min(12 * count, 250)
         fine = clustering.fine_clusters(points, weights, many, self._random, runner)
-        room = np.count_nonzero(weights) // _LEAST_CLUSTER_SIZE - count
+        room = int(np.count_nonzero(weights)) // _LEAST_CLUSTER_SIZE - count
         surplus = max(min(count // 2, self._surplus, room), 0)
         labels = clustering.uneven_clusters(
             points, self._distant, weights, fine, count, surplus, runner

@@ -22,7 +22,7 @@ class Pairs:
             return pairs + pairs.T
 
         # Any number of triplets among a few documents teach no more than those documents can.
-        lessons = min(len(triplets), np.count_nonzero(np.bincount(triplets.ravel())))
+        lessons = min(len(triplets), int(np.count_nonzero(np.bincount(triplets.ravel()))))
         self.trust = lessons / (lessons + _EVEN_TRUST)
         self.closer, self.farther = both_ways(1), both_ways(2)
         # With graded similarities most pairs are closer in some triplets and farther in others.

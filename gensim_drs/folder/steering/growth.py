@@ -8,11 +8,13 @@ import numpy as np
 from gensim_drs.core.edits.subjects import new_subjects
 from gensim_drs.folder.fitted import FittedFolder
 from gensim_drs.folder.model_files import dictionary_of
+from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.messages import InputError, counted, quoted
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.embeddings import given_embeddings
 from guided_topics.folder.more_rows import known_rows, read_as_fitted, with_rows
+from guided_topics.kernels.arrays import Floats
 from guided_topics.text.vectors import EncoderLike, as_encoder
 
 from .changes import Change, F, steered, with_new_topics
@@ -64,7 +66,7 @@ def _learned(folder: F, first: int, progress: bool | None) -> F:
     is_new = np.arange(len(corpus)) >= first
     subjects = new_subjects(corpus, vectors, is_new, results.main)
 
-    def part(rows: np.ndarray) -> Any:
+    def part(rows: np.ndarray) -> tuple[PackedCorpus, Floats | None]:
         return corpus.take(rows), None if vectors is None else vectors[rows]
 
     usual, novel = np.flatnonzero(is_new & (subjects < 0)), np.flatnonzero(subjects >= 0)

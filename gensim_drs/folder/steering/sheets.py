@@ -159,7 +159,8 @@ def _rows(documents: Documents, table: Table) -> Iterator[tuple[int, list[str], 
                 found[at] = alike.pop(), names is shared
                 del free[found[at][0]]
     for at, (number, cells) in enumerate(rows):
-        yield number, cells, *found.get(at, (None, False))
+        place, is_intact = found.get(at, (None, False))
+        yield number, cells, place, is_intact
 
 
 def _untexted(cell: str) -> str:

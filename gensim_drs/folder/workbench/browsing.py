@@ -42,7 +42,7 @@ def column_of(topic: int) -> int:
 def listing_of(filters: Mapping[str, str], topic: int | None) -> Listing:
     """The texts that a list shows, over all its pages."""
     state, order = explorer(), filters.get("show")
-    rows, words, hits = np.arange(len(state.main)), [], []
+    rows, words, hits = np.arange(len(state.main)), list[str](), []
     if topic is not None:
         rows = (state.doubtful if order == "doubtful" else state.typical)(column_of(topic))
     elif order:
