@@ -135,7 +135,7 @@ cdef inline void climb(
     float tolerance,
     int max_steps,
     float* topics,  # out
-    float* scratch,  # four rows
+    float* scratch,  # four rows, with the logits to start from in the first
 ) noexcept nogil:
     """Stop once a step changes the document's topic counts by `tolerance`, on average."""
     cdef Py_ssize_t width = prior.width, k
@@ -146,8 +146,7 @@ cdef inline void climb(
     cdef vec moved, change
     cdef int _
 
-    memcpy(logits, prior.mean, width * sizeof(float))
-    memcpy(stepped, prior.mean, width * sizeof(float))
+    memcpy(stepped, logits, width * sizeof(float))
     softmax(logits, prior.mask, width, topics)
     for _ in range(max_steps):
         memcpy(mixture, topics, width * sizeof(float))
@@ -196,6 +195,7 @@ cdef void infer(
     cdef LogitPrior prior = inference.prior
     cdef Py_ssize_t width = prior.width, room = (entries + LANES - 1) // LANES * LANES, k
     cdef float* topics = <float*>((<size_t>scratch + 31) // 32 * 32)
+    cdef float* logits = topics + width
     cdef float* mean = topics + 5 * width
     cdef float* rest = topics + 6 * width
     cdef Document document = Document(rest + 2 * room, rest, rest + room, 0, width)
@@ -206,7 +206,10 @@ cdef void infer(
     if shifts != NULL:
         for k in range(prior.num_topics):
             mean[k] += shifts[k]
-    climb(&document, &prior, inference.tolerance, inference.max_steps, topics, topics + width)
+    # From the leaning mean, a second topic would start too small for its growth to be noticed.
+    for k in range(width):
+        logits[k] = (mean[k] + inference.prior.mean[k]) / 2
+    climb(&document, &prior, inference.tolerance, inference.max_steps, topics, logits)
     for k in range(prior.num_topics):
         out[k] = max(topics[k], LEAST_SHARE)
 

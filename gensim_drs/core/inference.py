@@ -20,6 +20,8 @@ _DOCUMENTS_PER_TASK = 256
 # A mean that follows the document's words needs less room around it.
 _NARROWING = 0.9
 _LEANING = 1.6
+# In tokens. Smaller topics know too little to be sure of a text.
+_SURE_SIZE = 100
 # At full weight, the topics' sizes would draw texts of few words to the large ones.
 _SIZE_POWER = 0.7
 
@@ -47,7 +49,7 @@ class Inferrer:
         if state.is_adaptive and prior_scale is None:
             scale = _NARROWING * prior.precision**-0.5
             prior = LogitPrior.of(state.alpha, scale, sizes**_SIZE_POWER)
-            leaning = _LEANING * min(scale**2, 1)
+            leaning = _LEANING * min(scale**2, 1) * min(sizes.mean() / _SURE_SIZE, 1)
         table *= (column_shares(state) / totals)[:, None]
         # Only ratios within a word matter, and these cannot underflow in single precision.
         table /= table.max(axis=0)

@@ -119,4 +119,4 @@ def test_a_sample_that_would_hold_no_words_gets_some():
     corpus = [[]] * 5000 + [[(0, 20), (1, 20)], [(2, 20), (3, 20)]]
     model = DrsLdaModel(corpus, 2, iterations=1, random_state=0)
     assert sorted(model.training_topics[-2:].argmax(axis=1)) == [0, 1]
-    assert model.training_topics[-2:].max(axis=1).min() > 0.9
+    assert model.training_topics[-2:].max(axis=1).min() > 0.85

@@ -34,13 +34,15 @@ def with_texts(path, texts):
 @pytest.mark.parametrize("encoder", [None, WordEncoder()])
 def test_non_answers_are_set_apart_and_short_answers_are_not(tmp_path, out, encoder):
     file = with_texts(tmp_path / "in.csv", ANSWERS + NON_ANSWERS * 20)
-    folder = fit_file(file, out, topics=3, encoder=encoder)
+    folder = fit_file(file, out, topics=3 + bool(encoder), encoder=encoder)
     rows = read_csv(out / "documents.csv")
     assert list(rows[0])[-3:] == ["mentions", "novelty", "non_answer"]
     assert [row["non_answer"] for row in rows] == ["FALSE"] * 69 + ["TRUE"] * 180
     assert {row["topic"] + row["mentions"] + row["novelty"] for row in rows[69:]} == {""}
     assert "answer" not in folder.preparation.vocabulary
-    assert [topic.share for topic in folder.topics] == pytest.approx([1 / 3] * 3, abs=0.12)
+    # An encoder gives the short answers a place, and so a topic of their own.
+    largest = sorted(topic.share for topic in folder.topics)[-3:]
+    assert largest == pytest.approx([1 / 3] * 3, abs=0.06)
     for topic in read_csv(out / "topics.csv"):
         assert int(topic["documents"]) == sum(topic["id"] in r["mentions"].split(";") for r in rows)
     open_folder(out).apply(file, tmp_path / "applied.csv")
