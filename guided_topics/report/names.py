@@ -16,6 +16,7 @@ _LEADING_WORDS, _LONGEST = 4, 4
 _LEAST_USES = 2
 # A lone word is in far more texts than any phrase that holds it, and says less.
 _LONE_WORD, _EACH_FILLER = 0.3, 0.8
+_LEAST_SAYINGS, _SAYING_SHARE = 5, 0.2
 
 Phrase = tuple[str, ...]
 
@@ -38,10 +39,13 @@ def phrase_names(
         if names[column]:
             continue
         sample = _sample(texts, np.flatnonzero(results.main == column), room)
-        ranked = _ranked(list(splitter.split(sample)), weights[column], content)
+        tokens = list(splitter.split(sample))
+        ranked = _ranked(tokens, weights[column], content)
         # "friendly and helpful" would not tell a topic from "helpful and friendly".
         for phrase, row in ranked:
             if (words := content.intersection(phrase)) not in taken and set(phrase) not in taken:
+                if len(phrase) == 1:
+                    phrase, row = _set_phrase(phrase[0], tokens) or (phrase, row)
                 names[column] = _as_written(" ".join(phrase), sample[row], splitter)
                 taken.append(words)
                 break
@@ -109,6 +113,21 @@ def _phrases(tokens: list[str], leading: set[str], content: Collection[str]) -> 
                 for last in range(at, min(start + _LONGEST, len(tokens))):
                     if tokens[last] in content:
                         yield tuple(tokens[start : last + 1])
+
+
+def _set_phrase(word: str, sample: list[list[str]]) -> tuple[Phrase, int] | None:
+    """The saying in which many texts use a word, such as "think of anything", and one such text."""
+    found = [
+        (tuple(tokens[start : start + 3]), row)
+        for row, tokens in enumerate(sample)
+        for start in range(len(tokens) - 2)
+        if word in tokens[start : start + 3] and all(map(str.isalpha, tokens[start : start + 3]))
+    ]
+    least = max(_LEAST_SAYINGS, _SAYING_SHARE * sum(word in tokens for tokens in sample))
+    for phrase, uses in Counter(phrase for phrase, _ in found).most_common(1):
+        if uses >= least:
+            return phrase, dict(found)[phrase]
+    return None
 
 
 def _as_written(phrase: str, text: str, splitter: Splitter) -> str:
