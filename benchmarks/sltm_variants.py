@@ -24,7 +24,7 @@ from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.prediction import tuning
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.topics import contrast, siamese
-from spacy_sltm.core.topics.distributions import Distributions, Topics
+from spacy_sltm.core.topics.distributions import Distributions
 
 from .sltm_data import Part, Parts
 from .sltm_peers import Outcome
@@ -42,15 +42,6 @@ def _patched(owner: object, **values: Any) -> Variant:
 def _tuned_with(**changes: float) -> Variant:
     schedule = replace(tuning.TUNING_SCHEDULES["auto"], **changes)
     return Variant(partial(mock.patch.dict, tuning.TUNING_SCHEDULES, auto=schedule))
-
-
-def _random_embeddings(*arguments: Any, first: Callable = start.first_embeddings) -> np.ndarray:
-    """Noise of the same size in place of the topics' embeddings."""
-    embeddings = first(*arguments)
-    cells = embeddings != 0
-    noise = np.random.default_rng(arguments[-1].seed).standard_normal(cells.sum())
-    embeddings[cells] = noise * embeddings[cells].std()
-    return embeddings
 
 
 def _published_epochs(w1: Any, w2: Any, corpus: Any, groups: Any, alpha: float) -> tuple:
@@ -73,7 +64,7 @@ def _equal_weights(corpus: Any, _: Any, tfidf: Callable = pooling.Pooling.tfidf)
 
 
 OURS, PAPER = "**SLTM, default**", 'SLTM, `method="paper"`'
-NO_SIAMESE, RANDOM_START = "Control: no Siamese epochs", "Control: random embeddings"
+NO_SIAMESE, BLANK_START = "Control: no Siamese epochs", "Control: embeddings start at 0"
 EQUATION_8 = "Equation 8 in place of our Siamese loss"
 NO_LABEL_LIFT, NO_GUESSES, NO_REHEARSAL = "No label lift", "No guessed labels", "No rehearsal"
 
@@ -81,12 +72,12 @@ VARIANTS = {
     OURS: Variant(),
     PAPER: Variant(method="paper"),
     NO_SIAMESE: _patched(contrast, EPOCHS=0),
-    RANDOM_START: _patched(start, first_embeddings=_random_embeddings),
+    BLANK_START: _patched(start, _EMBEDDING_SCALE=0),
     EQUATION_8: _patched(start, fit_contrast=_published_epochs),
     NO_LABEL_LIFT: _patched(contrast, _LABEL_POWER=0),
     NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
     NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
-    "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
+    "Constant damping": _patched(tuning, _LEAST_LOSS=1),
     "No attention": _patched(pooling.Pooling, attending_to=lambda self, *_: self),
     "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),
     "No word pairs": _patched(features, _MOST_PAIRS=0),

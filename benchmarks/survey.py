@@ -11,6 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from .datasets import data_file, words_of
 
+_FIRST_CODE, _LAST_CODE = "Not assigned", "Positive experience & gratitude"
+
 # These lists are model-written.
 _SEEDS = {
     "Timeliness of care": "wait waiting waited hours long late delay",
@@ -42,11 +44,18 @@ class Survey(NamedTuple):
         return self.counts @ is_seed > 0
 
 
-@cache
-def survey() -> Survey:
+def coded_answers() -> tuple[list[str], list[list[str]]]:
     with lzma.open(data_file("nhs_survey.csv.xz"), "rt", encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    texts = [row["FFT answer"] for row in rows]
+    columns = list(rows[0])
+    names = columns[columns.index(_FIRST_CODE) : columns.index(_LAST_CODE) + 1]
+    codes = [[name for name in names if row[name].startswith("1")] for row in rows]
+    return [row["FFT answer"] for row in rows], codes
+
+
+@cache
+def survey() -> Survey:
+    texts, given = coded_answers()
     # "call" is one of gensim's stop words, and a seed.
     seeds = {word for words in SEEDS.values() for word in words}
 
@@ -55,5 +64,5 @@ def survey() -> Survey:
 
     counter = CountVectorizer(analyzer=words, min_df=2, dtype=np.float32)
     counts = csr_array(counter.fit_transform(texts))
-    codes = np.array([[row[code].startswith("1") for code in SEEDS] for row in rows])
+    codes = np.array([[code in own for code in SEEDS] for own in given])
     return Survey(texts, counts, counter.get_feature_names_out(), codes)

@@ -1,6 +1,6 @@
 """A fitted model together with the table that turns Docs into its features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -89,12 +89,13 @@ class Trained:
 
     def predict(self, tokens: TokenKeys, vectors: Floats | None) -> Predictions:
         network, corpus = self.network, self.features.bags(tokens)
+        words = replace(corpus, counts=corpus.counts * (corpus.words < len(self.features.words)))
         with Runner(self.model.workers) as runner:
             return Predictions(
-                outputs := network.outputs(corpus, vectors, runner),
+                network.outputs(logits := network.logits(corpus, vectors, runner)),
                 network.topics.infer(corpus, vectors, runner),
                 network.embed(corpus, runner),
-                network.novelty(corpus, outputs),
+                network.novelty(corpus, logits, np.diff(tokens.offsets) - words.lengths()),
             )
 
     def embed(self, tokens: TokenKeys) -> Floats:

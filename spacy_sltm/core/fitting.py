@@ -105,7 +105,7 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
     if settings.threshold != "auto":
         predictor.thresholds = float(settings.threshold)
     if dev:
-        _calibrate(predictor, site.fetch(dev), scheme, settings)
+        _calibrate(predictor, site.fetch(dev), seen, scheme, settings)
     if len(held_out):
         # The held-out labels have done their job, and are too valuable to waste.
         first = start.predictor_for(targets, network)
@@ -120,13 +120,14 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
 
 
 def _calibrate(
-    predictor: Predictor, dev: Labelled, scheme: LabelScheme, settings: Settings
+    predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme, settings: Settings
 ) -> None:
     dev, runner = predictor.weigh_labelled(dev), Runner(1)
     predictor.calibrate(dev, scheme, runner)
     if settings.threshold == "auto" and scheme.task != "regression" and not scheme.exclusive:
         outputs = activate(predictor.logits(dev.corpus, dev.vectors, runner), exclusive=False)
-        predictor.thresholds = best_thresholds(outputs, dev.targets)
+        sizes = (seen.values * seen.importance).sum(axis=0)
+        predictor.thresholds = best_thresholds(outputs, dev.targets, sizes)
 
 
 def start_network(problem: Problem, settings: Settings) -> Network:
@@ -222,7 +223,7 @@ class _Start:
             inputs = _inputs_of(known, self._problem.vectors, settings)
             checkpoints = Checkpoints(checkpoint, topical, inputs)
         return fit_likelihood(
-            topical, own_topics, self._num_topics, rows, settings.seed, checkpoints
+            topical, own_topics, self._num_topics, known.shape[1], rows, settings.seed, checkpoints
         )
 
     def _predictor(

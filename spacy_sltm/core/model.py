@@ -245,12 +245,15 @@ class SltmModel:
         if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.novelty, self)
         packed = pack_corpus(corpus)
-        return self._network.novelty(packed, self._outputs(packed, embeddings))
+        return self._network.novelty(packed, self._logits(packed, embeddings))
 
     def _outputs(self, corpus: Corpus, embeddings: Any) -> Doubles:
+        return self._network.outputs(self._logits(corpus, embeddings))
+
+    def _logits(self, corpus: Corpus, embeddings: Any) -> Doubles:
         packed = pack_corpus(corpus)
         with Runner(self.workers) as runner:
-            return self._network.outputs(packed, self._vectors(packed, embeddings), runner)
+            return self._network.logits(packed, self._vectors(packed, embeddings), runner)
 
     def _vectors(self, corpus: PackedCorpus, embeddings: Any) -> Floats | None:
         width = self.embedding_width

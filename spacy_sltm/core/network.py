@@ -1,6 +1,7 @@
 """Everything that a fit learns, over ids and arrays alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from .pooling import keep_words, pool
 from .prediction.calibration import activate
 from .prediction.predictor import Predictor
 from .topics.distributions import Topics
+
+# An unknown word stands for its stem and its two pairs too.
+_UNKNOWN_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -32,17 +36,36 @@ class Network:
         """Of the sentence vectors that it reads, if it reads any."""
         return self.predictor.meaning.width if self.predictor.meaning else None
 
-    def outputs(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
+    def logits(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
+        return self.predictor.logits(self.predictor.weigh(corpus), vectors, runner)
+
+    def outputs(self, logits: Doubles) -> Doubles:
         """Each label's probability, or the scaled number."""
-        logits = self.predictor.logits(self.predictor.weigh(corpus), vectors, runner)
         return activate(logits, self.scheme.exclusive)
 
     def decide(self, outputs: Doubles) -> list[Any]:
         return self.scheme.decide(outputs, self.predictor.thresholds)
 
-    def novelty(self, corpus: PackedCorpus, outputs: Doubles) -> Doubles:
-        known = keep_words(corpus, self.predictor.pooling.is_known).lengths()
-        return 1 - outputs.max(axis=1) * known / np.maximum(corpus.lengths(), 1e-9)
+    def novelty(self, corpus: PackedCorpus, logits: Doubles, dropped: Any = 0) -> Doubles:
+        """Low where one label stands out from the rest, and the words are known.
+
+        `dropped` counts each document's unknown words that `corpus` has left out.
+        """
+        weights = self.predictor.pooling.feature_weights
+        known = keep_words(corpus, self.predictor.pooling.is_known)
+        mass = replace(known, counts=known.counts * weights[known.words] ** 2).lengths()
+        unknown = dropped + corpus.lengths() - known.lengths()
+        missing = _UNKNOWN_WEIGHT * self._rarest**2 * unknown
+        familiarity = np.sqrt(mass / (mass + missing + 1e-30))
+        if logits.shape[1] == 1:
+            return 1 - familiarity
+        # Probabilities would not do: they are low too where two labels both fit.
+        lead = familiarity * (logits.max(axis=1) - logits.mean(axis=1)) / np.log(logits.shape[1])
+        return 1 / (1 + lead**2)
+
+    @cached_property
+    def _rarest(self) -> float:
+        return float(self.predictor.pooling.feature_weights.max())
 
     def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
         """Pool the topic stage's word embeddings, which tuning leaves alone."""

@@ -31,7 +31,6 @@ from .vocabulary import Vocabulary
 
 _REHEARSAL_EPOCHS = 3
 _EMBEDDING_SCALE = 0.15
-_LABEL_WEIGHT_NOISE = 0.1
 # Against the features, until development documents say otherwise.
 _MEANING_FACTOR = 0.6
 
@@ -68,7 +67,8 @@ def start_as_published(
     fitted, losses = fit_siamese(fitted, topical, guidance, check_set, settings, runner)
     topics = _summarised(fitted, sample)
 
-    embeddings = first_embeddings(sample, topics, settings)
+    embeddings = zero_table(train.corpus.num_terms, padded(len(topics)))
+    embeddings[: len(topics.word_topics)] = topics.word_topics
     predictor = Predictor(
         Pooling(np.sign(embeddings.max(axis=1)), is_tfidf=False),
         embeddings,
@@ -110,11 +110,13 @@ def default_predictor(
     # Before any tuning, a label's logit follows the document's leaning to its topics.
     leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
     leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
-    label_weights = leanings + _LABEL_WEIGHT_NOISE * _noise_like(leanings, seed)
+    embeddings = zero_table(corpus.num_terms, padded(len(leanings)))
+    first = _EMBEDDING_SCALE * scheme.logit_scale * topics.scaled_embeddings[:, : len(topics)]
+    embeddings[: len(first), : len(leanings)] = first @ leanings.T
     predictor = Predictor(
         Pooling.tfidf(corpus, vocabulary.is_known).attending_to(groups, corpus),
-        first_embeddings(sample, topics, settings),
-        padded_table(scheme.logit_scale * label_weights),
+        embeddings,
+        zero_table(len(leanings), 0),
         padded_table(scheme.prior_logits(targets)[None]),
     )
     if vocabulary.word_vectors is not None:
@@ -138,14 +140,6 @@ def with_meaning(predictor: Predictor, meaning: Meaning) -> Predictor:
     return replace(
         predictor, meaning=meaning, sharpness=1 - _MEANING_FACTOR, meaning_factor=_MEANING_FACTOR
     )
-
-
-def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floats:
-    """The topic words' embeddings, and zeros for the other features."""
-    embeddings = zero_table(sample.train.corpus.num_terms, padded(len(topics)))
-    scale = 1 if settings.method == "paper" else _EMBEDDING_SCALE
-    embeddings[: len(topics.word_topics)] = scale * topics.word_embeddings(settings.method)
-    return embeddings
 
 
 def rehearsed(

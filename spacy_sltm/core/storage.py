@@ -90,13 +90,14 @@ def store_network(network: Network) -> Archive:
         "meaning_factor": predictor.meaning_factor,
         "is_tfidf": predictor.pooling.is_tfidf,
     }
+    width = len(topics) if predictor.label_weights.size else len(network.scheme.labels)
     arrays = {
         "word_topics": topics.word_topics[:, : len(topics)],
         "label_topics": topics.label_topics,
         "shares": topics.shares,
         "coordinates": topics.coordinates,
         "feature_weights": predictor.pooling.feature_weights,
-        "embeddings": predictor.embeddings[:, : len(topics)],
+        "embeddings": predictor.embeddings[:, :width],
         "label_weights": predictor.label_weights[:, : len(topics)],
         "bias": predictor.bias[0, : len(network.scheme.labels)],
     }
@@ -130,10 +131,12 @@ def restore_network(archive: Archive) -> Network:
         floats("coordinates", num_topics, num_topics),
         _restore_meaning(archive, "encoder_topic", num_topics),
     )
+    is_folded = not floats("label_weights", num_labels, None).size
+    width = num_labels if is_folded else num_topics
     predictor = Predictor(
         Pooling(feature_weights, bool(header["is_tfidf"])),
-        padded_table(floats("embeddings", len(feature_weights), num_topics)),
-        padded_table(floats("label_weights", num_labels, num_topics)),
+        padded_table(floats("embeddings", len(feature_weights), width)),
+        padded_table(floats("label_weights", num_labels, 0 if is_folded else width)),
         padded_table(floats("bias", num_labels)[None]),
         number("sharpness", header["sharpness"], 0, _LARGEST_WEIGHT),
         np.reshape(

@@ -114,6 +114,8 @@ class LabelScheme:
         if isinstance(class_weight, str):
             others = positives.sum() / np.count_nonzero(positives) if self.exclusive else negatives
             weights = np.maximum(others, 1) / np.maximum(positives, 1)
+            # At the full ratio, a label of one text in 500 would be given at odds of 1 to 500.
+            weights = weights if self.exclusive else np.sqrt(weights)
         else:
             if unknown := [label for label in class_weight if label not in self.labels]:
                 raise ValueError(
@@ -167,8 +169,10 @@ class LabelScheme:
 
     def prior_logits(self, targets: Targets) -> Doubles:
         """The logits that say no more than how common each label is."""
-        present = (targets.values * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
-        absent = ((1 - targets.values) * targets.importance).sum(axis=0, dtype=np.float64) + 0.5
+        # Weights on sigmoids are left to tuning, which raises a label only where words suggest it.
+        importance = targets.importance if self.exclusive else np.sign(targets.importance)
+        present = (targets.values * importance).sum(axis=0, dtype=np.float64) + 0.5
+        absent = ((1 - targets.values) * importance).sum(axis=0, dtype=np.float64) + 0.5
         return np.log(present / (present.mean() if self.exclusive else absent))
 
     def scaled(self, value: float) -> float:

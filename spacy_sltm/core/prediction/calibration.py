@@ -31,6 +31,12 @@ def cross_entropy(logits: np.ndarray, targets: Targets, exclusive: bool) -> tupl
     return loss, targets.importance * (powers / totals - targets.values)
 
 
+def entropy(logits: np.ndarray, exclusive: bool) -> float:
+    """The loss that these logits expect of themselves. It is never quite 0."""
+    chances = activate(logits, exclusive)
+    return cross_entropy(logits, Targets(chances, np.ones_like(chances)), exclusive)[0] + 1e-6
+
+
 def best_factors(
     experts: Sequence[Doubles], first: Sequence[float], targets: Targets, scheme: LabelScheme
 ) -> list[float]:

@@ -24,7 +24,10 @@ class Predictor:
     embeddings: Floats
     """A padded row for each feature. Tuning changes these, and leaves the topics as they are."""
     label_weights: Floats
-    """W4, padded."""
+    """W4, padded. With no columns, it is folded into the embeddings, whose axes are the labels.
+
+    Tuning on a text then touches only the labels that it might have, not labels × topics.
+    """
     bias: Floats
     """One padded row."""
     sharpness: float = 1.0
@@ -47,6 +50,8 @@ class Predictor:
         return documents._replace(corpus=self.weigh(documents.corpus))
 
     def project(self, embeddings: Floats) -> Floats:
+        if not self.label_weights.size:
+            return embeddings[:, : len(self.label_weights)]
         logits = np.empty((len(embeddings), len(self.label_weights)), np.float32)
         kernels.active.project_rows(embeddings, self.label_weights, logits)
         return logits

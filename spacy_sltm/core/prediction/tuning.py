@@ -18,11 +18,14 @@ from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Labelled
 from spacy_sltm.core.purposes import Purpose
 
+from .calibration import entropy
 from .predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
-_LEAST_GAIN = 1e-3
+_LEAST_GAIN = 5e-3
+# The recent loss is over about this many documents, and never counts as less than this share.
+_RECENT_DOCUMENTS, _LEAST_LOSS = 1000, 0.01
 
 Deck = tuple[Held[PackedCorpus], Held[Targets]]
 
@@ -37,7 +40,11 @@ class TuningSchedule:
     bias_rate: float
     memory: float
     damping: float
-    """Added to the root mean square. A large one keeps rare features from taking full steps."""
+    """Added to the root mean square. A large one keeps rare features from taking full steps.
+
+    It falls with the loss. Labels that the words settle then need few epochs, and noisy ones are
+    still learned with care.
+    """
     dropout: float
     averaging: float
     """The part of the running average of the weights that an epoch leaves in place."""
@@ -78,6 +85,10 @@ class Tuner:
         """With `dev`, the predictor is kept calibrated, for a loop that may stop at any step."""
         self.dev = dev and predictor.weigh_labelled(dev)
         self.predictor, self.scheme, self.schedule, self.seed = predictor, scheme, schedule, seed
+        # A W4 of its own carries the scale of the logits.
+        self._scale = 1.0 if predictor.label_weights.size else scheme.logit_scale
+        prior = predictor.bias[:, : len(scheme.labels)].astype(np.float64)
+        self._blind_loss, self._loss_left = entropy(prior, scheme.exclusive), 1.0
         self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
         self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
         self.is_touched = np.zeros(len(predictor.embeddings), np.uint8)
@@ -97,6 +108,9 @@ class Tuner:
             *self.predictor.parameters, *self.gradients,
             self.touched, self.is_touched, self.num_touched,
         )  # fmt: skip
+        if len(batch):
+            news = min(len(batch) / _RECENT_DOCUMENTS, 1)
+            self._loss_left += news * (loss / len(batch) / self._blind_loss - self._loss_left)
         self.num_waiting += len(batch)
         self.num_batches += 1
         return loss
@@ -109,13 +123,14 @@ class Tuner:
         # Every batch moves these, so many small batches must not move them further than few large.
         size = math.sqrt(min(self.num_waiting / schedule.batch_size, 1)) * self.scheme.logit_scale
         steps = (
-            (features, schedule.embedding_rate),
+            (features, schedule.embedding_rate * self._scale),
             (labels, size * schedule.label_rate),
             (labels[:1], size * schedule.bias_rate),
         )
         tables = zip(self.gradients, self.mean_squares, self.predictor.parameters, strict=True)
+        damping = schedule.damping * min(max(self._loss_left, _LEAST_LOSS), 1)
         for (rows, rate), table in zip(steps, tables, strict=True):
-            kernels.active.rmsprop_rows(rows, rate, schedule.memory, schedule.damping, *table)
+            kernels.active.rmsprop_rows(rows, rate, schedule.memory, damping, *table)
         self.is_touched[features] = False
         self.num_uncalibrated += self.num_waiting
         self.num_touched = self.num_waiting = 0

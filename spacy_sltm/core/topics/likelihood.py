@@ -3,6 +3,7 @@
 The Siamese loss alone is nearly linear in W2, so it draws each topic onto a few words.
 """
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,8 @@ _LABEL_WORDS = 0.25
 
 # A large corpus settles in fewer sweeps.
 _LEAST_SWEEPS, _MOST_SWEEPS, _DRAWS = 100, 300, 10**8
+# So does one with more groups than this, since each leaves its documents few topics to choose from.
+_MANY_GROUPS, _LEAST_SHARE = 20, 0.1
 _AVERAGED_SHARE = 0.3
 
 
@@ -57,6 +60,7 @@ def fit_likelihood(
     corpus: Shards,
     own_topics: list[Held[Floats]],
     num_topics: int,
+    num_groups: int,
     sample: Longs,
     seed: int,
     checkpoints: Checkpoints | None,
@@ -65,8 +69,7 @@ def fit_likelihood(
     site, runner = corpus.site, corpus.site.runner
     shards = site.map(_lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places)
     word_prior = site.run(_word_prior, corpus.num_terms, num_topics)
-    num_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
-    num_averaged = round(_AVERAGED_SHARE * num_sweeps)
+    most_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
 
     def resume(
         saved: Saved,
@@ -77,12 +80,16 @@ def fit_likelihood(
 
     if saved := checkpoints and checkpoints.latest():
         done, states, counts, word_sums = resume(saved)
+        num_sweeps = saved.record(_Record).planned or most_sweeps
     else:
         key = key_for(seed, Purpose.FIRST_TOPICS, 0)
         states = site.map(_first_state, shards, word_prior=word_prior, key=key, runner=runner)
         done, counts = 0, site.total(_count, shards, states)
         word_sums = site.run(_no_sums, word_prior)
+        share = min(max(_MANY_GROUPS / num_groups, _LEAST_SHARE), 1)
+        num_sweeps = math.ceil(share * most_sweeps)
 
+    num_averaged = max(round(_AVERAGED_SHARE * num_sweeps), 1)
     for sweep in range(done, num_sweeps):
         if is_averaged := sweep >= num_sweeps - num_averaged:
             word_sums = site.advance(_add_counts, word_sums, counts)
@@ -93,8 +100,8 @@ def fit_likelihood(
         counts = site.recount(counts, _moves, shards, before, states)
         site.wait(counts)
         if checkpoints and (checkpoints.is_due() or sweep + 1 == num_sweeps):
-            sums, record = {"word_sums": site.fetch(word_sums)}, _Record(sweep + 1)._asdict()
-            saved = checkpoints.write(sweep + 1, record, sums, _State._asdict, states)
+            sums, record = {"word_sums": site.fetch(word_sums)}, _Record(sweep + 1, num_sweeps)
+            saved = checkpoints.write(sweep + 1, record._asdict(), sums, _State._asdict, states)
             _, states, counts, word_sums = resume(saved)  # which cuts a cluster's task graph
 
     document_topics = site.map(
@@ -177,6 +184,8 @@ def _distributions(
 
 class _Record(NamedTuple):
     sweeps: int
+    planned: int | None = None
+    """Version 1 planned by the corpus's size alone."""
 
 
 def _read_state(shard: _Shard, file: Path, below: int) -> _State:

@@ -3,11 +3,14 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from scipy import sparse
 from sklearn.metrics import accuracy_score, mean_absolute_error, r2_score
 
+from benchmarks import classifier
 from benchmarks import sltm_variants as ours
 from benchmarks.datasets import newsgroups
+from benchmarks.routed import task
 from benchmarks.sltm_data import counted, rated_pairs, split
 from guided_topics.evaluation import cooccurrence
 from guided_topics.evaluation.words import word_similarity
@@ -55,3 +58,21 @@ def test_memory_does_not_grow_with_documents_times_words():
         return most
 
     assert peak(16_000) < 5 * peak(4_000)
+
+
+def test_requests_are_routed_and_those_out_of_scope_stand_out(public_data):
+    data = public_data(task, "clinc150", "val")
+    classify = classifier.sltm(data, 0)
+    aucs = classifier.outside_auc(classify, data)
+    assert classifier.accuracy(classify, data) > 0.928
+    assert aucs["novelty"] > max(0.94, aucs["score"] + 0.01)
+
+
+@pytest.mark.parametrize(
+    ("config", "least"), [({"threshold": "auto"}, 0.44), ({"class_weight": "balanced"}, 0.34)]
+)
+def test_rare_codes_are_learned_without_the_common_ones_suffering(public_data, config, least):
+    data = public_data(task, "nhs_survey").held_out(1)
+    micro, macro = classifier.f1_scores(classifier.sltm(data, 0, **config), data)
+    assert micro > 0.7
+    assert macro > least

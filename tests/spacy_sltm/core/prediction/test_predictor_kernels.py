@@ -73,6 +73,20 @@ def test_gradients_match_finite_differences(exclusive):
         np.testing.assert_allclose(gradients[which], padded_table(expected), atol=1e-5)
 
 
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_a_folded_model_has_the_gradients_of_one_whose_last_layer_changes_nothing(exclusive):
+    batch = Batch(exclusive)
+    batch.weights[:2] = batch.weights[0][:, :LABELS], np.eye(LABELS)
+    loss, gradients, touched = batch.gather()
+    batch.weights[1] = np.empty((LABELS, 0))
+    folded_loss, folded, folded_touched = batch.gather()
+
+    assert folded_loss == pytest.approx(loss)
+    assert sorted(folded_touched) == sorted(touched)
+    for which in 0, 2:
+        np.testing.assert_allclose(folded[which], gradients[which], atol=1e-3)
+
+
 def test_dropout_leaves_features_out_but_keeps_the_mean_gradient():
     batch = Batch(exclusive=True)
     batch.rows, batch.weights[0] = np.array([0]), 0 * batch.weights[0]
