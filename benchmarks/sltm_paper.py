@@ -22,7 +22,7 @@ from . import sltm_topic_peers as topic_peers
 from . import sltm_variants as ours
 from .sltm_data import Parts, counted, rated_pairs, split
 from .sltm_peers import Outcome
-from .sltm_variants import BLANK_START, EQUATION_8, NO_LABEL_LIFT, NO_SIAMESE, OURS, PAPER
+from .sltm_variants import EQUATION_8, NO_LABEL_LIFT, NO_SIAMESE, OURS, PAPER, RANDOM_START
 from .tables import Rows, run_tables, spread
 
 Fit = Callable[[Parts], Outcome]
@@ -104,7 +104,7 @@ def _shared_contenders() -> dict[str, Fit]:
         "tf-idf, with our pairs and stems": partial(peers.tfidf, extra_features=True),
         "MiniLM, then a linear model": peers.minilm,
     }
-    for variant in PAPER, OURS, NO_SIAMESE, BLANK_START:
+    for variant in PAPER, OURS, NO_SIAMESE, RANDOM_START:
         fits[variant] = partial(ours.component, variant=variant)
     if find_spec(_VECTORS):
         fits[f"SLTM with the vectors of {_VECTORS}"] = partial(ours.component, vectors=_VECTORS)

@@ -24,7 +24,7 @@ from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.prediction import tuning
 from spacy_sltm.core.settings import Settings
 from spacy_sltm.core.topics import contrast, siamese
-from spacy_sltm.core.topics.distributions import Distributions
+from spacy_sltm.core.topics.distributions import Distributions, Topics
 
 from .sltm_data import Part, Parts
 from .sltm_peers import Outcome
@@ -42,6 +42,15 @@ def _patched(owner: object, **values: Any) -> Variant:
 def _tuned_with(**changes: float) -> Variant:
     schedule = replace(tuning.TUNING_SCHEDULES["auto"], **changes)
     return Variant(partial(mock.patch.dict, tuning.TUNING_SCHEDULES, auto=schedule))
+
+
+def _random_embeddings(*arguments: Any, first: Callable = start.first_embeddings) -> np.ndarray:
+    """Noise of the same size in place of the topics' embeddings."""
+    embeddings = first(*arguments)
+    cells = embeddings != 0
+    noise = np.random.default_rng(arguments[-1].seed).standard_normal(cells.sum())
+    embeddings[cells] = noise * embeddings[cells].std()
+    return embeddings
 
 
 def _published_epochs(w1: Any, w2: Any, corpus: Any, groups: Any, alpha: float) -> tuple:
@@ -64,7 +73,7 @@ def _equal_weights(corpus: Any, _: Any, tfidf: Callable = pooling.Pooling.tfidf)
 
 
 OURS, PAPER = "**SLTM, default**", 'SLTM, `method="paper"`'
-NO_SIAMESE, BLANK_START = "Control: no Siamese epochs", "Control: embeddings start at 0"
+NO_SIAMESE, RANDOM_START = "Control: no Siamese epochs", "Control: random embeddings"
 EQUATION_8 = "Equation 8 in place of our Siamese loss"
 NO_LABEL_LIFT, NO_GUESSES, NO_REHEARSAL = "No label lift", "No guessed labels", "No rehearsal"
 
@@ -72,17 +81,18 @@ VARIANTS = {
     OURS: Variant(),
     PAPER: Variant(method="paper"),
     NO_SIAMESE: _patched(contrast, EPOCHS=0),
-    BLANK_START: _patched(start, _EMBEDDING_SCALE=0),
+    RANDOM_START: _patched(start, first_embeddings=_random_embeddings),
     EQUATION_8: _patched(start, fit_contrast=_published_epochs),
     NO_LABEL_LIFT: _patched(contrast, _LABEL_POWER=0),
     NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
     NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
-    "Constant damping": _patched(tuning, _LEAST_LOSS=1),
+    "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
     "No attention": _patched(pooling.Pooling, attending_to=lambda self, *_: self),
     "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),
     "No word pairs": _patched(features, _MOST_PAIRS=0),
     "No stems": _patched(features, STEM_LENGTH=10**6),
     "No dropout": _tuned_with(dropout=0),
+    "Constant damping": _patched(tuning, _LEAST_LOSS=1),
     "No weight averaging": _tuned_with(averaging=0),
     "No damping": _tuned_with(damping=1e-6, embedding_rate=0.003),
 }

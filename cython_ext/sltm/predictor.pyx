@@ -1,14 +1,10 @@
 # SLTM's prediction stage (Equation 10): logits = W4 · (weighted sum of embeddings) + bias.
-# A W4 without columns has been folded into the embeddings, whose sum is then the logits.
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 
 
 cdef extern from "roots.h" nogil:
     vec v_root(vec a)
-
-# A label whose probability is this near the truth teaches a folded model nothing.
-cdef float NEGLIGIBLE = 1e-3
 
 
 def weigh_rows(
@@ -57,7 +53,7 @@ cdef inline double cross_entropy(
     """Of a softmax if the labels are exclusive, and otherwise of a sigmoid for each."""
     cdef Py_ssize_t label
     cdef float largest = logits[0], total = 0, probability
-    cdef double loss = 0, absent
+    cdef double loss = 0
     cdef vec shifted
     for label in range(num_labels):
         largest = max(largest, logits[label])
@@ -69,24 +65,12 @@ cdef inline double cross_entropy(
     for label in range(num_labels):
         if not exclusive:
             total = 1 + logits[label]
-            absent = log(total) if logits[label] > NEGLIGIBLE else logits[label]
-            loss += importance[label] * (1 - targets[label]) * absent
+            loss += importance[label] * (1 - targets[label]) * log(total)
         probability = logits[label] / total
         if targets[label] > 0:
             loss -= importance[label] * targets[label] * log(probability)
         logits[label] = importance[label] * (probability - targets[label])
     return loss
-
-
-cdef inline Py_ssize_t find_errors(
-    const float* errors, Py_ssize_t width, int64_t* starts
-) noexcept nogil:
-    """List the vectors of labels that a text has or might have, and return how many there are."""
-    cdef Py_ssize_t count = 0, k
-    for k in range(0, width, 8):
-        starts[count] = k
-        count += v_largest(v_abs(v_load(errors + k))) > NEGLIGIBLE
-    return count
 
 
 def gather_gradients(
@@ -97,6 +81,7 @@ def gather_gradients(
     const float[:, ::1] targets,
     const float[:, ::1] importance,  # the same along a row if the labels are exclusive
     bint exclusive,
+    float negligible,  # a label whose error is no more than this teaches the embeddings nothing
     float dropout,
     uint64_t key,
     const float[:, ::1] embeddings,
@@ -111,12 +96,10 @@ def gather_gradients(
 ):
     """Add the gradients of the documents in `batch`. Returns their loss, and `num_touched`."""
     cdef Py_ssize_t width = embeddings.shape[1], num_labels = label_weights.shape[0]
-    cdef Py_ssize_t longest = 0, place, document, entry, label, kept, i, k, num_starts
-    cdef bint is_folded = label_weights.shape[1] == 0
+    cdef Py_ssize_t longest = 0, place, document, entry, label, kept, i
     for place in range(batch.shape[0]):
         longest = max(longest, offsets[batch[place] + 1] - offsets[batch[place]])
     cdef int64_t[::1] entries = np.empty(longest + 1, np.int64)
-    cdef int64_t[::1] starts = np.empty(width // 8 + 1, np.int64)
     cdef float[::1] scratch = np.zeros(2 * width + bias.shape[1], np.float32)
     cdef float* pooled = &scratch[0]
     cdef float* pooled_gradient = pooled + width
@@ -124,11 +107,12 @@ def gather_gradients(
     cdef float boost = 1 / (1 - dropout)
     cdef double loss = 0
     cdef int32_t feature
+    cdef bint teaches
 
     with nogil:
         for place in range(batch.shape[0]):
             document = batch[place]
-            kept = 0
+            kept, teaches = 0, False
             for entry in range(offsets[document], offsets[document + 1]):
                 entries[kept] = entry
                 kept += random_uniform(key, entry) >= dropout
@@ -137,9 +121,7 @@ def gather_gradients(
                 entry = entries[i]
                 add_scaled(pooled, &embeddings[features[entry], 0], boost * weights[entry], width)
             for label in range(num_labels):
-                logits[label] = bias[0, label] + (
-                    pooled[label] if is_folded else dot(pooled, &label_weights[label, 0], width)
-                )
+                logits[label] = dot(pooled, &label_weights[label, 0], width) + bias[0, label]
 
             loss += cross_entropy(
                 logits, &targets[document, 0], &importance[document, 0], num_labels, exclusive
@@ -147,25 +129,16 @@ def gather_gradients(
 
             for label in range(num_labels):
                 bias_gradient[0, label] += logits[label]
-            if is_folded:
-                for label in range(num_labels):
-                    pooled_gradient[label] = logits[label]
-                num_starts = find_errors(pooled_gradient, width, &starts[0])
-            else:
-                for label in range(num_labels):
+                if fabs(logits[label]) > negligible:
                     add_scaled(&label_gradients[label, 0], pooled, logits[label], width)
                     add_scaled(pooled_gradient, &label_weights[label, 0], logits[label], width)
-                num_starts = width // 8
-                for k in range(num_starts):
-                    starts[k] = 8 * k
-            for i in range(kept if num_starts else 0):
+                    teaches = True
+            for i in range(kept if teaches else 0):
                 entry = entries[i]
                 feature = features[entry]
-                for k in range(num_starts):
-                    add_scaled(
-                        &embedding_gradients[feature, starts[k]], pooled_gradient + starts[k],
-                        boost * weights[entry], 8,
-                    )
+                add_scaled(
+                    &embedding_gradients[feature, 0], pooled_gradient, boost * weights[entry], width
+                )
                 touched[num_touched] = feature
                 num_touched += not is_touched[feature]
                 is_touched[feature] = True
@@ -181,7 +154,7 @@ def rmsprop_rows(
     float[:, ::1] mean_squares,  # in and out
     float[:, ::1] weights,  # in and out
 ):
-    """One step of RMSprop on `rows`. Mean squares decay only where there is a gradient."""
+    """One step of RMSprop on `rows`. The other rows' mean squares do not decay meanwhile."""
     cdef Py_ssize_t i, row, k
     cdef vec gradient, square, move
     with nogil:
@@ -189,8 +162,6 @@ def rmsprop_rows(
             row = rows[i]
             for k in range(0, weights.shape[1], 8):
                 gradient = v_load(&gradients[row, k])
-                if v_largest(v_abs(gradient)) == 0:
-                    continue
                 # The floor keeps the squares from becoming subnormal, which is slow.
                 square = v_add(
                     v_mul(v_max(v_load(&mean_squares[row, k]), v_splat(1e-30)), v_splat(memory)),

@@ -73,6 +73,7 @@ def gather_gradients(
     targets: Floats,
     importance: Floats,
     exclusive: bool,
+    negligible: float,
     dropout: float,
     key: int,
     embeddings: Floats,

@@ -67,8 +67,7 @@ def start_as_published(
     fitted, losses = fit_siamese(fitted, topical, guidance, check_set, settings, runner)
     topics = _summarised(fitted, sample)
 
-    embeddings = zero_table(train.corpus.num_terms, padded(len(topics)))
-    embeddings[: len(topics.word_topics)] = topics.word_topics
+    embeddings = first_embeddings(sample, topics, settings)
     predictor = Predictor(
         Pooling(np.sign(embeddings.max(axis=1)), is_tfidf=False),
         embeddings,
@@ -110,15 +109,14 @@ def default_predictor(
     # Before any tuning, a label's logit follows the document's leaning to its topics.
     leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
     leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
-    embeddings = zero_table(corpus.num_terms, padded(len(leanings)))
-    first = _EMBEDDING_SCALE * scheme.logit_scale * topics.scaled_embeddings[:, : len(topics)]
-    embeddings[: len(first), : len(leanings)] = first @ leanings.T
     predictor = Predictor(
         Pooling.tfidf(corpus, vocabulary.is_known).attending_to(groups, corpus),
-        embeddings,
-        zero_table(len(leanings), 0),
+        first_embeddings(sample, topics, settings),
+        padded_table(scheme.logit_scale * leanings),
         padded_table(scheme.prior_logits(targets)[None]),
     )
+    if len(scheme.labels) < len(topics):
+        predictor = predictor.narrowed(scheme.logit_scale)
     if vocabulary.word_vectors is not None:
         some = sample.train.take(some_of(targets.labelled, seed))
         add_head_start(predictor, vocabulary.word_vectors, some)
@@ -140,6 +138,14 @@ def with_meaning(predictor: Predictor, meaning: Meaning) -> Predictor:
     return replace(
         predictor, meaning=meaning, sharpness=1 - _MEANING_FACTOR, meaning_factor=_MEANING_FACTOR
     )
+
+
+def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floats:
+    """The topic words' embeddings, and zeros for the other features."""
+    embeddings = zero_table(sample.train.corpus.num_terms, padded(len(topics)))
+    scale = 1 if settings.method == "paper" else _EMBEDDING_SCALE
+    embeddings[: len(topics.word_topics)] = scale * topics.word_embeddings(settings.method)
+    return embeddings
 
 
 def rehearsed(

@@ -90,7 +90,7 @@ def store_network(network: Network) -> Archive:
         "meaning_factor": predictor.meaning_factor,
         "is_tfidf": predictor.pooling.is_tfidf,
     }
-    width = len(topics) if predictor.label_weights.size else len(network.scheme.labels)
+    width = min(len(topics), predictor.embeddings.shape[1])
     arrays = {
         "word_topics": topics.word_topics[:, : len(topics)],
         "label_topics": topics.label_topics,
@@ -98,7 +98,7 @@ def store_network(network: Network) -> Archive:
         "coordinates": topics.coordinates,
         "feature_weights": predictor.pooling.feature_weights,
         "embeddings": predictor.embeddings[:, :width],
-        "label_weights": predictor.label_weights[:, : len(topics)],
+        "label_weights": predictor.label_weights[:, :width],
         "bias": predictor.bias[0, : len(network.scheme.labels)],
     }
     for name, meaning in ("encoder_label", predictor.meaning), ("encoder_topic", topics.meaning):
@@ -131,12 +131,13 @@ def restore_network(archive: Archive) -> Network:
         floats("coordinates", num_topics, num_topics),
         _restore_meaning(archive, "encoder_topic", num_topics),
     )
-    is_folded = not floats("label_weights", num_labels, None).size
-    width = num_labels if is_folded else num_topics
+    label_weights = floats("label_weights", num_labels, None)
+    if not (width := label_weights.shape[1]):
+        raise ValueError("label_weights has no columns")
     predictor = Predictor(
         Pooling(feature_weights, bool(header["is_tfidf"])),
         padded_table(floats("embeddings", len(feature_weights), width)),
-        padded_table(floats("label_weights", num_labels, 0 if is_folded else width)),
+        padded_table(label_weights),
         padded_table(floats("bias", num_labels)[None]),
         number("sharpness", header["sharpness"], 0, _LARGEST_WEIGHT),
         np.reshape(

@@ -52,10 +52,10 @@ def best_factors(
     values = targets.values * (1 - doubt) + doubt / (num_labels if scheme.exclusive else 2)
     doubted = Targets(values, targets.importance)
 
-    def loss_and_slopes(factors: Doubles) -> tuple[float, list[float]]:
-        logits = np.einsum("e,edl->dl", factors, stacked)
+    def loss_and_slopes(factors: Doubles) -> tuple[float, Doubles]:
+        logits = np.einsum("e,edl->dl", factors.astype(np.float32), stacked)
         loss, errors = cross_entropy(logits, doubted, scheme.exclusive)
-        return loss / size, np.einsum("dl,edl->e", errors, stacked) / size
+        return loss / size, (errors * stacked).sum(axis=(1, 2), dtype=np.float64) / size
 
-    stacked, bounds = np.array(experts), [(_LEAST_FACTOR, _MOST_FACTOR)] * len(experts)
-    return minimize(loss_and_slopes, first, jac=True, bounds=bounds, tol=1e-6).x.tolist()
+    stacked, bounds = np.array(experts, np.float32), [(_LEAST_FACTOR, _MOST_FACTOR)] * len(experts)
+    return minimize(loss_and_slopes, first, jac=True, bounds=bounds, tol=1e-5).x.tolist()

@@ -25,5 +25,5 @@ def add_head_start(predictor: Predictor, word_vectors: Floats, train: Labelled) 
     logits = is_known * (values - means) / np.mean(means * (1 - means))
     gram = pooled.T @ pooled + _RIDGE * np.eye(pooled.shape[1])
     to_logits = _SHARE * np.linalg.solve(gram, pooled.T @ logits)
-    words, labels = slice(len(word_vectors)), slice(values.shape[1])
-    predictor.embeddings[words, labels] += word_vectors @ np.float32(to_logits)
+    to_topics = np.linalg.pinv(predictor.label_weights, rcond=0.1).T
+    predictor.embeddings[: len(word_vectors)] += word_vectors @ np.float32(to_logits @ to_topics)

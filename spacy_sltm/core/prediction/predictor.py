@@ -24,10 +24,7 @@ class Predictor:
     embeddings: Floats
     """A padded row for each feature. Tuning changes these, and leaves the topics as they are."""
     label_weights: Floats
-    """W4, padded. With no columns, it is folded into the embeddings, whose axes are the labels.
-
-    Tuning on a text then touches only the labels that it might have, not labels × topics.
-    """
+    """W4, padded."""
     bias: Floats
     """One padded row."""
     sharpness: float = 1.0
@@ -50,8 +47,6 @@ class Predictor:
         return documents._replace(corpus=self.weigh(documents.corpus))
 
     def project(self, embeddings: Floats) -> Floats:
-        if not self.label_weights.size:
-            return embeddings[:, : len(self.label_weights)]
         logits = np.empty((len(embeddings), len(self.label_weights)), np.float32)
         kernels.active.project_rows(embeddings, self.label_weights, logits)
         return logits
@@ -84,6 +79,17 @@ class Predictor:
         if scheme.task == "regression":
             return float(np.mean((activate(logits, False) - targets.values) ** 2))
         return cross_entropy(logits, targets, scheme.exclusive)[0] / len(logits)
+
+    def narrowed(self, scale: float) -> "Predictor":
+        """The same logits from embeddings with an axis for each label, which tune faster.
+
+        W4 becomes `scale` times the identity. It is still learned, so alike labels share words.
+        """
+        embeddings = self.project(self.embeddings) / scale
+        label_weights = scale * np.eye(len(self.label_weights))
+        return replace(
+            self, embeddings=padded_table(embeddings), label_weights=padded_table(label_weights)
+        )
 
     def zeros(self) -> tuple[Floats, Floats, Floats]:
         """A table of zeros for each of the parameters."""

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _LEAST_GAIN = 5e-3
 # The recent loss is over about this many documents, and never counts as less than this share.
-_RECENT_DOCUMENTS, _LEAST_LOSS = 1000, 0.01
+_RECENT_DOCUMENTS, _LEAST_LOSS = 1000, 0.1
 
 Deck = tuple[Held[PackedCorpus], Held[Targets]]
 
@@ -45,6 +45,8 @@ class TuningSchedule:
     It falls with the loss. Labels that the words settle then need few epochs, and noisy ones are
     still learned with care.
     """
+    negligible: float
+    """Errors up to this are skipped, so a text pays only for the labels that it might have."""
     dropout: float
     averaging: float
     """The part of the running average of the weights that an epoch leaves in place."""
@@ -52,14 +54,14 @@ class TuningSchedule:
 
 TUNING_SCHEDULES = {
     "auto": TuningSchedule(
-        epochs=50, patience=3, batch_size=32,
+        epochs=50, patience=2, batch_size=32,
         embedding_rate=0.1, label_rate=0.002, bias_rate=0.01, memory=0.99, damping=0.3,
-        dropout=0.1, averaging=0.7,
+        negligible=1e-3, dropout=0.1, averaging=0.7,
     ),
     "paper": TuningSchedule(
         epochs=50, patience=3, batch_size=100,
         embedding_rate=0.003, label_rate=0.003, bias_rate=0, memory=0.9, damping=1e-6,
-        dropout=0, averaging=0,
+        negligible=0, dropout=0, averaging=0,
     ),
 }  # fmt: skip
 
@@ -85,10 +87,10 @@ class Tuner:
         """With `dev`, the predictor is kept calibrated, for a loop that may stop at any step."""
         self.dev = dev and predictor.weigh_labelled(dev)
         self.predictor, self.scheme, self.schedule, self.seed = predictor, scheme, schedule, seed
-        # A W4 of its own carries the scale of the logits.
-        self._scale = 1.0 if predictor.label_weights.size else scheme.logit_scale
         prior = predictor.bias[:, : len(scheme.labels)].astype(np.float64)
         self._blind_loss, self._loss_left = entropy(prior, scheme.exclusive), 1.0
+        # Among very many labels, even the first errors are small.
+        self._negligible = min(schedule.negligible, 0.1 / len(scheme.labels))
         self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
         self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
         self.is_touched = np.zeros(len(predictor.embeddings), np.uint8)
@@ -104,7 +106,7 @@ class Tuner:
         corpus, targets, _ = weighted
         loss, self.num_touched = kernels.active.gather_gradients(
             batch, corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance,
-            self.scheme.exclusive, dropout, key,
+            self.scheme.exclusive, self._negligible, dropout, key,
             *self.predictor.parameters, *self.gradients,
             self.touched, self.is_touched, self.num_touched,
         )  # fmt: skip
@@ -123,7 +125,7 @@ class Tuner:
         # Every batch moves these, so many small batches must not move them further than few large.
         size = math.sqrt(min(self.num_waiting / schedule.batch_size, 1)) * self.scheme.logit_scale
         steps = (
-            (features, schedule.embedding_rate * self._scale),
+            (features, schedule.embedding_rate),
             (labels, size * schedule.label_rate),
             (labels[:1], size * schedule.bias_rate),
         )

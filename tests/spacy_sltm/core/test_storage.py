@@ -142,7 +142,6 @@ def test_no_wrong_array_or_field_reaches_a_kernel(toy):
     for name, array in good.arrays.items():
         wrong = [array[:-1], array.astype(np.float64), array[None], np.full_like(array, 2**40)]
         faults += [Archive(good.header, good.arrays | {name: each}) for each in wrong]
-        faults = faults if array.size else faults[:-1]  # it holds no number to be too large
     for name in good.header.keys() - {"is_tfidf", "word_rule"}:
         faults += [Archive(good.header | {name: each}, good.arrays) for each in (None, [0])]
     for name in ("words", "other_words", "stems"):

@@ -41,7 +41,7 @@ class Batch:
             losses = np.logaddexp(0, logits) - self.targets * logits
         return (losses * self.importance)[self.rows].sum()
 
-    def gather(self, dropout=0.0, key=0):
+    def gather(self, dropout=0.0, key=0, negligible=0):
         corpus, tables = (
             pack_corpus(sparse.csr_array(self.pooling)),
             map(padded_table, self.weights),
@@ -50,7 +50,8 @@ class Batch:
         touched = np.empty(FEATURES + 1, "i")
         loss, count = kernels.active.gather_gradients(
             self.rows, corpus.offsets, corpus.words, corpus.counts,
-            self.targets.astype("f"), self.importance.astype("f"), self.exclusive, dropout, key,
+            self.targets.astype("f"), self.importance.astype("f"), self.exclusive,
+            negligible, dropout, key,
             *tables, *gradients, touched, np.zeros(FEATURES, np.uint8), 0,
         )  # fmt: skip
         return loss, gradients, touched[:count]
@@ -73,18 +74,16 @@ def test_gradients_match_finite_differences(exclusive):
         np.testing.assert_allclose(gradients[which], padded_table(expected), atol=1e-5)
 
 
-@pytest.mark.parametrize("exclusive", [True, False])
-def test_a_folded_model_has_the_gradients_of_one_whose_last_layer_changes_nothing(exclusive):
-    batch = Batch(exclusive)
-    batch.weights[:2] = batch.weights[0][:, :LABELS], np.eye(LABELS)
-    loss, gradients, touched = batch.gather()
-    batch.weights[1] = np.empty((LABELS, 0))
-    folded_loss, folded, folded_touched = batch.gather()
+def test_negligible_errors_are_skipped_but_still_count_in_the_loss():
+    batch = Batch(exclusive=True)
+    batch.rows = np.array([0])
+    loss, (_, by_label, errors), _ = batch.gather()
+    sizes = np.abs(errors[0, :LABELS])
+    same_loss, (_, fewer, _), _ = batch.gather(negligible=np.median(sizes))
 
-    assert folded_loss == pytest.approx(loss)
-    assert sorted(folded_touched) == sorted(touched)
-    for which in 0, 2:
-        np.testing.assert_allclose(folded[which], gradients[which], atol=1e-3)
+    assert same_loss == loss
+    np.testing.assert_array_equal(fewer, by_label * (sizes > np.median(sizes))[:, None])
+    assert not len(batch.gather(negligible=1)[2])
 
 
 def test_dropout_leaves_features_out_but_keeps_the_mean_gradient():
