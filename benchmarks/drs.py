@@ -186,12 +186,15 @@ def ablation() -> Rows:
     always = {
         "Nothing": {},
         "The spectral start": {"init": "random"},
-        "Merging fine clusters": without("start.spectral.merge", lambda sums, count: sums[:count]),
-        "Centring, and the extra weight of rare words": patch.multiple(
-            "gensim_drs.core.start.spectral", _centred=lambda points: points, _RARITY_POWER=1
+        "Joining surplus clusters": patch.multiple(
+            "gensim_drs.core.start.spectral", _LONG_SURPLUS=0, _SHORT_SURPLUS=0
         ),
+        "Smoothing over neighbours": without(
+            "start.neighbours.Neighbours.smooth", lambda _, points, steps: points
+        ),
+        "The extra weight of rare words": without("start.space._RARITY_POWER", 1),
         "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", 0),
-        "Its pull to the centres": without("start.spectral._CENTRE_PULL", 0),
+        "Its neighbours' evidence": without("start.spectral._NEIGHBOUR_EVIDENCE", 0),
         "The background, with the next three": {"background": 0},
         "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
         "Sinking shared words": without("background._SHARPNESS", 0),
@@ -200,11 +203,12 @@ def ablation() -> Rows:
     }
     guided = {
         "The metric": without("start.triplet_pairs._STRETCH", 0),
-        "The metric and smoothing": without(
-            "start.triplet_pairs.Pairs.reshape", lambda _, points: points
+        "Gathering partners": without(
+            "start.triplet_pairs.Pairs.gather", lambda _, points, own_place: points
         ),
+        "Anchoring on groups": without("start.spectral._FEW", 0),
         "Documents' weights": without(
-            "start.triplet_pairs.Pairs.weights", lambda pairs, _: np.ones_like(pairs.degrees)
+            "start.triplet_pairs.Pairs.weights", lambda pairs: np.ones_like(pairs.degrees)
         ),
         "Partners' evidence": without("start.triplet_pairs.Pairs.evidence", lambda *_: 0),
         "The hinge loss": {"constraint_weight": 0},

@@ -17,7 +17,7 @@ from .labels.scheme import LabelScheme, Targets
 from .meaning import Meaning
 from .network import Network
 from .pooling import Labelled, Pooling
-from .prediction.encoder_head import USUAL_PENALTY, Regression
+from .prediction.encoder_head import USUAL_PENALTY, Regression, guessed_by_meaning
 from .prediction.head_start import add_head_start
 from .prediction.predictor import Predictor
 from .prediction.tuning import TUNING_SCHEDULES, Course
@@ -130,8 +130,13 @@ def fit_meaning(
     sample: Sample, guesses: Guesses, dev: Labelled | None, penalty: float = USUAL_PENALTY
 ) -> tuple[Meaning, float]:
     """The labels' logits from sentence vectors, and the penalty, which `dev` chooses if given."""
-    regression = Regression(sample.train.vectors, sample.train.targets, sample.scheme)
-    return regression.best_on(dev) if dev else (regression.fit(penalty), penalty)
+    (_, targets, vectors), scheme = sample.train, sample.scheme
+    regression = Regression(vectors, targets, scheme)
+    meaning, penalty = regression.best_on(dev) if dev else (regression.fit(penalty), penalty)
+    if scheme.exclusive and guesses.are_few:
+        guessed = guessed_by_meaning(meaning, vectors, targets)
+        meaning = Regression(vectors, guessed, scheme).fit(USUAL_PENALTY)
+    return meaning, penalty
 
 
 def with_meaning(predictor: Predictor, meaning: Meaning) -> Predictor:

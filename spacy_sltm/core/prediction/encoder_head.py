@@ -6,17 +6,21 @@ together, whichever learns the training labels faster would leave the other noth
 
 import numpy as np
 
-from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.kernels.arrays import Doubles, Floats, unit_rows
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.meaning import Meaning, directions
 from spacy_sltm.core.pooling import Labelled
 
-from .calibration import best_factors, cross_entropy
+from .calibration import activate, best_factors, cross_entropy
 
 # On the squared weights, against the summed loss. The first that is no better ends the search.
 _PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 USUAL_PENALTY = 0.1
 _MOST_STEPS = 30
+# In log odds, for one standard deviation of closeness to the centre of a label's documents.
+_CENTRE_PULL, _GUESSING_ROUNDS = 3, 3
+# Of all the guessed labels together, against all the given ones.
+_GUESSES_WEIGHT = 3
 
 
 class Regression:
@@ -69,3 +73,16 @@ class Regression:
                 break
             fits.append((loss, meaning, penalty))
         return fits[-1][1:]
+
+
+def guessed_by_meaning(meaning: Meaning, vectors: Floats, targets: Targets) -> Targets:
+    """Labels for the unlabelled documents too, which follow their vectors' clusters."""
+    is_labelled, logits = targets.importance.any(axis=1, keepdims=True), meaning.logits(vectors)
+    points = unit_rows(directions(vectors) - meaning.mean)
+    values = np.where(is_labelled, targets.values, activate(logits, exclusive=True))
+    for _ in range(_GUESSING_ROUNDS):
+        closeness = points @ unit_rows(values.T @ points).T
+        pulled = logits + _CENTRE_PULL * closeness / max(closeness.std(), 1e-3)
+        values = np.where(is_labelled, targets.values, activate(pulled, exclusive=True))
+    importance = np.where(is_labelled, targets.importance, _GUESSES_WEIGHT * is_labelled.mean())
+    return Targets(values.astype(np.float32), importance.astype(np.float32))

@@ -68,3 +68,13 @@ def test_vectors_that_do_not_fit_are_refused_by_name(toy, model, fitted):
     for message, call in calls.items():
         with pytest.raises((TypeError, ValueError), match=message):
             call()
+
+
+def test_unlabelled_vectors_draw_a_label_to_its_whole_cluster():
+    random, truth = np.random.default_rng(0), np.arange(600) % 6
+    vectors = 0.6 * random.normal(size=(6, 40))[truth] + random.normal(size=(600, 40))
+    corpus, labels = [[(0, 1)]] * 600, [*truth[:12].tolist(), *[None] * 588]
+    alone = SltmModel(corpus[:12], labels[:12], embeddings=vectors[:12])
+    helped = SltmModel(corpus, labels, embeddings=vectors)
+    before, after = (np.mean(each.predict(corpus, vectors) == truth) for each in (alone, helped))
+    assert after > before + 0.05
