@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from guided_topics.core.checks import number, one_of, whole_number
-from guided_topics.core.estimators import checked_counts, workers_for
+from guided_topics.core.estimators import checked_counts, without_marks, workers_for
 from guided_topics.core.randomness import RandomSource, random_state_of
 from guided_topics.kernels.arrays import Ids
 
@@ -175,7 +175,7 @@ class DrsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         try:
             if target == "values" or (target == "auto" and _are_values(y)):
                 return triplets_from_values(y, count, random_state=random_state)
-            return triplets_from_labels(_without_marks(y), count, random_state=random_state)
+            return triplets_from_labels(without_marks(y), count, random_state=random_state)
         except NoTripletsError as error:
             warnings.warn(f"The topics do not follow y. {error}", stacklevel=3)
             return None
@@ -217,19 +217,3 @@ def _are_values(y: Any) -> bool:
     numbers = [] if issparse(y) else [float(v) for v in y if isinstance(v, Real) and v == v]
     mostly_differ = len(set(numbers)) > max(_MOST_RARE_CLASSES, len(numbers) / 2)
     return mostly_differ or any(v % 1 > 0 for v in numbers)
-
-
-def _without_marks(y: Any) -> Any:
-    """With None for scikit-learn's -1, unless that is one side of ±1 or a step of a scale."""
-    if issparse(y):
-        return y
-    others = {label for label in y if isinstance(label, Real) and label == label} - {-1}
-    if others == {1} or any(label < 0 for label in others):
-        return y
-    return list(map(_unmarked, y))
-
-
-def _unmarked(label: Any) -> Any:
-    if isinstance(label, list | tuple | np.ndarray):
-        return list(map(_unmarked, label))
-    return None if isinstance(label, Real) and label == -1 else label

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from guided_topics.core.checks import whole_number
-from guided_topics.core.estimators import checked_counts, workers_for
+from guided_topics.core.estimators import checked_counts, without_marks, workers_for
 
 from .core.model import SltmModel
 from .core.settings import ClassWeight
@@ -141,17 +141,22 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         X : array or sparse matrix of shape (documents, words)
             Word counts.
         y : array of shape (documents,) or (documents, labels)
-            A label for each row, or a 0/1 column for each label.
+            A label for each row, or a 0/1 column for each label. The label -1 marks an unlabelled
+            row, unless it stands against 1 alone or beside other negative ones.
         """
         counts, y = self._checked(X, y, None)
-        check_classification_targets(y)
         targets: list[Any]
         if is_multilabel(y):
             self.classes_, self._indicator_dtype = np.arange(y.shape[1]), y.dtype
             task, targets = "multilabel", [dict(enumerate(row)) for row in y.tolist()]
         else:
-            self.classes_, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-            task, targets, self._indicator_dtype = "classification", places.tolist(), None
+            y = column_or_1d(y, warn=True)
+            is_labelled = np.array([label is not None for label in without_marks(y)])
+            check_classification_targets(y[is_labelled])
+            self.classes_, places = np.unique(y[is_labelled], return_inverse=True)
+            marked = np.full(len(y), None)
+            marked[is_labelled] = places.tolist()
+            task, targets, self._indicator_dtype = "classification", marked.tolist(), None
         return self._fit(counts, targets, task=task, class_weight=self._weights_by_place())
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Tokens and annotations from what spaCy and its users hand to the component."""
 
+import os
 import reprlib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -8,7 +9,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.util import minibatch, resolve_dot_names
+from spacy.util import resolve_dot_names
 
 from spacy_sltm.core.arguments import require_sequence
 from spacy_sltm.core.labels.annotations import UNNAMED
@@ -34,34 +35,6 @@ def as_docs(texts: Any, nlp: Language, subject: str) -> Iterator[Doc]:
                 f"{subject} {row} is {reprlib.repr(text)}, but must be a string or a Doc. "
                 "Use '' for a missing text."
             )
-
-
-def with_lemmas(docs: Iterable[Doc], nlp: Language, component: object) -> Iterator[Doc]:
-    """The Docs; in place of any that has no lemmas, a copy that went through the earlier pipes.
-
-    spaCy does not run those pipes before `initialize` or `update`, and a missing lemma reads as 0.
-    """
-    pipes = [pipe for _, pipe in nlp.components]
-    earlier = nlp.components[: pipes.index(component)] if component in pipes else nlp.components
-    lemmatizes = any("token.lemma" in nlp.get_pipe_meta(name).assigns for name, _ in earlier)
-    for batch in minibatch(docs, 256):
-        rows = [row for row, doc in enumerate(batch) if not doc.has_annotation("LEMMA")]
-        copies: Iterable[Doc] = [_bare_copy(batch[row]) for row in rows]
-        for _, pipe in earlier if rows else ():
-            copies = pipe.pipe(copies) if hasattr(pipe, "pipe") else map(pipe, copies)
-        for row, copy in zip(rows, copies, strict=True):
-            if not (lemmatizes or copy.has_annotation("LEMMA")):
-                raise ValueError(
-                    "attr is 'LEMMA', but nothing before this component sets lemmas. "
-                    "Put a lemmatizer before it, or use attr='LOWER'."
-                )
-            batch[row] = copy
-        yield from batch
-
-
-def _bare_copy(doc: Doc) -> Doc:
-    """Without `user_data`, which need not be possible to copy."""
-    return doc[:].as_doc()
 
 
 def cats_of(example: Any, row: int, labels: Collection[str] | None = None) -> dict[str, Any]:
@@ -130,7 +103,8 @@ def refuse_sample(annotations: list[Any], nlp: Language, name: str, is_whole: bo
 def configured_dev(nlp: Language) -> Reader | None:
     """The development corpus of `spacy train`, which it does not hand to components."""
     config: Any = training_config(nlp)
-    if not config.get("paths", {}).get("dev"):
+    path = config.get("paths", {}).get("dev")
+    if not (path and os.path.exists(path)):  # a saved pipeline keeps its maker's paths
         return None
     return resolve_dot_names(config, [config["training"]["dev_corpus"]])[0]
 

@@ -2,6 +2,7 @@
 
 import copyreg
 import os
+import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
@@ -30,6 +31,7 @@ from .config import DEFAULT_CONFIG, ComponentConfig
 from .doc_model import Annotated, Predictions, Trained, pose_problem
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
+from .neighbours import Neighbours
 from .reading import TrainingReader
 from .scoring import score_outputs
 from .sentences import SentenceReader
@@ -92,6 +94,12 @@ class SltmComponent(TrainablePipe):
         self._sentences = SentenceReader(f"{config.prefix}_vector", config.new_encoder())
         self._adopt(None)
         register_extensions(config.prefix)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Being named is all that a component hears of a pipeline that has sourced it.
+        if name == "name" and isinstance(nlp := sys._getframe(1).f_locals.get("self"), Language):
+            self.vocab, self._nlp = nlp.vocab, nlp
+        super().__setattr__(name, value)
 
     def _adopt(self, trained: Trained | None) -> None:
         """Switch to another model in one step, once nothing more can fail."""
@@ -183,7 +191,7 @@ class SltmComponent(TrainablePipe):
 
     def _new_reading(self) -> TrainingReader:
         sentences = SentenceReader(self._sentences.attribute, self._sentences.encoder)
-        return TrainingReader(self._config.word_choice(self._nlp), sentences, self._readable)
+        return TrainingReader(self._config.word_choice(self._nlp), sentences, self._trainable)
 
     def _read_texts(
         self, reading: TrainingReader, texts: Any, annotations: list[Any], part: str
@@ -246,7 +254,10 @@ class SltmComponent(TrainablePipe):
         return sentences.vectors(list(map(sentences.source, docs)), width) if width else None
 
     def _readable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
-        return given.with_lemmas(docs, self._nlp, self) if reader.attr == "LEMMA" else docs
+        return Neighbours(self._nlp, self).with_lemmas(docs) if reader.attr == "LEMMA" else docs
+
+    def _trainable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
+        return self._readable(Neighbours(self._nlp, self).retokenized(docs), reader)
 
     def _start_tuning(self, dev: Labelled | None = None) -> Tuner:
         network, seed = self._fitted.network, self._config.settings(self._nlp).seed
@@ -276,7 +287,8 @@ class SltmComponent(TrainablePipe):
         annotations = given.known_cats(examples, trained.network.scheme)
         given.warn_of_new_labels(examples, annotations, self.name)
         targets = trained.network.scheme.encode(annotations, "Example")
-        corpus = trained.features.bags(self._tokens(example.predicted for example in examples))
+        docs = self._trainable((example.predicted for example in examples), trained.reader)
+        corpus = trained.features.bags(trained.reader.read(docs))
         loss = tuner.gather(Labelled(corpus, targets), drop)
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
@@ -333,7 +345,9 @@ class SltmComponent(TrainablePipe):
         return self._fitted.embed(reader.read_span(span, doc))[0].copy()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """``{prefix}_score`` is macro F, macro AUC or R². The default prefix adds ``cats_*``.
+        """``{prefix}_score`` is macro F, macro AUC or R².
+
+        The default prefix adds ``cats_*``, unless those belong to a `textcat` in the pipeline.
 
         examples: With the gold labels in `reference.cats`.
         **kwargs: Unused.
@@ -346,14 +360,15 @@ class SltmComponent(TrainablePipe):
         own = {f"{prefix}_score": scores["cats_score"]}
         if "cats_mae" in scores:
             own[f"{prefix}_mae"] = scores.pop("cats_mae")
-        return own | scores if prefix == DEFAULT_CONFIG["prefix"] else own
+        is_alone = prefix == DEFAULT_CONFIG["prefix"] and not Neighbours(self._nlp, self).score_cats
+        return own | scores if is_alone else own
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         """The trained model and the declared labels, without the config.
 
-        exclude: Unused.
+        exclude: With "model" among these, the trained model is left out.
         """
-        archive = self._trained.archive() if self._trained else Archive()
+        archive = self._trained.archive() if self._trained and "model" not in exclude else Archive()
         archive.header["added_labels"] = self._added_labels
         archive.header.update(self._sentences.header())
         return archive.to_bytes()
@@ -362,9 +377,9 @@ class SltmComponent(TrainablePipe):
         """Take over a saved model, in place.
 
         bytes_data: What `to_bytes` returned.
-        exclude: Unused.
+        exclude: With "model" among these, nothing changes.
         """
-        return self._restore(bytes_data, "these bytes")
+        return self if "model" in exclude else self._restore(bytes_data, "these bytes")
 
     def to_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> None:
         """Save what `to_bytes` holds, in a form that `SltmModel.load` opens too.
@@ -372,18 +387,18 @@ class SltmComponent(TrainablePipe):
         An encoder that lies in a folder is copied, so that the pipeline can move.
 
         path: The folder to write to.
-        exclude: Unused.
+        exclude: As for `to_bytes`.
         """
-        write_folder(path, self.to_bytes())
+        write_folder(path, self.to_bytes(exclude=exclude))
         self._sentences.save_encoder(Path(path))
 
     def from_disk(self, path: str | os.PathLike[str], *, exclude: Iterable[str] = ()) -> Self:
         """Take over a saved model, in place.
 
         path: A folder that `to_disk` wrote.
-        exclude: Unused.
+        exclude: As for `from_bytes`.
         """
-        return self._restore(read_folder(path), path, Path(path))
+        return self if "model" in exclude else self._restore(read_folder(path), path, Path(path))
 
     def _restore(self, data: bytes, source: object, folder: Path | None = None) -> Self:
         with reading(source):
@@ -403,13 +418,16 @@ class SltmComponent(TrainablePipe):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The pipeline refers back to this object, so it must travel as state, not as an argument.
-        state = self.vocab, self._nlp, self.name, self.cfg, self.to_bytes(), self._sentences.encoder
-        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
+        state = self.vocab, self._nlp, self.name, self.cfg, self.to_bytes()
+        later = self._sentences.encoder, self.get_error_handler()
+        return copyreg.__newobj__, (type(self),), state + later  # type: ignore[attr-defined]
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.vocab, self._nlp, self.name, self.cfg, data, *later = state
         self._config = ComponentConfig(**self.cfg)
-        self._sentences = SentenceReader(f"{self._config.prefix}_vector", *later)
+        self._sentences = SentenceReader(f"{self._config.prefix}_vector", *later[:1])
+        if later:
+            self.set_error_handler(later[1])
         self._restore(data, "a pickle")
         register_extensions(self._config.prefix)
 

@@ -1,20 +1,22 @@
 """A pipeline's word vectors, as the arrays that give the predictor a head start."""
 
-from itertools import islice
+from collections import Counter
 
 import numpy as np
 from spacy.vectors import Vectors
 from thinc.api import to_numpy
 
 from guided_topics.kernels.arrays import Floats
+from guided_topics.text.spelling import is_word
 
-_MOST_EXTRA_WORDS = 2**15
+_MOST_EXTRA_WORDS = 2**17
 
 
 def common_words(vectors: Vectors) -> set[str]:
-    """The first words of the table, which lists the commonest first."""
-    keys = islice(vectors.keys(), _MOST_EXTRA_WORDS)
-    return {vectors.strings[key].lower() for key in keys if key in vectors.strings}
+    """A table's order says little, but it lists a common word in more cases: rain, Rain, RAIN."""
+    words = (vectors.strings[key] for key in vectors.keys() if key in vectors.strings)  # noqa: SIM118
+    spellings = Counter(word.lower() for word in words if is_word(word))
+    return {word for word, _ in spellings.most_common(_MOST_EXTRA_WORDS)}
 
 
 def directions(vectors: Vectors, words: list[str]) -> Floats:

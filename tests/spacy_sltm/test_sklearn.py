@@ -41,3 +41,19 @@ def test_class_weights_go_by_the_labels_as_given():
         assert set(fitted.predict(counts)) == {label}
     with pytest.raises(ValueError, match="'yse'"):
         SltmClassifier(label_weight={"yse": 2}).fit(counts, labels)
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        ([0, 2, -1], [0, 2]),
+        (np.array(["a", "b", -1], object), ["a", "b"]),
+        ([1, -1, -1], [-1, 1]),
+        ([-2, 0, -1], [-2, -1, 0]),
+    ],
+)
+def test_minus_one_marks_an_unlabelled_row_unless_it_is_plainly_a_class(y, classes):
+    counts = np.tile(np.eye(3), (5, 1))
+    fitted = SltmClassifier(random_state=0).fit(counts, np.tile(y, 5))
+    assert fitted.classes_.tolist() == classes
+    assert fitted.predict(counts[:2]).tolist() == list(y[:2])
