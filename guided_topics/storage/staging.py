@@ -25,7 +25,7 @@ REMOVED = ".guided-topics-removed"
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield a path to write, which then takes the place of `path`."""
     path = path.resolve()
-    with _scratch(_stage_in(path.parent)) as stage:
+    with _named(path), _scratch(_stage_in(path.parent)) as stage:
         yield stage / path.name
         sync(stage / path.name)
         os.replace(stage / path.name, path)
@@ -43,7 +43,7 @@ def staged_folder(path: Path) -> AbstractContextManager[Path]:
 @contextmanager
 def new_folder(stage: Path, path: Path) -> Iterator[Path]:
     """Yield the empty folder `stage` to fill, which becomes `path` once it is on the disk."""
-    with _scratch(stage):
+    with _named(path.parent if path.name.endswith(COMPLETE) else path), _scratch(stage):
         yield stage
         for entry in [*stage.rglob("*"), stage]:
             sync(entry)
@@ -109,6 +109,16 @@ def _stage_in(parent: Path) -> Path:
         if owner.isdigit() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(earlier, ignore_errors=True)
     return parent / f"{PARTIAL}-{os.getpid()}-{secrets.token_hex(4)}"
+
+
+@contextmanager
+def _named(destination: Path) -> Iterator[None]:
+    """The error of a full disk does not say what was being written."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or (error.strerror and str(destination))
+        raise
 
 
 @contextmanager

@@ -91,7 +91,17 @@ def test_writers_and_readers_at_once_all_succeed(out):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_a_kill_leaves_the_fit_before_or_after_and_no_lock(out):
+@pytest.mark.parametrize(
+    ("change", "after"),
+    [
+        (overwrite, (45, 3)),
+        (lambda out: open_folder(out).merge(0, 1), (30, 1)),
+        (lambda out: open_folder(out).update(out.with_name("more.csv")), (31, 2)),
+    ],
+)
+def test_a_kill_leaves_the_fit_before_or_after_and_no_lock(out, change, after):
+    write_csv(out.with_name("more.csv"), tickets(31)[-1:])
+
     def die_at(step):
         moves = count()
 
@@ -101,9 +111,9 @@ def test_a_kill_leaves_the_fit_before_or_after_and_no_lock(out):
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.addaudithook(watch)
-        overwrite(out)
+        change(out)
 
-    for step, expected in [(0, (30, 2)), (4, (45, 3))]:
+    for step, expected in [(0, (30, 2)), (4, after)]:
         child = multiprocessing.get_context("fork").Process(target=die_at, args=[step])
         child.start()
         child.join()

@@ -1,15 +1,17 @@
+import errno
 import subprocess
 import sys
 from itertools import count
 
 import pytest
 
-from guided_topics.storage.staging import COMPLETE, finish_move, staged_folder
+from guided_topics.storage.staging import COMPLETE, finish_move, staged_file, staged_folder
 
 # Dies, with no chance to clean up, just before its nth rename.
 KILLED_WRITER = """
 import itertools, os, pathlib, sys
 from guided_topics.storage.staging import staged_folder
+from guided_topics.storage.staging import staged_file, staged_folder
 
 renames = itertools.count()
 sys.addaudithook(
@@ -52,3 +54,12 @@ def test_a_new_folder_does_not_appear_after_a_failure(tmp_path):
     with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path / "out"):
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("stage", "name"), [(staged_file, "new.csv"), (staged_folder, "new"), (staged_folder, "")]
+)
+def test_a_full_disk_names_the_destination(tmp_path, stage, name):
+    with pytest.raises(OSError, match="No space") as caught, stage(tmp_path / name):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert caught.value.filename == str(tmp_path / name)
