@@ -198,7 +198,9 @@ def threads() -> Rows:
         runs = np.median([[our_sweep(k, 1), our_sweep(k, 2)] for _ in range(repeats)], axis=0)
         yield row(f"A sweep, K = {k}", *runs[:, 0])
         yield row(f"A round, K = {k}", *runs[:, 1])
-    yield row("The default fit", *medians(5, ours, partial(ours, workers=2)))
+    for k in 20, 50:
+        fits = partial(ours, k), partial(ours, k, workers=2)
+        yield row(f"The default fit, K = {k}", *medians(7, *fits))
     infer = [partial(ours(workers=workers).transform, data().train) for workers in (1, 2)]
     yield row("`transform`", *medians(9, *infer))
 

@@ -24,6 +24,8 @@ def vocabulary_size(id2word: Any) -> int:
     if not len(id2word):
         raise ValueError("The vocabulary is empty. If you filtered it, filter less.")
     ids = id2word.keys()
+    if set(map(type, ids)) == {int} and min(ids) >= 0 and (last := max(ids)) < MAX_TERMS:
+        return last + 1
     for word_id in ids:
         if not (isinstance(word_id, (int, Integral)) and 0 <= int(word_id) < MAX_TERMS):
             raise ValueError(

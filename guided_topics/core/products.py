@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table, zero_table
+from guided_topics.kernels.arrays import LANES, Floats, Ids, Longs, padded, padded_table, zero_table
 
 from .threads import Runner
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_STRIP = 32
+_STRIP_VECTORS = 4
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,12 @@ class SparseProducts:
             raise ValueError(f"Cannot multiply shape {self.shape} by shape {dense.shape}.")
         product = np.empty((self.shape[0], dense.shape[1]), np.float32)
         # A narrow strip of columns stays in the cache while the entries pass by.
-        strips = [slice(first, first + _STRIP) for first in range(0, dense.shape[1], _STRIP)]
+        vectors, workers = padded(dense.shape[1]) // LANES, self.runner.workers
+        count = min(-(-vectors // (_STRIP_VECTORS * workers)) * workers, vectors)
+        edges = np.linspace(0, vectors, count + 1).astype(int) * LANES
+        strips = list(map(slice, edges, edges[1:]))
         # Rows of the transpose's product gather from all the entries, so they are not shared out.
-        parts = 1 if self.is_transposed else -(-self.runner.workers // max(len(strips), 1))
+        parts = 1 if self.is_transposed else -(-workers // max(count, 1))
 
         def multiply(task: int) -> None:
             columns, part = strips[task // parts], task % parts

@@ -50,8 +50,11 @@ def word_evidence(weighted: SparseProducts, groups: Floats, prior: float | Float
     With that vote, a document's rare words would hold it in whichever group it started.
     """
     counts = weighted.T @ groups + prior
-    own_vote = (weighted.squared @ (1 / counts)) * groups
-    return weighted @ np.log(counts / counts.sum(axis=0)) - own_vote
+    votes, own_votes = weighted.runner.results(
+        lambda: weighted @ np.log(counts / counts.sum(axis=0)),
+        lambda: (weighted.squared @ (1 / counts)) * groups,
+    )
+    return votes - own_votes
 
 
 def closeness(points: Floats, groups: Floats) -> Floats:

@@ -10,11 +10,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .checks import whole_number
+
+_ROWS_PER_TASK = 2048
 
 
 def usable_cores() -> int:
@@ -49,11 +53,11 @@ class Runner:
 
     def each(self, task: Callable[[int], object], count: int) -> None:
         """Call ``task(0)`` to ``task(count - 1)``, and return once none is running."""
-        waiting = iter(range(count))
+        waiting = iter(range(1, count))
 
-        def work() -> None:
+        def work(*first: int) -> None:
             try:
-                for index in waiting:
+                for index in chain(first, waiting):
                     task(index)
             finally:
                 # After an error or Ctrl-C, the other threads must find nothing left to start.
@@ -64,15 +68,36 @@ class Runner:
             self._pool = self._pool or ThreadPoolExecutor(self.workers - 1)
             helpers = [self._pool.submit(work) for _ in range(min(self.workers, count) - 1)]
         try:
-            work()
+            work(*range(min(count, 1)))
         finally:
-            wait(helpers)
+            # One that has not begun may be queued behind this very task.
+            wait(helpers := [helper for helper in helpers if not helper.cancel()])
         for helper in helpers:
             helper.result()
 
     def ranges(self, task: Callable[[int, int], object], total: int, size: int) -> None:
         """Call ``task(start, stop)`` on ranges of `size` rows that cover `total` rows."""
         self.each(lambda i: task(i * size, min(total, (i + 1) * size)), -(-total // size))
+
+    def results(self, *tasks: Callable[[], Any]) -> list[Any]:
+        """Run unlike tasks side by side. They may share out work of their own through this.
+
+        Put the longest first: the calling thread takes that one, and helps with no other's work.
+        """
+        found: list[Any] = [None] * len(tasks)
+        self.each(lambda index: found.__setitem__(index, tasks[index]()), len(tasks))
+        return found
+
+    def by_rows(self, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
+        """``function(*tables)``, for one that makes each row from that row of the tables."""
+        empty = function(*(table[:0] for table in tables))
+        result = np.empty((len(tables[0]), *empty.shape[1:]), empty.dtype)
+
+        def fill(start: int, stop: int) -> None:
+            result[start:stop] = function(*(table[start:stop] for table in tables))
+
+        self.ranges(fill, len(result), _ROWS_PER_TASK)
+        return result
 
 
 _library_lock = threading.RLock()

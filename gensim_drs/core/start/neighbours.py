@@ -48,7 +48,10 @@ class Neighbours:
 
     def smooth(self, points: Floats, steps: int) -> Floats:
         for _ in range(steps):
-            points = unit_rows(np.where(self._is_alone, points, self.mean(points)))
+            points = self._walk.runner.by_rows(
+                lambda *choices: unit_rows(np.where(*choices)),
+                self._is_alone, points, self.mean(points),
+            )  # fmt: skip
         return points
 
 

@@ -45,6 +45,7 @@ class Space:
     """From 0 for articles to 1 for texts of a few words."""
     num_neighbours: int
     runner: Runner
+    known_neighbours: Neighbours | None = None
 
     @classmethod
     def of(
@@ -55,19 +56,28 @@ class Space:
         random: np.random.Generator,
         runner: Runner,
     ) -> Self:
-        weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
-        points = centred(principal_points(weighted, min(max(3 * num_topics, 64), 160), random))
-
         filled = max(int(np.count_nonzero(np.diff(corpus.offsets))), 1)
         length = max(len(corpus.words), 1) / filled
         brevity = float(np.interp(np.log(length), np.log([_SHORT, _LONG]), [1, 0]))
-        words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
         count = int(np.clip(_NEIGHBOUR_SHARE * filled / num_topics, 2, _MOST_NEIGHBOURS))
+
+        def along_axes() -> tuple[SparseProducts, Floats]:
+            weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
+            dimensions = min(max(3 * num_topics, 64), 160)
+            return weighted, centred(principal_points(weighted, dimensions, random))
+
+        def by_words() -> tuple[csr_array, Neighbours | None]:
+            words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
+            is_all = embeddings is None
+            return words, Neighbours.find(words, None, count, runner) if is_all else None
+
+        # Each has steps for one thread only, which the other's then fill.
+        (weighted, points), (words, found) = runner.results(along_axes, by_words)
         if embeddings is not None:
             meanings = principal_points(centred(embeddings), _MEANING_DIMENSIONS, random)
             if (share := _word_share(words, meanings, count)) < 1:
                 return cls(weighted, words, points, meanings, share, brevity, count, runner)
-        return cls(weighted, words, points, None, 1, brevity, count, runner)
+        return cls(weighted, words, points, None, 1, brevity, count, runner, found)
 
     @cached_property
     def own_points(self) -> Floats:
@@ -79,6 +89,8 @@ class Space:
 
     @cached_property
     def neighbours(self) -> Neighbours:
+        if self.known_neighbours:
+            return self.known_neighbours
         own, other = self._scales()
         meanings = None if self.meanings is None else other * self.meanings
         return Neighbours.find(own * self.words, meanings, self.num_neighbours, self.runner)

@@ -57,7 +57,8 @@ def spectral_memberships(
         memberships = (labels[:, None] == range(num_topics)).astype(np.float32)
         for _ in range(_BAYES_ROUNDS):
             memberships *= weights[:, None]
-            memberships = _softmax(_evidence(memberships, space, pairs, embeddings, seeding))
+            evidence = _evidence(memberships, space, pairs, embeddings, seeding)
+            memberships = runner.by_rows(_softmax, evidence)
         return memberships
 
 

@@ -1,5 +1,7 @@
 import threading
+from functools import partial
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -54,3 +56,12 @@ def test_libraries_are_held_to_one_thread():
 def test_by_default_there_is_a_worker_for_each_core_that_joblib_allows(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this and any quota
     assert (Runner(None).workers, Runner(3).workers) == (1, 3)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 5])
+def test_tasks_side_by_side_can_share_out_work_of_their_own(workers):
+    table = np.arange(10_000.0).reshape(-1, 2)
+    with Runner(workers) as runner:
+        tasks = [partial(runner.by_rows, each, table) for each in (np.sqrt, np.negative, np.sign)]
+        results = runner.results(*tasks)
+    np.testing.assert_array_equal(results, [np.sqrt(table), -table, np.sign(table)])
