@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.preprocessing import normalize
 
 from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
@@ -40,6 +39,8 @@ def triplets_from_embeddings(
     rows = np.flatnonzero((sizes > 0) & (sizes < np.inf))
     if len(rows) < 3:
         raise NoTripletsError(f"Triplets need three documents with embeddings, not {len(rows)}.")
+    from sklearn.preprocessing import normalize  # here, since a plain fit needs no scikit-learn
+
     points, random = normalize(table[rows]), generator(random_state)
 
     def draw(size: int) -> Longs:

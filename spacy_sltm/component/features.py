@@ -49,6 +49,13 @@ class TokenKeys(NamedTuple):
         offsets = np.cumsum([len(array) for array in arrays], dtype=np.int64)
         return cls(np.concatenate(arrays), offsets, list(stores.values()))
 
+    def take(self, rows: np.ndarray) -> "TokenKeys":
+        starts, stops = self.offsets[rows], self.offsets[1:][rows]
+        offsets = np.append(0, np.cumsum(stops - starts))
+        places = np.repeat(starts - offsets[:-1], stops - starts)
+        places += np.arange(len(places))
+        return TokenKeys(self.keys[places], offsets, self.stores)
+
     def documents(self) -> Longs:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 

@@ -173,10 +173,15 @@ class SltmComponent(TrainablePipe):
         dev: (texts, labels) to stop training and calibrate by. Without it, some are held out.
         client: A Dask client, on whose cluster to train. The texts are tokenized here.
         """
-        config, settings = self._config, self._config.settings(self._nlp)
         reading = self._new_reading()
         train = self._read_texts(reading, texts, listed_labels("labels", labels), "")
         held = None if dev is None else self._read_texts(reading, *split_dev(dev), "development ")
+        return self._learn(reading, train, held, client)
+
+    def _learn(
+        self, reading: TrainingReader, train: Annotated, held: Annotated | None, client: Any
+    ) -> Self:
+        config, settings = self._config, self._config.settings(self._nlp)
         scheme = LabelScheme.learn(
             train.annotations, config.task, settings.class_weight, self._added_labels
         )

@@ -37,7 +37,7 @@ def explain(sltm: SltmComponent, doc: Doc, scale: Scale) -> Explanation:
         predicted.entry(0, scale),
         float(predicted.confidence[0]) if predicted.labels else None,
         dict(sorted(probabilities, key=lambda pair: -pair[1])),
-        float(doc._.sltm_novelty),
+        float(predicted.novelty[0]),  # type: ignore[index]
         [(token.text_with_ws, share) for token, share in zip(doc, shares, strict=False)],
         shares[-1] if len(shares) > len(doc) else None,
     )

@@ -53,7 +53,7 @@ class Trial:
             return None
 
         sltm = trainer.fit(np.flatnonzero(~is_held_out), **config)
-        predicted = Predicted.of(sltm, trainer.docs(rows))
+        predicted = trainer.predict(sltm, rows)
         shown = _examples(predicted, [targets[row] for row in rows], groups[rows])
         docs = trainer.docs(rows[at] for at in shown)
         explained = [

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
@@ -13,10 +15,17 @@ from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.text.preparation import with_progress
 from guided_topics.text.repeats import first_rows
+from guided_topics.text.stream import Stream
 from guided_topics.text.words import with_short_runs
+from spacy_sltm.component.doc_model import Annotated
+from spacy_sltm.component.features import TokenKeys
 from spacy_sltm.component.pipe import SltmComponent
+from spacy_sltm.component.words import WordReader
+from spacy_sltm.core.labels.annotations import with_text_labels
 
-_BATCH_SIZE = 64
+from .predicted import Predicted
+
+_BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
 
@@ -31,6 +40,19 @@ def docs_of(nlp: Language, texts: Iterable[str], vectors: Floats | None = None) 
 def _with_vector(doc: Doc, vector: Floats) -> Doc:
     doc._.sltm_vector = vector
     return doc
+
+
+def _words_of(texts: Iterable[str], nlp: Language, reader: WordReader) -> TokenKeys:
+    """Where context cannot matter, each run between spaces is tokenized only once.
+
+    spaCy's own cache stops learning at a text's first line break or "n't".
+    """
+    needs_context = nlp.pipe_names or reader.phrases or not isinstance(nlp.tokenizer, Tokenizer)
+    if needs_context or reader.lang is None:
+        return reader.read(docs_of(nlp, texts))
+    runs = Stream.of(with_short_runs(text).split() for text in texts)
+    words = reader.read(map(nlp.tokenizer, runs.lexicon)).take(runs.tokens)
+    return words._replace(offsets=np.append(0, words.offsets[1:][runs.tokens == 0]))
 
 
 class Trainer:
@@ -49,19 +71,20 @@ class Trainer:
         single = "multilabel" if documents.reading.multilabel else "classification"
         self.task = single if documents.labels else "regression"
 
-        # A Doc takes sixteen times the memory of its string ids.
-        docs = docs_of(
-            self.nlp, with_progress(documents.texts, len(documents), "Tokenizing", progress)
-        )
-        self._attrs = ["ORTH", "SPACY", *{self._config({})["attr"]} - {"LOWER"}]
-        self._keys: list[Any] = [doc.to_array(self._attrs) for doc in docs]
+        texts = with_progress(documents.texts, len(documents), "Tokenizing", progress)
+        reader = self._component({})._new_reading().choice.reader
+        self._texts, self._words = documents.texts, _words_of(texts, self.nlp, reader)
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
-        """Docs that hold only what the component reads."""
-        for row in rows:
-            keys = self._keys[row]
-            doc = Doc(self.nlp.vocab, keys[:, 0].tolist()).from_array(self._attrs, keys)
-            yield doc if self._vectors is None else _with_vector(doc, self._vectors[row])
+        chosen = np.fromiter(rows, np.int64)
+        return docs_of(self.nlp, [self._texts[row] for row in chosen], self._vectors_of(chosen))
+
+    def predict(self, sltm: SltmComponent, rows: Iterable[int]) -> Predicted:
+        batches = map(np.array, minibatch(rows, _PREDICTED_AT_ONCE))
+        predict = sltm._fitted.predict
+        return Predicted.joined(
+            sltm, (predict(self._words.take(each), self._vectors_of(each)) for each in batches)
+        )
 
     def thinned(self, rows: Iterable[int], most: int = _MOST_COPIES) -> Longs:
         """With about `most` copies of a text at most, whose targets keep their proportions."""
@@ -74,13 +97,10 @@ class Trainer:
 
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
-        rows = self.thinned(rows).tolist()
-        words, phrases = self._preparation.vocabulary, self._preparation.phrases
-        left_out = sorted(set(map(" ".join, phrases)).difference(words))
-        sltm = SltmComponent(
-            self.nlp, stop_words=left_out, topic_words=words, **self._config(config)
-        )
-        return sltm.fit(self.docs(rows), [self.targets[row] for row in rows], client=self.client)
+        rows, sltm = self.thinned(rows), self._component(config)
+        targets = with_text_labels([self.targets[row] for row in rows], self.task, "Document")
+        train = Annotated(self._words.take(rows), targets, self._vectors_of(rows))
+        return sltm._learn(sltm._new_reading(), train, None, self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
         """A pipeline to save, without the training texts' strings or the long lists of words."""
@@ -88,6 +108,16 @@ class Trainer:
         component: Any = nlp.add_pipe("sltm", config=self._config(config))
         component.from_bytes(sltm.to_bytes())
         return nlp
+
+    def _vectors_of(self, rows: Longs) -> Floats | None:
+        return None if self._vectors is None else self._vectors[rows]
+
+    def _component(self, config: dict[str, Any]) -> SltmComponent:
+        words, phrases = self._preparation.vocabulary, self._preparation.phrases
+        left_out = sorted(set(map(" ".join, phrases)).difference(words))
+        return SltmComponent(
+            self.nlp, stop_words=left_out, topic_words=words, **self._config(config)
+        )
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:
         splitter = self._preparation.splitter

@@ -8,14 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
 from guided_topics.evaluation import label_scores, value_scores
 from guided_topics.folder import storage
 from guided_topics.report.charts import Scale
 from guided_topics.report.results import Results
 from guided_topics.storage.arrays import write_arrays
+from spacy_sltm.component.doc_model import Predictions
 from spacy_sltm.component.pipe import SltmComponent
 
+_BATCH_SIZE = 256
 _MOST_PROBABILITY_COLUMNS = 50
 _EPOCH = datetime(1970, 1, 1)
 
@@ -35,15 +38,20 @@ class Predicted:
 
     @classmethod
     def of(cls, sltm: SltmComponent, docs: Iterable[Doc]) -> Self:
-        task = sltm.cfg["task"]
+        return cls.joined(sltm, map(sltm.predict, minibatch(docs, _BATCH_SIZE)))
+
+    @classmethod
+    def joined(cls, sltm: SltmComponent, batches: Iterable[Predictions]) -> Self:
+        task, decide = sltm.cfg["task"], sltm._fitted.network.decide
         labels = [] if task == "regression" else list(sltm.labels)
-        answers, probabilities, topics, known, novelty = [], [], [], [], []
-        for doc in sltm.pipe(docs, batch_size=256):
-            answers.append(doc._.sltm_label if labels else doc._.sltm_value)
-            probabilities.append(np.array([doc.cats[label] for label in labels], np.float32))
-            topics.append(doc._.sltm_topics)
-            known.append(doc._.sltm_embedding.any())
-            novelty.append(doc._.sltm_novelty)
+        columns: list[list[Any]] = [[] for _ in range(5)]
+        answers, probabilities, topics, known, novelty = columns
+        for batch in batches:
+            answers += decide(batch.outputs)
+            probabilities.extend(batch.outputs[:, : len(labels)].astype(np.float32))
+            topics.extend(batch.topics)
+            known.extend(batch.embeddings.any(axis=1))
+            novelty.extend(batch.novelty)
         return cls(
             task,
             labels,

@@ -38,7 +38,7 @@ def train(
         bar.update()
         sltm = trainer.fit(rows, **config)
         bar.update()
-        predicted = Predicted.of(sltm, trainer.docs(rows))
+        predicted = trainer.predict(sltm, rows)
         bar.update()
     return Trained(trainer.pipeline(sltm, **config), predicted, trial, sltm.topic_model.history)
 

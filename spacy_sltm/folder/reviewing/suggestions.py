@@ -62,7 +62,7 @@ def find_suspects(
         variety = {spell(targets[row]) for row in np.flatnonzero(learned & is_labelled)}
         if len(rows) and len(variety) > 1:
             sltm = trainer.fit(np.flatnonzero(learned & is_labelled), **config)
-            predicted = Predicted.of(sltm, trainer.docs(rows))
+            predicted = trainer.predict(sltm, rows)
             doubts = _doubts(predicted, [targets[row] for row in rows])
             worst = [at for at in np.argsort(-doubts, kind="stable")[:count] if doubts[at] >= 0]
             places = dict(zip(rows[worst].tolist(), worst, strict=True))

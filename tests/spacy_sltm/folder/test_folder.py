@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 from guided_topics.core.messages import InputError, InputWarning
 from spacy_sltm import cli, fit_file, open_folder
-from spacy_sltm.folder.pipelines import Trainer
+from spacy_sltm.component.words import WordReader
+from spacy_sltm.folder.pipelines import Trainer, _words_of, docs_of
 from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
 
 
@@ -209,3 +210,17 @@ def test_a_text_repeated_hundreds_of_times_counts_as_twenty(tmp_path, out):
     assert kept[:120] == [*range(120)]
     assert Counter(rows[row]["team"] for row in kept[120:]) == {"none": 15, "login": 5}
     assert sum(each.text == "declined" for each in fitted.review(suspects=50, next=0)) <= 4
+
+
+def test_training_reads_the_words_that_the_pipeline_will():
+    texts = [
+        "I can't\nuse wi-fi, e.g. at 5pm :)",
+        "",
+        " \t",
+        "(can't)  see <b>it</b>\r\n",
+        "a" * 450,
+    ]
+    nlp, reader = spacy.blank("en"), WordReader("LOWER", "en")
+    found, expected = _words_of(texts, nlp, reader), reader.read(docs_of(nlp, texts))
+    assert found.keys.tolist() == expected.keys.tolist()
+    assert found.offsets.tolist() == expected.offsets.tolist()
