@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from guided_topics.folder import storage
+from guided_topics.folder.embeddings import FILE as VECTORS
 from guided_topics.storage.arrays import naming_damage
 from guided_topics.storage.staging import staged_file
 
@@ -30,8 +31,9 @@ def keep(folder: Path, are_tables_edited: bool) -> dict[str, str]:
             files[name] = storage.digest_of(folder / name)
     for name, digest in files.items():
         if not (path := folder / HISTORY / f"{digest}.gz").exists():
+            level = 0 if name.endswith(VECTORS) else 1  # vectors are slow to pack, and stay large
             with staged_file(path) as stage:
-                stage.write_bytes(gzip.compress((folder / name).read_bytes(), 1, mtime=0))
+                stage.write_bytes(gzip.compress((folder / name).read_bytes(), level, mtime=0))
     return files
 
 
