@@ -22,7 +22,7 @@ from . import sltm_topic_peers as topic_peers
 from . import sltm_variants as ours
 from .sltm_data import Parts, counted, rated_pairs, split
 from .sltm_peers import Outcome
-from .sltm_variants import EQUATION_8, NO_LABEL_LIFT, NO_SIAMESE, OURS, PAPER, RANDOM_START
+from .sltm_variants import EQUATION_8, NO_SIAMESE, OURS, PAPER, RANDOM_START
 from .tables import Rows, run_tables, spread
 
 Fit = Callable[[Parts], Outcome]
@@ -66,7 +66,7 @@ def _coherence_table(name: str) -> Rows:
         ("sLDA", topic_peers.slda),
     ):
         yield summary(title, (coherence(fit(data, s).topics, data.counts) for s in TOPIC_SEEDS))
-    for variant in PAPER, OURS, NO_SIAMESE, EQUATION_8, NO_LABEL_LIFT:
+    for variant in PAPER, OURS, NO_SIAMESE, EQUATION_8:
         models = (topic_model(name, variant, seed) for seed in TOPIC_SEEDS)
         yield summary(variant, (coherence(model.get_topics(), data.counts) for model in models))
 

@@ -19,7 +19,7 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm import SltmModel
 from spacy_sltm.component import features
-from spacy_sltm.core import pooling, start
+from spacy_sltm.core import fitting, pooling, start
 from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.prediction import tuning
 from spacy_sltm.core.settings import Settings
@@ -53,15 +53,20 @@ def _random_embeddings(*arguments: Any, first: Callable = start.first_embeddings
     return embeddings
 
 
-def _published_epochs(w1: Any, w2: Any, corpus: Any, groups: Any, alpha: float) -> tuple:
-    """Eight epochs of the paper's own steps, from the likelihood fit."""
+def _published_epochs(
+    sample: start.Sample, guesses: start.Guesses, likeliest: Any, settings: Settings, runner: Runner
+) -> tuple[Topics, list[float]]:
+    """Eight epochs of the paper's own steps, from the likelihood fit, in place of ours."""
+    (w1, w2), groups = likeliest, guesses.groups
     guidance = Guidance(groups, np.ones(len(groups), np.float32), real_valued=False)
     tables = map(padded_table, (w1, w2, guidance.label_topics(groups, w1)))
     fitted = Distributions(*tables, w2.shape[1])
-    pairs = siamese.Pairs(corpus, guidance, Settings(word_loss_weight=alpha))
+    pairs = siamese.Pairs(sample.topical, guidance, settings)
     for epoch in range(8):
-        fitted = pairs.run_epoch(fitted, epoch, Runner(1))
-    return fitted.word_topics[:, : w2.shape[1]], []
+        fitted = pairs.run_epoch(fitted, epoch, runner)
+    with mock.patch.object(contrast, "EPOCHS", 0):
+        stepped = w1, fitted.word_topics[:, : w2.shape[1]]
+        return start.default_topics(sample, guesses, stepped, settings, runner)
 
 
 def _even_guesses(groups: np.ndarray, *_: Any) -> np.ndarray:
@@ -75,15 +80,14 @@ def _equal_weights(corpus: Any, _: Any, tfidf: Callable = pooling.Pooling.tfidf)
 OURS, PAPER = "**SLTM, default**", 'SLTM, `method="paper"`'
 NO_SIAMESE, RANDOM_START = "Control: no Siamese epochs", "Control: random embeddings"
 EQUATION_8 = "Equation 8 in place of our Siamese loss"
-NO_LABEL_LIFT, NO_GUESSES, NO_REHEARSAL = "No label lift", "No guessed labels", "No rehearsal"
+NO_GUESSES, NO_REHEARSAL = "No guessed labels", "No rehearsal"
 
 VARIANTS = {
     OURS: Variant(),
     PAPER: Variant(method="paper"),
     NO_SIAMESE: _patched(contrast, EPOCHS=0),
     RANDOM_START: _patched(start, first_embeddings=_random_embeddings),
-    EQUATION_8: _patched(start, fit_contrast=_published_epochs),
-    NO_LABEL_LIFT: _patched(contrast, _LABEL_POWER=0),
+    EQUATION_8: _patched(fitting, default_topics=_published_epochs),
     NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
     NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
     "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
@@ -92,7 +96,7 @@ VARIANTS = {
     "No word pairs": _patched(features, _MOST_PAIRS=0),
     "No stems": _patched(features, STEM_LENGTH=10**6),
     "No dropout": _tuned_with(dropout=0),
-    "Constant damping": _patched(tuning, _LEAST_LOSS=1),
+    "Constant damping": _patched(tuning, _LEAST_DAMPING=1),
     "No weight averaging": _tuned_with(averaging=0),
     "No damping": _tuned_with(damping=1e-6, embedding_rate=0.003),
 }

@@ -89,9 +89,7 @@ def default_topics(
     train, topical, scheme, _ = sample
     guidance, groups = Guidance.of(train.targets, scheme), guesses.groups
     document_topics, word_topics = likeliest
-    word_topics, losses = fit_contrast(
-        document_topics, word_topics, topical, groups, settings.word_loss_weight
-    )
+    word_topics, losses = fit_contrast(word_topics, topical, settings.word_loss_weight)
     # W3 is fitted to topics that were inferred without the labels, as new documents' will be.
     word_topics, shares = padded_table(word_topics), document_topics.mean(axis=0, dtype=np.float64)
     mixtures = infer_mixtures(topical, word_topics, shares.astype(np.float32), runner)

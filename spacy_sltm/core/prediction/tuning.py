@@ -24,8 +24,9 @@ from .predictor import Predictor
 logger = logging.getLogger(__name__)
 
 _LEAST_GAIN = 5e-3
-# The recent loss is over about this many documents, and never counts as less than this share.
-_RECENT_DOCUMENTS, _LEAST_LOSS = 1000, 0.1
+_RECENT_DOCUMENTS = 1000
+# Once the recent loss is under this share of a blind guess's, the damping falls with it, this far.
+_SETTLED, _LEAST_DAMPING = 0.4, 0.1
 
 Deck = tuple[Held[PackedCorpus], Held[Targets]]
 
@@ -130,7 +131,7 @@ class Tuner:
             (labels[:1], size * schedule.bias_rate),
         )
         tables = zip(self.gradients, self.mean_squares, self.predictor.parameters, strict=True)
-        damping = schedule.damping * min(max(self._loss_left, _LEAST_LOSS), 1)
+        damping = schedule.damping * min(max(self._loss_left / _SETTLED, _LEAST_DAMPING), 1)
         for (rows, rate), table in zip(steps, tables, strict=True):
             kernels.active.rmsprop_rows(rows, rate, schedule.memory, damping, *table)
         self.is_touched[features] = False

@@ -20,20 +20,17 @@ def test_an_epoch_minimises_the_loss_for_the_twins_lifts(alpha, monkeypatch):
     generator = np.random.default_rng(0)
     counts = generator.poisson(0.6, (40, 7))
     counts[:, 0] += 1  # a word without negative documents
-    w1, w2 = generator.dirichlet(np.ones(3), 40), generator.dirichlet(np.ones(7), 3).T
-    groups, present = np.eye(2)[generator.integers(2, size=40)], counts > 0
+    w2, present = generator.dirichlet(np.ones(7), 3).T, counts > 0
     monkeypatch.setattr(contrast, "EPOCHS", 1)
     corpus = pack_corpus(sparse.csr_array(counts))
-    found, [loss] = contrast.fit_contrast(w1, w2, corpus, groups, alpha)
+    found, [loss] = contrast.fit_contrast(w2, corpus, alpha)
 
-    gains, ones = np.empty_like(w2), np.ones(40)
-    suits = groups @ (groups.T @ w1 / w1.sum(axis=0))
+    gains = np.empty_like(w2)
     for word, has_word in enumerate(present.T):
         rest = np.delete(present, word, axis=1)
         others = rest @ np.delete(w2, word, axis=0), rest.sum(axis=1)
         by_words = lift(present @ w2, present.sum(axis=1), has_word, others, 250)
-        by_labels = lift(suits, ones, has_word, (suits, ones), 100)
-        gains[word] = 2 * alpha * np.log(by_words) + (1 - alpha) / 2 * np.log(by_labels)
+        gains[word] = 2 * alpha * np.log(by_words)
 
     def loss_of(table):
         return (table * (np.log(table / w2) - gains)).sum(axis=0).mean()
@@ -48,7 +45,6 @@ def test_a_word_that_never_meets_its_topic_falls_behind_one_that_does():
     # Words 0 and 1 meet, 2 goes with 3, and topic 0 starts out unable to tell 1 from 2.
     corpus = pack_corpus([[(0, 1), (1, 1)], [(2, 1), (3, 1)]] * 200)
     start = np.array([[0.5, 0.2, 0.2, 0.1], [0.1, 0.2, 0.2, 0.5]]).T
-    even = np.full((400, 2), 0.5)
-    found, _ = contrast.fit_contrast(even, start, corpus, even, 0.5)
+    found, _ = contrast.fit_contrast(start, corpus, 0.5)
     assert found[1, 0] > 2 * found[2, 0]
     assert found[2, 1] > 2 * found[1, 1]
