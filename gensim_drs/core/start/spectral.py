@@ -121,8 +121,9 @@ def _evidence(
     sizes = memberships.sum(axis=0) + np.float32(1e-3)
     # In proportion, or a small cluster would draw every text that has a rare word.
     evidence = word_evidence(space.tfidf, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
-    evidence += _SIZE_EVIDENCE * np.log(sizes)
-    evidence += _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
+    if space.brevity:  # an article's own words are evidence enough
+        evidence += space.brevity * _SIZE_EVIDENCE * np.log(sizes)
+        evidence += space.brevity * _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
     if embeddings is not None:
         evidence += _MEANING_EVIDENCE * Meanings.of(embeddings, memberships).evidence(embeddings)
     if pairs:
