@@ -194,7 +194,6 @@ def ablation() -> Rows:
         ),
         "The extra weight of rare words": without("start.space._RARITY_POWER", 1),
         "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", 0),
-        "Its neighbours' evidence": without("start.spectral._NEIGHBOUR_EVIDENCE", 0),
         "The background, with the next three": {"background": 0},
         "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
         "Sinking shared words": without("background._SHARPNESS", 0),

@@ -124,7 +124,7 @@ def _evidence(
     if space.brevity:  # an article's own words are evidence enough
         evidence += space.brevity * _SIZE_EVIDENCE * np.log(sizes)
         evidence += space.brevity * _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
-    if embeddings is not None:
+    if embeddings is not None and space.meanings is not None:
         evidence += _MEANING_EVIDENCE * Meanings.of(embeddings, memberships).evidence(embeddings)
     if pairs:
         evidence += pairs.evidence(memberships)
