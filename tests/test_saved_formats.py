@@ -44,6 +44,7 @@ WORDS = sorted({word for text in TEXTS for word in text.split()})
 DICTIONARY = Dictionary([WORDS])
 CORPUS, NEW = ([DICTIONARY.doc2bow(t.split()) for t in texts] for texts in (TEXTS, NEW_TEXTS))
 MATRIX = corpus2csc(CORPUS, len(WORDS)).T.tocsr()
+VECTORS = np.cos(np.arange(64).reshape(16, 4)) + 2 * np.eye(4)[np.arange(16) // 4 % 2]
 
 
 def drs(**more):
@@ -102,6 +103,32 @@ def write_folder(package, **options):
     if package is gensim_drs:
         folder.add_answer(0, 1, 4)
     return folder
+
+
+def write_steered_folder():
+    folder = write_folder(gensim_drs, embeddings=VECTORS)
+    folder.rename(0, "first").add("couriers", ["courier"]).move(0, ["5"])
+
+
+def read_steered_folder():
+    folder = gensim_drs.open_folder("out")
+    return {
+        "ids": folder.topic_ids,
+        "names": [topic.name for topic in folder.topics],
+        "results": folder.results.topics,
+        "new topics": folder.annotate(NEW_TEXTS, VECTORS[3:5]).topics,
+        "undone": folder.undo().undo().results.topics,
+    }
+
+
+def read_multilabel():
+    model, given = SltmModel.load("model"), (NEW, VECTORS[3:5])
+    return {
+        "probabilities": model.predict_proba(*given),
+        "topics": model.transform(*given),
+        "novelty": model.novelty(*given),
+        "thresholds": model.thresholds,
+    }
 
 
 def write_pipeline_with_terms():
@@ -235,6 +262,11 @@ KINDS = {
     ),
     "drs-checkpoint": (partial(write_half_of, drs, 2), lambda: read_drs(resumed(drs))),
     "drs-folder": folder_kind(gensim_drs),
+    "drs-steered": (write_steered_folder, read_steered_folder),
+    "sltm-multilabel": (
+        lambda: sltm(task="multilabel", threshold=0.3, embeddings=VECTORS).save("model"),
+        read_multilabel,
+    ),
     "sltm-model": (lambda: sltm().save("model"), lambda: read_sltm(SltmModel.load("model"))),
     "sltm-checkpoint": (
         lambda: sltm(checkpoint="."),
@@ -264,9 +296,11 @@ def test_every_saved_version_opens_and_gives_what_it_gave(kind, tmp_path):
     for version in versions:
         with chdir(shutil.copytree(version, tmp_path / version.name)):
             found, expected = KINDS[kind][1](), json.loads(Path("expected.json").read_text())
+        # SLTM's checkpoint holds its sampler, and the Siamese epochs after that may change.
+        tolerance = 5e-3 if kind.startswith("sltm") and "checkpoint" in kind else 1e-4
         for name, values in expected.items():
             if np.asarray(values).dtype.kind == "f":
-                np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+                np.testing.assert_allclose(found[name], values, atol=tolerance, err_msg=name)
             else:
                 np.testing.assert_array_equal(found[name], values, err_msg=name)
 

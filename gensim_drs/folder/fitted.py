@@ -69,10 +69,6 @@ class FittedFolder(Folder):
         """Those since the fit, oldest first. Each has a ``kind``, a ``summary`` and ``flows``."""
         return self.steering.steps if self.steering else ()
 
-    def annotate(self, texts: Sequence[str]) -> Results:
-        texts = list(texts)
-        return self._annotated(texts, self._vectors_for(texts))
-
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
         given = len(self.given_triplets)

@@ -87,15 +87,18 @@ class Folder(ABC):
     def topics(self) -> list[TopicSummary]:
         """The rows of topics.csv."""
 
-    @abstractmethod
-    def annotate(self, texts: Sequence[str]) -> Results:
+    def annotate(self, texts: Sequence[str], embeddings: Any = None) -> Results:
         """The results for any texts, each from that text alone.
 
         Parameters
         ----------
         texts : list of str
             They are prepared as the fitted texts were.
+        embeddings : path or array, optional
+            A vector for each text, if the folder was fitted on such.
         """
+        texts = list(texts)
+        return self._annotated(texts, self._vectors_for(texts, embeddings))
 
     @abstractmethod
     def report(self) -> Report:
@@ -184,9 +187,9 @@ class Folder(ABC):
         distinct = dict(zip(order, distinct_names([found[at] for at in order]), strict=True))
         return [topic._replace(name=distinct[column]) for column, topic in enumerate(topics)]
 
+    @abstractmethod
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
-        """`annotate`, for texts whose vectors are at hand. A folder that uses them overrides it."""
-        return self.annotate(texts)
+        """`annotate`, for texts whose vectors are at hand."""
 
     def _vectors_for(
         self, texts: Sequence[str], given: Any = None, encoder: Encodes | None = None

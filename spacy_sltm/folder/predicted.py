@@ -50,7 +50,7 @@ class Predicted:
             answers += decide(batch.outputs)
             probabilities.extend(batch.outputs[:, : len(labels)].astype(np.float32))
             topics.extend(batch.topics)
-            known.extend(batch.embeddings.any(axis=1))
+            known.extend(map(np.any, batch.embeddings))
             novelty.extend(batch.novelty)
         return cls(
             task,

@@ -123,9 +123,6 @@ class SltmFolder(Folder):
         [doc] = self._docs([text], None if embedding is None else [embedding])
         return explain(self._component, doc, self._scale)
 
-    def annotate(self, texts: Sequence[str]) -> Results:
-        return self._annotated(texts, None)
-
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         return self.predict(texts, vectors).results(self._scale)
 

@@ -33,7 +33,7 @@ def cross_entropy(logits: np.ndarray, targets: Targets, exclusive: bool) -> tupl
 
 def entropy(logits: np.ndarray, exclusive: bool) -> float:
     """The loss that these logits expect of themselves. It is never quite 0."""
-    chances = activate(logits, exclusive)
+    chances = activate(logits, exclusive).astype(np.float32)
     return cross_entropy(logits, Targets(chances, np.ones_like(chances)), exclusive)[0] + 1e-6
 
 
