@@ -93,7 +93,10 @@ class Table:
         return [*enumerate(self.columns), *enumerate(self.aliases[: len(self.columns)])]
 
     def _named(self, name: str) -> list[int]:
-        alike = [(at, own) for at, own in self._names() if key(own) == key(name)]
+        def matching(form: Callable[[str], str]) -> list[tuple[int, str]]:
+            return [(at, own) for at, own in self._names() if form(own) == form(name)]
+
+        alike = matching(key) or matching(lambda text: key(text.replace("_", " ")))
         exact = {at for at, own in alike if own == clean(name) == self.columns[at]}
         return sorted(exact or {at for at, _ in alike})
 

@@ -45,6 +45,11 @@ def in_workbook(rows):
     return "saved.xlsx"
 
 
+def with_headers_as_words(rows):
+    retitled = [{k.replace("_", " ").title(): cell for k, cell in row.items()} for row in rows]
+    return write_csv(Path("saved.csv"), retitled)
+
+
 def with_two_columns(rows):
     return write_csv(Path("saved.csv"), [{"id": r["id"], "team": r["new_label"]} for r in rows])
 
@@ -55,7 +60,8 @@ def typed_over_the_label(rows):
 
 
 @pytest.mark.parametrize(
-    "save", [in_european_csv, in_workbook, with_two_columns, typed_over_the_label]
+    "save",
+    [in_european_csv, in_workbook, with_headers_as_words, with_two_columns, typed_over_the_label],
 )
 def test_a_sheet_is_read_however_it_was_sorted_and_saved(folder, sheet, save):
     expected = {"010": "delivery", sheet[-1]["id"]: "login"}
