@@ -8,6 +8,7 @@ KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
 	$(patsubst %,tests/gensim_drs/core/test_%.py,fitting gradients shards) \
 	$(foreach part,gensim_drs/lda spacy_sltm/core,tests/$(part)/test_bad_input.py tests/$(part)/test_model.py) \
 	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics
+BENCHMARKS ?= drs short_texts encoders steering sltm classifier review speed commands workbench scale
 
 .PHONY: demo test sanitize benchmark clean
 .SILENT:
@@ -36,10 +37,7 @@ sanitize: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --group benchmark
-	$(BIN)/python -m benchmarks.drs
-	$(BIN)/python -m benchmarks.sltm
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.scale
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 $(INSTALLED): pyproject.toml setup.py $(wildcard cython_ext/*.pyx cython_ext/*/*)
 	echo "Building the kernels, and installing into $(VENV)"

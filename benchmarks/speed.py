@@ -1,7 +1,7 @@
 """The speed and memory of DrsLdaModel beside its peers, on 20 Newsgroups.
 
-python -m benchmarks.speed [sweep] [many] [likelihood] [fit] [inference] [methods] [coherence]
-                           [threads] [growth] [memory]
+python -m benchmarks.speed [sweep] [many] [likelihood] [perplexity] [fit] [inference] [methods]
+                           [coherence] [threads] [growth] [memory]
 """
 
 import gc
@@ -116,6 +116,20 @@ def likelihood() -> Rows:
 @cache
 def timed_lda() -> tuple[LdaModel, float]:
     return timed(gensim_model, data(), 0)
+
+
+def perplexity() -> Rows:
+    """As in `likelihood`, at K = 20 and beside gensim."""
+    test = data().test[:1500]
+
+    def row(name: str, topics: np.ndarray, own: np.ndarray) -> list[Any]:
+        coherence = npmi(top_words(own), data().train + data().test)
+        return [name, f"{peers.perplexity(topics, test):,.0f}", coherence]
+
+    yield row("`LdaModel`, 10 passes", *[timed_lda()[0].get_topics()] * 2)
+    for settings in {}, {"background": 0}, {"background": 0, "init": "random", "passes": 4}:
+        name = ", ".join(f"`{key}={value!r}`" for key, value in settings.items()) or "defaults"
+        yield row(f"ours, {name}", peers.our_topics(model := ours(**settings)), model.get_topics())
 
 
 def fit() -> Rows:
@@ -259,6 +273,7 @@ TABLES = {
     sweep: ["K", "tomotopy, ns a token", *_SWEEP_COLUMNS],
     many: ["K", "warp, ns a token", *_SWEEP_COLUMNS],
     likelihood: ["Model", "Seconds", "Perplexity"],
+    perplexity: ["Model", "Perplexity", "NPMI"],
     fit: ["Model", "Seconds", "Speed", "NPMI"],
     inference: ["Call", "LdaModel, µs a post", "DrsLdaModel", "Speed"],
     methods: ["Method", "LdaModel, ms", "DrsLdaModel", "Speed"],
