@@ -148,11 +148,11 @@ def updated(data: Collection, with_vectors: bool, left_out: str | None) -> list[
 
 
 def update() -> Rows:
-    """Half of the texts, without one class, and then the rest. Means over five such classes."""
+    """Half of the texts, without one class, and then the rest. Means over up to 15 classes."""
     yield ["Set", "Old texts kept", "New topics", "F1", "New topics with no class left out"]
     for name, with_vectors in [*CASES, ("clinc150", False), ("20newsgroups", False)]:
         data = sample(name)
-        classes = np.random.default_rng(0).permutation(np.unique(data.labels))[:5]
+        classes = np.random.default_rng(0).permutation(np.unique(data.labels))[:15]
         kept, count, f1 = np.mean([updated(data, with_vectors, each) for each in classes], axis=0)
         control = updated(data, with_vectors, None)[1]
         yield [title(name, with_vectors), f"{kept:.1%}", f"{count:.1f}", f"{f1:.2f}", control]
