@@ -117,7 +117,8 @@ def _named(destination: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        error.filename = error.filename or (error.strerror and str(destination))
+        if error.strerror and not error.filename:
+            error.filename = str(destination)
         raise
 
 

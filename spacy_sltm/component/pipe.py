@@ -95,11 +95,16 @@ class SltmComponent(TrainablePipe):
         self._adopt(None)
         register_extensions(config.prefix)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    @property
+    def name(self) -> str:
+        return super().name
+
+    @name.setter
+    def name(self, name: str) -> None:
         # Being named is all that a component hears of a pipeline that has sourced it.
-        if name == "name" and isinstance(nlp := sys._getframe(1).f_locals.get("self"), Language):
+        if isinstance(nlp := sys._getframe(1).f_locals.get("self"), Language):
             self.vocab, self._nlp = nlp.vocab, nlp
-        super().__setattr__(name, value)
+        TrainablePipe.name.__set__(self, name)
 
     def _adopt(self, trained: Trained | None) -> None:
         """Switch to another model in one step, once nothing more can fail."""

@@ -58,4 +58,4 @@ def best_factors(
         return loss / size, (errors * stacked).sum(axis=(1, 2), dtype=np.float64) / size
 
     stacked, bounds = np.array(experts, np.float32), [(_LEAST_FACTOR, _MOST_FACTOR)] * len(experts)
-    return minimize(loss_and_slopes, first, jac=True, bounds=bounds, tol=1e-5).x.tolist()
+    return minimize(loss_and_slopes, first, jac=True, bounds=bounds, tol=1e-6).x.tolist()

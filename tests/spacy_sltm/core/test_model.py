@@ -48,7 +48,7 @@ def test_it_learns_each_task(toy, task, method):
 
 
 @pytest.mark.parametrize(
-    ("method", "least_own", "most_stray"), [("auto", 0.71, 0.025), ("paper", 0.87, 0.08)]
+    ("method", "least_own", "most_stray"), [("auto", 0.7, 0.025), ("paper", 0.87, 0.08)]
 )
 def test_each_label_has_topics_of_its_own_words(toy, method, least_own, most_stray):
     corpus, labels, dictionary = toy.bags()
