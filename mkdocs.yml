@@ -47,6 +47,8 @@ nav:
       - sltm-method.md
   - Benchmarks:
       - benchmarks.md
+      - benchmarks-short.md
+      - benchmarks-sltm.md
       - papers.md
       - speed.md
       - data.md

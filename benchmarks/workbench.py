@@ -68,7 +68,7 @@ class Visitor:
     def page(self, name: str, address: str) -> list[Any]:
         return _row(name, [_times(self.get, address) for _ in range(_REPEATS)])
 
-    def edit(self, name: str, address: str, **fields: Any) -> list[Any]:
+    def edit(self, name: str, address: str, /, **fields: Any) -> list[Any]:
         times = []
         for _ in range(_REPEATS):
             times.append(_times(self.post, address, **fields))
