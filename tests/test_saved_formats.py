@@ -296,8 +296,9 @@ def test_every_saved_version_opens_and_gives_what_it_gave(kind, tmp_path):
     for version in versions:
         with chdir(shutil.copytree(version, tmp_path / version.name)):
             found, expected = KINDS[kind][1](), json.loads(Path("expected.json").read_text())
-        # SLTM's checkpoint holds its sampler, and the Siamese epochs after that may change.
-        tolerance = 5e-3 if kind.startswith("sltm") and "checkpoint" in kind else 1e-4
+        # These hold the sampler alone, and the Siamese epochs after it no longer lift by label.
+        is_lifted = version.name in ("sltm-checkpoint-1", "sltm-half-checkpoint-1")
+        tolerance = 5e-3 if is_lifted else 1e-4
         for name, values in expected.items():
             if np.asarray(values).dtype.kind == "f":
                 np.testing.assert_allclose(found[name], values, atol=tolerance, err_msg=name)

@@ -64,9 +64,7 @@ class PackedCorpus:
 
     def take(self, rows: np.ndarray) -> PackedCorpus:
         """A copy of these documents."""
-        sizes = self.offsets[rows + 1] - self.offsets[rows]
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
-        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], sizes)
+        offsets, entries = select_rows(self.offsets, rows)
         return PackedCorpus(offsets, self.words[entries], self.counts[entries], self.num_terms)
 
     def chunks(self, size: int) -> Iterator[tuple[slice, PackedCorpus]]:
@@ -218,3 +216,13 @@ def _refuse(num_terms: int, row: int, document: Any, entry: Any) -> NoReturn:
 
 class _NotPairsError(TypeError, ValueError):
     """gensim raises either type here, depending on the length of the first token."""
+
+
+def select_rows(offsets: Longs, rows: np.ndarray) -> tuple[Longs, Longs]:
+    """The offsets of these rows alone, and where each of their entries lies among all."""
+    starts = offsets[rows]
+    sizes = offsets[1:][rows] - starts
+    selected = np.concatenate([[0], np.cumsum(sizes)])
+    entries = np.repeat(starts - selected[:-1], sizes)
+    entries += np.arange(len(entries))
+    return selected, entries

@@ -16,7 +16,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from guided_topics import kernels
-from guided_topics.core.corpus import PackedCorpus, concatenate
+from guided_topics.core.corpus import PackedCorpus, concatenate, select_rows
 from guided_topics.kernels.arrays import Longs
 from spacy_sltm.core.storage import Archive
 
@@ -50,10 +50,7 @@ class TokenKeys(NamedTuple):
         return cls(np.concatenate(arrays), offsets, list(stores.values()))
 
     def take(self, rows: np.ndarray) -> "TokenKeys":
-        starts, stops = self.offsets[rows], self.offsets[1:][rows]
-        offsets = np.append(0, np.cumsum(stops - starts))
-        places = np.repeat(starts - offsets[:-1], stops - starts)
-        places += np.arange(len(places))
+        offsets, places = select_rows(self.offsets, rows)
         return TokenKeys(self.keys[places], offsets, self.stores)
 
     def documents(self) -> Longs:

@@ -31,7 +31,7 @@ def test_a_setting_that_is_newer_than_the_checkpoint_does_not_stop_it(fit, monke
     name, found = (
         ("counts", model.state.sstats) if fit is saved.drs else ("topics", model.get_topics())
     )
-    np.testing.assert_allclose(found, expected[name], atol=5e-3)
+    np.testing.assert_allclose(found, expected[name], atol=1e-4 if fit is saved.drs else 5e-3)
 
 
 def test_the_other_models_checkpoint_is_refused_for_its_settings(fit):
