@@ -193,7 +193,7 @@ def ablation() -> Rows:
             "start.neighbours.Neighbours.smooth", lambda _, points, steps: points
         ),
         "The extra weight of rare words": without("start.space._RARITY_POWER", 1),
-        "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", 0),
+        "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", (0, 0)),
         "The background, with the next three": {"background": 0},
         "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
         "Sinking shared words": without("background._SHARPNESS", 0),
@@ -205,6 +205,8 @@ def ablation() -> Rows:
         "Gathering partners": without(
             "start.triplet_pairs.Pairs.gather", lambda _, points, own_place: points
         ),
+        "Partners as neighbours": without("start.space._PARTNER_WEIGHT", 0),
+        "Pairs' say in joining clusters": without("start.triplet_pairs._BOND_WEIGHT", 0),
         "Anchoring on groups": without("start.spectral._FEW", 0),
         "Documents' weights": without(
             "start.triplet_pairs.Pairs.weights", lambda pairs: np.ones_like(pairs.degrees)

@@ -25,7 +25,6 @@ def find_neighbours(
     const int64_t[::1] word_offsets,  # these three are the transpose of the three above
     const int32_t[::1] word_documents,
     const float[::1] word_weights,
-    const float[:, ::1] head_starts,  # added to the similarities of rows `start` to `stop`, or None
     float[::1] scores,  # scratch, with a padded place for each document
     int32_t[:, ::1] neighbours,  # in and out: zeros stay where too few documents score above 0
     float[:, ::1] similarities,  # likewise
@@ -33,14 +32,11 @@ def find_neighbours(
     Py_ssize_t stop,
 ):
     """The other documents whose weights have the largest dot product with each document's."""
-    cdef bint has_head_start = head_starts is not None
     cdef Py_ssize_t width = scores.shape[0], document, entry, posting
     cdef float weight
     with nogil:
         for document in range(start, stop):
             memset(&scores[0], 0, width * sizeof(float))
-            if has_head_start:
-                memcpy(&scores[0], &head_starts[document - start, 0], head_starts.shape[1] * sizeof(float))
             for entry in range(offsets[document], offsets[document + 1]):
                 weight = weights[entry]
                 for posting in range(word_offsets[words[entry]], word_offsets[words[entry] + 1]):
@@ -50,3 +46,41 @@ def find_neighbours(
                 &scores[0], width, neighbours.shape[1],
                 &neighbours[document, 0], &similarities[document, 0],
             )
+
+
+def find_neighbours_among(
+    const int64_t[::1] offsets,
+    const int32_t[::1] words,
+    const float[::1] weights,
+    const int64_t[::1] word_offsets,
+    const int32_t[::1] word_documents,
+    const float[::1] word_weights,
+    const int32_t[::1] candidates,
+    Py_ssize_t first,
+    float[:, ::1] head_starts,  # overwritten: candidates from `first` on × all, with room to spare
+    int32_t[:, ::1] neighbours,
+    float[:, ::1] similarities,
+):
+    """`find_neighbours` for some of the candidates, with head starts added to the dot products."""
+    cdef Py_ssize_t size = candidates.shape[0], width = head_starts.shape[1]
+    cdef Py_ssize_t count = neighbours.shape[1], row, document, entry, posting, i
+    # Other documents' scores go to spare columns: several, so that no sum waits for the last.
+    cdef int32_t[::1] columns = np.empty(neighbours.shape[0], np.int32)
+    cdef float* scores
+    cdef float weight
+    with nogil:
+        for i in range(columns.shape[0]):
+            columns[i] = <int32_t>(size + (i & (LANES - 1)))
+        for i in range(size):
+            columns[candidates[i]] = <int32_t>i
+        for row in range(head_starts.shape[0]):
+            document, scores = candidates[first + row], &head_starts[row, 0]
+            for entry in range(offsets[document], offsets[document + 1]):
+                weight = weights[entry]
+                for posting in range(word_offsets[words[entry]], word_offsets[words[entry] + 1]):
+                    scores[columns[word_documents[posting]]] += weight * word_weights[posting]
+            scores[first + row] = 0
+            memset(scores + size, 0, (width - size) * sizeof(float))
+            keep_best(scores, width, count, &neighbours[document, 0], &similarities[document, 0])
+            for i in range(count):
+                neighbours[document, i] = candidates[neighbours[document, i]]

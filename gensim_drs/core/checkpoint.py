@@ -34,6 +34,7 @@ class Record:
     history: list[dict[str, Any]] = field(default_factory=list)
     kept_round: int = 0
     """The round whose sample becomes the model, counted from 1."""
+    meaning_trust: float = 1.0
 
 
 @dataclass

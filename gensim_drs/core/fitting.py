@@ -11,7 +11,7 @@ import numpy as np
 from guided_topics.core import gibbs
 from guided_topics.core.checks import require_memory
 from guided_topics.core.randomness import key_for
-from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 from guided_topics.sharding.placement import table_memory
@@ -166,11 +166,7 @@ class Fit:
         state.sstats = self._with_earlier(counts)
         state.numdocs += self.size.documents
         if self._embeddings is not None and state.is_adaptive:
-            for rows, topics in self._topics_by_shard():
-                is_main = topics.argmax(axis=1)[:, None] == np.arange(self.num_topics)
-                with single_threaded_libraries():
-                    more = Meanings.of(self._embeddings[rows], is_main.astype(np.float32))
-                state.meanings = state.meanings + more if state.meanings else more
+            state.meanings = self._meanings(self._embeddings)
         return state
 
     def topics(self, dtype: np.dtype) -> np.ndarray | None:
@@ -181,6 +177,16 @@ class Fit:
         for rows, part in self._topics_by_shard():
             topics[rows] = part
         return topics
+
+    def _meanings(self, embeddings: Floats) -> Meanings | None:
+        total, runner = self._base.meanings, self.site.runner
+        for rows, topics in self._topics_by_shard():
+            vectors, main = embeddings[rows], topics.argmax(axis=1)
+            more = Meanings.of(vectors, main, self.num_topics, runner)
+            if not self._base.meanings:
+                more = more.trusted(self._progress.record.meaning_trust, vectors, main, runner)
+            total = total + more if total else more
+        return total
 
     def _topics_by_shard(self) -> Iterator[tuple[slice, Floats]]:
         prior, done = self._logit_prior(), 0
@@ -233,6 +239,7 @@ class Fit:
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
         record = Record(seed, begun.margin, begun.weight, begun.sizes)
+        record.meaning_trust = begun.meaning_trust
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)
 

@@ -66,8 +66,8 @@ class Inferrer:
         """The θ at which each document's λ is most probable."""
         topics, shifts = np.empty((len(corpus), self.prior.num_topics), np.float32), None
         if embeddings is not None and self.meanings:
-            with single_threaded_libraries():
-                shifts = self.meanings.evidence(embeddings)
+            with single_threaded_libraries(), Runner(workers) as runner:
+                shifts = runner.by_rows(self.meanings.evidence, embeddings)
         infer = partial(
             kernels.active.infer_topics,
             corpus.offsets, corpus.words, corpus.counts, self.word_topics,

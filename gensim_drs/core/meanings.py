@@ -1,24 +1,33 @@
 """What the topics are like in the space of the documents' embeddings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.sparse import csr_array
 
-from guided_topics.kernels.arrays import Doubles, Floats, unit_rows
+from guided_topics.core.start import floored_softmax
+from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
 # Half of the covariance is a sphere, since few documents estimate it in many dimensions.
 _SHRINKAGE = 0.5
-# Embeddings are far from Gaussian, so their log odds would be overconfident.
-_TRUST = 0.4
+# Embeddings are far from Gaussian, so their log odds would be overconfident. Centres that were
+# moved to keep their documents have earned more.
+_USUAL_WEIGHT, _SHARPENED_WEIGHT = 0.4, 0.8
+_ROWS_PER_TASK = 2048
+_SHARPENING_STEPS, _SHARPENING_RATE = 6, 1.5
+# In log odds. Documents whose topic leads by more than this do not move the centres.
+_CLEAR_LEAD = 8
+# Of the log odds while the centres move, so that narrow leads grow too.
+_SOFTENING = 0.5
 
 
 def directions(embeddings: Floats) -> Floats:
     """Rows of length 1, from rows whose squares single precision may not hold."""
-    peaks = np.abs(embeddings).max(axis=1, keepdims=True)
-    return unit_rows(embeddings / np.where(peaks > 0, peaks, 1))
+    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings, dtype=np.float64))[:, None]
+    return np.divide(embeddings, lengths + 1e-300, out=np.empty(embeddings.shape, np.float32))
 
 
 @dataclass(frozen=True)
@@ -34,18 +43,58 @@ class Meanings:
     """(K, width)"""
     scatter: Doubles
     """(width, width)"""
+    weight: float = _USUAL_WEIGHT
+    """Of the log odds. It is 0 for an encoder that was lost in the fitted texts."""
 
     @classmethod
-    def of(cls, embeddings: Floats, memberships: Floats) -> Self:
-        embeddings = directions(embeddings)
-        memberships = memberships * embeddings.any(axis=1, keepdims=True)
-        parts = memberships.sum(axis=0), memberships.T @ embeddings, embeddings.T @ embeddings
-        return cls(*(part.astype(np.float64) for part in parts))
+    def of(cls, embeddings: Floats, topics: Longs, num_topics: int, runner: Runner) -> Self:
+        parts: dict[int, tuple[Floats, Floats, Floats]] = {}
+
+        def add_up(start: int, stop: int) -> None:
+            units = directions(embeddings[start:stop])
+            entries = np.float32(units.any(axis=1)), topics[start:stop], range(len(units) + 1)
+            members = csr_array(entries, (len(units), num_topics))
+            parts[start] = members.sum(axis=0), members.T @ units, units.T @ units
+
+        with single_threaded_libraries():
+            runner.ranges(add_up, max(len(topics), 1), _ROWS_PER_TASK)
+        in_order = zip(*map(parts.__getitem__, sorted(parts)), strict=True)
+        sizes, sums, scatter = (np.array(terms, np.float64).sum(axis=0) for terms in in_order)
+        return cls(sizes, sums, scatter)
 
     def __add__(self, other: "Meanings") -> "Meanings":
-        return Meanings(
-            self.sizes + other.sizes, self.sums + other.sums, self.scatter + other.scatter
-        )
+        sizes, sums = self.sizes + other.sizes, self.sums + other.sums
+        return Meanings(sizes, sums, self.scatter + other.scatter, self.weight)
+
+    def trusted(self, trust: float, embeddings: Floats, topics: Longs, runner: Runner) -> Self:
+        """With a full `trust`, the centres also move until these documents are in their `topics`.
+
+        Subjects are not round, so borders halfway between their means would cut through them.
+        """
+        if trust < 1:
+            return replace(self, weight=trust * _USUAL_WEIGHT)
+
+        def are_in_doubt(vectors: Floats, own: Longs) -> np.ndarray:
+            odds = self.evidence(vectors)
+            rivals = odds > (odds[np.arange(len(own)), own] - _CLEAR_LEAD)[:, None]
+            return (rivals.sum(axis=1) > 1) & vectors.any(axis=1)
+
+        with single_threaded_libraries():
+            rows = np.flatnonzero(runner.by_rows(are_in_doubt, embeddings, topics))
+            offsets, centres = directions(embeddings[rows]) - self._mean, self._centres
+            for _ in range(_SHARPENING_STEPS):
+                weights, biases = self._discriminant_of(centres)
+                errors = -floored_softmax(_SOFTENING * (offsets @ weights + biases))
+                errors[np.arange(len(rows)), topics[rows]] += 1
+                pulls = errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
+                centres = centres + _SHARPENING_RATE * pulls / (self.sizes[:, None] + 1)
+            sums = self.sizes[:, None] * (centres + self._mean)
+            scatter = self._within + _between(self.sizes, sums)
+        return type(self)(self.sizes, sums, scatter, _SHARPENED_WEIGHT)
+
+    @property
+    def trust(self) -> float:
+        return min(self.weight / _USUAL_WEIGHT, 1)
 
     @property
     def width(self) -> int:
@@ -71,14 +120,28 @@ class Meanings:
         return (self.sums - np.outer(self.sizes, self._mean)) / (self.sizes[:, None] + 1e-6)
 
     @cached_property
-    def _discriminant(self) -> tuple[Floats, Floats]:
-        between = self.sums.T @ (self.sums / (self.sizes[:, None] + 1e-6))
-        within = (self.scatter - between) / max(self.sizes.sum(), 1)
+    def _within(self) -> Doubles:
+        return self.scatter - _between(self.sizes, self.sums)
+
+    @cached_property
+    def _precision(self) -> Doubles:
+        within = self._within / max(self.sizes.sum(), 1)
         sphere = max(within.trace(), 1e-3) / self.width * np.eye(self.width)
-        covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * sphere
-        weights = solve(covariance, self._centres.T, assume_a="sym")
-        distances = np.einsum("kw,wk->k", self._centres, weights)
+        return np.linalg.inv((1 - _SHRINKAGE) * within + _SHRINKAGE * sphere)
+
+    @cached_property
+    def _discriminant(self) -> tuple[Floats, Floats]:
+        return self._discriminant_of(self._centres)
+
+    def _discriminant_of(self, centres: Doubles) -> tuple[Floats, Floats]:
+        weights = self._precision @ centres.T
+        distances = np.einsum("kw,wk->k", centres, weights)
         # A centre of few documents lies apart by chance alone (James and Stein).
         real = np.maximum(1 - self.width / (self.sizes * distances + 1e-9), 0)
-        weights, biases = _TRUST * real * weights, -_TRUST * real**2 * distances / 2
+        scale = self.weight * real
+        weights, biases = scale * weights, -scale * real * distances / 2
         return weights.astype(np.float32), biases.astype(np.float32)
+
+
+def _between(sizes: Doubles, sums: Doubles) -> Doubles:
+    return sums.T @ (sums / (sizes[:, None] + 1e-6))

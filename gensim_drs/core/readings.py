@@ -54,7 +54,7 @@ def novelty(
     if embeddings is not None and state.meanings:
         with single_threaded_libraries():
             by_meaning = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
-        closeness = (closeness + 3 * np.maximum(by_meaning, 0)) / 4
+        closeness += 0.75 * state.meanings.trust * (np.maximum(by_meaning, 0) - closeness)
     return np.clip(1 - np.sqrt(closeness * np.sqrt(topics.max(axis=1))), 0, 1, dtype=np.float32)
 
 

@@ -53,6 +53,7 @@ class Begun(NamedTuple):
     margin: float
     weight: float
     sizes: list[float] | None
+    meaning_trust: float
 
 
 def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
@@ -71,12 +72,14 @@ def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Beg
     if base.sstats.any():
         start = run(Start.from_state, settings=settings)
     elif settings.init == "spectral":
-        start = run(Start.spectral, triplets=sample.triplets, seeds=seeds, seed=seed)
+        guidance = {"triplets": sample.triplets, "seeds": seeds}
+        start = run(Start.spectral, seed=seed, is_whole=len(corpus) == 1, **guidance)
     else:
         start = site.run(Start.random, documents, site.share(base), word_prior, seed)
-    sizes = site.fetch(site.run(_sizes, start)) if base.is_adaptive else None
+    sizes, trust = site.fetch(site.run(_findings, start))
+    sizes = sizes if base.is_adaptive else None
     if not len(triplets):
-        return Begun(start, sample.rows, 0, 0, sizes)
+        return Begun(start, sample.rows, 0, 0, sizes, trust)
 
     guided = site.share(sample.triplets)
     margin, length = site.fetch(site.run(_survey, start, documents, guided, settings.distance))
@@ -88,11 +91,12 @@ def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Beg
         margin if settings.margin is None else settings.margin,
         automatic_weight(triplets, lengths, settings.distance) if weight is None else weight,
         sizes,
+        trust,
     )
 
 
-def _sizes(start: Start) -> list[float]:
-    return start.state.sizes().tolist()
+def _findings(start: Start) -> tuple[list[float] | None, float]:
+    return start.state.sizes().tolist(), start.meaning_trust
 
 
 def _survey(

@@ -78,7 +78,7 @@ def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel
         }
     if record.get("has_meanings"):
         with storage.opened(folder / "meanings.npz") as arrays:
-            model.state.meanings = Meanings(**arrays)
+            model.state.meanings = Meanings(**{name: array[()] for name, array in arrays.items()})
     with storage.opened(folder / "drs.npz") as arrays:
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")

@@ -64,3 +64,9 @@ def closeness(points: Floats, groups: Floats) -> Floats:
 
 def standardised(scores: Floats) -> Floats:
     return scores / max(float(scores.std()), 1e-6)
+
+
+def floored_softmax(evidence: Floats) -> Floats:
+    """The floor keeps out denormal numbers, which are slow."""
+    odds = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -25))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -71,6 +71,19 @@ class BagInferrer:
 def word_probabilities(
     counts: Doubles, priors: Doubles, least: float, probabilities: np.ndarray
 ) -> None: ...
+def find_neighbours_among(
+    offsets: Longs,
+    words: Ids,
+    weights: Floats,
+    word_offsets: Longs,
+    word_documents: Ids,
+    word_weights: Floats,
+    candidates: Ids,
+    first: int,
+    head_starts: Floats,
+    neighbours: Ids,
+    similarities: Floats,
+) -> None: ...
 def find_neighbours(
     offsets: Longs,
     words: Ids,
@@ -78,7 +91,6 @@ def find_neighbours(
     word_offsets: Longs,
     word_documents: Ids,
     word_weights: Floats,
-    head_starts: Floats | None,
     scores: Floats,
     neighbours: Ids,
     similarities: Floats,

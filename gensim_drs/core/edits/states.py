@@ -1,6 +1,7 @@
 """New states from old: counts change hands, and nothing is fitted again."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.meanings import Meanings
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
 
@@ -32,7 +33,7 @@ def regrouped(state: State, groups: list[list[int]]) -> State:
         # The spread between the topics that go is not spread within those that stay.
         gone = np.delete(np.arange(len(old.sizes)), [each for group in groups for each in group])
         scatter = old.scatter - old.sums[gone].T @ (old.sums[gone] / (old.sizes[gone, None] + 1e-6))
-        new.meanings = Meanings(summed(old.sizes), summed(old.sums), scatter)
+        new.meanings = Meanings(summed(old.sizes), summed(old.sums), scatter, old.weight)
     return new
 
 
@@ -57,7 +58,7 @@ def divided(
         if vectors is not None:
             with single_threaded_libraries():
                 sums[parts] = memberships.T @ unit_rows(vectors) * (old.sizes[whole] / len(labels))
-        new.meanings = Meanings(_shared_out(old.sizes, parts, sizes[:, 0]), sums, old.scatter)
+        new.meanings = replace(old, sizes=_shared_out(old.sizes, parts, sizes[:, 0]), sums=sums)
     return new
 
 
@@ -89,7 +90,7 @@ def recentred(state: State, vectors: Floats | None, changes: Floats) -> State:
     # The fit may have counted a document elsewhere, and unit vectors sum to at most their number.
     sums *= np.minimum(sizes / np.maximum(np.linalg.norm(sums, axis=1), 1e-9), 1)[:, None]
     new = copy.copy(state)
-    new.meanings = Meanings(sizes, sums, old.scatter)
+    new.meanings = replace(old, sizes=sizes, sums=sums)
     return new
 
 
@@ -114,6 +115,5 @@ def joined(state: State, corpus: PackedCorpus, vectors: Floats | None, targets: 
     new = recounted(state, np.zeros(1), (corpus.matrix().T @ memberships).T)
     new.numdocs += len(corpus)
     if vectors is not None and state.meanings:
-        with single_threaded_libraries():
-            new.meanings = state.meanings + Meanings.of(vectors, memberships)
+        new.meanings = state.meanings + Meanings.of(vectors, targets, len(state.sstats), Runner(1))
     return new

@@ -12,6 +12,7 @@ from scipy.special import xlogy
 from gensim_drs.core.meanings import directions
 from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.start import clustering
+from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.space import Space
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
@@ -80,9 +81,10 @@ def _leads(
     corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, count: int, largest: int
 ) -> Iterator[Longs]:
     """The most surprising clusters that do not overlap. They are blind to which rows are new."""
-    random = np.random.default_rng(0)
+    random, share = np.random.default_rng(0), word_share(corpus, vectors)
+    corpus = corpus.over(np.unique(corpus.words))
     with single_threaded_libraries(), Runner(None) as runner:
-        space = Space.of(corpus.over(np.unique(corpus.words)), vectors, count, random, runner)
+        space = Space.of(corpus, vectors, share, count, random, runner)
         points, weights = space.neighbours.smooth(space.own_points, 1), space.weights()
         many = min(len(points) // _FINE_SIZE + 1, _MOST_FINE)
         fine = clustering.fine_clusters(points, weights, many, random, runner)

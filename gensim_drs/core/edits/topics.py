@@ -7,6 +7,7 @@ from scipy.spatial.distance import squareform
 from gensim_drs.core.counts import Counts, State
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.repeats import stand_ins
+from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.spectral import spectral_memberships
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.start import principal_points, tfidf
@@ -23,8 +24,8 @@ def parts_of(members: PackedCorpus, vectors: Floats | None, count: int) -> Longs
         raise _too_alike(len(members), count)
     corpus = members.take(kept).over(np.unique(members.words).astype(np.int64))
     meanings = None if vectors is None else unit_rows(vectors[kept])
-    no_triplets = np.empty((0, 3), np.int32)
-    labels = spectral_memberships(corpus, count, no_triplets, meanings, None, 0).argmax(axis=1)
+    no_triplets, share = np.empty((0, 3), np.int32), word_share(corpus, meanings)
+    labels = spectral_memberships(corpus, count, no_triplets, meanings, share, None, 0).argmax(1)
     # A fit may leave topics empty where it sees one subject, but these parts were asked for.
     for part in np.setdiff1d(range(count), labels):
         largest = np.flatnonzero(labels == np.bincount(labels).argmax())

@@ -10,24 +10,32 @@ from scipy.sparse import csr_array
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
+from .triplet_pairs import Bonds, Pairs
+
 _ALLOWANCE = 0.2
 # This much of an excused loss remains, to rank the pairs that the allowance excuses whole.
 _UNEXCUSED = 0.01
 _SAMPLE = 20_000
+_STEPS = 3
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
 
 
 def fine_clusters(
-    points: Floats, weights: Floats, count: int, random: np.random.Generator, runner: Runner
+    points: Floats,
+    weights: Floats,
+    count: int,
+    random: np.random.Generator,
+    runner: Runner,
+    steps: int = 2,
+    sample_size: int = _SAMPLE,
 ) -> Longs:
     """Labels by k-means, fitted on a sample of the points that have any weight."""
     rows = random.permutation(np.flatnonzero(weights) if weights.any() else len(points))
-    sample = points[rows[: max(_SAMPLE, 10 * count)]]
+    sample = points[rows[: max(sample_size, 10 * count)]]
     centres = _spread_out(sample, min(count, len(sample)), random, runner)
-    return nearest(
-        points, refine(sample, np.ones(len(sample), np.float32), centres, 2, runner), runner
-    )
+    centres = refine(sample, np.ones(len(sample), np.float32), centres, steps, runner)
+    return nearest(points, centres, runner)
 
 
 def uneven_clusters(
@@ -37,6 +45,8 @@ def uneven_clusters(
     fine: Longs,
     count: int,
     surplus: int,
+    power: float,
+    pairs: Pairs | None,
     runner: Runner,
 ) -> Longs:
     """Labels of at most `count` clusters, whose sizes may be very unequal.
@@ -44,10 +54,18 @@ def uneven_clusters(
     k-means splits a large subject and joins small ones. So it finds `surplus` more clusters than
     are wanted, and those that lie closest in `distant` are then joined, large ones too.
     """
-    sums = refine(points, weights, cluster_sums(points, weights, fine), 1, runner)
-    sums = cluster_sums(sums, np.ones(len(sums), np.float32), merge(sums, count + surplus))
-    labels = nearest(points, refine(points, weights, sums, 8, runner), runner)
-    return merge(cluster_sums(distant, weights, labels), count, _ALLOWANCE)[labels]
+
+    def joined(labels: Longs, places: Floats, left: int, **how: float) -> Longs:
+        bonds = Bonds(pairs, labels) if pairs else None
+        return merge(cluster_sums(places, weights, labels), left, bonds, **how)[labels]
+
+    def refined(labels: Longs, steps: int) -> Longs:
+        for _ in range(steps):
+            labels = nearest(points, cluster_sums(points, weights, labels), runner)
+        return labels
+
+    labels = refined(joined(refined(fine, 1), points, count + surplus, power=power), _STEPS)
+    return joined(labels, distant, count, allowance=_ALLOWANCE)
 
 
 def anchored(
@@ -104,19 +122,22 @@ def refine(points: Floats, weights: Floats, sums: Floats, steps: int, runner: Ru
     return sums
 
 
-def merge(sums: Floats, count: int, allowance: float = 0) -> Longs:
+def merge(sums: Floats, count: int, bonds: Bonds | None = None, **how: float) -> Longs:
     """Each cluster's label after `joins`, when at most `count` are left."""
     owners = np.arange(len(sums))
-    for kept, gone in islice(joins(sums, allowance), max(len(sums) - count, 0)):
+    for kept, gone in islice(joins(sums, bonds, **how), max(len(sums) - count, 0)):
         owners[owners == gone] = kept
     return np.unique(owners, return_inverse=True)[1]
 
 
-def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
+def joins(
+    sums: Floats, bonds: Bonds | None = None, allowance: float = 0, power: float = 1
+) -> Iterator[tuple[int, int]]:
     """Join clusters until one is left, each time the pair that loses the least similarity.
 
     Even the halves of one subject differ. Clusters whose cosine is within the `allowance` of 1
-    are taken for such halves, and lose nothing whatever their sizes.
+    are taken for such halves, and lose nothing whatever their sizes. With a `power` below 1 the
+    loss grows more slowly with the distance, so that an odd wording does not keep a topic.
     """
     products = sums.astype(np.float64) @ sums.T
     squares = products.diagonal()  # a view, which follows the joins
@@ -126,8 +147,11 @@ def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
         lengths = np.sqrt(squares)
         apart = lengths + lengths[cluster]
         row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
-        excused = row - allowance * lengths * lengths[cluster] / np.maximum(apart, 1e-20)
+        weights = lengths * lengths[cluster] / np.maximum(apart, 1e-20)
+        row = weights ** (1 - power) * np.maximum(row, 0) ** power
+        excused = row - allowance * weights
         row = np.maximum(excused, _UNEXCUSED * row)
+        row += bonds.losses(cluster) if bonds else 0
         row[is_gone] = row[cluster] = np.inf
         return row
 
@@ -139,5 +163,7 @@ def joins(sums: Floats, allowance: float = 0) -> Iterator[tuple[int, int]]:
         products[:, kept] += products[:, gone]
         products[kept, kept] = max(squares[kept], 0)  # opposite sums can round to less
         is_gone[gone] = True
+        if bonds:
+            bonds.join(kept, gone)
         table[gone] = table[:, gone] = np.inf
         table[kept] = table[:, kept] = losses(kept)

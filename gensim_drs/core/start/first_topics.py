@@ -11,15 +11,16 @@ from scipy.special import softmax
 
 from gensim_drs.core.counts import Counts, pseudo_counts
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.meanings import Meanings, directions
+from gensim_drs.core.meanings import Meanings
 from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.settings import Settings
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.sharding.shards import Shards
 
+from .blend import meaning_trust, word_share
 from .seeding import Seeds
 from .spectral import spectral_memberships
 
@@ -34,6 +35,7 @@ class Start(NamedTuple):
     """From which the other documents' topics are inferred."""
     word_weights: Floats
     """p(word | topic) for the words in use, with the background last: (V, K + 1), padded."""
+    meaning_trust: float = 1
 
     @classmethod
     def spectral(
@@ -45,28 +47,33 @@ class Start(NamedTuple):
         triplets: Ids,
         seeds: Seeds | None,
         seed: int,
+        is_whole: bool,
         workers: int,
     ) -> Self:
-        rows = stand_ins(sample, embeddings)
+        """A sample that `is_whole` leaves no other documents to infer topics for."""
+        share = word_share(sample, embeddings)
+        rows = stand_ins(sample, embeddings if share < 1 else None)
         rows[triplets] = triplets
         kept, rows = np.unique(rows, return_inverse=True)
         corpus = (sample if len(kept) == len(sample) else sample.take(kept)).over(word_ids)
-        embeddings = None if embeddings is None else directions(embeddings[kept])
+        embeddings = None if embeddings is None else embeddings[kept]
         seeds = seeds and seeds._replace(claims=seeds.claims[word_ids])
         triplets = rows[triplets].astype(np.int32)
         memberships = spectral_memberships(
-            corpus, len(base.alpha), triplets, embeddings, seeds, seed, workers
+            corpus, len(base.alpha), triplets, embeddings, share, seeds, seed, workers
         )
 
         counts, state = corpus.matrix().T @ memberships, copy.copy(base)
         state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
         state.sstats[:, word_ids] = counts.T
-        if embeddings is not None:
-            with single_threaded_libraries():
-                state.meanings = Meanings.of(embeddings, memberships)
+        trust = meaning_trust(share)
+        if embeddings is not None and not is_whole:
+            main, runner = memberships.argmax(axis=1), Runner(1)
+            meanings = Meanings.of(embeddings, main, len(base.alpha), runner)
+            state.meanings = meanings.trusted(trust, embeddings, main, runner)
         eta = np.atleast_2d(base.eta[..., word_ids]).T
         counts = np.column_stack([counts + eta, counts.sum(axis=1) + 1e-9])
-        return cls(np.log(memberships)[rows], state, _word_weights(counts))
+        return cls(np.log(memberships)[rows], state, _word_weights(counts), trust)
 
     @classmethod
     def random(cls, sample: PackedCorpus, base: Counts, prior: WordPrior, seed: int) -> Self:

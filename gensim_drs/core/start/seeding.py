@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gensim_drs.core.meanings import directions
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
@@ -38,10 +39,13 @@ class Seeding(NamedTuple):
     def of(cls, seeds: Seeds, tfidf: SparseProducts, embeddings: Floats | None) -> Self:
         scores = tfidf @ seeds.claims
         if embeddings is not None and seeds.descriptions:
-            centre = embeddings.sum(axis=0) / max(int(embeddings.any(axis=1).sum()), 1)
-            directions = centred(embeddings)
+            units = directions(embeddings)
+            centre, offsets = (
+                units.sum(axis=0) / max(int(units.any(axis=1).sum()), 1),
+                centred(units),
+            )
             for topic, phrases in seeds.descriptions.items():
-                cosines = (directions @ unit_rows(phrases - centre).T).max(axis=1)
+                cosines = (offsets @ unit_rows(phrases - centre).T).max(axis=1)
                 scores[:, topic] += cosines * (cosines > _LIKENESS)
         return cls(seeds.topics, scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-20))
 

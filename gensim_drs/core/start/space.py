@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from gensim_drs.core.meanings import directions
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points, tfidf
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
 
+from .blend import meaning_trust
 from .neighbours import Neighbours
 from .triplet_pairs import Pairs
 
@@ -21,13 +23,16 @@ _RARITY_POWER = 1.5
 # But a short text has few words, and a rare one among them is often an accident.
 _SHORT_POWER, _LONG_POWER = 0.5, 1.2
 _SHORT, _LONG = 5, 60
-_MEANING_DIMENSIONS = 128
-# The words' part in the similarity of documents that have embeddings too, by how much of the
-# likeness of their words the embeddings see.
-_SEEN, _WORD_SHARES = (0.05, 0.15, 0.5, 0.75), (1, 0.45, 0.25, 0.15)
-_PROBES = 300
+# Embeddings' main axes: those that triplets may stretch, those that find neighbours, and those
+# that give a document its place.
+_STRETCHED_AXES, _SEARCHED_AXES, _PLACING_AXES = 192, 112, 96
+_AXES_SAMPLE = 8000
 # Steps over the graph, for articles and for texts of a few words.
 _LONG_SMOOTHING, _SHORT_SMOOTHING = 2, 4
+# Neighbours by meaning are surer, and bear more.
+_MEANING_SMOOTHING = 8
+# Where triplets are sparse, a closer partner weighs this many times all of a document's neighbours.
+_PARTNER_WEIGHT = 3
 _MOST_NEIGHBOURS = 12
 # More neighbours than this part of an average topic would reach beyond a small one.
 _NEIGHBOUR_SHARE = 0.25
@@ -40,18 +45,21 @@ class Space:
     """Weighted for the search for neighbours."""
     word_points: Floats
     meanings: Floats | None
+    """The embeddings along their main axes, largest first."""
     word_share: float
     brevity: float
     """From 0 for articles to 1 for texts of a few words."""
     num_neighbours: int
     runner: Runner
     known_neighbours: Neighbours | None = None
+    is_measured: bool = False
 
     @classmethod
     def of(
         cls,
         corpus: PackedCorpus,
         embeddings: Floats | None,
+        word_share: float,
         num_topics: int,
         random: np.random.Generator,
         runner: Runner,
@@ -63,21 +71,20 @@ class Space:
 
         def along_axes() -> tuple[SparseProducts, Floats]:
             weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
-            dimensions = min(max(3 * num_topics, 64), 160)
+            # Beside a trusted encoder, the words serve to find neighbours, and need no axes.
+            dimensions = round(min(max(3 * num_topics, 64), 160) * (1 - meaning_trust(word_share)))
+            if not dimensions:
+                return weighted, np.empty((len(corpus), 0), np.float32)
             return weighted, centred(principal_points(weighted, dimensions, random))
 
         def by_words() -> tuple[csr_array, Neighbours | None]:
             words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
-            is_all = embeddings is None
-            return words, Neighbours.find(words, None, count, runner) if is_all else None
+            return words, Neighbours.by_words(words, count, runner) if word_share == 1 else None
 
         # Each has steps for one thread only, which the other's then fill.
         (weighted, points), (words, found) = runner.results(along_axes, by_words)
-        if embeddings is not None:
-            meanings = principal_points(centred(embeddings), _MEANING_DIMENSIONS, random)
-            if (share := _word_share(words, meanings, count)) < 1:
-                return cls(weighted, words, points, meanings, share, brevity, count, runner)
-        return cls(weighted, words, points, None, 1, brevity, count, runner, found)
+        meanings = None if embeddings is None or found else _main_axes(embeddings, random, runner)
+        return cls(weighted, words, points, meanings, word_share, brevity, count, runner, found)
 
     @cached_property
     def own_points(self) -> Floats:
@@ -85,53 +92,77 @@ class Space:
         if self.meanings is None:
             return self.word_points
         own, other = self._scales()
-        return unit_rows(np.hstack([own * self.word_points, other * self.meanings]))
+        meanings = unit_rows(self.meanings[:, :_PLACING_AXES])
+        return unit_rows(np.hstack([own * self.word_points, other * meanings]))
 
     @cached_property
     def neighbours(self) -> Neighbours:
         if self.known_neighbours:
             return self.known_neighbours
         own, other = self._scales()
-        meanings = None if self.meanings is None else other * self.meanings
-        return Neighbours.find(own * self.words, meanings, self.num_neighbours, self.runner)
+        words, meanings = own * self.words, other * self.searched_meanings
+        return Neighbours.by_both(
+            words, meanings, self.own_points, self.num_neighbours, self.runner
+        )
+
+    @cached_property
+    def searched_meanings(self) -> Floats:
+        return unit_rows(cast(Floats, self.meanings)[:, :_SEARCHED_AXES])
 
     @cached_property
     def points(self) -> Floats:
         """Each document's place, averaged over its neighbours."""
-        return self._smoothed(self.own_points)
+        short = self.by_trust(_SHORT_SMOOTHING, _MEANING_SMOOTHING)
+        return self.neighbours.smooth(self.own_points, self._steps(short))
+
+    def by_trust(self, for_words: float, for_meanings: float) -> float:
+        """A setting between that for words alone and that for a trusted encoder."""
+        return for_words + meaning_trust(self.word_share) * (for_meanings - for_words)
 
     def measured_by(self, pairs: Pairs) -> Self:
         """With neighbours by the metric that the triplets teach on any embeddings."""
         if self.meanings is None:
             return self
-        return replace(self, meanings=pairs.stretch(self.meanings))
+        stretched = pairs.stretch(unit_rows(self.meanings))
+        axes = _axes(stretched[:: len(stretched) // _AXES_SAMPLE + 1])
+        return replace(self, meanings=stretched @ axes[:, :_SEARCHED_AXES], is_measured=True)
 
     def guided(self, pairs: Pairs) -> Floats:
-        """`points`, as the triplets have them."""
-        own = pairs.gather(pairs.stretch(self.own_points), own_place=0.6)
-        return pairs.gather(unit_rows(self._smoothed(own) + pairs.trust * own), own_place=0.3)
+        """`points`, as the triplets have them.
+
+        Sparse triplets reach the other documents through the graph. Dense ones place each document
+        themselves, and it then keeps more of its own place, so that a class can split into topics.
+        """
+        own = self.own_points if self.is_measured else pairs.stretch(self.own_points)
+        own, coverage = pairs.gather(own, own_place=0.6), pairs.coverage()
+        graph = self.neighbours.joined(pairs.partners() * (_PARTNER_WEIGHT * (1 - coverage)))
+        smooth = graph.smooth(own, self._steps(_SHORT_SMOOTHING))
+        return pairs.gather(unit_rows(smooth + coverage * own), own_place=0.3)
 
     def weights(self) -> Floats:
         """0 for a document that has no place, and 1 for the rest."""
         return np.asarray(self.own_points.any(axis=1), np.float32)
 
-    def _smoothed(self, points: Floats) -> Floats:
-        steps = _LONG_SMOOTHING + self.brevity * (_SHORT_SMOOTHING - _LONG_SMOOTHING)
-        return self.neighbours.smooth(points, round(steps))
+    def _steps(self, if_short: float) -> int:
+        return round(_LONG_SMOOTHING + self.brevity * (if_short - _LONG_SMOOTHING))
 
     def _scales(self) -> list[float]:
         return np.sqrt([self.word_share, 1 - self.word_share]).tolist()
 
 
-def _word_share(words: csr_array, meanings: Floats, count: int) -> float:
-    """An encoder that is lost in jargon, or in another language, parts texts of the same words."""
-    probes = np.arange(len(meanings))[:: len(meanings) // _PROBES + 1]
-    by_words, by_meanings = (words[probes] @ words.T).toarray(), meanings[probes] @ meanings.T
-    by_words[range(len(probes)), probes] = by_meanings[range(len(probes)), probes] = 0
-    seen = best = 0.0
-    for overlaps, cosines in zip(by_words, by_meanings, strict=True):
-        linked = np.flatnonzero(overlaps)
-        linked = linked[np.argsort(-overlaps[linked], kind="stable")[:count]]
-        seen += cosines[linked].sum()
-        best += np.sort(cosines)[::-1][: len(linked)].sum()
-    return float(np.interp(seen / best if best > 0 else 1, _SEEN, _WORD_SHARES))
+def _main_axes(embeddings: Floats, random: np.random.Generator, runner: Runner) -> Floats:
+    sample = directions(embeddings[random.permutation(len(embeddings))[:_AXES_SAMPLE]])
+    mean = sample.sum(axis=0) / max(int(sample.any(axis=1).sum()), 1)
+    axes = _axes(centred(sample))[:, :_STRETCHED_AXES]
+
+    def project(vectors: Floats) -> Floats:
+        offsets = directions(vectors) @ axes - mean @ axes
+        # Where all vectors are alike, rounding alone must not give them directions.
+        return offsets * (vectors.any(axis=1) & (np.abs(offsets).max(axis=1) > 1e-4))[:, None]
+
+    return runner.by_rows(project, embeddings)
+
+
+def _axes(points: Floats) -> Floats:
+    """The principal ones as columns, largest first."""
+    return np.ascontiguousarray(np.linalg.eigh(points.T @ points)[1][:, ::-1])

@@ -4,11 +4,12 @@ From a random start the topics settle before the triplets can move them, so this
 than anything that follows it.
 """
 
+from functools import cached_property
+
 import numpy as np
 
-from gensim_drs.core.meanings import Meanings
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.start import word_evidence
+from guided_topics.core.start import floored_softmax, word_evidence
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 
@@ -19,18 +20,21 @@ from .triplet_pairs import Pairs
 from .trust import are_trusted
 
 _FURTHER_SMOOTHING = 4
+# Groups that hold less than this share of the documents are examples of their classes.
+_FEW = 0.1
 # Clusters beyond those wanted, for articles, and for texts of a few words and no embeddings.
 _LONG_SURPLUS, _SHORT_SURPLUS = 1, 6
 _LEAST_CLUSTER_SIZE = 10
-_BAYES_ROUNDS = 5
 _BAYES_SMOOTHING = 0.05
-# In log odds, when all of a document's neighbours agree.
-_NEIGHBOUR_EVIDENCE = 4
 _SIZE_EVIDENCE = 0.5
-# Neighbours have already passed on much of what the embeddings say.
-_MEANING_EVIDENCE = 0.25
-# Groups that hold less than this share of the documents are examples of their classes.
-_FEW = 0.1
+
+# These pairs of settings are for words alone, and for a trusted encoder.
+_BAYES_ROUNDS = 5, 2
+_JOINING_POWER = 1, 0.6
+# In log odds, when all of a document's neighbours agree.
+_NEIGHBOUR_EVIDENCE = 4, 12
+# In log odds, for a unit of cosine to a cluster's centre.
+_MEANING_EVIDENCE = 0, 16
 
 
 def spectral_memberships(
@@ -38,6 +42,7 @@ def spectral_memberships(
     num_topics: int,
     triplets: Ids,
     embeddings: Floats | None,
+    word_share: float,
     seeds: Seeds | None,
     seed: int,
     workers: int = 1,
@@ -45,76 +50,76 @@ def spectral_memberships(
     """Each document's probability of belonging to each topic's cluster: shape (D, K)."""
     random = np.random.default_rng(seed)
     with single_threaded_libraries(), Runner(workers) as runner:
-        space = Space.of(corpus, embeddings, num_topics, random, runner)
+        space = Space.of(corpus, embeddings, word_share, num_topics, random, runner)
         pairs = Pairs(triplets, len(corpus)) if are_trusted(triplets, space) else None
-        space = space.measured_by(pairs) if pairs else space
-        cluster = _Clusterer(space, pairs, random, runner)
+        meanings = None if space.meanings is None else space.searched_meanings
+        space = space.measured_by(pairs) if pairs and pairs.are_many else space
+        cluster = _Clusterer(space, pairs, random)
         weights = space.weights()
         labels = cluster(num_topics, weights)
         seeding = Seeding.of(seeds, space.tfidf, embeddings) if seeds else None
         if seeding:
-            labels = seeding.claim(labels, cluster.points, cluster)
+            labels = seeding.claim(labels, space.points, cluster)
         memberships = (labels[:, None] == range(num_topics)).astype(np.float32)
-        for _ in range(_BAYES_ROUNDS):
+        for _ in range(round(space.by_trust(*_BAYES_ROUNDS))):
             memberships *= weights[:, None]
-            evidence = _evidence(memberships, space, pairs, embeddings, seeding)
-            memberships = runner.by_rows(_softmax, evidence)
+            evidence = _evidence(memberships, space, pairs, meanings, seeding)
+            memberships = runner.by_rows(floored_softmax, evidence)
         return memberships
 
 
 class _Clusterer:
-    def __init__(
-        self,
-        space: Space,
-        pairs: Pairs | None,
-        random: np.random.Generator,
-        runner: Runner,
-    ) -> None:
-        self._pairs, self._random, self._runner = pairs, random, runner
+    def __init__(self, space: Space, pairs: Pairs | None, random: np.random.Generator) -> None:
+        self._space, self._pairs, self._random = space, pairs, random
         sparseness = space.brevity * space.word_share
         self._surplus = round(_LONG_SURPLUS + sparseness * (_SHORT_SURPLUS - _LONG_SURPLUS))
-        self.points, self._own_points = space.points, space.own_points
-        # A longer walk ends alike within a subject.
-        self._distant = space.neighbours.smooth(self.points, _FURTHER_SMOOTHING)
         if pairs:
             self._guided = space.guided(pairs)
             self._gathered = pairs.gather(self._guided, own_place=0)
 
     def __call__(self, count: int, weights: Floats) -> Longs:
-        points, pairs, runner = self.points, self._pairs, self._runner
+        space, pairs, runner = self._space, self._pairs, self._space.runner
         many = count + min(12 * count, 250)
-        fine = clustering.fine_clusters(points, weights, many, self._random, runner)
+        fine = clustering.fine_clusters(space.points, weights, many, self._random, runner)
         room = int(np.count_nonzero(weights)) // _LEAST_CLUSTER_SIZE - count
         surplus = max(min(count // 2, self._surplus, room), 0)
-        labels = clustering.uneven_clusters(
-            points, self._distant, weights, fine, count, surplus, runner
-        )
+        plan = fine, count, surplus, space.by_trust(*_JOINING_POWER)
+
+        def unguided() -> Longs:
+            return clustering.uneven_clusters(
+                space.points, self._distant, weights, *plan, None, runner
+            )
+
         if not pairs:
-            return labels
-
+            return unguided()
         groups = pairs.groups()
-        if count / 2 <= groups.max() < count and np.mean(groups >= 0) < _FEW:
+        is_few = count / 2 <= groups.max() < count and np.mean(groups >= 0) < _FEW
+        if is_few and pairs.set_apart(groups):
             # Smoothed alone, the few known documents would pass for their commonest subject.
-            points = np.hstack([points, self._own_points])
-            return clustering.anchored(points, weights, labels, groups, runner)
+            points = np.hstack([space.points, space.own_points])
+            return clustering.anchored(points, weights, unguided(), groups, runner)
 
-        points, weights = self._guided, weights * pairs.weights()
-        afresh = clustering.uneven_clusters(
-            points, self._gathered, weights, fine, count, surplus, runner
-        )
-        if pairs.trust > 0.5:
+        points, heavier = self._guided, weights * pairs.weights()
+        afresh = clustering.uneven_clusters(points, self._gathered, heavier, *plan, pairs, runner)
+        if pairs.are_many:
             return afresh
         # Many clusterings fit about equally well. So that a few triplets nudge the topics and
         # do not reshuffle them, the unguided clusters stay unless new ones fit clearly better.
-        fits = [clustering.similarity(points, weights, each) for each in (labels, afresh)]
+        labels = unguided()
+        fits = [clustering.similarity(points, heavier, each) for each in (labels, afresh)]
         return afresh if fits[1] > fits[0] * (1 + 0.01 * (1 - pairs.trust) ** 2) else labels
+
+    @cached_property
+    def _distant(self) -> Floats:
+        """A longer walk ends alike within a subject."""
+        return self._space.neighbours.smooth(self._space.points, _FURTHER_SMOOTHING)
 
 
 def _evidence(
     memberships: Floats,
     space: Space,
     pairs: Pairs | None,
-    embeddings: Floats | None,
+    meanings: Floats | None,
     seeding: Seeding | None,
 ) -> Floats:
     """A step of naive Bayes EM over all words, which recovers the detail that the axes left out."""
@@ -123,9 +128,10 @@ def _evidence(
     evidence = word_evidence(space.tfidf, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
     if space.brevity:  # an article's own words are evidence enough
         evidence += space.brevity * _SIZE_EVIDENCE * np.log(sizes)
-        evidence += space.brevity * _NEIGHBOUR_EVIDENCE * space.neighbours.mean(memberships)
-    if embeddings is not None and space.meanings is not None:
-        evidence += _MEANING_EVIDENCE * Meanings.of(embeddings, memberships).evidence(embeddings)
+        agreement = space.by_trust(*_NEIGHBOUR_EVIDENCE)
+        evidence += space.brevity * agreement * space.neighbours.mean(memberships)
+    if meanings is not None:
+        evidence += space.by_trust(*_MEANING_EVIDENCE) * _nearness(meanings, memberships, sizes)
     if pairs:
         evidence += pairs.evidence(memberships)
     if seeding:
@@ -133,7 +139,7 @@ def _evidence(
     return evidence
 
 
-def _softmax(evidence: Floats) -> Floats:
-    """With a floor, since denormal numbers are slow."""
-    odds = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -25))
-    return odds / odds.sum(axis=1, keepdims=True)
+def _nearness(points: Floats, memberships: Floats, sizes: Floats) -> Floats:
+    """Minus half the squared distance to each cluster's centre, but for a constant."""
+    centres = memberships.T @ points / sizes[:, None]
+    return points @ centres.T - points.any(1, keepdims=True) * (np.square(centres).sum(axis=1) / 2)

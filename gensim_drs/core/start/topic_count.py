@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gensim_drs.core.meanings import directions
 from gensim_drs.core.repeats import stand_ins
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
@@ -15,6 +14,7 @@ from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.shards import Shards
 
 from . import clustering
+from .blend import word_share
 from .first_topics import Sample
 from .space import Space
 
@@ -52,16 +52,17 @@ def choose_num_topics(corpus: Shards, embeddings: Floats | None, num_seeded: int
 
 
 def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Choice:
-    rows = np.unique(stand_ins(sample, embeddings))
+    share = word_share(sample, embeddings)
+    rows = np.unique(stand_ins(sample, embeddings if share < 1 else None))
     sample = sample.take(rows)
     sample = sample.over(np.unique(sample.words))
-    vectors = None if embeddings is None else directions(embeddings[rows])
+    vectors = None if embeddings is None else embeddings[rows]
     most = min(len(sample) // _LEAST_DOCUMENTS_PER_TOPIC, MOST_TOPICS)
     if most < 2:
         return Choice(1, "Chose 1 topic, since there are too few different documents for more.")
     with single_threaded_libraries(), Runner(workers) as runner:
         random = np.random.default_rng(0)
-        space = Space.of(sample, vectors, min(most // 10 + 1, 50), random, runner)
+        space = Space.of(sample, vectors, share, min(most // 10 + 1, 50), random, runner)
         inside, by_chance = _links_inside(space, most, random, runner)
     if len(inside) < 2:
         return Choice(1, "Chose 1 topic, since the documents do not fall into groups.")

@@ -12,6 +12,13 @@ _EVEN_TRUST = 300
 # A document's pairs are not independent, so together they count as at most this many.
 _MAX_WITNESSES = 5
 _STRETCH = 3
+_FULL_DEGREE = 4
+# That a closer partner is from the document's own cluster.
+_PARTNER_ODDS = 9
+# In log odds, that two clusters differ before any pair is seen.
+_ODDS_APART = 6
+# A nat of the pairs' evidence, in the cosines of documents to their centres.
+_BOND_WEIGHT = 0.35
 
 
 class Pairs:
@@ -24,6 +31,7 @@ class Pairs:
         # Any number of triplets among a few documents teach no more than those documents can.
         lessons = min(len(triplets), int(np.count_nonzero(np.bincount(triplets.ravel()))))
         self.trust = lessons / (lessons + _EVEN_TRUST)
+        self.are_many = lessons > _EVEN_TRUST
         self.closer, self.farther = both_ways(1), both_ways(2)
         # With graded similarities most pairs are closer in some triplets and farther in others.
         # Only a pair that is nearly always closer says that two documents belong together.
@@ -34,7 +42,15 @@ class Pairs:
 
     def weights(self) -> Floats:
         """Documents that a person placed count for more in the clustering."""
-        return 1 + np.minimum(self.degrees, 4)
+        return 1 + np.minimum(self.degrees, _FULL_DEGREE)
+
+    def coverage(self) -> float:
+        """From nearly 0, for a few triplets, to 1 when every document has several partners."""
+        return float(np.minimum(self.degrees / _FULL_DEGREE, 1).mean())
+
+    def partners(self) -> csr_array:
+        """`affinity`, with rows that sum to at most 1."""
+        return self.affinity * (1 / np.maximum(self.degrees, 1))[:, None]
 
     def groups(self) -> Longs:
         """A label for each set of documents that closer pairs join, and -1 for the other ones."""
@@ -42,12 +58,22 @@ class Pairs:
         is_joined = np.bincount(labels) > 1
         return np.where(is_joined, np.cumsum(is_joined) - 1, -1)[labels]
 
+    def set_apart(self, groups: Longs) -> bool:
+        """Whether farther pairs part most of the groups. Otherwise two may be of one subject."""
+        anchors, others = (groups[rows] for rows in self.farther.nonzero())
+        count, are_known = groups.max() + 1, (anchors >= 0) & (others >= 0)
+        return len(np.unique((anchors * count + others)[are_known])) > count * (count - 1) / 2
+
     def gather(self, points: Floats, own_place: float) -> Floats:
         """Bring closer pairs together. With no `own_place`, a class could not split into topics."""
-        smooth = points
+        rows = np.flatnonzero(self.degrees)
+        links, degrees = self.affinity[rows][:, rows], self.degrees[rows, None]
+        smooth = own = points[rows]
         for _ in range(10):
-            smooth = (points / 2 + self.affinity @ smooth) / (0.5 + self.degrees)[:, None]
-        return unit_rows(unit_rows(smooth) + own_place * points)
+            smooth = (own / 2 + links @ smooth) / (0.5 + degrees)
+        gathered = points.copy()
+        gathered[rows] = unit_rows(unit_rows(smooth) + own_place * own)
+        return gathered
 
     def stretch(self, points: Floats) -> Floats:
         """Stretch the directions in which farther documents differ more than closer ones do.
@@ -56,8 +82,9 @@ class Pairs:
         """
 
         def scatter(pairs: csr_array) -> Doubles:
-            differences = pairs.sum(axis=1)[:, None] * points - pairs @ points
-            return (points.T @ differences).astype(np.float64)
+            rows = np.flatnonzero(np.diff(pairs.indptr))
+            pairs, own = pairs[rows], points[rows]
+            return (own.T @ (pairs.sum(axis=1)[:, None] * own - pairs @ points)).astype(np.float64)
 
         near, far, identity = scatter(self.closer), scatter(self.farther), np.eye(points.shape[1])
         # The floor keeps rounding from deciding the metric where closer documents are equal.
@@ -74,13 +101,45 @@ class Pairs:
         when a class spans several clusters. Where some answers are reversed, it finds that even
         a farther partner is often from the document's own cluster.
         """
-        same = np.eye(memberships.shape[1], dtype=np.float32)
+        same, rows = np.eye(memberships.shape[1], dtype=np.float32), np.flatnonzero(self._witnesses)
+        named = memberships[rows]
 
         def log_lifts(pairs: csr_array, expected: Floats) -> Floats:
-            counts = memberships.T @ (pairs @ memberships) + 0.1 + 5 * expected
+            pairs = pairs[rows][:, rows]
+            counts = named.T @ (pairs @ named) + 0.1 + 5 * expected
             ends = counts.sum(axis=0)
-            lifts = memberships @ (counts * ends.sum() / np.outer(ends, ends))
+            lifts = named @ (counts * ends.sum() / np.outer(ends, ends))
             return pairs @ np.log(np.where(lifts > 0, lifts, 1))
 
-        evidence = log_lifts(self.closer, same) + log_lifts(self.farther, 1 - same)
-        return evidence / np.maximum(self._witnesses / _MAX_WITNESSES, 1)[:, None]
+        evidence = np.zeros_like(memberships)
+        evidence[rows] = log_lifts(self.closer, same) + log_lifts(self.farther, 1 - same)
+        evidence[rows] /= np.maximum(self._witnesses[rows, None] / _MAX_WITNESSES, 1)
+        return evidence
+
+
+class Bonds:
+    """How closer pairs fall within and between clusters, as the clusters are joined.
+
+    A closer partner is taken for a random member of the document's own cluster, or now and then
+    of the corpus. So two clusters that each keep their many pairs to themselves are different.
+    """
+
+    def __init__(self, pairs: Pairs, labels: Longs) -> None:
+        members = csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+        self._between = (members.T @ pairs.affinity @ members).toarray()
+        self._shares = members.sum(axis=0) / len(labels) + 1e-9
+        # Dense triplets have placed the points already, and a class must be free to split.
+        self._weight = _BOND_WEIGHT * (1 - pairs.coverage()) ** 2
+
+    def losses(self, cluster: int) -> Doubles:
+        """What it costs to join each other cluster to this one; 0 if the pairs leave no doubt."""
+        within, shares = self._between.diagonal() / 2, self._shares
+        apart = within * np.log1p(_PARTNER_ODDS / shares)
+        together = within + within[cluster] + self._between[cluster]
+        together *= np.log1p(_PARTNER_ODDS / (shares + shares[cluster]))
+        return self._weight * np.logaddexp(0, _ODDS_APART + apart + apart[cluster] - together)
+
+    def join(self, kept: int, gone: int) -> None:
+        self._between[kept] += self._between[gone]
+        self._between[:, kept] += self._between[:, gone]
+        self._shares[kept] += self._shares[gone]

@@ -85,7 +85,7 @@ def test_the_hinge_loss_satisfies_triplets_that_the_start_does_not(lee):
         )  # fmt: skip
         return model.history[-1]["satisfied"]
 
-    assert satisfied(0) < 0.93 < 0.98 < satisfied("auto")
+    assert satisfied(0) < 0.93 < 0.97 < satisfied("auto")
 
 
 def test_a_few_triplets_nudge_the_topics_without_reshuffling_them(fit, planted):

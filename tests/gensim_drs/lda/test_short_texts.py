@@ -105,3 +105,21 @@ def test_an_embedding_places_a_text_of_unknown_words_and_finds_a_described_topic
     assert known < 0.5 < unknown
     with pytest.raises(ValueError, match=r"width 3, but .* 32"):
         model.update(corpus[:2], embeddings=np.ones((2, 3)))
+
+
+def test_an_encoder_that_groups_texts_by_an_accident_of_form_is_left_out():
+    corpus, _ = texts(SIZES)
+    random = np.random.default_rng(0)
+    forms = np.eye(5, 32)[random.integers(5, size=len(corpus))]
+    vectors = forms + random.normal(0, 0.1, forms.shape)
+    misled, alone = fit(corpus, embeddings=vectors), fit(corpus)
+    np.testing.assert_array_equal(misled.transform(corpus, vectors), alone.transform(corpus))
+    np.testing.assert_array_equal(misled.novelty(corpus, vectors), alone.novelty(corpus))
+
+
+def test_a_few_triplets_at_random_are_not_taken_for_one_example_of_each_topic():
+    corpus, labels = texts([300] * 5)
+    # Three of these five closer pairs are from the first subject.
+    triplets = [(0, 1, 300), (2, 3, 600), (4, 5, 900), (301, 302, 6), (601, 602, 7)]
+    topics = fit(corpus, triplets=triplets).transform(corpus)
+    assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.99

@@ -5,7 +5,7 @@ import pytest
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
-from gensim_drs.core.start.triplet_pairs import Pairs
+from gensim_drs.core.start.triplet_pairs import Bonds, Pairs
 from guided_topics.core.start import centred, principal_points
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import unit_rows
@@ -83,3 +83,11 @@ def test_a_few_labels_a_class_choose_which_subjects_share_a_topic(plant):
     model = DrsLdaModel(planted.corpus, 4, planted.dictionary, triplets=triplets, random_state=0)
     unseen = triplets_from_labels(classes, 1000, random_state=1)
     assert model.triplet_accuracy(planted.corpus, unseen) > 0.9
+
+
+def test_closer_pairs_decide_which_of_equally_distant_clusters_are_joined():
+    clusters = np.arange(1200) % 4
+    for classes in np.array([[0, 0, 1, 1], [0, 1, 1, 0]]):
+        pairs = Pairs(triplets_from_labels(classes[clusters], 60, random_state=0), 1200)
+        joined = merge(np.eye(4, dtype=np.float32), 2, Bonds(pairs, clusters))
+        assert joined.tolist() == classes.tolist()

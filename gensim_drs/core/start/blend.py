@@ -1,0 +1,62 @@
+"""How much the words count beside the embeddings.
+
+Topics are distributions over words. So the embeddings count as far as their clusters predict a
+document's words, beside clusters that are made from the words themselves. An encoder that is lost
+in another language or in jargon groups texts by accidents of form, and predicts little.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gensim_drs.core.meanings import directions
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.products import SparseProducts
+from guided_topics.core.start import centred, principal_points, tfidf
+from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.kernels.arrays import Floats, Longs
+
+from . import clustering
+
+_SAMPLE, _MOST_CLUSTERS, _LEAST_CLUSTER_SIZE = 3000, 30, 20
+_STEPS = 3
+# The words' share, by the embeddings' gain as a part of the words' own.
+_GAINS, _WORD_SHARES = (0.12, 0.25, 0.55, 0.75), (1, 0.6, 0.45, 0.17)
+# In nats. Where the words show little themselves, the embeddings get the benefit of the doubt.
+_BENEFIT = 5
+
+
+def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
+    """1 if the embeddings are best left out."""
+    if embeddings is None:
+        return 1
+    random, runner = np.random.default_rng(0), Runner(1)
+    rows = random.permutation(np.flatnonzero(np.diff(corpus.offsets)))[:_SAMPLE]
+    count = min(len(rows) // _LEAST_CLUSTER_SIZE, _MOST_CLUSTERS)
+    if count < 2:
+        return _WORD_SHARES[-1]
+    sample = corpus.take(rows)
+    words = tfidf(sample.over(np.unique(sample.words)), 1).matrix()
+
+    def gain(points: Floats) -> float:
+        points, weights = centred(points), np.ones(len(rows), np.float32)
+        labels = clustering.fine_clusters(points, weights, count, random, runner, _STEPS)
+        return _gain(words, labels)
+
+    with single_threaded_libraries():
+        own = gain(principal_points(SparseProducts.of(words, runner), count, random))
+        other = gain(directions(embeddings[rows]))
+    return float(np.interp((other + _BENEFIT) / (max(own, 0) + _BENEFIT), _GAINS, _WORD_SHARES))
+
+
+def meaning_trust(word_share: float) -> float:
+    """How much of their usual evidence the embeddings give, from 0 to 1."""
+    return ((1 - word_share) / (1 - _WORD_SHARES[-1])) ** 2
+
+
+def _gain(words: csr_array, labels: Longs) -> float:
+    """How much likelier the words are, in nats, by the rest of their cluster than by chance."""
+    counts = words.T @ np.eye(labels.max() + 1)[labels]
+    clusters, shares = np.repeat(labels, np.diff(words.indptr)), counts.sum(axis=0) / counts.sum()
+    by_chance = (counts.sum(axis=1)[words.indices] - words.data) * shares[clusters]
+    lifts = (counts[words.indices, clusters] - words.data + 1e-6) / (by_chance + 1e-6)
+    return float(words.data @ np.log((1 + lifts) / 2))
