@@ -225,13 +225,13 @@ def sweep_listed_blocks(
     const uint32_t[::1] first_groups,
     const uint16_t[::1] slots,
     uint16_t[::1] assignments,  # in and out
-    const float[:, ::1] mixtures,
+    MixtureRows mixtures,
     const float[::1] inverse_totals,
     uint64_t key,
     int64_t first_place,
 ):
     """Resample some blocks, and return their log likelihood in units of 1 / TOKEN_WEIGHT."""
-    cdef Py_ssize_t width = mixtures.shape[1], document, i
+    cdef Py_ssize_t width = mixtures.width, document, i
     cdef int64_t log_likelihood = 0
     cdef float scaled_sum
     cdef int64_t[::1] cursors = np.array(block_starts), tokens = np.empty(longest + 1, np.int64)
@@ -247,7 +247,7 @@ def sweep_listed_blocks(
         &all_but_one[width], width, &scratch[0, 0], &scratch[1, 0], &scratch[2, 0],
     )
     with nogil:
-        for document in range(mixtures.shape[0]):
+        for document in range(mixtures.length):
             find_tokens(
                 &sweep, &words[0], &documents[0], &block_starts[1], &cursors[0],
                 block_starts.shape[0] - 1, <int32_t>document, &visit,
@@ -256,7 +256,7 @@ def sweep_listed_blocks(
                 continue
             for i in range(AHEAD):
                 send_for_list(&sweep, visit.words[i])
-            scaled_sum = scale_mixture(&sweep, &mixtures[document, 0], &inverse_totals[0])
+            scaled_sum = scale_mixture(&sweep, mixtures.row(document, sweep.scaled), &inverse_totals[0])
             for i in range(visit.num_tokens):
                 visit.uniforms[i] = random_uniform(key, first_place + visit.tokens[i])
             if sweep.weights == NULL:  # the constant then compiles away

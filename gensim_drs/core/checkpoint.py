@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from guided_topics.core.mixtures import Listed
+from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import padded
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import (
@@ -18,7 +20,8 @@ from guided_topics.storage.checkpoints import (
 )
 
 from .counts import Counts
-from .rounds import Homes, Shard, ShardState
+from .listed_logits import Homes, room_for
+from .rounds import Shard, ShardState
 from .shard_setup import Problem
 
 
@@ -87,12 +90,14 @@ def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
 
 
 def _arrays_of(*states: ShardState) -> Arrays:
-    homes = states[0].homes._asdict() if states[0].homes else {}
-    return homes | {
-        prefix + name: getattr(state, name)
-        for prefix, state in zip(("", "kept_"), states, strict=False)
-        for name in ("assignments", "logits")
-    }
+    arrays = states[0].homes._asdict() if states[0].homes else {}
+    for prefix, (assignments, logits, *_) in zip(("", "kept_"), states, strict=False):
+        arrays[f"{prefix}assignments"] = assignments
+        if isinstance(logits, Listed):
+            arrays |= {f"{prefix}listed_{name}": part for name, part in logits._asdict().items()}
+        else:
+            arrays[f"{prefix}logits"] = logits
+    return arrays
 
 
 def _read_state(
@@ -102,11 +107,30 @@ def _read_state(
     shape = tokens.num_documents, padded(num_topics + 1)
     return ShardState(
         checked(arrays, prefix + "assignments", (len(tokens),), np.uint16, below=num_topics + 1),
-        checked(arrays, prefix + "logits", shape, np.float32),
+        _read_lists(arrays, f"{prefix}listed_", tokens, num_topics)
+        if f"{prefix}listed_base" in arrays and not shard.hinge
+        else checked(arrays, prefix + "logits", shape, np.float32),
         Homes(
             checked(arrays, "topics", shape[:1], np.uint16, below=num_topics),
             checked(arrays, "holds", shape[:1], np.float32),
         )
         if has_homes
         else None,
+    )
+
+
+def _read_lists(arrays: Arrays, prefix: str, tokens: Tokens, num_topics: int) -> Listed:
+    def read(name: str, size: int, dtype: type = np.float32, below: float = np.inf) -> Any:
+        return checked(arrays, prefix + name, (size,), dtype, below)
+
+    width, offsets = padded(num_topics + 1), room_for(tokens, num_topics)
+    size, room = tokens.num_documents, offsets[-1]
+    return Listed(
+        read("base", width),
+        read("added", width),
+        read("rests", size),
+        offsets,
+        np.clip(read("sizes", size, np.int32), 0, np.diff(offsets)).astype(np.int32),
+        read("topics", room, np.uint16, below=num_topics + 1),
+        read("shares", room),
     )

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -121,6 +121,7 @@ class Fit:
             self._base.background_share,
             [key_for(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
             settings.gradient_steps if warm else 0,
+            settings.optimize_alpha,
         )
         shards, before = self._shards, progress.states
         progress.states = site.map(
@@ -283,8 +284,8 @@ def _measures(state: ShardState) -> Measures:
 
 
 def _summed_logits(state: ShardState) -> Doubles:
-    return state.logits.sum(axis=0, dtype=np.float64)
+    return cast(Floats, state.logits).sum(axis=0, dtype=np.float64)
 
 
 def _topics(state: ShardState, prior: LogitPrior, runner: Runner) -> Floats:
-    return prior.softmax(state.logits, runner)[:, : prior.num_topics]
+    return state.topics(prior, runner)[:, : prior.num_topics]

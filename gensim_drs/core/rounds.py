@@ -12,11 +12,13 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core import gibbs
+from guided_topics.core.mixtures import Listed, Mixtures
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 
 from .hinge import Hinge
+from .listed_logits import Homes, stepped
 from .loans import Loans
 from .priors import LogitPrior
 
@@ -40,19 +42,17 @@ class Measures(NamedTuple):
     satisfied: int = 0
 
 
-class Homes(NamedTuple):
-    """A few words say little about θ, so a document keeps its place from the start as a prior."""
-
-    topics: Assignments
-    holds: Floats
-    """How many more tokens each document is taken to have in that topic."""
-
-
 class ShardState(NamedTuple):
     assignments: Assignments
-    logits: Floats
+    logits: Floats | Listed
     homes: Homes | None = None
     measures: Measures = Measures()
+
+    def topics(self, prior: LogitPrior, runner: Runner) -> Floats:
+        """θ, padded."""
+        if isinstance(self.logits, Listed):
+            return self.logits.table(runner)
+        return prior.softmax(self.logits, runner)
 
 
 class Round(NamedTuple):
@@ -62,6 +62,8 @@ class Round(NamedTuple):
     background_share: float
     sweep_keys: list[int]
     gradient_steps: int
+    needs_table: bool
+    """Of λ, as learning the prior's mean does. Triplets need one too."""
 
 
 def run_round(
@@ -76,30 +78,49 @@ def run_round(
 ) -> ShardState:
     """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
     tokens, hinge, loans = shard
-    prior, own = plan.logit_prior, tokens.num_documents
-    logits, homes = loans.with_borrowed(state.logits, lent_logits), state.homes
+    prior, own, homes = plan.logit_prior, tokens.num_documents, state.homes
+
+    def sample(topics: Mixtures, background: Floats) -> tuple[Assignments, float]:
+        """The E-step: resample the tokens' topics under fixed θ."""
+        # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
+        share = plan.background_share
+        background[..., prior.num_topics] = share / (1 - share)
+        moves, log_likelihood = gibbs.sweeps(
+            tokens, state.assignments, topics, counts, word_prior, plan.sweep_keys, runner
+        )
+        background[..., prior.num_topics] = 0
+        return moves.after, log_likelihood + math.log1p(-share) * tokens.total_count()
+
+    def with_lists(topics: Mixtures, background: Floats) -> ShardState:
+        assignments, log_likelihood = sample(topics, background)
+        steps = plan.gradient_steps
+        listed, log_prior = stepped(tokens, assignments, homes, topics, prior, steps, runner)
+        return ShardState(assignments, listed, homes, Measures(log_likelihood, log_prior))
+
+    if isinstance(state.logits, Listed):
+        added = state.logits.added.copy()
+        return with_lists(state.logits._replace(added=added), added)
+    if (
+        plan.gradient_steps
+        and not (hinge or plan.needs_table)
+        and gibbs.is_sparse(tokens, word_prior)
+    ):
+        return with_lists(topics := state.topics(prior, runner), topics)
+
+    logits = loans.with_borrowed(state.logits, lent_logits)
     topics = prior.softmax(logits, runner)
     at_home = (
         np.sum(homes.holds * np.log(topics[np.arange(own), homes.topics]), dtype=float)
         if homes
         else 0
     )
-
-    # E-step: resample the tokens' topics under fixed θ.
-    # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
-    share = plan.background_share
-    topics[:own, prior.num_topics] = share / (1 - share)
-    moves, log_likelihood = gibbs.sweeps(
-        tokens, state.assignments, topics[:own], counts, word_prior, plan.sweep_keys, runner
-    )
-    topics[:own, prior.num_topics] = 0
-    log_likelihood += math.log1p(-share) * tokens.total_count()
+    assignments, log_likelihood = sample(topics[:own], topics[:own])
 
     # M-step: climb the objective in λ, given the last sample.
     def climb(
         steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
     ) -> None:
-        sampled = gibbs.count_some_documents(tokens, moves.after, topics.shape[1], start, stop)
+        sampled = gibbs.count_some_documents(tokens, assignments, topics.shape[1], start, stop)
         if homes:
             sampled[np.arange(stop - start), homes.topics[start:stop]] += homes.holds[start:stop]
         kernels.active.step_logits(
@@ -120,7 +141,7 @@ def run_round(
     measures = Measures(
         log_likelihood, _log_prior(prior, logits, runner) + at_home, loss, satisfied
     )
-    return ShardState(moves.after, logits, homes, measures)
+    return ShardState(assignments, logits, homes, measures)
 
 
 def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:
@@ -141,6 +162,9 @@ def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats
 
 
 def lend(shard: Shard, state: ShardState) -> Floats:
+    """Only shards with triplets lend rows, and those keep their λ in a table."""
+    if isinstance(state.logits, Listed):
+        return empty_table(0, len(state.logits.base))
     return state.logits[shard.loans.lent]
 
 
@@ -149,11 +173,12 @@ def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.
 
 
 def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
-    return gibbs.count_words(shard.tokens, state.assignments, state.logits.shape[1])
+    width = len(state.logits.base) if isinstance(state.logits, Listed) else state.logits.shape[1]
+    return gibbs.count_words(shard.tokens, state.assignments, width)
 
 
 def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
     """For each word, θ summed over its tokens' documents. Fixed point adds up in any order."""
-    sums = shard.tokens.sum_by_word(prior.softmax(state.logits, runner), runner)
+    sums = shard.tokens.sum_by_word(state.topics(prior, runner), runner)
     sums *= TOKEN_WEIGHT
     return sums[:, : prior.num_topics].astype(np.int64)

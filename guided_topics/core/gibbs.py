@@ -25,6 +25,7 @@ from guided_topics.kernels.arrays import (
     zero_table,
 )
 
+from .mixtures import Listed, Mixtures, rows_of
 from .threads import Runner
 from .tokens import TOKEN_WEIGHT, Tokens
 
@@ -174,7 +175,7 @@ def count_some_documents(
 def sweep(
     tokens: Tokens,
     assignments: Assignments,
-    mixtures: Floats,
+    mixtures: Mixtures,
     counts: TopicCounts,
     prior: WordPrior,
     key: int,
@@ -188,10 +189,16 @@ def sweep(
     side by side on the totals as they stood before the sweep. A corpus of one block is small
     enough for that lag to matter, so its totals follow every draw, and its sampler is exact.
     """
-    is_sparse = tokens.num_blocks > 1 and prior.num_columns > MAX_DENSE_COLUMNS
-    sampler = _sparse_sweep if is_sparse else dense_sweep
-    after, log_likelihood = sampler(tokens, assignments, mixtures, counts, prior, key, runner)
+    rest = counts, prior, key, runner
+    if isinstance(mixtures, Listed) or is_sparse(tokens, prior):
+        after, log_likelihood = _sparse_sweep(tokens, assignments, mixtures, *rest)
+    else:
+        after, log_likelihood = dense_sweep(tokens, assignments, mixtures, *rest)
     return Moves(tokens, assignments, after), log_likelihood
+
+
+def is_sparse(tokens: Tokens, prior: WordPrior) -> bool:
+    return tokens.num_blocks > 1 and prior.num_columns > MAX_DENSE_COLUMNS
 
 
 def dense_sweep(
@@ -245,7 +252,7 @@ def _scaled(table: Floats, factors: Floats, runner: Runner) -> Floats:
 def _sparse_sweep(
     tokens: Tokens,
     assignments: Assignments,
-    mixtures: Floats,
+    mixtures: Mixtures,
     counts: TopicCounts,
     prior: WordPrior,
     key: int,
@@ -261,7 +268,7 @@ def _sparse_sweep(
 
     def sweep_blocks(first: int, stop: int) -> None:
         # Room for full lists. Only the pages that short ones reach are ever touched.
-        most = (words[stop] - words[first]) * mixtures.shape[1] // LANES
+        most = (words[stop] - words[first]) * len(inverse_totals) // LANES
         groups, used = empty_table(most + 2, kernels.active.GROUP_WIDTH), 0
         for block in range(first, stop):
             own = slice(starts[block], starts[block + 1])
@@ -271,7 +278,7 @@ def _sparse_sweep(
             )  # fmt: skip
         log_likelihood = kernels.active.sweep_listed_blocks(
             tokens.words, tokens.documents, tokens.weights, starts[first : stop + 1],
-            tokens.longest, groups, first_groups, slots, after, mixtures, inverse_totals,
+            tokens.longest, groups, first_groups, slots, after, rows_of(mixtures), inverse_totals,
             key, tokens.first_place,
         )  # fmt: skip
         log_likelihoods.append(log_likelihood)
@@ -283,7 +290,7 @@ def _sparse_sweep(
 def sweeps(
     tokens: Tokens,
     assignments: Assignments,
-    mixtures: Floats,
+    mixtures: Mixtures,
     counts: TopicCounts,
     prior: WordPrior,
     keys: list[int],

@@ -12,6 +12,10 @@ from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int
 
+class MixtureRows:
+    def __init__(self, *arrays: np.ndarray) -> None: ...
+    def fill(self, table: Floats, start: int, stop: int) -> None: ...
+
 def supports_avx2() -> bool: ...
 def pack_documents(
     documents: Any, id_limit: int, count_limit: float, refuse: Callable[[int, Any, Any], NoReturn]
@@ -117,7 +121,7 @@ def sweep_listed_blocks(
     first_groups: NDArray[np.uint32],
     slots: Assignments,
     assignments: Assignments,
-    mixtures: Floats,
+    mixtures: MixtureRows,
     inverse_totals: Floats,
     key: int,
     first_place: int,

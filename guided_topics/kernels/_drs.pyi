@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Doubles, Floats, Ids, Longs
+from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 
 def softmax_rows(logits: Floats, mask: Floats, topics: Floats, start: int, stop: int) -> None: ...
 def step_logits(
@@ -70,6 +70,27 @@ class BagInferrer:
 
 def word_probabilities(
     counts: Doubles, priors: Doubles, least: float, probabilities: np.ndarray
+) -> None: ...
+def step_listed_logits(
+    documents: Ids,
+    weights: Weights,
+    block_starts: Longs,
+    assignments: Assignments,
+    homes: Assignments | None,
+    holds: Floats | None,
+    before: Any,
+    base: Floats,
+    num_topics: int,
+    precision: float,
+    steps: int,
+    offsets: Longs,
+    rests: Floats,
+    sizes: Ids,
+    topics: Assignments,
+    shares: Floats,
+    log_priors: Floats,
+    start: int,
+    stop: int,
 ) -> None: ...
 def find_neighbours_among(
     offsets: Longs,
