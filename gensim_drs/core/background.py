@@ -4,16 +4,17 @@ Every rule here grows with the background's share, and does nothing without one.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.sharding.shards import Size
 
-_DOCUMENTS_AT_ONCE = 128
-_WORDS_AT_ONCE = 1024
 # These three are for a share of 1.
 _LONGEST = 1.5  # times the mean length
 _SHARPNESS = 0.6
@@ -34,29 +35,24 @@ def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
     Otherwise one text that harps on a word, or a few long ones, outvote the rest.
     The n-th use of a word is kept with a chance of about n^-share. Counts may become 0.
     """
-    if not share or not len(corpus):
+    if not share:
         return corpus
-    kept, power = [], np.float32(1 - share)
-    for _, part in corpus.chunks(_DOCUMENTS_AT_ONCE):
-        due = np.minimum(part.counts, 1 + (np.maximum(part.counts, 1) ** power - 1) / power)
-        shrinkage = 1 / np.maximum(replace(part, counts=due).lengths() / longest, 1)
-        owed = np.cumsum(part.counts - due * np.repeat(shrinkage, np.diff(part.offsets)))
-        left_out = np.minimum(np.diff(np.floor(owed), prepend=0), np.floor(part.counts))
-        kept.append(np.subtract(part.counts, left_out, dtype=np.float32))
-    return replace(corpus, counts=np.concatenate(kept))
+    kept = np.empty_like(corpus.counts)
+    kernels.active.thin_counts(corpus.offsets, corpus.counts, 1 - share, longest, kept)
+    return replace(corpus, counts=kept)
 
 
-def settle(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> None:
-    """Change a sample's (V, K) counts by an exchange with the background.
+def settled(
+    counts: Doubles, company: Longs, frequencies: Doubles, share: float, runner: Runner
+) -> Doubles:
+    """A sample's (V, K) counts, after an exchange with the background.
 
     `company` sums, for each word, the topics of the documents that use it. A topic keeps a word as
     far as those lean to the topic, so words that several topics share sink in each. The sampler
     tends to put all uses of a rare word in one place, so a few tokens of every word return from
     the background to its company.
     """
-    for first in range(0, len(counts), _WORDS_AT_ONCE):
-        words = slice(first, first + _WORDS_AT_ONCE)
-        counts[words] = _settled(counts[words], company[words], frequencies[words], share)
+    return runner.by_rows(partial(_settled, share=share), counts, company, frequencies)
 
 
 def _settled(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> Doubles:

@@ -20,7 +20,7 @@ from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved
 
 from . import shard_setup
-from .background import settle
+from .background import settled
 from .checkpoint import Progress, Record, inputs_of
 from .counts import Counts, pseudo_counts
 from .meanings import Meanings
@@ -160,7 +160,8 @@ class Fit:
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
         frequencies = self.frequencies[self._word_ids]
         if state.background_share:
-            settle(counts, self._word_company(), frequencies, state.background_share)
+            share, runner = state.background_share, self.site.runner
+            counts = settled(counts, self._word_company(), frequencies, share, runner)
         if state.background_share or state.is_adaptive:
             state.background_counts = np.array(state.background_counts, np.float64)
             state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)

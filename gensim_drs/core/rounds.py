@@ -6,7 +6,7 @@ returns the shard's new state. The changes to the counts follow from the two sta
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from .hinge import Hinge
 from .listed_logits import Homes, stepped
 from .loans import Loans
 from .priors import LogitPrior
-
-_ROWS_PER_TASK = 4096
 
 
 class Shard(NamedTuple):
@@ -77,79 +75,85 @@ def run_round(
     runner: Runner,
 ) -> ShardState:
     """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
-    tokens, hinge, loans = shard
+    tokens, hinge = shard.tokens, shard.hinge
     prior, own, homes = plan.logit_prior, tokens.num_documents, state.homes
+    logits, topics = _before(shard, state, lent_logits, prior, runner)
 
-    def sample(topics: Mixtures, background: Floats) -> tuple[Assignments, float]:
-        """The E-step: resample the tokens' topics under fixed θ."""
-        # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
-        share = plan.background_share
-        background[..., prior.num_topics] = share / (1 - share)
-        moves, log_likelihood = gibbs.sweeps(
-            tokens, state.assignments, topics, counts, word_prior, plan.sweep_keys, runner
-        )
-        background[..., prior.num_topics] = 0
-        return moves.after, log_likelihood + math.log1p(-share) * tokens.total_count()
-
-    def with_lists(topics: Mixtures, background: Floats) -> ShardState:
-        assignments, log_likelihood = sample(topics, background)
-        steps = plan.gradient_steps
-        listed, log_prior = stepped(tokens, assignments, homes, topics, prior, steps, runner)
-        return ShardState(assignments, listed, homes, Measures(log_likelihood, log_prior))
-
-    if isinstance(state.logits, Listed):
-        added = state.logits.added.copy()
-        return with_lists(state.logits._replace(added=added), added)
-    if (
-        plan.gradient_steps
-        and not (hinge or plan.needs_table)
-        and gibbs.is_sparse(tokens, word_prior)
-    ):
-        return with_lists(topics := state.topics(prior, runner), topics)
-
-    logits = loans.with_borrowed(state.logits, lent_logits)
-    topics = prior.softmax(logits, runner)
-    at_home = (
-        np.sum(homes.holds * np.log(topics[np.arange(own), homes.topics]), dtype=float)
-        if homes
-        else 0
+    # E-step: resample the tokens' topics under fixed θ.
+    # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
+    share, sampled = plan.background_share, topics if isinstance(topics, Listed) else topics[:own]
+    background = (sampled.added if isinstance(sampled, Listed) else sampled)[..., prior.num_topics]
+    background[...] = share / (1 - share)
+    moves, log_likelihood = gibbs.sweeps(
+        tokens, state.assignments, sampled, counts, word_prior, plan.sweep_keys, runner
     )
-    assignments, log_likelihood = sample(topics[:own], topics[:own])
+    background[...] = 0
+    log_likelihood += math.log1p(-share) * tokens.total_count()
 
     # M-step: climb the objective in λ, given the last sample.
-    def climb(
-        steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
-    ) -> None:
-        sampled = gibbs.count_some_documents(tokens, assignments, topics.shape[1], start, stop)
-        if homes:
-            sampled[np.arange(stop - start), homes.topics[start:stop]] += homes.holds[start:stop]
-        kernels.active.step_logits(
-            sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
-            steps, logits, topics, start, stop,
-        )  # fmt: skip
-
-    rows = rows_in_cache(topics.shape[1])
-    if hinge:  # it ties documents together, so all take one step before any takes the next
-        for _ in range(plan.gradient_steps):
-            runner.ranges(partial(climb, 1, *hinge.pushes(topics, logits, runner)), own, rows)
-    elif plan.gradient_steps:
-        runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows)
-
+    steps, is_free = plan.gradient_steps, not (hinge or plan.needs_table)
+    if isinstance(topics, Listed) or (steps and is_free and gibbs.is_sparse(tokens, word_prior)):
+        listed, log_prior = stepped(tokens, moves.after, homes, topics, prior, steps, runner)
+        return ShardState(moves.after, listed, homes, Measures(log_likelihood, log_prior))
+    logits, log_prior = _climbed(shard, moves.after, homes, logits, topics, plan, runner)
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
     # A view would keep the borrowed rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
-    measures = Measures(
-        log_likelihood, _log_prior(prior, logits, runner) + at_home, loss, satisfied
+    return ShardState(
+        moves.after, logits, homes, Measures(log_likelihood, log_prior, loss, satisfied)
     )
-    return ShardState(assignments, logits, homes, measures)
 
 
-def _log_prior(prior: LogitPrior, logits: Floats, runner: Runner) -> float:
-    """Up to a constant."""
-    sums = np.empty(len(logits), np.float32)
-    measure = partial(kernels.active.squared_deviations, logits, prior.mean, sums)
-    runner.ranges(measure, len(logits), _ROWS_PER_TASK)
-    return -prior.precision / 2 * float(sums.sum(dtype=np.float64))
+def _before(
+    shard: Shard, state: ShardState, lent_logits: list[Floats], prior: LogitPrior, runner: Runner
+) -> tuple[Any, Mixtures]:
+    """λ with any borrowed rows, and θ that the round may write to."""
+    if isinstance(state.logits, Listed):
+        return None, state.logits._replace(added=state.logits.added.copy())
+    logits = shard.loans.with_borrowed(state.logits, lent_logits) if shard.hinge else state.logits
+    return logits, prior.softmax(logits, runner)
+
+
+def _climbed(
+    shard: Shard,
+    assignments: Assignments,
+    homes: Homes | None,
+    before: Floats,
+    topics: Floats,
+    plan: Round,
+    runner: Runner,
+) -> tuple[Floats, float]:
+    """A table of λ after the gradient steps, and its log prior up to a constant."""
+    tokens, hinge, prior = shard.tokens, shard.hinge, plan.logit_prior
+    own, width = tokens.num_documents, topics.shape[1]
+    logits, squares = before if hinge else empty_table(own, width), np.empty(own, np.float32)
+    at_home = homes.holds * np.log(topics[np.arange(own), homes.topics]) if homes else 0
+
+    def climb(
+        steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
+    ) -> None:
+        logits[start:stop] = before[start:stop]
+        if steps:
+            sampled = gibbs.count_some_documents(tokens, assignments, width, start, stop)
+            if homes:
+                sampled[np.arange(stop - start), homes.topics[start:stop]] += homes.holds[
+                    start:stop
+                ]
+            kernels.active.step_logits(
+                sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
+                steps, logits, topics, start, stop,
+            )  # fmt: skip
+        kernels.active.squared_deviations(logits, prior.mean, squares, start, stop)
+
+    if hinge and plan.gradient_steps:
+        # It ties documents together, so all take one step before any takes the next.
+        for _ in range(plan.gradient_steps):
+            pushes = hinge.pushes(topics, logits, runner)
+            runner.ranges(partial(climb, 1, *pushes), own, rows_in_cache(width))
+    else:
+        runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows_in_cache(width))
+    log_prior = np.sum(at_home, dtype=float) - prior.precision / 2 * squares.sum(dtype=float)
+    return logits, float(log_prior)
 
 
 def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats:

@@ -84,7 +84,7 @@ class FittedModel(LdaModel):
         """
         state = self._checked_state()
         if current_Elogbeta is None:
-            self.expElogbeta = geometric_means(state, self.dtype)
+            self.expElogbeta = geometric_means(state, self.dtype, self.workers)
         else:
             self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
         self._cache = self._by_word = None

@@ -7,6 +7,9 @@ from scipy.special import digamma
 from gensim_drs.core.counts import Counts
 from guided_topics.core.checks import number
 from guided_topics.core.gibbs import LEAST_PRIOR
+from guided_topics.core.threads import Runner
+
+_CELLS_PER_TASK = 2**16
 
 
 class DrsState(Counts, LdaState):
@@ -100,16 +103,24 @@ def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:
     return state
 
 
-def geometric_means(state: DrsState, dtype: np.dtype) -> np.ndarray:
+def geometric_means(state: DrsState, dtype: np.dtype, workers: int | None) -> np.ndarray:
     """gensim's exp(E log β), with a digamma and an exponential for only the cells with counts."""
     logs = digamma(np.maximum(state.eta, LEAST_PRIOR, dtype=np.float64))
     peaks = logs.max(axis=-1, keepdims=True)  # or a tiny prior would give 0 / 0
     unseen = np.broadcast_to(np.exp(logs - peaks), state.sstats.shape)
     peaks = np.broadcast_to(peaks, (len(unseen), 1))
     means = np.empty(unseen.shape, dtype)
-    for topic, counts in enumerate(state.sstats):
-        parameters, seen = state.get_lambda(topic), np.flatnonzero(counts != 0)
-        total = digamma(parameters.sum())
-        np.multiply(unseen[topic], np.exp(np.minimum(peaks[topic] - total, 0)), out=means[topic])
-        means[topic, seen] = np.exp(digamma(parameters[seen]) - total)
+
+    def fill(start: int, stop: int) -> None:
+        topics = slice(start, stop)
+        parameters, seen = state.get_lambda(topics), state.sstats[topics] != 0
+        totals = digamma(parameters.sum(axis=1, keepdims=True))
+        scales = np.exp(np.minimum(peaks[topics] - totals, 0))
+        np.multiply(unseen[topics], scales, out=means[topics])
+        cells = np.flatnonzero(seen)
+        logs = digamma(parameters.take(cells)) - totals.take(cells // seen.shape[1])
+        means[topics].put(cells, np.exp(logs))
+
+    with Runner(workers) as runner:
+        runner.ranges(fill, len(means), _CELLS_PER_TASK // max(means.shape[1], 1) + 1)
     return means

@@ -113,7 +113,9 @@ class Moves(NamedTuple):
 
     def add_to(self, counts: TopicCounts, runner: Runner) -> None:
         tokens = self.tokens
-        changes = [np.zeros_like(counts.totals) for _ in range(tokens.num_blocks)]
+        changes = np.zeros(
+            (tokens.num_blocks, len(counts.totals) + LANES), np.int64
+        )  # a cache line apart
 
         def move_block(block: int) -> None:
             start, stop = tokens.block_starts[block : block + 2]
@@ -123,7 +125,7 @@ class Moves(NamedTuple):
             )  # fmt: skip
 
         runner.each(move_block, tokens.num_blocks)
-        counts.totals = counts.totals + np.sum(changes, axis=0)
+        counts.totals = counts.totals + changes.sum(axis=0)[:-LANES]
 
 
 def draw_assignments(

@@ -1,7 +1,7 @@
 """Where both models begin: tf-idf, its main axes, and naive Bayes to refine a guess at groups."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -24,17 +24,22 @@ def tfidf(corpus: PackedCorpus, rarity_power: float) -> PackedCorpus:
     return replace(corpus, counts=values)
 
 
-def principal_points(matrix: Any, dimensions: int, random: np.random.Generator) -> Floats:
+def principal_points(
+    matrix: SparseProducts, dimensions: int, random: np.random.Generator
+) -> Floats:
     """Rows in the leading singular directions, found by subspace iteration."""
-    shape = (matrix.shape[0], min(dimensions, *matrix.shape))
-    basis = random.standard_normal(shape, np.float32)
-    for _ in range(_POWER_STEPS):
+    runner, size = matrix.runner, min(dimensions, *matrix.shape)
+    # Signs start as well as Gaussian numbers do, and are drawn far sooner.
+    basis = random.integers(2, size=(matrix.shape[0], size), dtype=np.int8) - np.float32(0.5)
+    for step in range(1, _POWER_STEPS + 1):
         image = matrix @ (matrix.T @ basis)
-        powers, axes = np.linalg.eigh((image.T @ image).astype(np.float64))
+        powers, axes = np.linalg.eigh(runner.total(lambda rows: rows.T @ rows, image))
         # Directions that rounding alone made stay small.
         powers = np.maximum(powers, 1e-6 * powers[-1] + 1e-30)
-        basis = image @ (axes / np.sqrt(powers)).astype(np.float32)
-    return unit_rows(basis * powers**0.25)  # `powers` are the singular values to the fourth
+        # `powers` are the singular values to the fourth.
+        scaled = (axes * powers ** (-0.25 if step == _POWER_STEPS else -0.5)).astype(np.float32)
+        basis = runner.by_rows(scaled.__rmatmul__, image)
+    return runner.by_rows(unit_rows, basis)
 
 
 def centred(points: Floats) -> Floats:
@@ -49,12 +54,12 @@ def word_evidence(weighted: SparseProducts, groups: Floats, prior: float | Float
 
     With that vote, a document's rare words would hold it in whichever group it started.
     """
-    counts = weighted.T @ groups + prior
-    votes, own_votes = weighted.runner.results(
-        lambda: weighted @ np.log(counts / counts.sum(axis=0)),
-        lambda: (weighted.squared @ (1 / counts)) * groups,
-    )
-    return votes - own_votes
+    counts, by_rows = weighted.T @ groups, weighted.runner.by_rows
+    totals = weighted.runner.total(partial(np.sum, axis=0), counts) + len(counts) * prior
+    totals = totals.astype(np.float32)
+    votes = weighted @ by_rows(lambda rows: np.log((rows + prior) / totals), counts)
+    own_votes = weighted.squared @ by_rows(lambda rows: 1 / (rows + prior), counts)
+    return by_rows(lambda every, own, group: every - own * group, votes, own_votes, groups)
 
 
 def closeness(points: Floats, groups: Floats) -> Floats:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
 
@@ -87,6 +87,13 @@ class Runner:
         found: list[Any] = [None] * len(tasks)
         self.each(lambda index: found.__setitem__(index, tasks[index]()), len(tasks))
         return found
+
+    def total(self, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
+        """``function(*tables)``, for one that adds up over rows, in double precision."""
+        starts = range(0, max(len(tables[0]), 1), _ROWS_PER_TASK)
+        parts = ([table[start : start + _ROWS_PER_TASK] for table in tables] for start in starts)
+        terms = self.results(*(partial(function, *part) for part in parts))
+        return np.array(terms, np.float64).sum(axis=0)
 
     def by_rows(self, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
         """``function(*tables)``, for one that makes each row from that row of the tables."""

@@ -92,6 +92,9 @@ def step_listed_logits(
     start: int,
     stop: int,
 ) -> None: ...
+def thin_counts(
+    offsets: Longs, counts: Floats, power: float, longest: float, kept: Floats
+) -> None: ...
 def find_neighbours_among(
     offsets: Longs,
     words: Ids,

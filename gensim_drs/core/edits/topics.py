@@ -10,8 +10,9 @@ from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.spectral import spectral_memberships
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import principal_points, tfidf
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
 from .states import recentred, recounted
@@ -40,7 +41,9 @@ def _one_side(corpus: PackedCorpus) -> np.ndarray:
     """Those on one side of the axis along which the documents differ most; none if alike."""
     random = np.random.default_rng(0)
     with single_threaded_libraries():
-        points = principal_points(tfidf(corpus, 1).matrix(), 8, random)
+        points = principal_points(
+            SparseProducts.of(tfidf(corpus, 1).matrix(), Runner(1)), 8, random
+        )
         points -= points.mean(axis=0)
         return points @ np.linalg.eigh(points.T @ points)[1][:, -1] > 1e-3
 

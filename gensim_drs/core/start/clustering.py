@@ -141,21 +141,19 @@ def joins(
     """
     products = sums.astype(np.float64) @ sums.T
     squares = products.diagonal()  # a view, which follows the joins
-    is_gone = np.zeros(len(sums), bool)
+    every, is_gone = np.arange(len(sums)), np.zeros(len(sums), bool)
 
-    def losses(cluster: int) -> np.ndarray:
-        lengths = np.sqrt(squares)
+    def losses(cluster: int | Longs) -> np.ndarray:
+        lengths, shared = np.sqrt(squares), products[np.squeeze(cluster)]
         apart = lengths + lengths[cluster]
-        row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
+        row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * shared, 0))
         weights = lengths * lengths[cluster] / np.maximum(apart, 1e-20)
         row = weights ** (1 - power) * np.maximum(row, 0) ** power
-        excused = row - allowance * weights
-        row = np.maximum(excused, _UNEXCUSED * row)
+        row = np.maximum(row - allowance * weights, _UNEXCUSED * row)
         row += bonds.losses(cluster) if bonds else 0
-        row[is_gone] = row[cluster] = np.inf
-        return row
+        return np.where(is_gone | (every == cluster), np.inf, row)
 
-    table = np.array([losses(cluster) for cluster in range(len(sums))])
+    table = losses(every[:, None])
     for _ in range(len(sums) - 1):
         kept, gone = divmod(int(table.argmin()), len(sums))
         yield kept, gone

@@ -16,6 +16,7 @@ from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.settings import Settings
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
+from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.sharding.shards import Shards
@@ -63,14 +64,15 @@ class Start(NamedTuple):
             corpus, len(base.alpha), triplets, embeddings, share, seeds, seed, workers
         )
 
-        counts, state = corpus.matrix().T @ memberships, copy.copy(base)
+        state, trust = copy.copy(base), meaning_trust(share)
+        with Runner(workers) as runner:
+            counts = SparseProducts.of(corpus.matrix(), runner).T @ memberships
+            if embeddings is not None and not is_whole:
+                main = memberships.argmax(axis=1)
+                meanings = Meanings.of(embeddings, main, len(base.alpha), runner)
+                state.meanings = meanings.trusted(trust, embeddings, main, runner)
         state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
         state.sstats[:, word_ids] = counts.T
-        trust = meaning_trust(share)
-        if embeddings is not None and not is_whole:
-            main, runner = memberships.argmax(axis=1), Runner(1)
-            meanings = Meanings.of(embeddings, main, len(base.alpha), runner)
-            state.meanings = meanings.trusted(trust, embeddings, main, runner)
         eta = np.atleast_2d(base.eta[..., word_ids]).T
         counts = np.column_stack([counts + eta, counts.sum(axis=1) + 1e-9])
         return cls(np.log(memberships)[rows], state, _word_weights(counts), trust)

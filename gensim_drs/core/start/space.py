@@ -43,7 +43,7 @@ class Space:
     tfidf: SparseProducts
     words: csr_array
     """Weighted for the search for neighbours."""
-    word_points: Floats
+    word_points: Floats | None
     meanings: Floats | None
     """The embeddings along their main axes, largest first."""
     word_share: float
@@ -69,12 +69,13 @@ class Space:
         brevity = float(np.interp(np.log(length), np.log([_SHORT, _LONG]), [1, 0]))
         count = int(np.clip(_NEIGHBOUR_SHARE * filled / num_topics, 2, _MOST_NEIGHBOURS))
 
-        def along_axes() -> tuple[SparseProducts, Floats]:
+        # Beside a trusted encoder, the words serve to find neighbours, and need no axes.
+        dimensions = round(min(max(3 * num_topics, 64), 160) * (1 - meaning_trust(word_share)))
+
+        def along_axes() -> tuple[SparseProducts, Floats | None]:
             weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
-            # Beside a trusted encoder, the words serve to find neighbours, and need no axes.
-            dimensions = round(min(max(3 * num_topics, 64), 160) * (1 - meaning_trust(word_share)))
             if not dimensions:
-                return weighted, np.empty((len(corpus), 0), np.float32)
+                return weighted, None
             return weighted, centred(principal_points(weighted, dimensions, random))
 
         def by_words() -> tuple[csr_array, Neighbours | None]:
@@ -90,9 +91,11 @@ class Space:
     def own_points(self) -> Floats:
         """On the unit sphere, along the main axes of the words and any embeddings."""
         if self.meanings is None:
-            return self.word_points
-        own, other = self._scales()
+            return cast(Floats, self.word_points)
         meanings = unit_rows(self.meanings[:, :_PLACING_AXES])
+        if self.word_points is None:
+            return meanings
+        own, other = self._scales()
         return unit_rows(np.hstack([own * self.word_points, other * meanings]))
 
     @cached_property

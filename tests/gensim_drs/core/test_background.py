@@ -5,8 +5,9 @@ import pytest
 from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel
-from gensim_drs.core.background import settle, thinned
+from gensim_drs.core.background import settled, thinned
 from guided_topics.core.corpus import pack_corpus
+from guided_topics.core.threads import Runner
 from guided_topics.sharding.placement import table_memory
 
 
@@ -32,7 +33,7 @@ def test_fractions_of_tokens_stay():
 def test_shared_words_sink_and_rare_ones_return_to_their_company():
     counts = np.array([[100.0, 0], [100, 100], [0, 0], [0, 0]])
     company = np.array([[9, 0], [5, 5], [1, 3], [0, 0]])
-    settle(counts, company, np.array([100.0, 200, 2, 7]), 0.75)
+    counts = settled(counts, company, np.array([100.0, 200, 2, 7]), 0.75, Runner(1))
     own, shared, rare, unsampled = counts
     assert own.tolist() == [100, 0]
     np.testing.assert_allclose(shared, 100 * 0.5**0.45)
@@ -45,7 +46,7 @@ def test_no_word_gets_more_tokens_than_it_has(unit):
     random = np.random.default_rng(0)
     counts = random.poisson(0.1, (5000, 7)) * float(unit)
     frequencies = counts.sum(axis=1) + random.poisson(2, 5000) * unit
-    settle(counts, random.integers(2**24, size=(5000, 7)), frequencies, 0.9)
+    counts = settled(counts, random.integers(2**24, size=(5000, 7)), frequencies, 0.9, Runner(2))
     assert (counts.sum(axis=1) <= frequencies).all()
     assert counts[-1000:].sum() > 0.7 * frequencies[-1000:].sum()
 

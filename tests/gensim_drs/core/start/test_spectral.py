@@ -2,10 +2,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
 from gensim_drs.core.start.triplet_pairs import Bonds, Pairs
+from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import unit_rows
@@ -20,7 +22,10 @@ def with_some_reversed(triplets, share):
 def test_principal_points_keep_the_cosines_of_a_matrix_of_low_rank(rank):
     random = np.random.default_rng(0)
     matrix = np.float32(random.normal(size=(200, rank)) @ random.normal(size=(rank, 40)))
-    points, exact = principal_points(matrix, 8, random), unit_rows(matrix)
+    points, exact = (
+        principal_points(SparseProducts.of(csr_array(matrix), Runner(2)), 8, random),
+        unit_rows(matrix),
+    )
     np.testing.assert_allclose(points @ points.T, exact @ exact.T, atol=0.05)
 
 
