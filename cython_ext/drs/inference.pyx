@@ -9,6 +9,8 @@ cdef float LEAST_SHARE = 2e-8
 cdef float MOMENTUM = 0.5
 # Against a word's likeliest topic.
 cdef float LEAST_ODDS = 0.01
+# So many words' odds, and their peaks, can be multiplied without underflow.
+cdef Py_ssize_t MOST_FACTORS = 15
 
 
 cdef struct Document:
@@ -99,30 +101,53 @@ cdef inline void lean(
     float leaning,
     const LogitPrior* prior,
     float* mean,  # in and out
+    float* products,  # scratch
 ) noexcept nogil:
     """Move the prior's mean towards the topics that could each have written the whole document.
 
     Repeats count for less, and the evidence grows only with the eighth root of the length, since a
     text's words are far from independent. No one word can rule a topic out.
     """
-    cdef Py_ssize_t i, k
-    cdef float length = 0
+    cdef Py_ssize_t width = prior.width, multiplied = 0, i, k
+    cdef float length = 0, peak
+    cdef double peaks = 1, log_peaks = 0
     cdef const float* row
-    cdef vec weight, chances, least
+    cdef vec odds, scale
     for i in range(entries):
         length += damped(counts[i])
     length = max(length, 1)
     leaning *= <float>sqrt(sqrt(sqrt(length))) / length
+    # Most words occur once, and the product of several of them takes one logarithm.
+    for k in range(0, width, 8):
+        v_store(products + k, v_splat(1))
     for i in range(entries):
-        weight = v_splat(damped(counts[i]) * leaning)
-        row, least = word_topics + words[i] * prior.width, v_splat(0)
-        for k in range(0, prior.width, 8):
-            least = v_max(least, v_mul(v_load(row + k), v_load(prior.mask + k)))
-        least = v_splat(LEAST_ODDS * v_largest(least))
-        for k in range(0, prior.width, 8):
-            chances = v_max(v_load(row + k), least)
-            chances = v_mul(v_log(chances), v_load(prior.mask + k))
-            v_store(mean + k, v_add(v_load(mean + k), v_mul(chances, weight)))
+        row, odds = word_topics + words[i] * width, v_splat(0)
+        for k in range(0, width, 8):
+            odds = v_max(odds, v_mul(v_load(row + k), v_load(prior.mask + k)))
+        peak = v_largest(odds)
+        if counts[i] == 1:
+            multiplied, peaks, scale = multiplied + 1, peaks * peak, v_splat(1 / peak)
+            for k in range(0, width, 8):
+                odds = v_min(v_max(v_mul(v_load(row + k), scale), v_splat(LEAST_ODDS)), v_splat(1))
+                v_store(products + k, v_mul(v_load(products + k), odds))
+        else:
+            add_logs(mean, row, LEAST_ODDS * peak, damped(counts[i]) * leaning, prior)
+        if multiplied == MOST_FACTORS or i == entries - 1:
+            add_logs(mean, products, 0, leaning, prior)
+            multiplied, peaks, log_peaks = 0, 1, log_peaks + log(peaks)
+            for k in range(0, width, 8):
+                v_store(products + k, v_splat(1))
+    add_scaled(mean, prior.mask, <float>log_peaks * leaning, width)
+
+
+cdef inline void add_logs(
+    float* mean, const float* values, float least, float weight, const LogitPrior* prior
+) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef vec logs
+    for k in range(0, prior.width, 8):
+        logs = v_mul(v_log(v_max(v_load(values + k), v_splat(least))), v_load(prior.mask + k))
+        v_store(mean + k, v_add(v_load(mean + k), v_mul(logs, v_splat(weight))))
 
 
 cdef inline float damped(float count) noexcept nogil:
@@ -202,7 +227,7 @@ cdef void infer(
     gather(&document, words, counts, entries, inference.word_topics)
     prior.mean = <float*>memcpy(mean, prior.mean, width * sizeof(float))
     if inference.leaning:
-        lean(words, counts, entries, inference.word_topics, inference.leaning, &prior, mean)
+        lean(words, counts, entries, inference.word_topics, inference.leaning, &prior, mean, logits)
     if shifts != NULL:
         for k in range(prior.num_topics):
             mean[k] += shifts[k]
@@ -250,6 +275,9 @@ def infer_topics(
     free(scratch)
 
 
+cdef object FLOAT32 = np.float32
+
+
 cdef class BagInferrer:
     """`infer_topics` for one bag at a time, whose arrays would take as long to open as to use."""
 
@@ -257,30 +285,41 @@ cdef class BagInferrer:
     cdef const float[::1] mean, mask
     cdef Inference inference
     cdef double count_limit
+    cdef object box
+    cdef float[::1] cell
 
     def __init__(self, word_topics, mean, mask, precision, leaning, max_steps, count_limit):
         self.word_topics, self.mean, self.mask = word_topics, mean, mask
-        self.count_limit = count_limit
+        self.count_limit, self.box = count_limit, np.empty(1, np.float32)
+        self.cell = self.box
         self.inference = Inference(
             &self.word_topics[0, 0], logit_prior(self.mean, self.mask, precision),
             leaning, 0, max_steps,
         )
 
-    def infer(self, list bag, float tolerance, float[::1] out):
-        """Write θ to `out`, or return False if the bag is not as `doc2bow` makes them."""
+    def pairs(self, list bag, float tolerance, float least, scalar):
+        """(k, scalar(θ[k])) wherever θ reaches `least`; None unless `doc2bow` could make the bag."""
         cdef Inference inference = self.inference
-        cdef Py_ssize_t entries = len(bag)
-        cdef array.array packed = array.clone(NO_FLOATS, 2 * entries + 1, False)
-        cdef float* counts = packed.data.as_floats
+        cdef Py_ssize_t entries = len(bag), size = inference.prior.num_topics, k
+        cdef array.array packed = array.clone(NO_FLOATS, 2 * entries + size, False)
+        cdef float* topics = packed.data.as_floats
+        cdef float* counts = topics + size
         cdef int32_t* words = <int32_t*>(counts + entries)
         if not pack_plain(bag, self.word_topics.shape[0], self.count_limit, words, counts):
-            return False
+            return None
         inference.tolerance = tolerance
         cdef void* scratch = scratch_for(entries, inference.prior.width)
         with nogil:
-            infer(&inference, words, counts, entries, NULL, scratch, &out[0])
+            infer(&inference, words, counts, entries, NULL, scratch, topics)
         free(scratch)
-        return True
+        return [(k, self.boxed(topics[k], scalar)) for k in range(size) if topics[k] >= least]
+
+    cdef boxed(self, float value, scalar):
+        """Indexing an array makes a NumPy scalar several times as fast as its class does."""
+        if scalar is not FLOAT32:
+            return scalar(value)
+        self.cell[0] = value
+        return self.box[0]
 
 
 def pairs_at_least(const float[::1] values, float least, shown):

@@ -64,11 +64,14 @@ def with_words(state: State, count: int) -> State:
     return new
 
 
-def word_probabilities(state: Counts, dtype: np.dtype) -> np.ndarray:
-    """p(word | topic), of shape (K, V)."""
-    counts, eta = (np.ascontiguousarray(each, np.float64) for each in (state.sstats, state.eta))
+def word_probabilities(state: Counts, dtype: np.dtype, topic: int | None = None) -> np.ndarray:
+    """p(word | topic), of shape (K, V), or (1, V) for one topic."""
+    counts, eta = np.asarray(state.sstats), np.asarray(state.eta)
     if eta.shape not in (counts.shape, counts.shape[1:]) or counts.ndim != 2:
         raise ValueError(f"state.sstats has shape {counts.shape}, and state.eta {eta.shape}.")
+    if topic is not None:
+        counts, eta = counts[topic][None], eta[topic] if eta.ndim == 2 else eta
+    counts, eta = np.ascontiguousarray(counts, np.float64), np.ascontiguousarray(eta, np.float64)
     table = np.empty(counts.shape, dtype if dtype == np.float32 else np.float64)
     kernels.active.word_probabilities(counts, np.atleast_2d(eta), LEAST_PRIOR, table)
     return table.astype(dtype, copy=False)

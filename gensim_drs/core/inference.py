@@ -81,13 +81,9 @@ class Inferrer:
                 runner.ranges(infer, len(corpus), _DOCUMENTS_PER_TASK)
         return topics
 
-    def topics_of_bag(self, bag: list[Any], tolerance: float) -> Floats | None:
-        """`topics` for one document, or None if it must be checked and packed first."""
-        topics = np.empty(self.prior.num_topics, np.float32)
-        return topics if self._bag_inferrer.infer(bag, tolerance, topics) else None
-
     @cached_property
-    def _bag_inferrer(self) -> Any:
+    def one_by_one(self) -> Any:
+        """The kernel for one plain bag of words, which needs no checking and packing first."""
         prior = self.prior
         return kernels.active.BagInferrer(
             self.word_topics, prior.mean, prior.mask, prior.precision, self.leaning,

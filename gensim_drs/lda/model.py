@@ -32,7 +32,7 @@ from .file_sets import check_set
 from .fitted import logger
 from .seed_words import check_seed_embeddings, check_seed_words
 from .state import DrsState
-from .topic_corpus import SparseForm, TopicCorpus, listed
+from .topic_corpus import SparseForm, TopicCorpus
 from .topic_words import TopicWordsMixin
 from .training import fit_model
 from .vocabulary import added_words, check_orientation, naming_growth, unwrapped, vocabulary_size
@@ -352,8 +352,12 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         if type(bow) is list and not per_word_topics:
             # The usual call, which is so short that the general way would take thrice as long.
             tolerance = threshold("gamma_threshold", self.gamma_threshold)
-            if (topics := self._inferrer().topics_of_bag(bow, tolerance)) is not None:
-                return listed(topics, self._least_probability(minimum_probability), self.dtype)
+            least, kernel = (
+                self._least_probability(minimum_probability),
+                self._inferrer().one_by_one,
+            )
+            if (pairs := kernel.pairs(bow, tolerance, least, self.dtype.type)) is not None:
+                return pairs
         form = self._sparse_form(minimum_probability, minimum_phi_value, per_word_topics)
         if is_bag(bow):
             return annotate(bow, TopicCorpus, self, form=form)

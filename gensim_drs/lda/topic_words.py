@@ -8,12 +8,15 @@ from gensim.models.ldamodel import LdaModel
 
 from gensim_drs.core.counts import word_probabilities
 from guided_topics.core.gibbs import LEAST_PRIOR
+from guided_topics.kernels.arrays import Doubles
 
 from .coherence import CoherenceModel
 from .fitted import FittedModel
 from .vocabulary import find_word, likeliest_words
 
 logger = logging.getLogger("gensim_drs")
+
+_ROUNDING = 1e-12
 
 
 class TopicWordsMixin(FittedModel):
@@ -32,9 +35,9 @@ class TopicWordsMixin(FittedModel):
         topn : int or None
             How many words; None gives all.
         """
-        topic = self.state.get_lambda(topicid)
+        topic = word_probabilities(self.state, np.dtype(np.float64), topicid)[0]
         best = likeliest_words(topic, topn, self.id2word)
-        return list(zip(best, (topic[best] / topic.sum()).astype(self.dtype), strict=True))
+        return list(zip(best, topic[best].astype(self.dtype), strict=True))
 
     def show_topics(
         self, num_topics: int = 10, num_words: int = 10, log: bool = False, formatted: bool = True
@@ -116,13 +119,22 @@ class TopicWordsMixin(FittedModel):
         scored = zip(shown, judge.get_coherence_per_topic(), strict=True)
         return sorted(scored, key=lambda pair: pair[1], reverse=True)
 
-    def diff(self, other: LdaModel, *args: Any, **kwargs: Any) -> tuple[np.ndarray, Any]:
+    def diff(
+        self,
+        other: LdaModel,
+        distance: str = "kullback_leibler",
+        num_words: int = 100,
+        n_ann_terms: int = 10,
+        diagonal: bool = False,
+        annotation: bool = True,
+        normed: bool = True,
+    ) -> tuple[np.ndarray, Any]:
         """The distances between two models' topics, and the words that explain them.
 
         Parameters
         ----------
         other : DrsLdaModel or LdaModel
-        *args, **kwargs
+        distance, num_words, n_ann_terms, diagonal, annotation, normed
             As in `LdaModel.diff`.
         """
         if not isinstance(other, LdaModel):
@@ -130,4 +142,35 @@ class TopicWordsMixin(FittedModel):
         # gensim wants `other` to be of the caller's own class, so a plain model makes the call.
         plain = LdaModel.__new__(LdaModel)
         plain.get_topics, plain.show_topic = self.get_topics, self.show_topic
-        return plain.diff(other, *args, **kwargs)
+        options = num_words, n_ann_terms, diagonal, annotation, normed
+        if distance not in _DIVERGENCES:
+            return plain.diff(other, distance, *options)
+
+        words = plain.diff(other, "jaccard", *options)[1]  # the quickest, for its annotation
+        ours, theirs = (np.asarray(each.get_topics(), np.float64) for each in (self, other))
+        ours, theirs = (each / each.sum(axis=1, keepdims=True) for each in (ours, theirs))
+        table = np.maximum(_DIVERGENCES[distance](ours, theirs), 0)
+        table = table.diagonal().copy() if diagonal else table
+        return table / table.max() if normed and table.max() > 1e-8 else table, words
+
+
+def _logs(chances: Doubles) -> Doubles:
+    return np.log(np.maximum(chances, np.finfo(np.float64).tiny))
+
+
+def _entropies(topics: Doubles) -> Doubles:
+    return -np.einsum("kw,kw->k", topics, _logs(topics))
+
+
+def _kullback_leibler(ours: Doubles, theirs: Doubles) -> Doubles:
+    table = -ours @ _logs(theirs).T - _entropies(ours)[:, None]
+    return table * (table > _ROUNDING)
+
+
+def _jensen_shannon(ours: Doubles, theirs: Doubles) -> Doubles:
+    mixed = np.array([_entropies((topic + theirs) / 2) for topic in ours])
+    return mixed - (_entropies(ours)[:, None] + _entropies(theirs)) / 2
+
+
+# gensim takes these two a pair of topics at a time.
+_DIVERGENCES = {"kullback_leibler": _kullback_leibler, "jensen_shannon": _jensen_shannon}

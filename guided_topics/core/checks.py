@@ -36,6 +36,8 @@ def number(name: str, value: Any, least: float, most: float = math.inf) -> float
 
 def threshold(name: str, value: Any) -> float:
     """A limit on what is never negative, so that any limit below 0 acts as 0 does."""
+    if type(value) is float and 0 <= value < _HIGHEST:  # felt in every `model[bow]`
+        return value
     if not (isinstance(value, (float, int)) or _is_number(value)) or value != value:
         raise ValueError(f"{name} must be a number, not {value!r}.")
     return 0.0 if value < 0 else float(value) if value < _HIGHEST else _HIGHEST

@@ -66,7 +66,9 @@ class BagInferrer:
         max_steps: int,
         count_limit: float,
     ) -> None: ...
-    def infer(self, bag: list[Any], tolerance: float, out: Floats) -> bool: ...
+    def pairs(
+        self, bag: list[Any], tolerance: float, least: float, scalar: type
+    ) -> list[tuple[int, Any]] | None: ...
 
 def word_probabilities(
     counts: Doubles, priors: Doubles, least: float, probabilities: np.ndarray

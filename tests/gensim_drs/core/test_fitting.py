@@ -134,8 +134,8 @@ def test_paper_settings_are_the_published_ones(fit, planted, monkeypatch):
     corpus = planted.corpus[:20]
     model = fit(corpus=corpus, triplets=[(0, 1, 2)], **PAPER_SETTINGS)
 
-    assert [(len(keys), steps) for *_, keys, steps in rounds] == [(100, 10)] * 200
-    assert len({key for *_, keys, _ in rounds for key in keys}) == 20_000
+    assert [(len(plan.sweep_keys), plan.gradient_steps) for plan in rounds] == [(100, 10)] * 200
+    assert len({key for plan in rounds for key in plan.sweep_keys}) == 20_000
     assert rounds[0].logit_prior.precision == 1
     assert model.background_topic is None
     np.testing.assert_allclose(model.eta, 0.1)

@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+from itertools import product
 
 import joblib
 import numpy as np
@@ -109,6 +110,14 @@ def test_diff_works_in_both_directions(model, planted):
     np.testing.assert_allclose(ours, lda.diff(model, "hellinger")[0].T)
     with pytest.raises(ValueError, match="must be an LdaModel"):
         model.diff("lda")
+    for distance, diagonal in product(["kullback_leibler", "jensen_shannon"], [False, True]):
+        found, words = model.diff(model, distance, diagonal=diagonal, normed=False)
+        expected, their_words = LdaModel.diff(
+            model, model, distance, 100, 10, diagonal, True, False
+        )
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        assert words.tolist() == their_words.tolist()
+    assert model.diff(lda)[0].max() == 1
 
 
 def test_ensemble_lda(planted):
