@@ -25,6 +25,7 @@ def supports_avx2():
 
 
 include "shared/packing.pyx"
+include "shared/runs.pyx"
 include "shared/windows.pyx"
 include "shared/products.pyx"
 include "shared/draws.pyx"

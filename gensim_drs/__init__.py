@@ -5,8 +5,7 @@ Names load on first use, so that the command's help need not wait for gensim.
 
 from typing import TYPE_CHECKING
 
-from guided_topics.core.lazy import lazy_names
-from guided_topics.core.moved import redirect_moved_modules
+from guided_topics.core.imports import lazy_names, redirect_moved_modules
 
 if TYPE_CHECKING:
     from .core.settings import PAPER_SETTINGS

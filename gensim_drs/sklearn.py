@@ -18,7 +18,7 @@ from guided_topics.core.estimators import checked_counts, without_marks, workers
 from guided_topics.core.randomness import RandomSource, random_state_of
 from guided_topics.kernels.arrays import Ids
 
-from .core.hinge import check_triplets
+from .core.steps.hinge import check_triplets
 from .lda.model import DrsLdaModel
 from .triplets import triplets_from_labels, triplets_from_values
 from .triplets.drawing import MAX_ROW, NoTripletsError, row_numbers

@@ -6,8 +6,7 @@ gensim, scikit-learn, onnxruntime or a plotting library when it loads.
 
 from typing import TYPE_CHECKING
 
-from .core.lazy import lazy_names
-from .core.moved import redirect_moved_modules
+from .core.imports import lazy_names, redirect_moved_modules
 
 if TYPE_CHECKING:
     from .text.encoder import Encoder

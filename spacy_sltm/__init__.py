@@ -8,8 +8,7 @@ command's help need not wait for spaCy.
 import sys
 from typing import TYPE_CHECKING
 
-from guided_topics.core.lazy import lazy_names
-from guided_topics.core.moved import redirect_moved_modules
+from guided_topics.core.imports import lazy_names, redirect_moved_modules
 
 if TYPE_CHECKING:
     from .component.extensions import register_extensions

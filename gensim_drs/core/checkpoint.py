@@ -20,9 +20,9 @@ from guided_topics.storage.checkpoints import (
 )
 
 from .counts import Counts
-from .listed_logits import Homes, room_for
 from .rounds import Shard, ShardState
 from .shard_setup import Problem
+from .steps.listed_logits import Homes, room_for
 
 
 @dataclass

@@ -17,10 +17,10 @@ from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 
-from .hinge import Hinge
-from .listed_logits import Homes, stepped
-from .loans import Loans
 from .priors import LogitPrior
+from .steps.hinge import Hinge
+from .steps.listed_logits import Homes, stepped
+from .steps.loans import Loans
 
 
 class Shard(NamedTuple):

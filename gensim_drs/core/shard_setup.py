@@ -19,15 +19,15 @@ from guided_topics.sharding.sites import Held
 
 from .background import longest_length, thinned
 from .counts import Counts
-from .hinge import Hinge
-from .listed_logits import Homes
-from .loans import ShardTriplets, share_out
 from .priors import LogitPrior
 from .repeats import without_surplus
 from .rounds import Shard, ShardState, mixtures
 from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
 from .start.first_topics import Sample, Start
 from .start.seeding import Seeds
+from .steps.hinge import Hinge
+from .steps.listed_logits import Homes
+from .steps.loans import ShardTriplets, share_out
 
 # In tokens. A longer text speaks for itself, and its hold shrinks in proportion.
 _HOLD, _HELD_LENGTH = 8, 15

@@ -11,7 +11,7 @@ from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 
-from gensim_drs.core.hinge import check_triplets
+from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Reading
 from guided_topics.files.reader import PathLike

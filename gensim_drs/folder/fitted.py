@@ -9,7 +9,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensim_drs.core.hinge import check_triplets
+from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets.suggest import suggest_triplets
 from guided_topics.core.checks import whole_number

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gensim_drs.core.hinge import check_triplets
+from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets import triplets_from_labels, triplets_from_values
 from guided_topics.core.checks import whole_number

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gensim_drs.core.hinge import triplet_gaps
+from gensim_drs.core.steps.hinge import triplet_gaps
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.messages import counted
 from guided_topics.core.threads import Runner

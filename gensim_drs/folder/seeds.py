@@ -9,7 +9,6 @@ from guided_topics.core.messages import counted, listed, quoted, warn
 from guided_topics.folder.base import Common
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.preparation import TextOptions
-from guided_topics.text.stream import Stream
 from guided_topics.text.vectors import encode_texts
 
 _LONGEST_PHRASE, _LEAST_COHESION = 4, 1 / 3
@@ -36,7 +35,7 @@ class Seeds(NamedTuple):
         """
         seeds, splitter = cls({name: [] for name in entries}, {}), options.splitter()
         stop_words = splitter.stop_words() if entries else set()
-        stream = cache(lambda: Stream.of(splitter.split(texts)))
+        stream = cache(lambda: splitter.stream(texts))
 
         def is_phrase(words: list[str], is_alone: bool) -> bool:
             if not 1 < len(words) <= _LONGEST_PHRASE:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from gensim_drs.core.counts import pseudo_counts
 from gensim_drs.core.edits.holding import held
-from gensim_drs.core.hinge import check_triplets, triplet_gaps
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_distance, check_prior_scale
+from gensim_drs.core.steps.hinge import check_triplets, triplet_gaps
 from guided_topics.core.checks import number, threshold
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.embeddings import check_embeddings

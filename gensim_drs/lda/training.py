@@ -10,8 +10,8 @@ from gensim.models.callbacks import Callback
 
 from gensim_drs.core.counts import with_words
 from gensim_drs.core.fitting import Fit
-from gensim_drs.core.hinge import check_triplets
 from gensim_drs.core.settings import Settings
+from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.randomness import draw_seed, random_state_of
 from guided_topics.core.terminal import progress_bar

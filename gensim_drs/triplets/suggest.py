@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensim_drs.core.hinge import check_triplets
+from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.corpus import Corpus, pack_corpus
 from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs

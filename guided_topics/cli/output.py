@@ -1,5 +1,7 @@
 """How the two commands speak."""
 
+import atexit
+import gc
 import shutil
 import sys
 import warnings
@@ -30,7 +32,7 @@ def plain_messages() -> Iterator[None]:
             seen.add(str(message))
             _complain("Warning", message)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _rare_collections():
         warnings.showwarning = show
         try:
             yield
@@ -39,6 +41,18 @@ def plain_messages() -> Iterator[None]:
         except (ValueError, OSError, MemoryError) as error:
             _complain("Error", cause_of(error))
             raise typer.Exit(1) from None
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Imports and a corpus's words make millions of objects, and hardly a cycle to collect."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def say(line: str = "", file: Any = None) -> None:

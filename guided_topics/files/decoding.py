@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +21,7 @@ from guided_topics.core.messages import InputError, quoted, warn
 from .limits import MAX_LINE, check_size, too_long
 
 _BLOCK = 2**20
+_BATCH = 32
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
@@ -69,21 +72,33 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Each line, ending in "\\n" whichever line end the file uses."""
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[str]]:
+        """A step of Python for every line would take longer than parsing it does."""
         number = size = 0
         with _unpacked(self.path) as stream:
             text = io.TextIOWrapper(stream, self.encoding, self.errors)
+            lines, batch = iter(partial(text.readline, MAX_LINE + 1), ""), list[str]()
             try:
-                while line := text.readline(MAX_LINE + 1):
-                    number, size = number + 1, size + len(line)
-                    if len(line) > MAX_LINE:
-                        raise too_long(f"Line {number:,} of {self.path}")
+                while True:
+                    batch = []
+                    batch.extend(islice(lines, _BATCH))  # an error leaves those that were read
+                    if not (joined := "".join(batch)):
+                        return
+                    for later, line in enumerate(batch if len(joined) > MAX_LINE else (), 1):
+                        if len(line) > MAX_LINE:
+                            raise too_long(f"Line {number + later:,} of {self.path}")
+                    number, size = number + len(batch), size + len(joined)
                     check_size(self.path, size)
                     # Files that were joined end to end have a mark on later lines too.
-                    yield line.removeprefix("\ufeff")
+                    is_marked = "\ufeff" in joined
+                    yield [line.removeprefix("\ufeff") for line in batch] if is_marked else batch
             except UnicodeError as error:
                 # A block is decoded at a time, and this one may start with good lines.
                 good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                number += 1 + len(_LINE_END.findall(good.decode(self.encoding, "replace")))
+                number += len(batch) + 1
+                number += len(_LINE_END.findall(good.decode(self.encoding, "replace")))
                 raise InputError(
                     f"Line {number:,} of {self.path} is not valid {self.encoding}. Save the file "
                     "as UTF-8, or name its encoding, as in --encoding cp1251. If it is UTF-8 but "

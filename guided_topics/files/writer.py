@@ -37,7 +37,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]
 
 def as_text(cell: str) -> str:
     """Spell out control codes, and put an apostrophe before what would become a formula."""
-    if not cell.isprintable():
+    # The pattern is slow, and most texts that are not printable only have several lines.
+    if not cell.replace("\n", "").replace("\t", "").isprintable():
         cell = _CONTROL.sub(lambda code: printable(code[0]), cell)
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
     return "'" + cell if is_formula else cell

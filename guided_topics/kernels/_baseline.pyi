@@ -12,6 +12,10 @@ from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
 GROUP_WIDTH: int
 TOKEN_WEIGHT: int
 
+class RunNumbers:
+    runs: list[str]
+    def of(self, text: str) -> array[int]: ...
+
 class MixtureRows:
     def __init__(self, *arrays: np.ndarray) -> None: ...
     def fill(self, table: Floats, start: int, stop: int) -> None: ...

@@ -55,6 +55,8 @@ def among_tokens(
 def among_pieces(pieces: Sequence[str], lang: str) -> list[Placed]:
     """For the pieces of a run without spaces: a tuple of them, or a string of characters."""
     run = "".join(pieces)
+    if run.isascii() and run.isalnum() and all(pieces):  # the commonest case needs no rule
+        return [Placed(spelled(run, lang), 0, len(pieces) - 1)]
     if run.isascii() and prose(run) == run:
         ends = list(accumulate(map(len, pieces)))
     else:

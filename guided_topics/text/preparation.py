@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,7 +78,7 @@ class Preparation:
     ) -> tuple[Self, csr_array]:
         """Return the texts' counts too. Terms in `keep` stay if any text has them."""
         splitter, keep = options.splitter(), set(keep)
-        stream = Stream.of(with_progress(splitter.split(texts), len(texts), "Preparing", progress))
+        stream = splitter.stream(with_progress(texts, len(texts), "Preparing", progress))
         options = replace(options, stop_words=_stop_entries(options.stop_words, splitter, stream))
         stop_words = splitter.stop_words(options.stop_words)
         phrases, vocabulary, counts = choose_words(stream, stop_words, options, keep)
@@ -92,7 +93,7 @@ class Preparation:
         """
         keep, options = set(keep), self.options
         phrases = _with_named(self.phrases, keep)
-        stream = Stream.of(self.splitter.split([*fitted, *more])).joining(phrases)
+        stream = self.splitter.stream([*fitted, *more]).joining(phrases)
         stop_words = self.splitter.stop_words(options.stop_words)
         words = sorted(set(_candidates(stream, stop_words, keep)).difference(self.vocabulary))
         counts = stream.counts(words)
@@ -114,7 +115,7 @@ class Preparation:
         return [[w for at in part.tolist() if (w := stream.lexicon[at]) in known] for part in parts]
 
     def _stream(self, texts: Iterable[str]) -> Stream:
-        return Stream.of(self.splitter.split(texts)).joining(self.phrases)
+        return self.splitter.stream(texts).joining(self.phrases)
 
     def to_json(self) -> dict[str, Any]:
         choices = self.choices and asdict(self.choices)
@@ -140,7 +141,9 @@ def choose_words(
     phrases = _with_named(learned, [*keep, *stop_words])
     stream = stream.joining(phrases)
 
-    if not (words := _candidates(stream, stop_words, keep)):
+    least = options.bounds(int(stream.uses()[0]))[0]
+    words = _candidates(stream, stop_words, keep, least)
+    if not (words or _candidates(stream, stop_words, keep)):
         raise InputError(
             "The texts hold nothing but numbers, punctuation and stop words. Check --text-column."
         )
@@ -163,8 +166,12 @@ def with_progress(items: Iterable[Any], total: int, task: str, show: bool | None
             bar.update()
 
 
-def _candidates(stream: Stream, stop_words: Collection[str], keep: Collection[str]) -> list[str]:
-    return sorted({w for w in stream.lexicon if w in keep or (is_word(w) and w not in stop_words)})
+def _candidates(
+    stream: Stream, stop_words: Collection[str], keep: Collection[str], least_uses: int = 0
+) -> list[str]:
+    common = compress(stream.lexicon, (stream.uses() >= least_uses).tolist())
+    kept = set(keep).intersection(stream.lexicon) if keep else set()
+    return sorted(kept.union(w for w in common if is_word(w) and w not in stop_words))
 
 
 def _are_chosen(

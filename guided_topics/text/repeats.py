@@ -1,5 +1,6 @@
 """Texts that occur more than once, which would flatter any score if a split parted them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from guided_topics.core.messages import counted, quoted, warn
 from guided_topics.kernels.arrays import Longs
+
+_OPENING = 20
 
 
 def fingerprint(text: str) -> str:
@@ -17,8 +20,15 @@ def fingerprint(text: str) -> str:
 
 def first_rows(texts: Iterable[str]) -> Longs:
     """For each text, the first row that has it: the `groups` of scikit-learn's group splits."""
-    rows: dict[str, int] = {}
-    return np.array([rows.setdefault(fingerprint(t), row) for row, t in enumerate(texts)], np.int64)
+    texts, rows = list(texts), dict[str, int]()
+    # Most texts differ in their first words, which spares reading the rest.
+    openings = [" ".join(text.split(None, _OPENING)[:_OPENING]).casefold() for text in texts]
+    uses = Counter(openings)
+    firsts = (
+        rows.setdefault(fingerprint(text), row) if uses[opening] > 1 else row
+        for row, (text, opening) in enumerate(zip(texts, openings, strict=True))
+    )
+    return np.fromiter(firsts, np.int64, len(texts))
 
 
 def warn_of_repeats(texts: Sequence[str]) -> None:

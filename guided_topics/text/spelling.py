@@ -59,12 +59,24 @@ _SYLLABLE = regex.compile(r"(?=\p{L})[\p{Ideographic}\p{Hangul}\p{Ethiopic}\p{Yi
 
 def prose(text: str) -> str:
     """Without HTML tags, colour codes, and web and mail addresses."""
-    text = _COLOUR.sub(" ; ", _TAG.sub(" ; ", text))
+    text = _TAG.sub(" ; ", text) if "<" in text else text
+    text = _COLOUR.sub(" ; ", text) if "\x1b" in text else text
     if "://" in text or "www." in text:
         text = _LINK.sub(" ; ", text)
     if "@" in text:
-        text = " ".join([_MAILBOX.sub(" ; ", r) if "@" in r else r for r in text.split(" ")])
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = "".join(_without_mailboxes(text))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+
+
+def _without_mailboxes(text: str) -> Iterator[str]:
+    """In pieces. The pattern is slow, so it sees only the runs that have an @."""
+    done = 0
+    while (at := text.find("@", done)) >= 0:
+        start, stop = max(text.rfind(" ", done, at), done), text.find(" ", at) % (len(text) + 1)
+        yield text[done:start]
+        yield _MAILBOX.sub(" ; ", text[start:stop])
+        done = stop
+    yield text[done:]
 
 
 def spelled(text: str, lang: str = "xx") -> str:

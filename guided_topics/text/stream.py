@@ -2,19 +2,23 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import cached_property
+from itertools import count, repeat
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from guided_topics import kernels
+from guided_topics.core.corpus import select_rows
 from guided_topics.kernels.arrays import Ids, Longs
 
 from .phrases import PhraseFinder, outlasts
 
 _END = ""
+_TOKENS_AT_ONCE = 2**16
 _LEAST_USES, _LEAST_NPMI = 5, 0.5
 
 
@@ -33,6 +37,25 @@ class Stream:
             tokens.extend(map(ids.__getitem__, words))
             tokens.append(0)
         return cls(list(ids), np.array(tokens, np.int32))
+
+    @classmethod
+    def of_runs(cls, texts: Iterable[str]) -> Self:
+        """``Stream.of(text.split() for text in texts)``, several times as fast."""
+        numbers, tokens = kernels.active.RunNumbers(), array("i")
+        for text in texts:
+            tokens.extend(numbers.of(str(text)))
+        return cls(numbers.runs, np.frombuffer(tokens, np.int32))
+
+    def cut(self, pieces_of: Callable[[str], Iterable[str]]) -> Self:
+        """With each token replaced by its pieces. Each entry of the lexicon is cut only once."""
+        pieces = self.of(map(pieces_of, self.lexicon[1:]))
+        is_end = pieces.tokens == 0
+        ends = np.flatnonzero(is_end)
+        offsets = np.concatenate([[0, 1], ends + 1 - np.arange(len(ends))])
+        ids = np.append(np.int32(0), pieces.tokens[~is_end])
+        chunks = np.array_split(self.tokens, len(self.tokens) // _TOKENS_AT_ONCE + 1)
+        tokens = np.concatenate([ids[select_rows(offsets, chunk)[1]] for chunk in chunks])
+        return replace(pieces, tokens=tokens)
 
     def phrases(self, is_content: np.ndarray) -> list[tuple[str, str]]:
         """Pairs of content words that are neighbours far more often than by chance."""
@@ -69,14 +92,18 @@ class Stream:
 
     def uses(self) -> Longs:
         """How often each entry of the lexicon occurs."""
+        return self._uses
+
+    @cached_property
+    def _uses(self) -> Longs:
         return np.bincount(self.tokens, minlength=len(self.lexicon))
 
     def counts(self, vocabulary: Sequence[str]) -> csr_array:
         """Texts × vocabulary."""
         columns = {word: at for at, word in enumerate(vocabulary)}
-        words = np.array([columns.get(word, -1) for word in self.lexicon], np.int32)[self.tokens]
-        known = words >= 0
-        offsets = np.append(0, np.cumsum(known)[self.tokens == 0])
+        words = np.fromiter(map(columns.get, self.lexicon, repeat(-1)), np.int32)[self.tokens]
+        known = np.flatnonzero(words >= 0)
+        offsets = np.append(0, known.searchsorted(np.flatnonzero(self.tokens == 0)))
         ones = np.ones(offsets[-1], np.int32)
         matrix = csr_array((ones, words[known], offsets), (len(offsets) - 1, len(vocabulary)))
         matrix.sum_duplicates()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -13,6 +13,7 @@ from . import first_rule
 from .alignment import Placed, among_pieces, words_of
 from .languages import SEGMENTED, blank, language, lemmatizer, with_short_runs
 from .spelling import is_word, prose, spelled, tokens_in, words_among
+from .stream import Stream
 
 __all__ = ["Splitter", "blank", "is_word", "language", "lemmatizer", "prose", "with_short_runs"]
 
@@ -50,6 +51,12 @@ class Splitter:
         tokens_of = _Runs(self.lang).__getitem__
         return ([*chain.from_iterable(map(tokens_of, prose(text).split()))] for text in texts)
 
+    def stream(self, texts: Iterable[str]) -> Stream:
+        """``Stream.of(self.split(texts))``, which is far quicker for a whole corpus."""
+        if self.rule == 1 or self._nlp:
+            return Stream.of(self.split(texts))
+        return Stream.of_runs(map(prose, texts)).cut(partial(_tokens_of, self.lang))
+
     def terms(self, entries: Iterable[str]) -> list[str]:
         """Seeds, stop entries or queries as a vocabulary would spell them.
 
@@ -67,7 +74,8 @@ class Splitter:
 
     def marks(self, text: str, terms: Collection[str]) -> list[tuple[int, int]]:
         """Where `text` has these words and phrases, however it spells them: starts and ends."""
-        wanted, placed = set(terms), list(self._placed(text))
+        wanted = set(terms)
+        placed = list(self._placed(text))
         words = [found.word for found in placed]
         sizes = sorted({1, *(term.count(" ") + 1 for term in wanted)}, reverse=True)
         marks = [(0, 0)]
@@ -139,8 +147,18 @@ class _Runs(dict[str, list[str]]):
     def __missing__(self, run: str) -> list[str]:
         if len(self) > _MOST_RUNS:
             self.clear()
-        tokens = self[run] = tokens_in(spelled(run, self._lang))
+        tokens = self[run] = _tokens_of(self._lang, run)
         return tokens
+
+
+def _tokens_of(lang: str, run: str) -> list[str]:
+    spelling = spelled(run, lang)
+    if spelling.isascii() and spelling[:-1].isalnum():  # the commonest cases need no pattern
+        if spelling[-1].isalnum():
+            return [spelling]
+        if spelling[-1] in ",.:;?!)":
+            return [spelling[:-1], spelling[-1]]
+    return tokens_in(spelling)
 
 
 def as_typed(entries: Iterable[str], lang: str) -> list[str]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -67,11 +68,13 @@ class WordReader:
             raise ValueError("its word rule is not valid")
         return cls(attr, lang, phrases)
 
-    def read(self, docs: Iterable[Doc]) -> TokenKeys:
+    def read(self, docs: Iterable[Doc], by_run: bool = False) -> TokenKeys:
+        """Under the word rule, `by_run` takes each run between spaces for a document."""
         if self.lang is None:
             return TokenKeys.of(docs, self.attr)
         keys, sizes, stores = [np.empty(0, np.uint64)], [np.zeros(1, np.int64)], {}
-        for words in map(self._words, minibatch(docs, _BATCH_SIZE)):
+        for batch in minibatch(docs, 1 if by_run else _BATCH_SIZE):
+            words = self._words(batch, by_run)
             keys.append(words.keys)
             sizes.append(np.diff(words.offsets))
             stores[id(words.texts)] = words.texts
@@ -100,7 +103,7 @@ class WordReader:
         words = self._words([doc])
         return words.first_tokens, words.last_tokens
 
-    def _words(self, docs: list[Doc]) -> _Words:
+    def _words(self, docs: list[Doc], by_run: bool = False) -> _Words:
         attrs = [IDS["SPACY"], IDS["ORTH"], *([] if self.attr == "LOWER" else [IDS[self.attr]])]
         table = np.concatenate([doc.to_array(attrs) for doc in docs])
         token_offsets = np.cumsum([0, *map(len, docs)])
@@ -118,7 +121,7 @@ class WordReader:
         keys, first, last = np.frombuffer(b"".join(records), np.int64).reshape(-1, 3).T
         starts = np.repeat(bounds[:-1], np.fromiter(map(len, records), np.int64) // _RECORD_BYTES)
         first, last = first + starts, last + starts
-        offsets = first.searchsorted(token_offsets)
+        offsets = first.searchsorted(bounds if by_run else token_offsets)
         words = _Words(keys.astype(np.uint64), first, last, offsets, known.texts)
         return self._with_phrases(words) if self.phrases else words
 
@@ -130,7 +133,8 @@ class WordReader:
 
     def _records(self, run: bytes, stores: list[Any], texts: dict[int, str]) -> bytes:
         ids = np.frombuffer(run, np.uint64).tolist()
-        strings = [next(store[key] for store in stores if key in store) for key in ids]
+        holds_all = (store for store in stores[:-1] if all(map(store.__contains__, ids)))
+        strings = list(map(next(holds_all, stores[-1]).__getitem__, ids))
         tokens, forms = (strings, None) if self.attr == "LOWER" else (strings[::2], strings[1::2])
         records = []
         for word, first, last in _regrouped(tokens, forms, str(self.lang)):
@@ -168,7 +172,7 @@ def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Pl
     for at, token in enumerate(tokens):
         if at not in taken and token.strip():
             words.append(Placed(((forms and forms[at]) or token).lower().replace("’", "'"), at, at))
-    return sorted(words, key=lambda found: found.first)
+    return sorted(words, key=itemgetter(1))
 
 
 class WordChoice(NamedTuple):

@@ -1,13 +1,14 @@
 """Pipelines trained on a file's documents, which are tokenized only once."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from spacy.vocab import Vocab
 
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
@@ -25,7 +26,7 @@ from spacy_sltm.core.labels.annotations import with_text_labels
 
 from .predicted import Predicted
 
-_BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
+_BATCH_SIZE, _PREDICTED_AT_ONCE, _RUNS_AT_ONCE = 64, 1024, 256
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
 
@@ -48,10 +49,16 @@ def _words_of(texts: Iterable[str], nlp: Language, reader: WordReader) -> TokenK
     spaCy's own cache stops learning at a text's first line break or "n't".
     """
     needs_context = nlp.pipe_names or reader.phrases or not isinstance(nlp.tokenizer, Tokenizer)
-    if needs_context or reader.lang is None:
+    if needs_context or reader.lang is None or reader.attr != "LOWER":
         return reader.read(docs_of(nlp, texts))
-    runs = Stream.of(with_short_runs(text).split() for text in texts)
-    words = reader.read(map(nlp.tokenizer, runs.lexicon)).take(runs.tokens)
+    runs = Stream.of_runs(map(with_short_runs, texts))
+    lists = map(" ".join, minibatch(runs.lexicon[1:], _RUNS_AT_ONCE))  # a Doc is slow to make
+    # A bare vocabulary works out no shape or flags for each new token.
+    tokenizer = Tokenizer(Vocab()).from_bytes(
+        cast(Tokenizer, nlp.tokenizer).to_bytes(exclude=["vocab"])
+    )
+    words = reader.read(map(tokenizer, lists), by_run=True)
+    words = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
     return words._replace(offsets=np.append(0, words.offsets[1:][runs.tokens == 0]))
 
 

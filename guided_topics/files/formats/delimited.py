@@ -69,7 +69,9 @@ def _merged_lines(rows: Iterable[Row], separator: str) -> Iterator[int]:
     """Where a row spans lines that each have as many cells as the row before."""
     width = 0
     for number, cells in rows:
-        lines = separator.join(cells).split("\n")
+        whole = separator.join(cells)
+        could_be = whole.count(separator) == (whole.count("\n") + 1) * (width - 1)
+        lines = whole.split("\n") if could_be else []
         # Prose has commas, so two lines can have the right number by chance.
         is_spread = len(lines) > (1 if separator == "\t" else 2) and separator != _ONE_COLUMN
         if is_spread and all(line.count(separator) + 1 == width for line in lines):

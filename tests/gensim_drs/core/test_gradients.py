@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import rel_entr, softmax
 
 from gensim_drs import DrsLdaModel
-from gensim_drs.core.hinge import Hinge, triplet_gaps
 from gensim_drs.core.priors import LogitPrior
+from gensim_drs.core.steps.hinge import Hinge, triplet_gaps
 from guided_topics import kernels
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table

@@ -6,8 +6,8 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from gensim_drs import DrsLdaModel
-from gensim_drs.core.listed_logits import Homes, stepped
 from gensim_drs.core.priors import LogitPrior
+from gensim_drs.core.steps.listed_logits import Homes, stepped
 from guided_topics.core import gibbs, tokens
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner

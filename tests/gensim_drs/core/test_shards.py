@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from gensim_drs.core.hinge import Hinge
-from gensim_drs.core.loans import share_out
 from gensim_drs.core.priors import LogitPrior
+from gensim_drs.core.steps.hinge import Hinge
+from gensim_drs.core.steps.loans import share_out
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from guided_topics.sharding import scratch, shards

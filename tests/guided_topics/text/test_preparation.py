@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import first_rows, hold_out, warn_of_repeats
+from guided_topics.text.spelling import prose, spelled, tokens_in
 from guided_topics.text.stream import Stream
-from guided_topics.text.words import with_short_runs
+from guided_topics.text.words import Splitter, with_short_runs
 
 
 def vocabulary(texts, keep=(), **options):
@@ -117,3 +118,19 @@ def test_repeats_are_reported_and_never_parted():
     held_out = hold_out(groups, 0.3, seed=0)
     assert len(set(groups[held_out])) == 7
     assert not set(groups[held_out]) & set(groups[~held_out])
+
+
+@given(st.lists(st.text("aB1é٣字 \n\u2003,.)'<>/@&-", max_size=60), max_size=5))
+def test_a_whole_corpus_gets_the_tokens_that_each_text_does(texts):
+    stream, expected = Splitter().stream(texts), Stream.of(Splitter().split(texts))
+    assert (stream.lexicon, stream.tokens.tolist()) == (expected.lexicon, expected.tokens.tolist())
+    by_pattern = [
+        [t for run in prose(text).split() for t in tokens_in(spelled(run, "en"))] for text in texts
+    ]
+    assert list(Splitter().split(texts)) == by_pattern
+
+
+def test_runs_keep_their_numbers_while_their_table_grows(build):
+    texts = [" ".join(map(str, range(first, 3000, 7))) + " 字 é" for first in range(20)]
+    found, expected = Stream.of_runs(texts), Stream.of(map(str.split, texts))
+    assert (found.lexicon, found.tokens.tolist()) == (expected.lexicon, expected.tokens.tolist())

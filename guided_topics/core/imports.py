@@ -1,12 +1,36 @@
-"""Modules that have moved stay importable by their released names, which pickles may hold."""
+"""How the packages' names and modules are found.
+
+Names load on first use, so that a command's help waits for no heavy library. Modules that have
+moved stay importable by their released names, which pickles may hold.
+"""
 
 import json
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+
+def lazy_names(
+    package: str, homes: dict[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The package's `__getattr__` and `__dir__`. `homes` gives each name's relative module."""
+    loaded = vars(sys.modules[package])
+
+    def load(name: str) -> Any:
+        if name in homes:
+            loaded[name] = getattr(import_module(homes[name], package), name)
+            return loaded[name]
+        if name.isidentifier() and not name.startswith("_") and find_spec(f".{name}", package):
+            return import_module(f".{name}", package)
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return load, lambda: sorted({*loaded, *homes})
 
 
 class _Redirects(MetaPathFinder, Loader):

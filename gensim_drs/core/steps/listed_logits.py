@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gensim_drs.core.priors import LogitPrior
 from guided_topics import kernels
 from guided_topics.core.mixtures import Listed, Mixtures, rows_of
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs
-
-from .priors import LogitPrior
 
 _ROWS_PER_TASK = 1024
 # These keep θ clear of underflow.
