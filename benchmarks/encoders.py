@@ -1,6 +1,6 @@
 """DrsLdaModel with sentence vectors, beside BERTopic on the same vectors. Times leave encoding out.
 
-python -m benchmarks.encoders [clusters] [sizes] [novelty] [misled]
+python -m benchmarks.encoders [clusters] [sizes] [novelty] [misled] [foreign]
 """
 
 import sys
@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from guided_topics.text.preparation import Preparation, TextOptions
+
+from .datasets import read_records
 from .labelled import NAMES, Collection, collection, texts_of
+from .sentences import encode_cached
 from .short_texts import SEEDS, SHORT, clustered, drs, fit, k_means, novelty_auc, size_errors
 from .tables import Rows, run_tables, spread
 
@@ -52,7 +56,8 @@ def clusters() -> Rows:
         "k-means": vectors_alone,
     }.items():
         yield [title, *(clustered(collection(name), method) for name in SHORT)]
-    bertopic(collection(SHORT[0]).take(np.arange(5000)), 0, "defaults")  # so that UMAP is compiled
+    first = clustered(collection(SHORT[0]), partial(bertopic, way="defaults"), range(1))
+    yield ["BERTopic, defaults, while UMAP compiles", first, None, None]
     for way in "defaults", "`nr_topics`", "k-means":
         peer = partial(bertopic, way=way)
         yield [f"BERTopic, {way}", *(clustered(collection(n), peer, range(1)) for n in SHORT)]
@@ -85,5 +90,25 @@ def misled() -> Rows:
         yield [title, *(clustered(collection(name), method) for name in SHORT)]
 
 
+def foreign() -> Rows:
+    """Every third of the Chinese reviews, with the vectors of an encoder that knows English."""
+    records = read_records("shopping_chinese")[::3]
+    texts, labels = ([record[name] for record in records] for name in ("text", "label"))
+    preparation, counts = Preparation.learn(texts, TextOptions("zh"), progress=False)
+    words, vectors = np.array(preparation.vocabulary), encode_cached(texts)
+    data = Collection("reviews", np.arange(len(texts)), counts, np.array(labels), words)
+
+    def with_both(data: Collection, seed: int) -> np.ndarray:
+        return fit(data, seed, embeddings=vectors).transform(counts, vectors)
+
+    yield ["Chinese reviews", "Accuracy / NMI, time"]
+    for title, method in {
+        "DRS, words alone": drs,
+        "DRS, with the vectors": with_both,
+        "k-means on the vectors": lambda data, seed: k_means(vectors, data.num_classes, seed),
+    }.items():
+        yield [title, clustered(data, method)]
+
+
 if __name__ == "__main__":
-    run_tables([clusters, sizes, novelty, misled], sys.argv[1:], __doc__)
+    run_tables([clusters, sizes, novelty, misled, foreign], sys.argv[1:], __doc__)

@@ -32,7 +32,9 @@ Method = Callable[[Collection, int], np.ndarray]
 
 
 def fit(data: Collection, seed: int, num_triplets: int = 0, **settings: Any) -> DrsLdaModel:
-    triplets = triplets_from_labels(data.labels, num_triplets, random_state=seed)
+    triplets = None
+    if num_triplets:
+        triplets = triplets_from_labels(data.labels, num_triplets, random_state=seed)
     usual = {"num_topics": data.num_classes, "id2word": dict(enumerate(data.words))}
     return DrsLdaModel(
         data.counts, triplets=triplets, random_state=seed, workers=1, **usual | settings

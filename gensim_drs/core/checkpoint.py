@@ -38,6 +38,7 @@ class Record:
     kept_round: int = 0
     """The round whose sample becomes the model, counted from 1."""
     meaning_trust: float = 1.0
+    """How far the start followed any embeddings, from 0 to 1."""
 
 
 @dataclass

@@ -43,6 +43,8 @@ _WARM_UP = 5
 # A plateau is judged on means over this many rounds, since one round's objective is noisy.
 _WINDOW = 5
 _ETA_INTERVAL = 5
+# A start from a trusted encoder has placed the documents, and later rounds change no topic.
+_LOOSENING = 50
 
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
@@ -152,7 +154,10 @@ class Fit:
         if not self.settings.tolerance or len(recent) < 2 * _WINDOW:
             return False
         before, after = np.reshape([entry["objective"] for entry in recent], (2, -1)).mean(axis=1)
-        return bool(after - before < self.settings.tolerance * _WINDOW)
+        tolerance, base = self.settings.tolerance, self._base
+        if self._embeddings is not None and base.is_adaptive and not base.meanings:
+            tolerance *= 1 + _LOOSENING * self._progress.record.meaning_trust
+        return bool(after - before < tolerance * _WINDOW)
 
     def state(self) -> Counts:
         """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""

@@ -26,8 +26,11 @@ _SOFTENING = 0.5
 
 def directions(embeddings: Floats) -> Floats:
     """Rows of length 1, from rows whose squares single precision may not hold."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings, dtype=np.float64))[:, None]
-    return np.divide(embeddings, lengths + 1e-300, out=np.empty(embeddings.shape, np.float32))
+    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings))
+    is_extreme = (lengths < 1e-15) | (lengths > 1e15)
+    units = np.divide(embeddings, np.where(is_extreme, 1, lengths)[:, None], dtype=np.float32)
+    units[is_extreme] = unit_rows(embeddings[is_extreme].astype(np.float64), least=1e-300)
+    return units
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Meanings:
     def evidence(self, embeddings: Floats) -> Floats:
         """Log odds for each topic, with 0 for the likeliest: (D, K)."""
         weights, biases = self._discriminant
-        odds = (directions(embeddings) - self._mean) @ weights + biases
+        odds = directions(embeddings) @ weights + (biases - self._mean @ weights)
         return (odds - odds.max(axis=1, keepdims=True)) * embeddings.any(axis=1, keepdims=True)
 
     def closeness(self, embeddings: Floats) -> Floats:

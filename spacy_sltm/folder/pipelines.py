@@ -53,11 +53,9 @@ def _words_of(texts: Iterable[str], nlp: Language, reader: WordReader) -> TokenK
         return reader.read(docs_of(nlp, texts))
     runs = Stream.of_runs(map(with_short_runs, texts))
     lists = map(" ".join, minibatch(runs.lexicon[1:], _RUNS_AT_ONCE))  # a Doc is slow to make
+    rules = cast(Tokenizer, nlp.tokenizer).to_bytes(exclude=["vocab"])
     # A bare vocabulary works out no shape or flags for each new token.
-    tokenizer = Tokenizer(Vocab()).from_bytes(
-        cast(Tokenizer, nlp.tokenizer).to_bytes(exclude=["vocab"])
-    )
-    words = reader.read(map(tokenizer, lists), by_run=True)
+    words = reader.read(map(Tokenizer(Vocab()).from_bytes(rules), lists), by_run=True)
     words = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
     return words._replace(offsets=np.append(0, words.offsets[1:][runs.tokens == 0]))
 

@@ -20,7 +20,7 @@ from . import clustering
 _SAMPLE, _MOST_CLUSTERS, _LEAST_CLUSTER_SIZE = 3000, 30, 20
 _STEPS = 3
 # The words' share, by the embeddings' gain as a part of the words' own.
-_GAINS, _WORD_SHARES = (0.12, 0.25, 0.55, 0.75), (1, 0.6, 0.45, 0.17)
+_GAINS, _WORD_SHARES = (0.25, 0.4, 0.55, 0.75), (1, 0.6, 0.45, 0.17)
 # In nats. Where the words show little themselves, the embeddings get the benefit of the doubt.
 _BENEFIT = 5
 

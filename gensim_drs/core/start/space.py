@@ -26,7 +26,7 @@ _SHORT, _LONG = 5, 60
 # Embeddings' main axes: those that triplets may stretch, those that find neighbours, and those
 # that give a document its place.
 _STRETCHED_AXES, _SEARCHED_AXES, _PLACING_AXES = 192, 112, 96
-_AXES_SAMPLE = 8000
+_AXES_SAMPLE = 5000
 # Steps over the graph, for articles and for texts of a few words.
 _LONG_SMOOTHING, _SHORT_SMOOTHING = 2, 4
 # Neighbours by meaning are surer, and bear more.
