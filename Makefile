@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SANITIZED := build/sanitize/lib
 KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
-	$(patsubst %,tests/gensim_drs/core/test_%.py,fitting gradients shards) \
+	$(patsubst %,tests/gensim_drs/core/test_%.py,fitting gradients listed_logits shards) \
+	tests/gensim_drs/core/start tests/guided_topics/text/test_preparation.py \
 	$(foreach part,gensim_drs/lda spacy_sltm/core,tests/$(part)/test_bad_input.py tests/$(part)/test_model.py) \
 	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics
 BENCHMARKS ?= drs short_texts encoders steering sltm classifier review speed commands workbench scale

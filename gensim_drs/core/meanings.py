@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse import csr_array
 
 from guided_topics.core.start import floored_softmax
@@ -16,7 +17,8 @@ _SHRINKAGE = 0.5
 # Embeddings are far from Gaussian, so their log odds would be overconfident. Centres that were
 # moved to keep their documents have earned more.
 _USUAL_WEIGHT, _SHARPENED_WEIGHT = 0.4, 0.8
-_ROWS_PER_TASK = 2048
+# Each task holds a scatter of its own, which is large for wide vectors.
+_ROWS_PER_TASK, _MOST_TASKS = 2048, 4
 _SHARPENING_STEPS, _SHARPENING_RATE = 6, 1.5
 # In log odds. Documents whose topic leads by more than this do not move the centres.
 _CLEAR_LEAD = 8
@@ -59,8 +61,9 @@ class Meanings:
             members = csr_array(entries, (len(units), num_topics))
             parts[start] = members.sum(axis=0), members.T @ units, units.T @ units
 
+        size = max(_ROWS_PER_TASK, len(topics) // _MOST_TASKS + 1)
         with single_threaded_libraries():
-            runner.ranges(add_up, max(len(topics), 1), _ROWS_PER_TASK)
+            runner.ranges(add_up, max(len(topics), 1), size)
         in_order = zip(*map(parts.__getitem__, sorted(parts)), strict=True)
         sizes, sums, scatter = (np.array(terms, np.float64).sum(axis=0) for terms in in_order)
         return cls(sizes, sums, scatter)
@@ -70,11 +73,11 @@ class Meanings:
         return Meanings(sizes, sums, self.scatter + other.scatter, self.weight)
 
     def trusted(self, trust: float, embeddings: Floats, topics: Longs, runner: Runner) -> Self:
-        """With a full `trust`, the centres also move until these documents are in their `topics`.
+        """With enough `trust`, the centres also move until these documents are in their `topics`.
 
         Subjects are not round, so borders halfway between their means would cut through them.
         """
-        if trust < 1:
+        if trust < 0.5:
             return replace(self, weight=trust * _USUAL_WEIGHT)
 
         def are_in_doubt(vectors: Floats, own: Longs) -> np.ndarray:
@@ -85,15 +88,16 @@ class Meanings:
         with single_threaded_libraries():
             rows = np.flatnonzero(runner.by_rows(are_in_doubt, embeddings, topics))
             offsets, centres = directions(embeddings[rows]) - self._mean, self._centres
+            covariance = self._factored_covariance()
             for _ in range(_SHARPENING_STEPS):
-                weights, biases = self._discriminant_of(centres)
+                weights, biases = self._discriminant_of(centres, covariance)
                 errors = -floored_softmax(_SOFTENING * (offsets @ weights + biases))
                 errors[np.arange(len(rows)), topics[rows]] += 1
                 pulls = errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
                 centres = centres + _SHARPENING_RATE * pulls / (self.sizes[:, None] + 1)
             sums = self.sizes[:, None] * (centres + self._mean)
             scatter = self._within + _between(self.sizes, sums)
-        return type(self)(self.sizes, sums, scatter, _SHARPENED_WEIGHT)
+        return type(self)(self.sizes, sums, scatter, trust * _SHARPENED_WEIGHT)
 
     @property
     def trust(self) -> float:
@@ -122,22 +126,21 @@ class Meanings:
     def _centres(self) -> Doubles:
         return (self.sums - np.outer(self.sizes, self._mean)) / (self.sizes[:, None] + 1e-6)
 
-    @cached_property
+    @property
     def _within(self) -> Doubles:
         return self.scatter - _between(self.sizes, self.sums)
 
-    @cached_property
-    def _precision(self) -> Doubles:
+    def _factored_covariance(self) -> Any:
         within = self._within / max(self.sizes.sum(), 1)
         sphere = max(within.trace(), 1e-3) / self.width * np.eye(self.width)
-        return np.linalg.inv((1 - _SHRINKAGE) * within + _SHRINKAGE * sphere)
+        return lu_factor((1 - _SHRINKAGE) * within + _SHRINKAGE * sphere)
 
     @cached_property
     def _discriminant(self) -> tuple[Floats, Floats]:
-        return self._discriminant_of(self._centres)
+        return self._discriminant_of(self._centres, self._factored_covariance())
 
-    def _discriminant_of(self, centres: Doubles) -> tuple[Floats, Floats]:
-        weights = self._precision @ centres.T
+    def _discriminant_of(self, centres: Doubles, covariance: Any) -> tuple[Floats, Floats]:
+        weights = lu_solve(covariance, centres.T)
         distances = np.einsum("kw,wk->k", centres, weights)
         # A centre of few documents lies apart by chance alone (James and Stein).
         real = np.maximum(1 - self.width / (self.sizes * distances + 1e-9), 0)

@@ -25,8 +25,8 @@ _SHORT_POWER, _LONG_POWER = 0.5, 1.2
 _SHORT, _LONG = 5, 60
 # Embeddings' main axes: those that triplets may stretch, those that find neighbours, and those
 # that give a document its place.
-_STRETCHED_AXES, _SEARCHED_AXES, _PLACING_AXES = 192, 112, 96
-_AXES_SAMPLE = 5000
+_STRETCHED_AXES, _SEARCHED_AXES, _PLACING_AXES = 192, 112, 80
+_AXES_SAMPLE, _WIDEST = 5000, 512
 # Steps over the graph, for articles and for texts of a few words.
 _LONG_SMOOTHING, _SHORT_SMOOTHING = 2, 4
 # Neighbours by meaning are surer, and bear more.
@@ -168,4 +168,9 @@ def _main_axes(embeddings: Floats, random: np.random.Generator, runner: Runner) 
 
 def _axes(points: Floats) -> Floats:
     """The principal ones as columns, largest first."""
-    return np.ascontiguousarray(np.linalg.eigh(points.T @ points)[1][:, ::-1])
+    if points.shape[1] <= _WIDEST:
+        return np.ascontiguousarray(np.linalg.eigh(points.T @ points)[1][:, ::-1])
+    # The exact way takes the cube of the width, so first find a narrower space that holds them.
+    mixed = np.random.default_rng(0).standard_normal((len(points), _WIDEST), np.float32)
+    basis = np.linalg.qr(points.T @ (points @ (points.T @ mixed)))[0]
+    return basis @ _axes(points @ basis)

@@ -30,7 +30,7 @@ _SIZE_EVIDENCE = 0.5
 
 # These pairs of settings are for words alone, and for a trusted encoder.
 _BAYES_ROUNDS = 5, 2
-_JOINING_POWER = 1, 0.6
+_JOINING_POWER = 1, 0.55
 # In log odds, when all of a document's neighbours agree.
 _NEIGHBOUR_EVIDENCE = 4, 12
 # In log odds, for a unit of cosine to a cluster's centre.

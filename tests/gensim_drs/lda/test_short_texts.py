@@ -123,3 +123,12 @@ def test_a_few_triplets_at_random_are_not_taken_for_one_example_of_each_topic():
     triplets = [(0, 1, 300), (2, 3, 600), (4, 5, 900), (301, 302, 6), (601, 602, 7)]
     topics = fit(corpus, triplets=triplets).transform(corpus)
     assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.99
+
+
+@pytest.mark.parametrize("width", [32, 600])
+def test_texts_without_an_embedding_are_placed_by_their_words(width):
+    (corpus, labels), random = texts(SIZES), np.random.default_rng(0)
+    vectors = np.eye(5, width)[labels] + random.normal(0, 0.5 / width**0.5, (len(labels), width))
+    vectors[::10] = 0
+    topics = fit(corpus, embeddings=vectors).training_topics
+    assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.99
