@@ -82,6 +82,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         In each round.
     tolerance : float
         Stop when the objective gains less a round, in nats per token. 0 runs every round.
+        A start from `embeddings` leaves the rounds little to do, so it raises this.
     init : "spectral" or "random"
         Start from clusters of documents that follow all guidance, or at random.
     embeddings : array of shape (D, any), optional
