@@ -19,6 +19,8 @@ from .likeness import Likeness
 _NEIGHBOURS = 80
 # A push is felt this much by a neighbour that is in another topic.
 _ACROSS_TOPICS = 0.5
+# Embeddings see even the 80th neighbour as much alike, so a push fades by this further power.
+_MEANING_FADING = 4
 # Of the squared pushes, against the lessons' log likelihood.
 _MOVE_COST, _ANSWER_COST = 0.1, 0.2
 # In log odds.
@@ -89,7 +91,8 @@ def _reach(likeness: Likeness, topics: Floats, rows: Longs) -> csr_array:
     # Long texts are never as alike as short ones, so the fifth neighbour sets the scale.
     near = np.maximum(np.sort(cosines, axis=1)[:, -6:][:, :1], 0.1)
     sides = np.where(main[found] == main[rows, None], 1, _ACROSS_TOPICS)
-    reach.data = (np.minimum(cosines**2 / near, 1) * sides).ravel()
+    fading = np.minimum(cosines / near, 1) ** (_MEANING_FADING * (likeness.meanings is not None))
+    reach.data = (np.minimum(cosines**2 / near, 1) * fading * sides).ravel()
     reach.data /= np.sqrt(np.maximum(reach.sum(axis=0), 1))[reach.indices]
     return reach
 
