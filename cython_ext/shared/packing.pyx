@@ -1,6 +1,8 @@
 # Python's (word id, count) pairs to flat arrays. This kernel holds the GIL.
 
-from cpython cimport PyErr_CheckSignals, PyList_GET_ITEM, array
+from cpython cimport (
+    PyErr_CheckSignals, PyList_GET_ITEM, PyObject, PyTuple_GET_ITEM, PyTuple_GET_SIZE, array
+)
 
 import array
 
@@ -14,14 +16,26 @@ cdef inline double as_double(number) except? -1:
     return <double><int64_t>number if type(number) is int else <double>number
 
 
+cdef inline void send_for(list bag) noexcept:
+    """A corpus's tuples and ids lie all over memory, and waiting for each would take longest."""
+    cdef Py_ssize_t i
+    cdef PyObject* entry
+    for i in range(len(bag)):
+        prefetch(PyList_GET_ITEM(bag, i))
+        prefetch(<char*>PyList_GET_ITEM(bag, i) + 4 * sizeof(void*))
+    for i in range(len(bag)):
+        entry = PyList_GET_ITEM(bag, i)
+        if type(<object>entry) is tuple and PyTuple_GET_SIZE(<object>entry):
+            prefetch(PyTuple_GET_ITEM(<object>entry, 0))
+
+
 cdef bint pack_plain(
     list bag, int64_t id_limit, double count_limit, int32_t* words, float* counts
 ) noexcept:
     """Pack tuples of rising ids and positive counts, or return False at anything else."""
     cdef Py_ssize_t i
     cdef double word, count, previous = -1
-    for i in range(len(bag)):
-        prefetch(PyList_GET_ITEM(bag, i))
+    send_for(bag)
     for i in range(len(bag)):
         entry = bag[i]
         if type(entry) is not tuple or len(<tuple>entry) != 2:
@@ -60,6 +74,7 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
                 refuse(row, document, document)
             entries = list(document)
         previous = -1
+        send_for(<list>entries)
         for entry in <list>entries:
             try:
                 first, second = entry
