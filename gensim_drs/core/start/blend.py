@@ -23,6 +23,8 @@ _STEPS = 3
 _GAINS, _WORD_SHARES = (0.25, 0.4, 0.55, 0.75), (1, 0.6, 0.45, 0.17)
 # In nats. Where the words show little themselves, the embeddings get the benefit of the doubt.
 _BENEFIT = 5
+# Documents. Few share so few words that a good encoder can seem lost.
+_TOO_FEW_TO_ENOUGH = 100, 400
 
 
 def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
@@ -37,15 +39,25 @@ def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
     sample = corpus.take(rows)
     words = tfidf(sample.over(np.unique(sample.words)), 1).matrix()
 
-    def gain(points: Floats) -> float:
+    def gain(words: csr_array, points: Floats | None = None) -> float:
+        if points is None:
+            points = principal_points(SparseProducts.of(words, runner), count, random)
         points, weights = centred(points), np.ones(len(rows), np.float32)
         labels = clustering.fine_clusters(points, weights, count, random, runner, _STEPS)
         return _gain(words, labels)
 
     with single_threaded_libraries():
-        own = gain(principal_points(SparseProducts.of(words, runner), count, random))
-        other = gain(directions(embeddings[rows]))
-    return float(np.interp((other + _BENEFIT) / (max(own, 0) + _BENEFIT), _GAINS, _WORD_SHARES))
+        own, other = gain(words), gain(words, directions(embeddings[rows]))
+        # Among few documents, clusters made from words predict even shuffled words.
+        if (fewness := 1 - len(rows) / _SAMPLE) and other < _GAINS[-1] * own:
+            shuffled = csr_array(
+                (words.data.copy(), random.permutation(words.indices), words.indptr.copy()),
+                words.shape,
+            )
+            shuffled.sum_duplicates()
+            own -= fewness * max(gain(shuffled), 0)
+    share = np.interp((other + _BENEFIT) / (max(own, 0) + _BENEFIT), _GAINS, _WORD_SHARES)
+    return float(np.interp(len(rows), _TOO_FEW_TO_ENOUGH, [_WORD_SHARES[-1], share]))
 
 
 def meaning_trust(word_share: float) -> float:

@@ -61,7 +61,8 @@ def spectral_memberships(
         if seeding:
             labels = seeding.claim(labels, space.points, cluster)
         memberships = (labels[:, None] == range(num_topics)).astype(np.float32)
-        for _ in range(round(space.by_trust(*_BAYES_ROUNDS))):
+        # Seeded topics must grow from their matches, as they do by words alone.
+        for _ in range(_BAYES_ROUNDS[0] if seeding else round(space.by_trust(*_BAYES_ROUNDS))):
             memberships *= weights[:, None]
             evidence = _evidence(memberships, space, pairs, meanings, seeding)
             memberships = runner.by_rows(floored_softmax, evidence)
@@ -128,7 +129,7 @@ def _evidence(
     evidence = word_evidence(space.tfidf, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
     if space.brevity:  # an article's own words are evidence enough
         evidence += space.brevity * _SIZE_EVIDENCE * np.log(sizes)
-        agreement = space.by_trust(*_NEIGHBOUR_EVIDENCE)
+        agreement = _NEIGHBOUR_EVIDENCE[0] if seeding else space.by_trust(*_NEIGHBOUR_EVIDENCE)
         evidence += space.brevity * agreement * space.neighbours.mean(memberships)
     if meanings is not None:
         evidence += space.by_trust(*_MEANING_EVIDENCE) * _nearness(meanings, memberships, sizes)

@@ -132,3 +132,11 @@ def test_texts_without_an_embedding_are_placed_by_their_words(width):
     vectors[::10] = 0
     topics = fit(corpus, embeddings=vectors).training_topics
     assert adjusted_rand_score(labels, topics.argmax(axis=1)) > 0.99
+
+
+def test_a_few_texts_whose_words_hardly_meet_follow_their_embeddings():
+    labels, random = np.arange(80) % 4, np.random.default_rng(0)
+    corpus = [[(row // 2, 1), (40 + row // 2, 1)] for row in range(80)]  # pairs across subjects
+    vectors = np.eye(4, 16)[labels] + random.normal(0, 0.05, (80, 16))
+    topics = fit(corpus, 4, embeddings=vectors).transform(corpus, vectors)
+    assert adjusted_rand_score(labels, topics.argmax(axis=1)) == 1
