@@ -245,8 +245,9 @@ class Fit:
         self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight, base.is_adaptive)
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
-        record = Record(seed, begun.margin, begun.weight, begun.sizes)
-        record.meaning_trust = begun.meaning_trust
+        record = Record(
+            seed, begun.margin, begun.weight, begun.sizes, meaning_trust=begun.meaning_trust
+        )
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)
 

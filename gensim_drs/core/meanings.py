@@ -96,7 +96,7 @@ class Meanings:
                 pulls = errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
                 centres = centres + _SHARPENING_RATE * pulls / (self.sizes[:, None] + 1)
             sums = self.sizes[:, None] * (centres + self._mean)
-            scatter = self._within + _between(self.sizes, sums)
+            scatter = self._within + scatter_between(self.sizes, sums)
         return type(self)(self.sizes, sums, scatter, trust * _SHARPENED_WEIGHT)
 
     @property
@@ -128,7 +128,7 @@ class Meanings:
 
     @property
     def _within(self) -> Doubles:
-        return self.scatter - _between(self.sizes, self.sums)
+        return self.scatter - scatter_between(self.sizes, self.sums)
 
     def _factored_covariance(self) -> Any:
         within = self._within / max(self.sizes.sum(), 1)
@@ -149,5 +149,5 @@ class Meanings:
         return weights.astype(np.float32), biases.astype(np.float32)
 
 
-def _between(sizes: Doubles, sums: Doubles) -> Doubles:
+def scatter_between(sizes: Doubles, sums: Doubles) -> Doubles:
     return sums.T @ (sums / (sizes[:, None] + 1e-6))

@@ -74,8 +74,7 @@ class Splitter:
 
     def marks(self, text: str, terms: Collection[str]) -> list[tuple[int, int]]:
         """Where `text` has these words and phrases, however it spells them: starts and ends."""
-        wanted = set(terms)
-        placed = list(self._placed(text))
+        wanted, placed = set(terms), list(self._placed(text))
         words = [found.word for found in placed]
         sizes = sorted({1, *(term.count(" ") + 1 for term in wanted)}, reverse=True)
         marks = [(0, 0)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from gensim_drs.core.counts import State
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.meanings import Meanings
+from gensim_drs.core.meanings import Meanings, scatter_between
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
@@ -32,7 +32,7 @@ def regrouped(state: State, groups: list[list[int]]) -> State:
     if old := state.meanings:
         # The spread between the topics that go is not spread within those that stay.
         gone = np.delete(np.arange(len(old.sizes)), [each for group in groups for each in group])
-        scatter = old.scatter - old.sums[gone].T @ (old.sums[gone] / (old.sizes[gone, None] + 1e-6))
+        scatter = old.scatter - scatter_between(old.sizes[gone], old.sums[gone])
         new.meanings = Meanings(summed(old.sizes), summed(old.sums), scatter, old.weight)
     return new
 

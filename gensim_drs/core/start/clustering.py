@@ -60,9 +60,8 @@ def uneven_clusters(
         return merge(cluster_sums(places, weights, labels), left, bonds, **how)[labels]
 
     def refined(labels: Longs, steps: int) -> Longs:
-        for _ in range(steps):
-            labels = nearest(points, cluster_sums(points, weights, labels), runner)
-        return labels
+        sums = cluster_sums(points, weights, labels)
+        return nearest(points, refine(points, weights, sums, steps - 1, runner), runner)
 
     labels = refined(joined(refined(fine, 1), points, count + surplus, power=power), _STEPS)
     return joined(labels, distant, count, allowance=_ALLOWANCE)

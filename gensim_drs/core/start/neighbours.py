@@ -18,7 +18,7 @@ _MOST_STEPS = 4000
 # A larger corpus is searched in parts, so that the cost grows with its size and not the square.
 _LARGEST_PART = 24_000
 _ROWS_PER_TASK = 256
-# By meaning, a cell of about this many documents is compared with so many from the cells nearest.
+# By meaning, a cell of about this many documents is compared with so many nearest its centre.
 _CELL_SIZE, _CANDIDATES = 128, 1500
 _SAMPLED_PER_CELL = 24
 # Among embeddings, a few bland texts are near to very many. This much of their lead is discounted.
