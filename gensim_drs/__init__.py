@@ -5,7 +5,7 @@ Names load on first use, so that the command's help need not wait for gensim.
 
 from typing import TYPE_CHECKING
 
-from guided_topics.core.imports import lazy_names, redirect_moved_modules
+from guided_topics.core.imports import lazy_names
 
 if TYPE_CHECKING:
     from .core.settings import PAPER_SETTINGS
@@ -43,7 +43,7 @@ __all__ = [
     "triplets_from_ratings",
     "triplets_from_values",
 ]
-_HOMES = {
+_MODULES = {
     "PAPER_SETTINGS": ".core.settings",
     "CoherenceModel": ".lda.coherence",
     "DrsLdaModel": ".lda.model",
@@ -55,5 +55,4 @@ _HOMES = {
     "suggest_triplets": ".triplets.suggest",
 } | {name: ".triplets" for name in __all__ if name.startswith("triplets_from_")}
 
-redirect_moved_modules(__name__)
-__getattr__, __dir__ = lazy_names(__name__, _HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

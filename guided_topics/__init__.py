@@ -6,12 +6,11 @@ gensim, scikit-learn, onnxruntime or a plotting library when it loads.
 
 from typing import TYPE_CHECKING
 
-from .core.imports import lazy_names, redirect_moved_modules
+from .core.imports import lazy_names
 
 if TYPE_CHECKING:
     from .text.encoder import Encoder
 
 __all__ = ["Encoder"]
 
-redirect_moved_modules(__name__)
 __getattr__, __dir__ = lazy_names(__name__, {"Encoder": ".text.encoder"})

@@ -8,7 +8,7 @@ command's help need not wait for spaCy.
 import sys
 from typing import TYPE_CHECKING
 
-from guided_topics.core.imports import lazy_names, redirect_moved_modules
+from guided_topics.core.imports import lazy_names
 
 if TYPE_CHECKING:
     from .component.extensions import register_extensions
@@ -26,7 +26,7 @@ __all__ = [
     "open_folder",
     "register_extensions",
 ]
-_HOMES = {
+_MODULES = {
     "SltmComponent": ".component.pipe",
     "SltmModel": ".core.model",
     "evaluate_folder": ".folder.evaluate",
@@ -35,8 +35,7 @@ _HOMES = {
     "register_extensions": ".component.extensions",
 }
 
-redirect_moved_modules(__name__)
-__getattr__, __dir__ = lazy_names(__name__, _HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)
 
 # A frozen program has no entry points, and registers the factories by importing this package.
 if "spacy" in sys.modules:

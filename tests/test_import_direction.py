@@ -25,6 +25,7 @@ FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for package in LAYERS
     for path in (ROOT / package).rglob("*.py")
+    if not path.read_bytes().startswith(b'"""Pickles of format')  # nothing may import these
 }
 
 
@@ -81,7 +82,7 @@ def test_a_core_does_not_import_its_host(core, host):
     assert not imports_between(core, host)
 
 
-def test_no_import_goes_through_a_name_that_has_moved():
+def test_nothing_imports_a_module_that_is_kept_for_pickles():
     ours = {name for names in IMPORTS.values() for name in names if name.startswith(tuple(LAYERS))}
     assert not ours - FILES.keys()
 

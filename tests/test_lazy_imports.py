@@ -37,6 +37,16 @@ def test_names_load_on_first_use():
     subprocess.run([sys.executable, "-c", NAMES], check=True)
 
 
+def test_importing_installs_no_import_hook():
+    script = """
+import sys
+hooks = [*sys.meta_path, *sys.path_hooks]
+import gensim_drs, guided_topics, spacy_sltm
+assert hooks == [*sys.meta_path, *sys.path_hooks]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="LdaModel"):
         _ = gensim_drs.LdaModel
