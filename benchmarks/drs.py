@@ -190,9 +190,9 @@ def ablation() -> Rows:
             "gensim_drs.core.start.spectral", _LONG_SURPLUS=0, _SHORT_SURPLUS=0
         ),
         "Smoothing over neighbours": without(
-            "start.neighbours.Neighbours.smooth", lambda _, points, steps: points
+            "start.neighbours.NeighbourGraph.smooth", lambda _, points, steps: points
         ),
-        "The extra weight of rare words": without("start.space._RARITY_POWER", 1),
+        "The extra weight of rare words": without("start.space._IDF_POWER", 1),
         "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", (0, 0)),
         "The background, with the next three": {"background": 0},
         "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
@@ -203,15 +203,15 @@ def ablation() -> Rows:
     guided = {
         "The metric": without("start.triplet_pairs._STRETCH", 0),
         "Gathering partners": without(
-            "start.triplet_pairs.Pairs.gather", lambda _, points, own_place: points
+            "start.triplet_pairs.TripletPairs.gather", lambda _, points, own_place: points
         ),
-        "Partners as neighbours": without("start.space._PARTNER_WEIGHT", 0),
-        "Pairs' say in joining clusters": without("start.triplet_pairs._BOND_WEIGHT", 0),
+        "Partners as neighbours": without("start.space._CLOSER_WEIGHT", 0),
+        "Pairs' say in joining clusters": without("start.triplet_pairs._MUST_LINK_WEIGHT", 0),
         "Anchoring on groups": without("start.spectral._FEW", 0),
         "Documents' weights": without(
-            "start.triplet_pairs.Pairs.weights", lambda pairs: np.ones_like(pairs.degrees)
+            "start.triplet_pairs.TripletPairs.weights", lambda pairs: np.ones_like(pairs.degrees)
         ),
-        "Partners' evidence": without("start.triplet_pairs.Pairs.evidence", lambda *_: 0),
+        "Partners' evidence": without("start.triplet_pairs.TripletPairs.evidence", lambda *_: 0),
         "The hinge loss": {"constraint_weight": 0},
         "Its cap": without("shard_setup.automatic_hopeless_gap", lambda *_: -np.inf),
     }

@@ -93,12 +93,12 @@ cdef inline vec add_eight(const vec* terms) noexcept nogil:
     )
 
 
-cdef inline void lean(
+cdef inline void shift_prior(
     const int32_t* words,
     const float* counts,
     Py_ssize_t entries,
     const float* word_topics,
-    float leaning,
+    float prior_shift,
     const LogitPrior* prior,
     float* mean,  # in and out
     float* products,  # scratch
@@ -116,7 +116,7 @@ cdef inline void lean(
     for i in range(entries):
         length += damped(counts[i])
     length = max(length, 1)
-    leaning *= <float>sqrt(sqrt(sqrt(length))) / length
+    prior_shift *= <float>sqrt(sqrt(sqrt(length))) / length
     # Most words occur once, and the product of several of them takes one logarithm.
     for k in range(0, width, 8):
         v_store(products + k, v_splat(1))
@@ -131,13 +131,13 @@ cdef inline void lean(
                 odds = v_min(v_max(v_mul(v_load(row + k), scale), v_splat(LEAST_ODDS)), v_splat(1))
                 v_store(products + k, v_mul(v_load(products + k), odds))
         else:
-            add_logs(mean, row, LEAST_ODDS * peak, damped(counts[i]) * leaning, prior)
+            add_logs(mean, row, LEAST_ODDS * peak, damped(counts[i]) * prior_shift, prior)
         if multiplied == MOST_FACTORS or i == entries - 1:
-            add_logs(mean, products, 0, leaning, prior)
+            add_logs(mean, products, 0, prior_shift, prior)
             multiplied, peaks, log_peaks = 0, 1, log_peaks + log(peaks)
             for k in range(0, width, 8):
                 v_store(products + k, v_splat(1))
-    add_scaled(mean, prior.mask, <float>log_peaks * leaning, width)
+    add_scaled(mean, prior.mask, <float>log_peaks * prior_shift, width)
 
 
 cdef inline void add_logs(
@@ -195,7 +195,7 @@ cdef inline void climb(
 cdef struct Inference:
     const float* word_topics  # p(word | column) × its share; the background follows the topics
     LogitPrior prior
-    float leaning  # how far a document's own words move the prior's mean
+    float prior_shift  # how far a document's own words move the prior's mean
     float tolerance
     int max_steps
 
@@ -226,12 +226,12 @@ cdef void infer(
     cdef Document document = Document(rest + 2 * room, rest, rest + room, 0, width)
     gather(&document, words, counts, entries, inference.word_topics)
     prior.mean = <float*>memcpy(mean, prior.mean, width * sizeof(float))
-    if inference.leaning:
-        lean(words, counts, entries, inference.word_topics, inference.leaning, &prior, mean, logits)
+    if inference.prior_shift:
+        shift_prior(words, counts, entries, inference.word_topics, inference.prior_shift, &prior, mean, logits)
     if shifts != NULL:
         for k in range(prior.num_topics):
             mean[k] += shifts[k]
-    # From the leaning mean, a second topic would start too small for its growth to be noticed.
+    # From the shifted mean, a second topic would start too small for its growth to be noticed.
     for k in range(width):
         logits[k] = (mean[k] + inference.prior.mean[k]) / 2
     climb(&document, &prior, inference.tolerance, inference.max_steps, topics, logits)
@@ -247,7 +247,7 @@ def infer_topics(
     const float[::1] mean,
     const float[::1] mask,
     float precision,
-    float leaning,
+    float prior_shift,
     const float[:, ::1] shifts,  # added to each document's mean, without padding; or None
     float tolerance,
     int max_steps,
@@ -256,7 +256,7 @@ def infer_topics(
     Py_ssize_t stop,
 ):
     cdef Inference inference = Inference(
-        &word_topics[0, 0], logit_prior(mean, mask, precision), leaning, tolerance, max_steps
+        &word_topics[0, 0], logit_prior(mean, mask, precision), prior_shift, tolerance, max_steps
     )
     cdef const int32_t* all_words = &words[0] if words.shape[0] else NULL
     cdef const float* all_counts = &counts[0] if counts.shape[0] else NULL
@@ -288,13 +288,13 @@ cdef class BagInferrer:
     cdef object box
     cdef float[::1] cell
 
-    def __init__(self, word_topics, mean, mask, precision, leaning, max_steps, count_limit):
+    def __init__(self, word_topics, mean, mask, precision, prior_shift, max_steps, count_limit):
         self.word_topics, self.mean, self.mask = word_topics, mean, mask
         self.count_limit, self.box = count_limit, np.empty(1, np.float32)
         self.cell = self.box
         self.inference = Inference(
             &self.word_topics[0, 0], logit_prior(self.mean, self.mask, precision),
-            leaning, 0, max_steps,
+            prior_shift, 0, max_steps,
         )
 
     def pairs(self, list bag, float tolerance, float least, scalar):

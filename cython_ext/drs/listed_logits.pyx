@@ -125,8 +125,8 @@ def step_listed_logits(
     const uint32_t[::1] weights,
     const int64_t[::1] block_starts,
     const uint16_t[::1] assignments,
-    const uint16_t[::1] homes,  # each document's topic and tokens from the start; or both None
-    const float[::1] holds,
+    const uint16_t[::1] prior_topics,  # each document's prior counts; or both None
+    const float[::1] prior_weights,
     MixtureRows before,
     const float[::1] base,
     Py_ssize_t num_topics,
@@ -137,7 +137,7 @@ def step_listed_logits(
     int32_t[::1] sizes,  # out
     uint16_t[::1] topics,  # out
     float[::1] shares,  # out
-    float[::1] log_priors,  # out, with the part of the homes
+    float[::1] log_priors,  # out, with the part of the prior counts
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
@@ -149,11 +149,11 @@ def step_listed_logits(
     cdef int64_t[::1] cursors = np.empty(num_blocks, np.int64)
     cdef TopicList own = TopicList(&rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0], &rows[4, 0], 0)
     cdef const uint32_t* token_weights = optional(weights)
-    cdef bint has_homes = homes is not None
-    cdef Py_ssize_t first = start, last, block, document, size, home, i, k
+    cdef bint has_prior_counts = prior_topics is not None
+    cdef Py_ssize_t first = start, last, block, document, size, prior_at, i, k
     cdef int64_t token, end
     cdef double whole_mass = 0, mass
-    cdef float length, squares, at_home
+    cdef float length, squares, from_prior_counts
     cdef float* held
     cdef uint16_t* listed
     with nogil:
@@ -176,23 +176,29 @@ def step_listed_logits(
 
             for document in range(first, last):
                 held, listed = &counts[document - first, 0], &topics[offsets[document]]
-                if has_homes:
-                    tally(held, &marks[document - first, 0], homes[document], holds[document])
+                if has_prior_counts:
+                    tally(
+                        held, &marks[document - first, 0],
+                        prior_topics[document], prior_weights[document],
+                    )
                 # The background's tokens do not count.
                 marks[document - first, num_topics // 64] &= ~(<uint64_t>1 << num_topics % 64)
                 size = take_marks(&marks[document - first, 0], marks.shape[1], listed)
-                mass, length, home = whole_mass, 0, 0
+                mass, length, prior_at = whole_mass, 0, 0
                 for i in range(size):
                     k = listed[i]
                     own.counts[i], own.masses[i], own.members[i] = held[k], base[k], 1
                     mass, length, held[k] = mass - base[k], length + held[k], 0
-                    home += has_homes and k < homes[document]
+                    prior_at += has_prior_counts and k < prior_topics[document]
                 for i in range(5):
                     v_store(&rows[i, size], v_splat(0))
                 own.size, own.members[size] = size + 1, num_topics - size
                 own.masses[size] = <float>max(mass, 0.0) * (size < num_topics)
                 look_up(before, document, &base[0], listed, &rows[5, 0], &own)
-                at_home = holds[document] * log(max(own.shares[home], TINY)) if has_homes else 0
+                from_prior_counts = (
+                    prior_weights[document] * log(max(own.shares[prior_at], TINY))
+                    if has_prior_counts else 0
+                )
 
                 from_shares(&own)
                 squares = centre(&own, num_topics)
@@ -203,5 +209,5 @@ def step_listed_logits(
                 memcpy(&shares[offsets[document]], own.shares, size * sizeof(float))
                 sizes[document] = <int32_t>size
                 rests[document] = own.shares[size] / max(own.masses[size], TINY)
-                log_priors[document] = at_home - precision / 2 * squares
+                log_priors[document] = from_prior_counts - precision / 2 * squares
             first = last

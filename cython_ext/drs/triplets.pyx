@@ -40,7 +40,7 @@ def triplet_gaps(
 
 def triplet_pushes(
     const int64_t[::1] link_offsets,
-    const int32_t[::1] link_partners,
+    const int32_t[::1] link_ends,
     const int32_t[::1] link_triplets,  # twice the triplet's row, plus 1 for a "farther" pair
     const float[::1] strengths,  # each triplet's weight; 0 once it has met the margin
     const float[:, ::1] topics,
@@ -71,8 +71,8 @@ def triplet_pushes(
                 damping += strength
                 strength *= 1 - 2 * (link_triplets[link] & 1)
                 net += strength
-                add_scaled(topic_gap, &topics[link_partners[link], 0], strength, width)
-                add_scaled(logit_gap, &logits[link_partners[link], 0], strength, width)
+                add_scaled(topic_gap, &topics[link_ends[link], 0], strength, width)
+                add_scaled(logit_gap, &logits[link_ends[link], 0], strength, width)
             add_scaled(topic_gap, &topics[document, 0], -net, width)
             add_scaled(logit_gap, &logits[document, 0], -net, width)
 

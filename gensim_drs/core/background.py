@@ -43,23 +43,23 @@ def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
 
 
 def settled(
-    counts: Doubles, company: Longs, frequencies: Doubles, share: float, runner: Runner
+    counts: Doubles, topic_sums: Longs, frequencies: Doubles, share: float, runner: Runner
 ) -> Doubles:
     """A sample's (V, K) counts, after an exchange with the background.
 
-    `company` sums, for each word, the topics of the documents that use it. A topic keeps a word as
-    far as those lean to the topic, so words that several topics share sink in each. The sampler
+    `topic_sums` has, for each word, the topics of the documents that use it. A topic keeps a word
+    as far as those lean to the topic, so words that several topics share sink in each. The sampler
     tends to put all uses of a rare word in one place, so a few tokens of every word return from
-    the background to its company.
+    the background to the topics of its documents.
     """
-    return runner.by_rows(partial(_settled, share=share), counts, company, frequencies)
+    return runner.by_rows(partial(_settled, share=share), counts, topic_sums, frequencies)
 
 
-def _settled(counts: Doubles, company: Longs, frequencies: Doubles, share: float) -> Doubles:
-    leanings = company / np.maximum(company.sum(axis=1, keepdims=True), 1)
+def _settled(counts: Doubles, topic_sums: Longs, frequencies: Doubles, share: float) -> Doubles:
+    topic_given_word = topic_sums / np.maximum(topic_sums.sum(axis=1, keepdims=True), 1)
     in_background = np.maximum(frequencies - counts.sum(axis=1), 0)
-    exchanged = leanings * np.minimum(in_background, _RETURNED_TOKENS * share)[:, None]
+    exchanged = topic_given_word * np.minimum(in_background, _RETURNED_TOKENS * share)[:, None]
     exchanged *= exchanged >= _LEAST_RETURN
     held = counts > 0
-    exchanged[held] += counts[held] * leanings[held] ** (_SHARPNESS * share)
+    exchanged[held] += counts[held] * topic_given_word[held] ** (_SHARPNESS * share)
     return np.floor(exchanged * TOKEN_WEIGHT) / TOKEN_WEIGHT  # so that sums stay exact

@@ -21,8 +21,8 @@ from guided_topics.storage.checkpoints import (
 
 from .counts import Counts
 from .rounds import Shard, ShardState
-from .shard_setup import Problem
-from .steps.listed_logits import Homes, room_for
+from .shard_setup import FitInputs
+from .steps.listed_logits import PriorCounts, room_for
 
 
 @dataclass
@@ -63,7 +63,11 @@ class Progress:
 
         def read(prefix: str) -> list[Held[ShardState]]:
             files = saved.shard_files(len(shards))
-            shared = {"prefix": prefix, "num_topics": len(alpha), "has_homes": bool(record.sizes)}
+            shared = {
+                "prefix": prefix,
+                "num_topics": len(alpha),
+                "has_prior_counts": bool(record.sizes),
+            }
             return site.map(_read_state, shards, files, **shared)
 
         states = read("")
@@ -71,7 +75,7 @@ class Progress:
         return cls(record, alpha, eta, states, kept)
 
 
-def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
+def inputs_of(problem: FitInputs, seed: int | None) -> dict[str, Any]:
     """What must be the same for a fit to resume from another's checkpoint."""
     base = problem.base
     settings = asdict(problem.settings)
@@ -91,7 +95,9 @@ def inputs_of(problem: Problem, seed: int | None) -> dict[str, Any]:
 
 
 def _arrays_of(*states: ShardState) -> Arrays:
-    arrays = states[0].homes._asdict() if states[0].homes else {}
+    arrays: Arrays = {}
+    if prior_counts := states[0].prior_counts:
+        arrays |= {"topics": prior_counts.topics, "holds": prior_counts.weights}
     for prefix, (assignments, logits, *_) in zip(("", "kept_"), states, strict=False):
         arrays[f"{prefix}assignments"] = assignments
         if isinstance(logits, Listed):
@@ -102,7 +108,7 @@ def _arrays_of(*states: ShardState) -> Arrays:
 
 
 def _read_state(
-    shard: Shard, file: Path, prefix: str, num_topics: int, has_homes: bool
+    shard: Shard, file: Path, prefix: str, num_topics: int, has_prior_counts: bool
 ) -> ShardState:
     arrays, tokens = read_arrays(file), shard.tokens
     shape = tokens.num_documents, padded(num_topics + 1)
@@ -111,11 +117,11 @@ def _read_state(
         _read_lists(arrays, f"{prefix}listed_", tokens, num_topics)
         if f"{prefix}listed_base" in arrays and not shard.hinge
         else checked(arrays, prefix + "logits", shape, np.float32),
-        Homes(
+        PriorCounts(
             checked(arrays, "topics", shape[:1], np.uint16, below=num_topics),
             checked(arrays, "holds", shape[:1], np.float32),
         )
-        if has_homes
+        if has_prior_counts
         else None,
     )
 

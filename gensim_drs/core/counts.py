@@ -9,7 +9,7 @@ from guided_topics import kernels
 from guided_topics.core.gibbs import LEAST_PRIOR
 from guided_topics.kernels.arrays import Doubles
 
-from .meanings import Meanings
+from .centroids import Centroids
 from .priors import shared_eta
 
 
@@ -18,7 +18,7 @@ class Counts:
 
     # A state of format 1 has none of these.
     is_adaptive = False
-    meanings: Meanings | None = None
+    meanings: Centroids | None = None
     companions: np.ndarray | None = None
 
     def __init__(self, eta: np.ndarray, alpha: np.ndarray, dtype: np.dtype) -> None:

@@ -21,22 +21,22 @@ from guided_topics.storage.checkpoints import Checkpoints, Saved
 
 from . import shard_setup
 from .background import settled
+from .centroids import Centroids
 from .checkpoint import Progress, Record, inputs_of
 from .counts import Counts, pseudo_counts
-from .meanings import Meanings
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
     Measures,
     Round,
     ShardState,
     count_words,
-    lend,
+    halo_logits,
     moves_between,
     run_round,
-    word_company,
+    topics_by_word,
 )
-from .seeds import companions, company, seeded_eta, seeds_of
-from .settings import Settings, automatic_background
+from .seeds import expanded_seeds, seed_cooccurrence, seeded_eta, seeds_of
+from .settings import FitSettings, automatic_background
 
 # Rounds in which λ stays at the start, while the topics and the background sort out the words.
 _WARM_UP = 5
@@ -71,7 +71,7 @@ class Fit:
         embeddings: Floats | None,
         seed_words: list[list[int]],
         descriptions: Mapping[int, Floats],
-        settings: Settings,
+        settings: FitSettings,
         seed: int,
         is_seeded: bool,
         checkpoint: Path | None,
@@ -83,14 +83,14 @@ class Fit:
         require_table_memory(self.num_topics, corpus.num_terms, largest)
         rounds = settings.passes * settings.iterations
         self._warm_up = min(_WARM_UP, rounds // 4) if settings.init == "spectral" else 0
-        self._num_triplets, self._lends = len(triplets), len(corpus) > 1 and len(triplets) > 0
+        self._num_triplets, self._has_halo = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, corpus, frequencies, seed_words)
         self._embeddings = embeddings
         seeds = seeds_of(self._base.eta, len(seed_words), descriptions)
         self.frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
-        problem = shard_setup.Problem(
+        problem = shard_setup.FitInputs(
             corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings
         )
         self._checkpoints = checkpoint and Checkpoints(
@@ -128,7 +128,7 @@ class Fit:
         shards, before = self._shards, progress.states
         progress.states = site.map(
             run_round, shards, before,
-            lent_logits=site.map(lend, shards, before) if self._lends else [],
+            sent_logits=site.map(halo_logits, shards, before) if self._has_halo else [],
             counts=self._counts, word_prior=self._word_prior, plan=plan, runner=site.runner,
         )  # fmt: skip
         self._counts = site.recount(self._counts, moves_between, shards, before, progress.states)
@@ -166,14 +166,14 @@ class Fit:
         frequencies = self.frequencies[self._word_ids]
         if state.background_share:
             share, runner = state.background_share, self.site.runner
-            counts = settled(counts, self._word_company(), frequencies, share, runner)
+            counts = settled(counts, self._topics_by_word(), frequencies, share, runner)
         if state.background_share or state.is_adaptive:
             state.background_counts = np.array(state.background_counts, np.float64)
             state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
         state.sstats = self._with_earlier(counts)
         state.numdocs += self.size.documents
         if self._embeddings is not None and state.is_adaptive:
-            state.meanings = self._meanings(self._embeddings)
+            state.meanings = self._centroids(self._embeddings)
         return state
 
     def topics(self, dtype: np.dtype) -> np.ndarray | None:
@@ -185,11 +185,11 @@ class Fit:
             topics[rows] = part
         return topics
 
-    def _meanings(self, embeddings: Floats) -> Meanings | None:
+    def _centroids(self, embeddings: Floats) -> Centroids | None:
         total, runner = self._base.meanings, self.site.runner
         for rows, topics in self._topics_by_shard():
             vectors, main = embeddings[rows], topics.argmax(axis=1)
-            more = Meanings.of(vectors, main, self.num_topics, runner)
+            more = Centroids.of(vectors, main, self.num_topics, runner)
             if not self._base.meanings:
                 more = more.trusted(self._progress.record.meaning_trust, vectors, main, runner)
             total = total + more if total else more
@@ -211,9 +211,9 @@ class Fit:
         own = self.site.total(count_words, self._shards, self._progress.kept)
         return self.site.fetch(own).in_tokens(self.num_topics)
 
-    def _word_company(self) -> Longs:
+    def _topics_by_word(self) -> Longs:
         shared = {"prior": self._logit_prior(), "runner": self.site.runner}
-        sums = self.site.total(word_company, self._shards, self._progress.kept, **shared)
+        sums = self.site.total(topics_by_word, self._shards, self._progress.kept, **shared)
         return self.site.fetch(sums)
 
     def _with_earlier(self, counts: Doubles) -> Doubles:
@@ -234,11 +234,11 @@ class Fit:
             base.is_adaptive, base.meanings = self.settings.init == "spectral", None
         if is_first and seeds:
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
-            counted = self.site.fetch(self.site.total(company, corpus.parts, seeds=seeds))
-            base.companions = companions(counted, self.num_topics)
+            counted = self.site.fetch(self.site.total(seed_cooccurrence, corpus.parts, seeds=seeds))
+            base.companions = expanded_seeds(counted, self.num_topics)
         return base
 
-    def _begin(self, problem: shard_setup.Problem, seed: int) -> None:
+    def _begin(self, problem: shard_setup.FitInputs, seed: int) -> None:
         base = self._base
         self._share_word_prior(base.eta)
         begun = shard_setup.begin(problem, self._word_prior, seed)
@@ -246,7 +246,7 @@ class Fit:
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
         record = Record(
-            seed, begun.margin, begun.weight, begun.sizes, meaning_trust=begun.meaning_trust
+            seed, begun.margin, begun.weight, begun.sizes, meaning_trust=begun.encoder_trust
         )
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)

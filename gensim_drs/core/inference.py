@@ -11,15 +11,15 @@ from guided_topics.core.corpus import MAX_COUNT, PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table
 
+from .centroids import Centroids
 from .counts import Counts, column_shares, pseudo_counts
-from .meanings import Meanings
 from .priors import LogitPrior
 
 MAX_STEPS = 100
 _DOCUMENTS_PER_TASK = 256
 # A mean that follows the document's words needs less room around it.
 _NARROWING = 0.9
-_LEANING = 1.6
+_PRIOR_SHIFT = 1.6
 # In tokens. Smaller topics know too little to be sure of a text.
 _SURE_SIZE = 100
 # At full weight, the topics' sizes would draw texts of few words to the large ones.
@@ -32,13 +32,13 @@ class Inferrer:
 
     word_topics: Floats
     prior: LogitPrior
-    leaning: float = 0
-    meanings: Meanings | None = None
+    prior_shift: float = 0
+    centroids: Centroids | None = None
 
     @classmethod
     def of(cls, state: Counts, prior_scale: float | None) -> Self:
         table, prior = pseudo_counts(state), LogitPrior.of(state.alpha, prior_scale)
-        totals, leaning = table.sum(axis=1), 0.0
+        totals, prior_shift = table.sum(axis=1), 0.0
         if state.is_adaptive:
             sizes = state.sizes()
             # As if all topics were equally large, or the prior would make a small one the
@@ -49,12 +49,12 @@ class Inferrer:
         if state.is_adaptive and prior_scale is None:
             scale = _NARROWING * prior.precision**-0.5
             prior = LogitPrior.of(state.alpha, scale, sizes**_SIZE_POWER)
-            leaning = _LEANING * min(scale**2, 1) * min(sizes.mean() / _SURE_SIZE, 1)
+            prior_shift = _PRIOR_SHIFT * min(scale**2, 1) * min(sizes.mean() / _SURE_SIZE, 1)
         table *= (column_shares(state) / totals)[:, None]
         # Only ratios within a word matter, and these cannot underflow in single precision.
         table /= table.max(axis=0)
         np.maximum(table[:-1], 1e-20, out=table[:-1])
-        return cls(padded_table(table.T), prior, leaning, state.meanings)
+        return cls(padded_table(table.T), prior, prior_shift, state.meanings)
 
     def topics(
         self,
@@ -65,13 +65,13 @@ class Inferrer:
     ) -> Floats:
         """The θ at which each document's λ is most probable."""
         topics, shifts = np.empty((len(corpus), self.prior.num_topics), np.float32), None
-        if embeddings is not None and self.meanings:
+        if embeddings is not None and self.centroids:
             with single_threaded_libraries(), Runner(workers) as runner:
-                shifts = runner.by_rows(self.meanings.evidence, embeddings)
+                shifts = runner.by_rows(self.centroids.evidence, embeddings)
         infer = partial(
             kernels.active.infer_topics,
             corpus.offsets, corpus.words, corpus.counts, self.word_topics,
-            self.prior.mean, self.prior.mask, self.prior.precision, self.leaning, shifts,
+            self.prior.mean, self.prior.mask, self.prior.precision, self.prior_shift, shifts,
             tolerance, MAX_STEPS, topics,
         )  # fmt: skip
         if len(corpus) <= _DOCUMENTS_PER_TASK:
@@ -86,7 +86,7 @@ class Inferrer:
         """The kernel for one plain bag of words, which needs no checking and packing first."""
         prior = self.prior
         return kernels.active.BagInferrer(
-            self.word_topics, prior.mean, prior.mask, prior.precision, self.leaning,
+            self.word_topics, prior.mean, prior.mask, prior.precision, self.prior_shift,
             MAX_STEPS, MAX_COUNT,
         )  # fmt: skip
 

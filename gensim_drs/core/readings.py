@@ -30,14 +30,14 @@ def mentions(
     """`seeds` has the seed words of the first topics."""
     counts = corpus.matrix()
     lengths = counts @ state.sstats.any(axis=0).astype(np.float32)
-    has_meaning = embeddings is not None and embeddings.any(axis=1)
+    has_vector = embeddings is not None and embeddings.any(axis=1)
     found = (topics >= _LEAST_SHARE) & (topics * lengths[:, None] >= 1)
-    found[np.arange(len(topics)), topics.argmax(axis=1)] = (lengths > 0) | has_meaning
+    found[np.arange(len(topics)), topics.argmax(axis=1)] = (lengths > 0) | has_vector
     for topic, words in enumerate(seeds):
         if not len(words):
             continue
         shares = topics[:, topic]
-        found[:, topic] = (shares >= _CLEAR_SHARE) & ((lengths >= _CLEAR_LENGTH) | has_meaning)
+        found[:, topic] = (shares >= _CLEAR_SHARE) & ((lengths >= _CLEAR_LENGTH) | has_vector)
         found[:, topic] |= counts[:, list(words)].sum(axis=1) > 0
         if state.companions is not None:
             is_fair = (shares >= _LEAST_SHARE) & (lengths > 1)
@@ -53,8 +53,8 @@ def novelty(
     closeness = _word_closeness(state, corpus, main)
     if embeddings is not None and state.meanings:
         with single_threaded_libraries():
-            by_meaning = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
-        closeness += 0.75 * state.meanings.trust * (np.maximum(by_meaning, 0) - closeness)
+            by_vector = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
+        closeness += 0.75 * state.meanings.trust * (np.maximum(by_vector, 0) - closeness)
     return np.clip(1 - np.sqrt(closeness * np.sqrt(topics.max(axis=1))), 0, 1, dtype=np.float32)
 
 
@@ -62,9 +62,9 @@ def _word_closeness(state: Counts, corpus: PackedCorpus, main: np.ndarray) -> np
     """The cosine of each document to its topic. Rare words weigh most, and unseen ones too."""
     counts = np.maximum(state.sstats, 0, dtype=np.float32)
     frequencies = counts.sum(axis=0) + state.background_counts
-    rarity = np.log1p(max(state.numdocs, 1) / (frequencies + 1)).astype(np.float32) ** 2
-    centres = unit_rows((counts * rarity) ** _CENTRE_POWER)
-    weights = np.log1p(corpus.counts) * rarity[corpus.words]
+    idf = np.log1p(max(state.numdocs, 1) / (frequencies + 1)).astype(np.float32) ** 2
+    centres = unit_rows((counts * idf) ** _CENTRE_POWER)
+    weights = np.log1p(corpus.counts) * idf[corpus.words]
     rows = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))
     products = np.bincount(rows, weights * centres[main[rows], corpus.words], len(corpus))
     return products / np.sqrt(np.bincount(rows, weights**2, len(corpus)) + 1e-20)

@@ -18,9 +18,9 @@ from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 
 from .priors import LogitPrior
+from .steps.halo import Halo
 from .steps.hinge import Hinge
-from .steps.listed_logits import Homes, stepped
-from .steps.loans import Loans
+from .steps.listed_logits import PriorCounts, stepped
 
 
 class Shard(NamedTuple):
@@ -28,7 +28,7 @@ class Shard(NamedTuple):
 
     tokens: Tokens
     hinge: Hinge | None
-    loans: Loans
+    halo: Halo
 
 
 class Measures(NamedTuple):
@@ -43,7 +43,7 @@ class Measures(NamedTuple):
 class ShardState(NamedTuple):
     assignments: Assignments
     logits: Floats | Listed
-    homes: Homes | None = None
+    prior_counts: PriorCounts | None = None
     measures: Measures = Measures()
 
     def topics(self, prior: LogitPrior, runner: Runner) -> Floats:
@@ -68,16 +68,16 @@ def run_round(
     shard: Shard,
     state: ShardState,
     *,
-    lent_logits: list[Floats],
+    sent_logits: list[Floats],
     counts: gibbs.TopicCounts,
     word_prior: gibbs.WordPrior,
     plan: Round,
     runner: Runner,
 ) -> ShardState:
-    """`lent_logits` holds the rows that each shard lends. They stay still during the round."""
+    """`sent_logits` holds the rows that each shard lends. They stay still during the round."""
     tokens, hinge = shard.tokens, shard.hinge
-    prior, own, homes = plan.logit_prior, tokens.num_documents, state.homes
-    logits, topics = _before(shard, state, lent_logits, prior, runner)
+    prior, own, prior_counts = plan.logit_prior, tokens.num_documents, state.prior_counts
+    logits, topics = _before(shard, state, sent_logits, prior, runner)
 
     # E-step: resample the tokens' topics under fixed θ.
     # Only ratios matter to a draw, so the background's odds spare a scaled copy of θ.
@@ -93,31 +93,31 @@ def run_round(
     # M-step: climb the objective in λ, given the last sample.
     steps, is_free = plan.gradient_steps, not (hinge or plan.needs_table)
     if isinstance(topics, Listed) or (steps and is_free and gibbs.is_sparse(tokens, word_prior)):
-        listed, log_prior = stepped(tokens, moves.after, homes, topics, prior, steps, runner)
-        return ShardState(moves.after, listed, homes, Measures(log_likelihood, log_prior))
-    logits, log_prior = _climbed(shard, moves.after, homes, logits, topics, plan, runner)
+        listed, log_prior = stepped(tokens, moves.after, prior_counts, topics, prior, steps, runner)
+        return ShardState(moves.after, listed, prior_counts, Measures(log_likelihood, log_prior))
+    logits, log_prior = _climbed(shard, moves.after, prior_counts, logits, topics, plan, runner)
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
     # A view would keep the borrowed rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
     return ShardState(
-        moves.after, logits, homes, Measures(log_likelihood, log_prior, loss, satisfied)
+        moves.after, logits, prior_counts, Measures(log_likelihood, log_prior, loss, satisfied)
     )
 
 
 def _before(
-    shard: Shard, state: ShardState, lent_logits: list[Floats], prior: LogitPrior, runner: Runner
+    shard: Shard, state: ShardState, sent_logits: list[Floats], prior: LogitPrior, runner: Runner
 ) -> tuple[Any, Mixtures]:
     """λ with any borrowed rows, and θ that the round may write to."""
     if isinstance(state.logits, Listed):
         return None, state.logits._replace(added=state.logits.added.copy())
-    logits = shard.loans.with_borrowed(state.logits, lent_logits) if shard.hinge else state.logits
+    logits = shard.halo.extend(state.logits, sent_logits) if shard.hinge else state.logits
     return logits, prior.softmax(logits, runner)
 
 
 def _climbed(
     shard: Shard,
     assignments: Assignments,
-    homes: Homes | None,
+    prior_counts: PriorCounts | None,
     before: Floats,
     topics: Floats,
     plan: Round,
@@ -127,7 +127,11 @@ def _climbed(
     tokens, hinge, prior = shard.tokens, shard.hinge, plan.logit_prior
     own, width = tokens.num_documents, topics.shape[1]
     logits, squares = before if hinge else empty_table(own, width), np.empty(own, np.float32)
-    at_home = homes.holds * np.log(topics[np.arange(own), homes.topics]) if homes else 0
+    from_prior_counts = (
+        prior_counts.weights * np.log(topics[np.arange(own), prior_counts.topics])
+        if prior_counts
+        else 0
+    )
 
     def climb(
         steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
@@ -135,10 +139,10 @@ def _climbed(
         logits[start:stop] = before[start:stop]
         if steps:
             sampled = gibbs.count_some_documents(tokens, assignments, width, start, stop)
-            if homes:
-                sampled[np.arange(stop - start), homes.topics[start:stop]] += homes.holds[
-                    start:stop
-                ]
+            if prior_counts:
+                sampled[np.arange(stop - start), prior_counts.topics[start:stop]] += (
+                    prior_counts.weights[start:stop]
+                )
             kernels.active.step_logits(
                 sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
                 steps, logits, topics, start, stop,
@@ -152,7 +156,9 @@ def _climbed(
             runner.ranges(partial(climb, 1, *pushes), own, rows_in_cache(width))
     else:
         runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows_in_cache(width))
-    log_prior = np.sum(at_home, dtype=float) - prior.precision / 2 * squares.sum(dtype=float)
+    log_prior = np.sum(from_prior_counts, dtype=float) - prior.precision / 2 * squares.sum(
+        dtype=float
+    )
     return logits, float(log_prior)
 
 
@@ -165,11 +171,11 @@ def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats
     return mixed
 
 
-def lend(shard: Shard, state: ShardState) -> Floats:
-    """Only shards with triplets lend rows, and those keep their λ in a table."""
+def halo_logits(shard: Shard, state: ShardState) -> Floats:
+    """Only shards with triplets halo_logits rows, and those keep their λ in a table."""
     if isinstance(state.logits, Listed):
         return empty_table(0, len(state.logits.base))
-    return state.logits[shard.loans.lent]
+    return state.logits[shard.halo.sent]
 
 
 def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.Moves:
@@ -181,7 +187,7 @@ def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
     return gibbs.count_words(shard.tokens, state.assignments, width)
 
 
-def word_company(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
+def topics_by_word(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
     """For each word, θ summed over its tokens' documents. Fixed point adds up in any order."""
     sums = shard.tokens.sum_by_word(state.topics(prior, runner), runner)
     sums *= TOKEN_WEIGHT

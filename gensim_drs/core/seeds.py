@@ -7,14 +7,14 @@ import numpy as np
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.kernels.arrays import Doubles, Floats
 
-from .start.seeding import Seeds
+from .start.seeding import SeedPrior
 
 RARE_SHARE = 0.002
 
 _LEAST_CLAIM = 0.1
 # A companion has a seed beside it in this share of its documents, and of a few more that count
 # against it, so that a rare word is none by chance.
-_LEAST_COMPANY, _DOUBT = 0.4, 4
+_LEAST_COOCCURRENCE, _DOUBT = 0.4, 4
 
 
 def seeded_eta(
@@ -29,26 +29,26 @@ def seeded_eta(
     return eta
 
 
-def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) -> Seeds | None:
+def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) -> SeedPrior | None:
     """The first topics are `named`, and a (K, V) prior can seed any topic."""
     if eta.ndim == 1:
         return None
     claims = _claims(eta)
     claims *= claims > _LEAST_CLAIM
     topics = np.flatnonzero(claims.any(axis=0) | (np.arange(len(eta)) < named))
-    return Seeds(topics, claims, dict(descriptions)) if len(topics) else None
+    return SeedPrior(topics, claims, dict(descriptions)) if len(topics) else None
 
 
-def company(corpus: PackedCorpus, seeds: list[list[int]]) -> Doubles:
+def seed_cooccurrence(corpus: PackedCorpus, seeds: list[list[int]]) -> Doubles:
     """Of the documents with each word, how many use each topic's seeds; last, how many in all."""
     uses = corpus.matrix(np.ones_like(corpus.counts))
     matches = [uses[:, words].sum(axis=1) > 0 for words in seeds]
     return uses.T @ np.column_stack([*matches, np.ones(len(corpus))])
 
 
-def companions(counted: Doubles, num_topics: int) -> np.ndarray:
-    """From `company`, the other words in which documents speak of each topic: (K, V)."""
-    found = counted[:, :-1] >= _LEAST_COMPANY * (counted[:, -1:] + _DOUBT)
+def expanded_seeds(counted: Doubles, num_topics: int) -> np.ndarray:
+    """From `seed_cooccurrence`, the other words in which documents speak of each topic: (K, V)."""
+    found = counted[:, :-1] >= _LEAST_COOCCURRENCE * (counted[:, -1:] + _DOUBT)
     return np.pad(found.T, [(0, num_topics - found.shape[1]), (0, 0)])
 
 

@@ -34,7 +34,7 @@ _NARROW_MARGIN, _WIDE_MARGIN = 4, 16
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitSettings:
     """None stands for "auto"."""
 
     passes: int
@@ -54,7 +54,7 @@ class Settings:
     eval_every: int
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Settings":
+    def of(cls, given: Mapping[str, Any]) -> "FitSettings":
         def count(name: str, least: int) -> int:
             return whole_number(name, given[name], least)
 

@@ -19,22 +19,22 @@ from guided_topics.sharding.sites import Held
 
 from .background import longest_length, thinned
 from .counts import Counts
+from .duplicates import without_surplus
 from .priors import LogitPrior
-from .repeats import without_surplus
 from .rounds import Shard, ShardState, mixtures
-from .settings import Settings, automatic_hopeless_gap, automatic_margin, automatic_weight
-from .start.first_topics import Sample, Start
-from .start.seeding import Seeds
+from .settings import FitSettings, automatic_hopeless_gap, automatic_margin, automatic_weight
+from .start.first_topics import Start, StartSample
+from .start.seeding import SeedPrior
+from .steps.halo import ShardTriplets, share_out
 from .steps.hinge import Hinge
-from .steps.listed_logits import Homes
-from .steps.loans import ShardTriplets, share_out
+from .steps.listed_logits import PriorCounts
 
 # In tokens. A longer text speaks for itself, and its hold shrinks in proportion.
 _HOLD, _HELD_LENGTH = 8, 15
 _MIXED = 0.25
 
 
-class Problem(NamedTuple):
+class FitInputs(NamedTuple):
     """What a fit is given."""
 
     corpus: Shards
@@ -44,8 +44,8 @@ class Problem(NamedTuple):
     embeddings: Floats | None
     base: Counts
     """The priors, with any earlier counts, which act as a prior too."""
-    seeds: Seeds | None
-    settings: Settings
+    seeds: SeedPrior | None
+    settings: FitSettings
 
 
 class Begun(NamedTuple):
@@ -54,14 +54,14 @@ class Begun(NamedTuple):
     margin: float
     weight: float
     sizes: list[float] | None
-    meaning_trust: float
+    encoder_trust: float
 
 
-def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
+def begin(problem: FitInputs, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
     corpus, word_ids, triplets, embeddings, base, seeds, settings = problem
     site, num_topics = corpus.site, len(base.sstats)
-    sample = Sample.draw(corpus, triplets, num_topics, seed)
+    sample = StartSample.draw(corpus, triplets, num_topics, seed)
     documents = corpus.take(sample.rows)
 
     def run(method: Callable[..., Start], **arguments: object) -> Held[Start]:
@@ -97,7 +97,7 @@ def begin(problem: Problem, word_prior: Held[gibbs.WordPrior], seed: int) -> Beg
 
 
 def _findings(start: Start) -> tuple[list[float] | None, float]:
-    return start.state.sizes().tolist(), start.meaning_trust
+    return start.state.sizes().tolist(), start.encoder_trust
 
 
 def _survey(
@@ -109,7 +109,9 @@ def _survey(
     return automatic_margin(triplets, start.topics(), max(words, 1), distance), float(length)
 
 
-def lay_out(problem: Problem, margin: float, weight: float, is_adaptive: bool) -> list[Held[Shard]]:
+def lay_out(
+    problem: FitInputs, margin: float, weight: float, is_adaptive: bool
+) -> list[Held[Shard]]:
     corpus, site = problem.corpus, problem.corpus.site
     return site.map(
         _shard,
@@ -124,7 +126,7 @@ def lay_out(problem: Problem, margin: float, weight: float, is_adaptive: bool) -
     )
 
 
-def _hopeless_gap(problem: Problem, margin: float) -> float:
+def _hopeless_gap(problem: FitInputs, margin: float) -> float:
     """Only a start that has tried to follow the triplets can tell which of them are wrong."""
     settings = problem.settings
     has_tried = settings.init == "spectral" and not problem.base.sstats.any()
@@ -146,11 +148,11 @@ def _shard(
     kept = thinned(kept.over(word_ids), background_share, longest)
     tokens = replace(Tokens.lay_out(kept), first_place=first_place)
     hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
-    return Shard(tokens, hinge, touching.loans)
+    return Shard(tokens, hinge, touching.halo)
 
 
 def first_states(
-    problem: Problem, shards: list[Held[Shard]], begun: Begun, key: int
+    problem: FitInputs, shards: list[Held[Shard]], begun: Begun, key: int
 ) -> list[Held[ShardState]]:
     corpus, base, site = problem.corpus, problem.base, problem.corpus.site
     embeddings: list[Any] = [None] * len(corpus)
@@ -180,19 +182,21 @@ def _first_state(
     rows_of_start: slice,
     start: Start,
     prior: LogitPrior,
-    settings: Settings,
+    settings: FitSettings,
     background_share: float,
     key: int,
     runner: Runner,
 ) -> ShardState:
-    logits, homes = start.logits[rows_of_start], None
+    logits, prior_counts = start.logits[rows_of_start], None
     if len(sampled) < len(part):
         logits = start.beyond_sample(part, embeddings, settings.prior_scale, runner.workers)
         logits[sampled] = start.logits[rows_of_start]
     if start.state.is_adaptive:
         topics = softmax(logits, axis=1)
         holds = _HOLD * topics.max(axis=1) * _HELD_LENGTH / np.maximum(part.lengths(), _HELD_LENGTH)
-        homes = Homes(topics.argmax(axis=1).astype(np.uint16), holds.astype(np.float32))
+        prior_counts = PriorCounts(
+            topics.argmax(axis=1).astype(np.uint16), holds.astype(np.float32)
+        )
         # Clusters are surer than mixtures are, and θ needs room to move.
         logits = np.log((1 - _MIXED) * topics + _MIXED * softmax(prior.mean[: prior.num_topics]))
     logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
@@ -204,4 +208,4 @@ def _first_state(
         key,
         runner,
     )
-    return ShardState(assignments, logits, homes)
+    return ShardState(assignments, logits, prior_counts)

@@ -9,7 +9,7 @@ import numpy as np
 from gensim.corpora import Dictionary
 from scipy.sparse import csr_array
 
-from gensim_drs.core.meanings import Meanings
+from gensim_drs.core.centroids import Centroids
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.checks import number, whole_number
 from guided_topics.folder import storage
@@ -78,7 +78,7 @@ def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel
         }
     if record.get("has_meanings"):
         with storage.opened(folder / "meanings.npz") as arrays:
-            model.state.meanings = Meanings(**{name: array[()] for name, array in arrays.items()})
+            model.state.meanings = Centroids(**{name: array[()] for name, array in arrays.items()})
     with storage.opened(folder / "drs.npz") as arrays:
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")

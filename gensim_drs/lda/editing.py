@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gensim_drs.core.counts import with_words
 from gensim_drs.core.edits.states import divided, handed_over, joined, regrouped
 from gensim_drs.core.edits.topics import founded, parts_of, tree
-from gensim_drs.core.seeds import companions, company
+from gensim_drs.core.seeds import expanded_seeds, seed_cooccurrence
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import Corpus, PackedCorpus
 from guided_topics.core.gibbs import MAX_COLUMNS
@@ -110,7 +110,9 @@ class EditingMixin(FittedModel):
         rows = np.flatnonzero(packed.matrix()[:, seeds].sum(axis=1))
         model = self._founded(packed, vectors, rows)
         model._name_topics([*self.topic_names, name], [*self._seed_lists(), seeds])
-        added = companions(company(packed, [[]] * self.num_topics + [seeds]), model.num_topics)
+        added = expanded_seeds(
+            seed_cooccurrence(packed, [[]] * self.num_topics + [seeds]), model.num_topics
+        )
         earlier = model.state.companions
         model.state.companions = added if earlier is None else added | earlier
         return model

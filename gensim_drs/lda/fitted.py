@@ -170,9 +170,11 @@ class FittedModel(LdaModel):
     def _checked_embeddings(self, embeddings: Any, num_documents: int) -> Floats | None:
         if embeddings is None:
             return None
-        meanings = self.state.meanings
-        checked = check_embeddings(embeddings, num_documents, meanings.width if meanings else None)
-        if meanings is None:
+        centroids = self.state.meanings
+        checked = check_embeddings(
+            embeddings, num_documents, centroids.width if centroids else None
+        )
+        if centroids is None:
             raise ValueError(
                 "This model has learned no embeddings. Leave them out, or pass them to a new fit."
             )

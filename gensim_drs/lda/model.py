@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gensim_drs.core.fitting import require_table_memory
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
-from gensim_drs.core.settings import Settings, check_dtype
+from gensim_drs.core.settings import FitSettings, check_dtype
 from gensim_drs.core.start.topic_count import MOST_TOPICS, choose_num_topics
 from guided_topics.core.checks import threshold, whole_number
 from guided_topics.core.corpus import Corpus
@@ -194,7 +194,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         self.workers, self.max_memory, self.client = workers, max_memory, client
         self.random_state = random_state_of(random_state)
         # Refuse bad settings before reading a long corpus.
-        Settings.of(vars(self))
+        FitSettings.of(vars(self))
         self._sparse_form(None, None, per_word_topics)
 
         began = time.perf_counter()
@@ -305,7 +305,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         """
         given = {"passes": passes, "iterations": iterations, "gamma_threshold": gamma_threshold}
         given["eval_every"] = eval_every
-        settings = Settings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
+        settings = FitSettings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
         folder = None if checkpoint is None else check_folder(checkpoint)
         # The constructor may have read the corpus already, to learn the size of the vocabulary.
         read = corpus if isinstance(corpus, Shards) else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gensim_drs.core.meanings import directions
+from gensim_drs.core.centroids import directions
 from gensim_drs.core.seeds import RARE_SHARE
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.messages import counted

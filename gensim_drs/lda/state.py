@@ -1,9 +1,13 @@
 """Everything that a model has learned."""
 
+from dataclasses import asdict
+from typing import Any
+
 import numpy as np
 from gensim.models.ldamodel import LdaState
 from scipy.special import digamma
 
+from gensim_drs.core.centroids import Centroids
 from gensim_drs.core.counts import Counts
 from guided_topics.core.checks import number
 from guided_topics.core.gibbs import LEAST_PRIOR
@@ -41,12 +45,21 @@ class DrsState(Counts, LdaState):
         Whether a document's prior follows the topics' sizes and its own words. A first fit from
         the spectral start sets it.
     meanings
-        Sums of the fitted documents' embeddings by topic, or None.
+        The embedding centroids: sums of the fitted documents' embeddings by topic, or None.
     companions : numpy.ndarray or None
-        Of shape (K, V): whether a word usually stands beside a topic's seed words.
+        The seed expansion, of shape (K, V): whether a word usually occurs with a topic's seeds.
     """
 
     __module__ = "gensim_drs"  # pickles name the public path, so that this file can move
+
+    # For the same reason, a pickle holds the centroids as plain values.
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"meanings": self.meanings and asdict(self.meanings)}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+        if isinstance(centroids := attributes.get("meanings"), dict):
+            self.meanings = Centroids(**centroids)
 
     def reset(self) -> None:
         """Forget all counts, so that the next update starts afresh."""
@@ -67,8 +80,8 @@ class DrsState(Counts, LdaState):
         self.sstats = self.sstats + other.sstats
         self.background_counts = self.background_counts + getattr(other, "background_counts", 0)
         self.numdocs += other.numdocs
-        if meanings := getattr(other, "meanings", None):
-            self.meanings = meanings + self.meanings if self.meanings else meanings
+        if centroids := getattr(other, "meanings", None):
+            self.meanings = centroids + self.meanings if self.meanings else centroids
 
 
 def check_state(state: DrsState, num_topics: int, num_terms: int) -> DrsState:

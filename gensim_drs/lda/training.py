@@ -10,7 +10,7 @@ from gensim.models.callbacks import Callback
 
 from gensim_drs.core.counts import with_words
 from gensim_drs.core.fitting import Fit
-from gensim_drs.core.settings import Settings
+from gensim_drs.core.settings import FitSettings
 from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.randomness import draw_seed, random_state_of
@@ -30,7 +30,7 @@ def fit_model(
     corpus: Shards,
     triplets: Any,
     embeddings: Any,
-    settings: Settings,
+    settings: FitSettings,
     checkpoint: Any,
 ) -> None:
     """Add the corpus to the model, or after an error leave the model as it was."""
@@ -72,7 +72,7 @@ def fit_model(
 
 
 def _fitting_embeddings(
-    model: FittedModel, embeddings: Any, num_documents: int, settings: Settings
+    model: FittedModel, embeddings: Any, num_documents: int, settings: FitSettings
 ) -> Floats | None:
     if model.state.sstats.any():
         embeddings = model._checked_embeddings(embeddings, num_documents)

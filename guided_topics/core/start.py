@@ -13,12 +13,12 @@ from .products import SparseProducts
 _POWER_STEPS = 4
 
 
-def tfidf(corpus: PackedCorpus, rarity_power: float) -> PackedCorpus:
+def tfidf(corpus: PackedCorpus, idf_power: float) -> PackedCorpus:
     """Rows of length 1, with each word's idf raised to the power."""
     frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
     idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
     values = np.log1p(corpus.counts)
-    values *= (idf**rarity_power)[corpus.words]
+    values *= (idf**idf_power)[corpus.words]
     lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
     values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
     return replace(corpus, counts=values)

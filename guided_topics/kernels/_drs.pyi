@@ -27,7 +27,7 @@ def triplet_gaps(
 ) -> None: ...
 def triplet_pushes(
     link_offsets: Longs,
-    link_partners: Ids,
+    link_ends: Ids,
     link_triplets: Ids,
     strengths: Floats,
     topics: Floats,
@@ -46,7 +46,7 @@ def infer_topics(
     mean: Floats,
     mask: Floats,
     precision: float,
-    leaning: float,
+    prior_shift: float,
     shifts: Floats | None,
     tolerance: float,
     max_steps: int,
@@ -62,7 +62,7 @@ class BagInferrer:
         mean: Floats,
         mask: Floats,
         precision: float,
-        leaning: float,
+        prior_shift: float,
         max_steps: int,
         count_limit: float,
     ) -> None: ...
@@ -78,8 +78,8 @@ def step_listed_logits(
     weights: Weights,
     block_starts: Longs,
     assignments: Assignments,
-    homes: Assignments | None,
-    holds: Floats | None,
+    prior_topics: Assignments | None,
+    prior_weights: Floats | None,
     before: Any,
     base: Floats,
     num_topics: int,

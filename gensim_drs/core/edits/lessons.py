@@ -14,13 +14,13 @@ from scipy.special import softmax
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 
-from .likeness import Likeness
+from .similarity import Similarity
 
 _NEIGHBOURS = 80
 # A push is felt this much by a neighbour that is in another topic.
 _ACROSS_TOPICS = 0.5
 # Embeddings see even the 80th neighbour as much alike, so a push fades by this further power.
-_MEANING_FADING = 4
+_ENCODER_FADING = 4
 # Of the squared pushes, against the lessons' log likelihood.
 _MOVE_COST, _ANSWER_COST = 0.1, 0.2
 # In log odds.
@@ -37,7 +37,7 @@ Loss = Callable[[Doubles], tuple[float, Doubles]]
 
 
 def after_moves(
-    likeness: Likeness, topics: Floats, main: Longs, rows: Longs, targets: Longs
+    similarity: Similarity, topics: Floats, main: Longs, rows: Longs, targets: Longs
 ) -> Longs:
     """Each document's topic, once those like `rows` have followed them to their `targets`."""
     wanted = np.eye(topics.shape[1])[targets]
@@ -45,7 +45,7 @@ def after_moves(
     def loss(shares: Doubles) -> tuple[float, Doubles]:
         return -np.log(shares[wanted > 0] + 1e-300).sum(), shares - wanted
 
-    reach = _reach(likeness, topics, rows)
+    reach = _reach(similarity, topics, rows)
     logits = _pushed(_logits(topics), reach, rows, loss, _MOVE_COST)
     # A move says where texts belong, so none leaves for a third topic.
     is_open = reach.T @ wanted > 0
@@ -55,7 +55,9 @@ def after_moves(
     )
 
 
-def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, earlier: Ids) -> Longs:
+def after_answers(
+    similarity: Similarity, topics: Floats, main: Longs, new: Ids, earlier: Ids
+) -> Longs:
     """Each document's topic, after `new` triplets. The `earlier` ones should go on holding."""
     new, earlier = (each[(main[each] >= 0).all(axis=1)] for each in (new, earlier))
     if not len(new):
@@ -72,7 +74,7 @@ def after_answers(likeness: Likeness, topics: Floats, main: Longs, new: Ids, ear
         slope = shares * (spread @ np.vstack(slopes))
         return np.log1p(far / near).sum(), slope - shares * slope.sum(axis=1, keepdims=True)
 
-    reach = _reach(likeness, topics, np.unique(new).astype(np.int64))
+    reach = _reach(similarity, topics, np.unique(new).astype(np.int64))
     logits = _pushed(_logits(topics), reach, rows, loss, _ANSWER_COST)
     return _surest(logits, main, max(_MOST_FOR_ONE_ANSWER, _MOST_PER_ANSWER * len(new)) * len(main))
 
@@ -84,14 +86,14 @@ def _logits(topics: Floats) -> Doubles:
     return logits * _USUAL_LEAD / max(float(np.median(first - second)), 0.5)
 
 
-def _reach(likeness: Likeness, topics: Floats, rows: Longs) -> csr_array:
+def _reach(similarity: Similarity, topics: Floats, rows: Longs) -> csr_array:
     """How much of each row's push each document gets: more if the model sees them alike too."""
-    reach, main = likeness.nearest(rows, _NEIGHBOURS), topics.argmax(axis=1)
+    reach, main = similarity.nearest(rows, _NEIGHBOURS), topics.argmax(axis=1)
     found, cosines = (each.reshape(len(rows), -1) for each in (reach.indices, reach.data))
     # Long texts are never as alike as short ones, so the fifth neighbour sets the scale.
     near = np.maximum(np.sort(cosines, axis=1)[:, -6:][:, :1], 0.1)
     sides = np.where(main[found] == main[rows, None], 1, _ACROSS_TOPICS)
-    fading = np.minimum(cosines / near, 1) ** (_MEANING_FADING * (likeness.meanings is not None))
+    fading = np.minimum(cosines / near, 1) ** (_ENCODER_FADING * (similarity.units is not None))
     reach.data = (np.minimum(cosines**2 / near, 1) * fading * sides).ravel()
     reach.data /= np.sqrt(np.maximum(reach.sum(axis=0), 1))[reach.indices]
     return reach

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gensim_drs.core.centroids import Centroids, scatter_between
 from gensim_drs.core.counts import State
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.meanings import Meanings, scatter_between
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
@@ -33,7 +33,7 @@ def regrouped(state: State, groups: list[list[int]]) -> State:
         # The spread between the topics that go is not spread within those that stay.
         gone = np.delete(np.arange(len(old.sizes)), [each for group in groups for each in group])
         scatter = old.scatter - scatter_between(old.sizes[gone], old.sums[gone])
-        new.meanings = Meanings(summed(old.sizes), summed(old.sums), scatter, old.weight)
+        new.meanings = Centroids(summed(old.sizes), summed(old.sums), scatter, old.weight)
     return new
 
 
@@ -115,5 +115,5 @@ def joined(state: State, corpus: PackedCorpus, vectors: Floats | None, targets: 
     new = recounted(state, np.zeros(1), (corpus.matrix().T @ memberships).T)
     new.numdocs += len(corpus)
     if vectors is not None and state.meanings:
-        new.meanings = state.meanings + Meanings.of(vectors, targets, len(state.sstats), Runner(1))
+        new.meanings = state.meanings + Centroids.of(vectors, targets, len(state.sstats), Runner(1))
     return new

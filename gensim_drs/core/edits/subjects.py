@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import xlogy
 
-from gensim_drs.core.meanings import directions
-from gensim_drs.core.repeats import stand_ins
+from gensim_drs.core.centroids import directions
+from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.start import clustering
 from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.space import Space
@@ -18,12 +18,12 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
-from .likeness import Likeness
+from .similarity import Similarity
 
 _FINE_SIZE, _MOST_FINE = 12, 1000
 _LEADS, _ROUNDS = 25, 3
 # A log likelihood ratio, which chance does not reach.
-_LEAST_SURPRISE = 13
+_LEAST_LOG_RATIO = 13
 # A subject that has only grown keeps more than this part of the old documents that it is due.
 _MOST_OLD = 0.4
 # While a group grows, its edges are still rough.
@@ -37,19 +37,19 @@ def new_subjects(
 ) -> Longs:
     """A subject from 0 for some of the new documents, else -1. `topics` are by the old model."""
     sizes = np.bincount(topics[~is_new] + 1, minlength=2)[1:]
-    kept, rows = np.unique(stand_ins(corpus, vectors), return_inverse=True)
+    kept, rows = np.unique(representatives(corpus, vectors), return_inverse=True)
     corpus, vectors = corpus.take(kept), None if vectors is None else directions(vectors[kept])
     new, topics, subjects = is_new[kept], topics[kept], np.full(len(kept), -1)
     if new.all() or not len(corpus.words):
         return subjects[rows]
     # A file on something else altogether gets several topics, about as large as the old ones.
     largest = int(2 * sizes.max() / np.mean(~new))
-    likeness = Likeness(corpus, vectors)
+    similarity = Similarity(corpus, vectors)
     leads = _leads(corpus, vectors, new, len(sizes), largest)
-    groups = [_grown(lead, likeness, new, largest) for lead in leads]
-    for group in sorted(groups, key=lambda group: -_surprise_of(group, new)):
+    groups = [_grown(lead, similarity, new, largest) for lead in leads]
+    for group in sorted(groups, key=lambda group: -_log_ratio_of(group, new)):
         free = group[subjects[group] < 0]
-        is_surprising = 2 * len(free) > len(group) and _surprise_of(free, new) >= _LEAST_SURPRISE
+        is_surprising = 2 * len(free) > len(group) and _log_ratio_of(free, new) >= _LEAST_LOG_RATIO
         if is_surprising and _taken(free, new, topics) <= _MOST_TAKEN:
             subjects[free] = subjects.max() + 1
     return np.where(is_new, subjects[rows], -1)
@@ -62,7 +62,9 @@ def _taken(rows: Longs, is_new: np.ndarray, topics: Longs) -> float:
     return float(np.mean((held / np.maximum(np.bincount(places, ~is_new), 1))[places[rows]]))
 
 
-def _surprise(new: np.ndarray, old: np.ndarray, is_new: np.ndarray, most_old: float = 1) -> Doubles:
+def _log_ratio(
+    new: np.ndarray, old: np.ndarray, is_new: np.ndarray, most_old: float = 1
+) -> Doubles:
     """Of groups with so many new and old documents; 0 for those with too many old ones."""
 
     def fit(new: Doubles, old: Doubles) -> Doubles:
@@ -73,8 +75,8 @@ def _surprise(new: np.ndarray, old: np.ndarray, is_new: np.ndarray, most_old: fl
     return ratio * (old * other_new <= most_old * new * other_old)
 
 
-def _surprise_of(rows: Longs, is_new: np.ndarray) -> float:
-    return float(_surprise(is_new[rows].sum(), (~is_new[rows]).sum(), is_new, _MOST_OLD))
+def _log_ratio_of(rows: Longs, is_new: np.ndarray) -> float:
+    return float(_log_ratio(is_new[rows].sum(), (~is_new[rows]).sum(), is_new, _MOST_OLD))
 
 
 def _leads(
@@ -94,21 +96,21 @@ def _leads(
         for joined, (kept, gone) in enumerate(clustering.joins(sums), len(sums)):
             clusters[joined], latest[kept] = clusters[latest[[kept, gone]]].any(axis=0), joined
     new, old = (clusters @ np.bincount(fine, weights * side) for side in (is_new, ~is_new))
-    surprises = _surprise(new, old, is_new) * (new + old <= largest)
+    ratios = _log_ratio(new, old, is_new) * (new + old <= largest)
     for _ in range(_LEADS):
-        if surprises[best := surprises.argmax()] > 0:
+        if ratios[best := ratios.argmax()] > 0:
             yield np.flatnonzero(clusters[best][fine] & (weights > 0))
-            surprises[clusters[:, clusters[best]].any(axis=1)] = 0
+            ratios[clusters[:, clusters[best]].any(axis=1)] = 0
 
 
-def _grown(group: Longs, likeness: Likeness, is_new: np.ndarray, largest: int) -> Longs:
+def _grown(group: Longs, similarity: Similarity, is_new: np.ndarray, largest: int) -> Longs:
     """As many of the documents most like its new ones as make the group most surprising."""
     groups = [group]
     for _ in range(_ROUNDS):
-        scores = likeness.to_group(group[is_new[group]])
+        scores = similarity.to_group(group[is_new[group]])
         ranked = np.argsort(-scores, kind="stable")[: min(largest, np.count_nonzero(scores > 0))]
         if len(ranked):
             new, old = np.cumsum(is_new[ranked]), np.cumsum(~is_new[ranked])
-            group = ranked[: _surprise(new, old, is_new, _MOST_OLD_AT_FIRST).argmax() + 1]
+            group = ranked[: _log_ratio(new, old, is_new, _MOST_OLD_AT_FIRST).argmax() + 1]
             groups.append(group)
-    return max(groups, key=lambda group: _surprise_of(group, is_new))
+    return max(groups, key=lambda group: _log_ratio_of(group, is_new))

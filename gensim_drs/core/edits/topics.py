@@ -5,8 +5,8 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from gensim_drs.core.counts import Counts, State
+from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.repeats import stand_ins
 from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.spectral import spectral_memberships
 from guided_topics.core.corpus import PackedCorpus
@@ -20,13 +20,13 @@ from .states import recentred, recounted
 
 def parts_of(members: PackedCorpus, vectors: Floats | None, count: int) -> Longs:
     """Cluster a topic's documents, as a fit of them alone would. Part 0 is the largest."""
-    kept, rows = np.unique(stand_ins(members, vectors), return_inverse=True)
+    kept, rows = np.unique(representatives(members, vectors), return_inverse=True)
     if len(kept) < count or not len(members.words):
         raise _too_alike(len(members), count)
     corpus = members.take(kept).over(np.unique(members.words).astype(np.int64))
-    meanings = None if vectors is None else unit_rows(vectors[kept])
-    no_triplets, share = np.empty((0, 3), np.int32), word_share(corpus, meanings)
-    labels = spectral_memberships(corpus, count, no_triplets, meanings, share, None, 0).argmax(1)
+    units = None if vectors is None else unit_rows(vectors[kept])
+    no_triplets, share = np.empty((0, 3), np.int32), word_share(corpus, units)
+    labels = spectral_memberships(corpus, count, no_triplets, units, share, None, 0).argmax(1)
     # A fit may leave topics empty where it sees one subject, but these parts were asked for.
     for part in np.setdiff1d(range(count), labels):
         largest = np.flatnonzero(labels == np.bincount(labels).argmax())
@@ -82,14 +82,14 @@ def founded(
 
 
 def tree(state: Counts) -> Doubles:
-    """Average linkage on the cosine distance between topics' words, and any meanings."""
+    """Average linkage on the cosine distance between topics' words, and any centroids."""
     if len(state.sstats) < 2:
         return np.empty((0, 4))
     # Roots keep the commonest words from deciding alone.
     spaces = [np.sqrt(np.maximum(state.sstats, 0))]
-    if meanings := state.meanings:
-        mean = meanings.sums.sum(axis=0) / max(meanings.sizes.sum(), 1e-9)
-        spaces.append(meanings.sums - np.outer(meanings.sizes, mean))
+    if centroids := state.meanings:
+        mean = centroids.sums.sum(axis=0) / max(centroids.sizes.sum(), 1e-9)
+        spaces.append(centroids.sums - np.outer(centroids.sizes, mean))
     with single_threaded_libraries():
         cosines = np.mean([points @ points.T for points in map(unit_rows, spaces)], axis=0)
     return linkage(squareform(np.clip(1 - cosines, 0, 1), checks=False), "average")

@@ -8,7 +8,7 @@ in another language or in jargon groups texts by accidents of form, and predicts
 import numpy as np
 from scipy.sparse import csr_array
 
-from gensim_drs.core.meanings import directions
+from gensim_drs.core.centroids import directions
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points, tfidf
@@ -60,7 +60,7 @@ def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
     return float(np.interp(len(rows), _TOO_FEW_TO_ENOUGH, [_WORD_SHARES[-1], share]))
 
 
-def meaning_trust(word_share: float) -> float:
+def encoder_trust(word_share: float) -> float:
     """How much of their usual evidence the embeddings give, from 0 to 1."""
     return ((1 - word_share) / (1 - _WORD_SHARES[-1])) ** 2
 

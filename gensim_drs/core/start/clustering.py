@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
-from .triplet_pairs import Bonds, Pairs
+from .triplet_pairs import MustLinks, TripletPairs
 
 _ALLOWANCE = 0.2
 # This much of an excused loss remains, to rank the pairs that the allowance excuses whole.
@@ -46,7 +46,7 @@ def uneven_clusters(
     count: int,
     surplus: int,
     power: float,
-    pairs: Pairs | None,
+    pairs: TripletPairs | None,
     runner: Runner,
 ) -> Longs:
     """Labels of at most `count` clusters, whose sizes may be very unequal.
@@ -56,8 +56,8 @@ def uneven_clusters(
     """
 
     def joined(labels: Longs, places: Floats, left: int, **how: float) -> Longs:
-        bonds = Bonds(pairs, labels) if pairs else None
-        return merge(cluster_sums(places, weights, labels), left, bonds, **how)[labels]
+        must_links = MustLinks(pairs, labels) if pairs else None
+        return merge(cluster_sums(places, weights, labels), left, must_links, **how)[labels]
 
     def refined(labels: Longs, steps: int) -> Longs:
         sums = cluster_sums(points, weights, labels)
@@ -121,16 +121,16 @@ def refine(points: Floats, weights: Floats, sums: Floats, steps: int, runner: Ru
     return sums
 
 
-def merge(sums: Floats, count: int, bonds: Bonds | None = None, **how: float) -> Longs:
+def merge(sums: Floats, count: int, must_links: MustLinks | None = None, **how: float) -> Longs:
     """Each cluster's label after `joins`, when at most `count` are left."""
     owners = np.arange(len(sums))
-    for kept, gone in islice(joins(sums, bonds, **how), max(len(sums) - count, 0)):
+    for kept, gone in islice(joins(sums, must_links, **how), max(len(sums) - count, 0)):
         owners[owners == gone] = kept
     return np.unique(owners, return_inverse=True)[1]
 
 
 def joins(
-    sums: Floats, bonds: Bonds | None = None, allowance: float = 0, power: float = 1
+    sums: Floats, must_links: MustLinks | None = None, allowance: float = 0, power: float = 1
 ) -> Iterator[tuple[int, int]]:
     """Join clusters until one is left, each time the pair that loses the least similarity.
 
@@ -149,7 +149,7 @@ def joins(
         weights = lengths * lengths[cluster] / np.maximum(apart, 1e-20)
         row = weights ** (1 - power) * np.maximum(row, 0) ** power
         row = np.maximum(row - allowance * weights, _UNEXCUSED * row)
-        row += bonds.losses(cluster) if bonds else 0
+        row += must_links.losses(cluster) if must_links else 0
         return np.where(is_gone | (every == cluster), np.inf, row)
 
     table = losses(every[:, None])
@@ -160,7 +160,7 @@ def joins(
         products[:, kept] += products[:, gone]
         products[kept, kept] = max(squares[kept], 0)  # opposite sums can round to less
         is_gone[gone] = True
-        if bonds:
-            bonds.join(kept, gone)
+        if must_links:
+            must_links.join(kept, gone)
         table[gone] = table[:, gone] = np.inf
         table[kept] = table[:, kept] = losses(kept)

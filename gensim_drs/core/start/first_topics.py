@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
+from gensim_drs.core.centroids import Centroids
 from gensim_drs.core.counts import Counts, pseudo_counts
+from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.meanings import Meanings
-from gensim_drs.core.repeats import stand_ins
-from gensim_drs.core.settings import Settings
+from gensim_drs.core.settings import FitSettings
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
 from guided_topics.core.products import SparseProducts
@@ -21,8 +21,8 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.sharding.shards import Shards
 
-from .blend import meaning_trust, word_share
-from .seeding import Seeds
+from .blend import encoder_trust, word_share
+from .seeding import SeedPrior
 from .spectral import spectral_memberships
 
 # The rounds refine these topics, so inference may stop early.
@@ -36,7 +36,7 @@ class Start(NamedTuple):
     """From which the other documents' topics are inferred."""
     word_weights: Floats
     """p(word | topic) for the words in use, with the background last: (V, K + 1), padded."""
-    meaning_trust: float = 1
+    encoder_trust: float = 1
 
     @classmethod
     def spectral(
@@ -46,14 +46,14 @@ class Start(NamedTuple):
         base: Counts,
         embeddings: Floats | None,
         triplets: Ids,
-        seeds: Seeds | None,
+        seeds: SeedPrior | None,
         seed: int,
         is_whole: bool,
         workers: int,
     ) -> Self:
         """A sample that `is_whole` leaves no other documents to infer topics for."""
         share = word_share(sample, embeddings)
-        rows = stand_ins(sample, embeddings if share < 1 else None)
+        rows = representatives(sample, embeddings if share < 1 else None)
         rows[triplets] = triplets
         kept, rows = np.unique(rows, return_inverse=True)
         corpus = (sample if len(kept) == len(sample) else sample.take(kept)).over(word_ids)
@@ -64,13 +64,13 @@ class Start(NamedTuple):
             corpus, len(base.alpha), triplets, embeddings, share, seeds, seed, workers
         )
 
-        state, trust = copy.copy(base), meaning_trust(share)
+        state, trust = copy.copy(base), encoder_trust(share)
         with Runner(workers) as runner:
             counts = SparseProducts.of(corpus.matrix(), runner).T @ memberships
             if embeddings is not None and not is_whole:
                 main = memberships.argmax(axis=1)
-                meanings = Meanings.of(embeddings, main, len(base.alpha), runner)
-                state.meanings = meanings.trusted(trust, embeddings, main, runner)
+                centroids = Centroids.of(embeddings, main, len(base.alpha), runner)
+                state.meanings = centroids.trusted(trust, embeddings, main, runner)
         state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
         state.sstats[:, word_ids] = counts.T
         eta = np.atleast_2d(base.eta[..., word_ids]).T
@@ -91,7 +91,7 @@ class Start(NamedTuple):
         word_ids: Longs,
         base: Counts,
         embeddings: Floats | None,
-        settings: Settings,
+        settings: FitSettings,
         workers: int,
     ) -> Self:
         inferrer = Inferrer.of(base, settings.prior_scale)
@@ -114,14 +114,14 @@ def _word_weights(counts: np.ndarray) -> Floats:
     return padded_table(np.maximum(counts / counts.sum(axis=0), 1e-20))
 
 
-class Sample(NamedTuple):
+class StartSample(NamedTuple):
     rows: Longs
     """Rising row numbers of the corpus."""
     triplets: Ids
     """Those that lie wholly in the sample, by its own row numbers."""
 
     @classmethod
-    def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> "Sample":
+    def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> "StartSample":
         """About a shard's worth. Up to half of it is drawn by whole triplets."""
         total, wanted = corpus.size.documents, corpus.sample_size(num_topics)
         if wanted == total:

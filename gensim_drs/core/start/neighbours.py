@@ -28,7 +28,7 @@ Found = tuple[Ids, Floats]
 """Each document's nearest others and their similarities, best first; zeros where there are none."""
 
 
-class Neighbours:
+class NeighbourGraph:
     def __init__(self, links: csr_array, runner: Runner) -> None:
         self.links, self._runner = links, runner
         degrees = links.sum(axis=1)
@@ -44,20 +44,20 @@ class Neighbours:
 
     @classmethod
     def by_both(
-        cls, words: csr_array, meanings: Floats, places: Floats, count: int, runner: Runner
+        cls, words: csr_array, vectors: Floats, places: Floats, count: int, runner: Runner
     ) -> Self:
-        """The dot products of `words` and `meanings` add up. `places` tell where to look."""
+        """The dot products of `words` and `vectors` add up. `places` tell where to look."""
         found = [
             _without_hubs(
-                *_search_near(words[rows], meanings[rows], places[rows], 2 * count, runner), count
+                *_search_near(words[rows], vectors[rows], places[rows], 2 * count, runner), count
             )
-            for rows in _parts(len(meanings))
+            for rows in _parts(len(vectors))
         ]
         return cls(_links(found).power(2), runner)  # so that mutual neighbours count most
 
-    def joined(self, links: csr_array) -> "Neighbours":
+    def joined(self, links: csr_array) -> "NeighbourGraph":
         """With more links, in units of an average document's."""
-        return Neighbours(self.links + links * self.links.sum(axis=1).mean(), self._runner)
+        return NeighbourGraph(self.links + links * self.links.sum(axis=1).mean(), self._runner)
 
     def mean(self, values: Floats) -> Floats:
         """For each document, the weighted mean of its neighbours' rows; zeros if it has none."""
@@ -113,9 +113,9 @@ def _search(words: csr_array, count: int, runner: Runner) -> Found:
 
 
 def _search_near(
-    words: csr_array, meanings: Floats, places: Floats, count: int, runner: Runner
+    words: csr_array, vectors: Floats, places: Floats, count: int, runner: Runner
 ) -> Found:
-    size, weights = len(meanings), np.ones(len(meanings), np.float32)
+    size, weights = len(vectors), np.ones(len(vectors), np.float32)
     many, random = -(-size // _CELL_SIZE), np.random.default_rng(0)
     labels = clustering.fine_clusters(
         places, weights, many, random, runner, sample_size=_SAMPLED_PER_CELL * many
@@ -132,7 +132,7 @@ def _search_near(
         more = min(_CANDIDATES, size - len(own))
         others = np.argpartition(-scores, max(more - 1, 0))[:more]
         candidates = np.concatenate([own, np.sort(others)], dtype=np.int32)
-        points = meanings[np.resize(candidates, padded(len(candidates)) + LANES)]
+        points = vectors[np.resize(candidates, padded(len(candidates)) + LANES)]
         for first in range(0, sizes[cell], _ROWS_PER_TASK):
             asking = points[first : min(first + _ROWS_PER_TASK, len(own))]
             find(candidates, first, asking @ points.T, *found)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gensim_drs.core.meanings import directions
+from gensim_drs.core.centroids import directions
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
@@ -15,13 +15,13 @@ from .clustering import cluster_sums
 # A seeded topic takes a whole cluster if this share of its documents match.
 _ADOPTION = 0.4
 # The cosine from which a document matches a description, as seen from the corpus's centre.
-_LIKENESS = 0.4
+_LEAST_COSINE = 0.4
 # In log odds.
 _MATCH_EVIDENCE = 6
 _MOST_MATCHED = 0.6
 
 
-class Seeds(NamedTuple):
+class SeedPrior(NamedTuple):
     topics: Longs
     """The seeded ones."""
     claims: Floats
@@ -36,7 +36,7 @@ class Seeding(NamedTuple):
     """How well each document matches each topic's seeds, with 1 for its best: (D, K)."""
 
     @classmethod
-    def of(cls, seeds: Seeds, tfidf: SparseProducts, embeddings: Floats | None) -> Self:
+    def of(cls, seeds: SeedPrior, tfidf: SparseProducts, embeddings: Floats | None) -> Self:
         scores = tfidf @ seeds.claims
         if embeddings is not None and seeds.descriptions:
             units = directions(embeddings)
@@ -46,7 +46,7 @@ class Seeding(NamedTuple):
             )
             for topic, phrases in seeds.descriptions.items():
                 cosines = (offsets @ unit_rows(phrases - centre).T).max(axis=1)
-                scores[:, topic] += cosines * (cosines > _LIKENESS)
+                scores[:, topic] += cosines * (cosines > _LEAST_COSINE)
         return cls(seeds.topics, scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-20))
 
     def claim(

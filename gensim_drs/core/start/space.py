@@ -7,19 +7,19 @@ from typing import Self, cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from gensim_drs.core.meanings import directions
+from gensim_drs.core.centroids import directions
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points, tfidf
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, unit_rows
 
-from .blend import meaning_trust
-from .neighbours import Neighbours
-from .triplet_pairs import Pairs
+from .blend import encoder_trust
+from .neighbours import NeighbourGraph
+from .triplet_pairs import TripletPairs
 
 # Rare words say more of what a text is about than their idf allows.
-_RARITY_POWER = 1.5
+_IDF_POWER = 1.5
 # But a short text has few words, and a rare one among them is often an accident.
 _SHORT_POWER, _LONG_POWER = 0.5, 1.2
 _SHORT, _LONG = 5, 60
@@ -30,9 +30,9 @@ _AXES_SAMPLE, _WIDEST = 5000, 512
 # Steps over the graph, for articles and for texts of a few words.
 _LONG_SMOOTHING, _SHORT_SMOOTHING = 2, 4
 # Neighbours by meaning are surer, and bear more.
-_MEANING_SMOOTHING = 8
+_ENCODER_SMOOTHING = 8
 # Where triplets are sparse, a closer partner weighs this many times all of a document's neighbours.
-_PARTNER_WEIGHT = 3
+_CLOSER_WEIGHT = 3
 _MOST_NEIGHBOURS = 12
 # More neighbours than this part of an average topic would reach beyond a small one.
 _NEIGHBOUR_SHARE = 0.25
@@ -44,14 +44,14 @@ class Space:
     words: csr_array
     """Weighted for the search for neighbours."""
     word_points: Floats | None
-    meanings: Floats | None
+    vectors: Floats | None
     """The embeddings along their main axes, largest first."""
     word_share: float
     brevity: float
     """From 0 for articles to 1 for texts of a few words."""
     num_neighbours: int
     runner: Runner
-    known_neighbours: Neighbours | None = None
+    known_neighbours: NeighbourGraph | None = None
     is_measured: bool = False
 
     @classmethod
@@ -70,67 +70,67 @@ class Space:
         count = int(np.clip(_NEIGHBOUR_SHARE * filled / num_topics, 2, _MOST_NEIGHBOURS))
 
         # Beside a trusted encoder, the words serve to find neighbours, and need no axes.
-        dimensions = round(min(max(3 * num_topics, 64), 160) * (1 - meaning_trust(word_share)))
+        dimensions = round(min(max(3 * num_topics, 64), 160) * (1 - encoder_trust(word_share)))
 
         def along_axes() -> tuple[SparseProducts, Floats | None]:
-            weighted = SparseProducts.of(tfidf(corpus, _RARITY_POWER).matrix(), runner)
+            weighted = SparseProducts.of(tfidf(corpus, _IDF_POWER).matrix(), runner)
             if not dimensions:
                 return weighted, None
             return weighted, centred(principal_points(weighted, dimensions, random))
 
-        def by_words() -> tuple[csr_array, Neighbours | None]:
+        def by_words() -> tuple[csr_array, NeighbourGraph | None]:
             words = tfidf(corpus, _LONG_POWER + brevity * (_SHORT_POWER - _LONG_POWER)).matrix()
-            return words, Neighbours.by_words(words, count, runner) if word_share == 1 else None
+            return words, NeighbourGraph.by_words(words, count, runner) if word_share == 1 else None
 
         # Each has steps for one thread only, which the other's then fill.
         (weighted, points), (words, found) = runner.results(along_axes, by_words)
-        meanings = None if embeddings is None or found else _main_axes(embeddings, random, runner)
-        return cls(weighted, words, points, meanings, word_share, brevity, count, runner, found)
+        vectors = None if embeddings is None or found else _main_axes(embeddings, random, runner)
+        return cls(weighted, words, points, vectors, word_share, brevity, count, runner, found)
 
     @cached_property
     def own_points(self) -> Floats:
         """On the unit sphere, along the main axes of the words and any embeddings."""
-        if self.meanings is None:
+        if self.vectors is None:
             return cast(Floats, self.word_points)
-        meanings = unit_rows(self.meanings[:, :_PLACING_AXES])
+        vectors = unit_rows(self.vectors[:, :_PLACING_AXES])
         if self.word_points is None:
-            return meanings
+            return vectors
         own, other = self._scales()
-        return unit_rows(np.hstack([own * self.word_points, other * meanings]))
+        return unit_rows(np.hstack([own * self.word_points, other * vectors]))
 
     @cached_property
-    def neighbours(self) -> Neighbours:
+    def neighbours(self) -> NeighbourGraph:
         if self.known_neighbours:
             return self.known_neighbours
         own, other = self._scales()
-        words, meanings = own * self.words, other * self.searched_meanings
-        return Neighbours.by_both(
-            words, meanings, self.own_points, self.num_neighbours, self.runner
+        words, vectors = own * self.words, other * self.searched_vectors
+        return NeighbourGraph.by_both(
+            words, vectors, self.own_points, self.num_neighbours, self.runner
         )
 
     @cached_property
-    def searched_meanings(self) -> Floats:
-        return unit_rows(cast(Floats, self.meanings)[:, :_SEARCHED_AXES])
+    def searched_vectors(self) -> Floats:
+        return unit_rows(cast(Floats, self.vectors)[:, :_SEARCHED_AXES])
 
     @cached_property
     def points(self) -> Floats:
         """Each document's place, averaged over its neighbours."""
-        short = self.by_trust(_SHORT_SMOOTHING, _MEANING_SMOOTHING)
+        short = self.by_trust(_SHORT_SMOOTHING, _ENCODER_SMOOTHING)
         return self.neighbours.smooth(self.own_points, self._steps(short))
 
-    def by_trust(self, for_words: float, for_meanings: float) -> float:
+    def by_trust(self, for_words: float, for_vectors: float) -> float:
         """A setting between that for words alone and that for a trusted encoder."""
-        return for_words + meaning_trust(self.word_share) * (for_meanings - for_words)
+        return for_words + encoder_trust(self.word_share) * (for_vectors - for_words)
 
-    def measured_by(self, pairs: Pairs) -> Self:
+    def measured_by(self, pairs: TripletPairs) -> Self:
         """With neighbours by the metric that the triplets teach on any embeddings."""
-        if self.meanings is None:
+        if self.vectors is None:
             return self
-        stretched = pairs.stretch(unit_rows(self.meanings))
+        stretched = pairs.stretch(unit_rows(self.vectors))
         axes = _axes(stretched[:: len(stretched) // _AXES_SAMPLE + 1])
-        return replace(self, meanings=stretched @ axes[:, :_SEARCHED_AXES], is_measured=True)
+        return replace(self, vectors=stretched @ axes[:, :_SEARCHED_AXES], is_measured=True)
 
-    def guided(self, pairs: Pairs) -> Floats:
+    def guided(self, pairs: TripletPairs) -> Floats:
         """`points`, as the triplets have them.
 
         Sparse triplets reach the other documents through the graph. Dense ones place each document
@@ -138,7 +138,7 @@ class Space:
         """
         own = self.own_points if self.is_measured else pairs.stretch(self.own_points)
         own, coverage = pairs.gather(own, own_place=0.6), pairs.coverage()
-        graph = self.neighbours.joined(pairs.partners() * (_PARTNER_WEIGHT * (1 - coverage)))
+        graph = self.neighbours.joined(pairs.closer_links() * (_CLOSER_WEIGHT * (1 - coverage)))
         smooth = graph.smooth(own, self._steps(_SHORT_SMOOTHING))
         return pairs.gather(unit_rows(smooth + coverage * own), own_place=0.3)
 

@@ -14,9 +14,9 @@ from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 
 from . import clustering
-from .seeding import Seeding, Seeds
+from .seeding import Seeding, SeedPrior
 from .space import Space
-from .triplet_pairs import Pairs
+from .triplet_pairs import TripletPairs
 from .trust import are_trusted
 
 _FURTHER_SMOOTHING = 4
@@ -34,7 +34,7 @@ _JOINING_POWER = 1, 0.55
 # In log odds, when all of a document's neighbours agree.
 _NEIGHBOUR_EVIDENCE = 4, 12
 # In log odds, for a unit of cosine to a cluster's centre.
-_MEANING_EVIDENCE = 0, 16
+_ENCODER_EVIDENCE = 0, 16
 
 
 def spectral_memberships(
@@ -43,7 +43,7 @@ def spectral_memberships(
     triplets: Ids,
     embeddings: Floats | None,
     word_share: float,
-    seeds: Seeds | None,
+    seeds: SeedPrior | None,
     seed: int,
     workers: int = 1,
 ) -> Floats:
@@ -51,8 +51,8 @@ def spectral_memberships(
     random = np.random.default_rng(seed)
     with single_threaded_libraries(), Runner(workers) as runner:
         space = Space.of(corpus, embeddings, word_share, num_topics, random, runner)
-        pairs = Pairs(triplets, len(corpus)) if are_trusted(triplets, space) else None
-        meanings = None if space.meanings is None else space.searched_meanings
+        pairs = TripletPairs(triplets, len(corpus)) if are_trusted(triplets, space) else None
+        vectors = None if space.vectors is None else space.searched_vectors
         space = space.measured_by(pairs) if pairs and pairs.are_many else space
         cluster = _Clusterer(space, pairs, random)
         weights = space.weights()
@@ -64,13 +64,15 @@ def spectral_memberships(
         # Seeded topics must grow from their matches, as they do by words alone.
         for _ in range(_BAYES_ROUNDS[0] if seeding else round(space.by_trust(*_BAYES_ROUNDS))):
             memberships *= weights[:, None]
-            evidence = _evidence(memberships, space, pairs, meanings, seeding)
+            evidence = _evidence(memberships, space, pairs, vectors, seeding)
             memberships = runner.by_rows(floored_softmax, evidence)
         return memberships
 
 
 class _Clusterer:
-    def __init__(self, space: Space, pairs: Pairs | None, random: np.random.Generator) -> None:
+    def __init__(
+        self, space: Space, pairs: TripletPairs | None, random: np.random.Generator
+    ) -> None:
         self._space, self._pairs, self._random = space, pairs, random
         sparseness = space.brevity * space.word_share
         self._surplus = round(_LONG_SURPLUS + sparseness * (_SHORT_SURPLUS - _LONG_SURPLUS))
@@ -119,8 +121,8 @@ class _Clusterer:
 def _evidence(
     memberships: Floats,
     space: Space,
-    pairs: Pairs | None,
-    meanings: Floats | None,
+    pairs: TripletPairs | None,
+    vectors: Floats | None,
     seeding: Seeding | None,
 ) -> Floats:
     """A step of naive Bayes EM over all words, which recovers the detail that the axes left out."""
@@ -131,8 +133,8 @@ def _evidence(
         evidence += space.brevity * _SIZE_EVIDENCE * np.log(sizes)
         agreement = _NEIGHBOUR_EVIDENCE[0] if seeding else space.by_trust(*_NEIGHBOUR_EVIDENCE)
         evidence += space.brevity * agreement * space.neighbours.mean(memberships)
-    if meanings is not None:
-        evidence += space.by_trust(*_MEANING_EVIDENCE) * _nearness(meanings, memberships, sizes)
+    if vectors is not None:
+        evidence += space.by_trust(*_ENCODER_EVIDENCE) * _nearness(vectors, memberships, sizes)
     if pairs:
         evidence += pairs.evidence(memberships)
     if seeding:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gensim_drs.core.repeats import stand_ins
+from gensim_drs.core.duplicates import representatives
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats
@@ -15,7 +15,7 @@ from guided_topics.sharding.shards import Shards
 
 from . import clustering
 from .blend import word_share
-from .first_topics import Sample
+from .first_topics import StartSample
 from .space import Space
 
 MOST_TOPICS = 300
@@ -39,7 +39,7 @@ def choose_num_topics(corpus: Shards, embeddings: Floats | None, num_seeded: int
     if not corpus.size.entries:
         return Choice(max(num_seeded, 1), "The documents hold no words to choose by.")
     site = corpus.site
-    rows = Sample.draw(corpus, np.empty((0, 3), np.int32), MOST_TOPICS, 0).rows
+    rows = StartSample.draw(corpus, np.empty((0, 3), np.int32), MOST_TOPICS, 0).rows
     vectors = None if embeddings is None else embeddings[rows]
     choose = site.share(partial(_choice, embeddings=vectors, workers=site.runner.workers))
     count, reason = site.fetch(site.run(operator.call, choose, corpus.take(rows)))
@@ -53,7 +53,7 @@ def choose_num_topics(corpus: Shards, embeddings: Floats | None, num_seeded: int
 
 def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Choice:
     share = word_share(sample, embeddings)
-    rows = np.unique(stand_ins(sample, embeddings if share < 1 else None))
+    rows = np.unique(representatives(sample, embeddings if share < 1 else None))
     sample = sample.take(rows)
     sample = sample.over(np.unique(sample.words))
     vectors = None if embeddings is None else embeddings[rows]

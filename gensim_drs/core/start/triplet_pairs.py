@@ -14,14 +14,14 @@ _MAX_WITNESSES = 5
 _STRETCH = 3
 _FULL_DEGREE = 4
 # That a closer partner is from the document's own cluster.
-_PARTNER_ODDS = 9
+_CLOSER_ODDS = 9
 # In log odds, that two clusters differ before any pair is seen.
 _ODDS_APART = 6
 # A nat of the pairs' evidence, in the cosines of documents to their centres.
-_BOND_WEIGHT = 0.35
+_MUST_LINK_WEIGHT = 0.35
 
 
-class Pairs:
+class TripletPairs:
     def __init__(self, triplets: Ids, num_documents: int) -> None:
         def both_ways(other: int) -> csr_array:
             ends = (triplets[:, 0], triplets[:, other])
@@ -48,7 +48,7 @@ class Pairs:
         """From nearly 0, for a few triplets, to 1 when every document has several partners."""
         return float(np.minimum(self.degrees / _FULL_DEGREE, 1).mean())
 
-    def partners(self) -> csr_array:
+    def closer_links(self) -> csr_array:
         """`affinity`, with rows that sum to at most 1."""
         return self.affinity * (1 / np.maximum(self.degrees, 1))[:, None]
 
@@ -117,26 +117,26 @@ class Pairs:
         return evidence
 
 
-class Bonds:
+class MustLinks:
     """How closer pairs fall within and between clusters, as the clusters are joined.
 
     A closer partner is taken for a random member of the document's own cluster, or now and then
     of the corpus. So two clusters that each keep their many pairs to themselves are different.
     """
 
-    def __init__(self, pairs: Pairs, labels: Longs) -> None:
+    def __init__(self, pairs: TripletPairs, labels: Longs) -> None:
         members = csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
         self._between = (members.T @ pairs.affinity @ members).toarray()
         self._shares = members.sum(axis=0) / len(labels) + 1e-9
         # Dense triplets have placed the points already, and a class must be free to split.
-        self._weight = _BOND_WEIGHT * (1 - pairs.coverage()) ** 2
+        self._weight = _MUST_LINK_WEIGHT * (1 - pairs.coverage()) ** 2
 
     def losses(self, cluster: int | Longs) -> Doubles:
         """What it costs to join each cluster to this one, or to a column of them."""
         within, shares = self._between.diagonal() / 2, self._shares
-        apart = within * np.log1p(_PARTNER_ODDS / shares)
+        apart = within * np.log1p(_CLOSER_ODDS / shares)
         together = within + within[cluster] + self._between[np.squeeze(cluster)]
-        together *= np.log1p(_PARTNER_ODDS / (shares + shares[cluster]))
+        together *= np.log1p(_CLOSER_ODDS / (shares + shares[cluster]))
         return self._weight * np.logaddexp(0, _ODDS_APART + apart + apart[cluster] - together)
 
     def join(self, kept: int, gone: int) -> None:

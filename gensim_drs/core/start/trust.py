@@ -9,7 +9,7 @@ import numpy as np
 from guided_topics.kernels.arrays import Floats, Ids
 
 from .space import Space
-from .triplet_pairs import Pairs
+from .triplet_pairs import TripletPairs
 
 # Triplets of which the texts alone bear out this share need no trial.
 _BORNE_OUT = 0.87
@@ -33,7 +33,7 @@ def are_trusted(triplets: Ids, space: Space) -> bool:
     for fold in range(_FOLDS):
         is_held_out = anchors % _FOLDS == fold
         if is_held_out.any() and not is_held_out.all():
-            points = space.guided(Pairs(triplets[~is_held_out], len(space.points)))
+            points = space.guided(TripletPairs(triplets[~is_held_out], len(space.points)))
             gains[is_held_out] += _hold(triplets[is_held_out], points)
     sums = np.bincount(anchors, gains)
     return bool(sums.sum() > _LEAST_GAIN * np.linalg.norm(sums))

@@ -97,7 +97,7 @@ class Hinge:
     hopeless_gap: float
     """The loss grows no further below this gap, so that wrong answers stop pulling."""
     link_offsets: Longs
-    link_partners: Ids
+    link_ends: Ids
     link_triplets: Ids
     """Twice the triplet's row, plus 1 if the link joins the anchor and the farther document."""
 
@@ -142,7 +142,7 @@ class Hinge:
         dampings = np.empty(self.num_documents, np.float32)
         gather = partial(
             kernels.active.triplet_pushes,
-            self.link_offsets, self.link_partners, self.link_triplets, strengths,
+            self.link_offsets, self.link_ends, self.link_triplets, strengths,
             topics, logits, self.distance == "euclidean", pushes, dampings,
         )  # fmt: skip
         runner.ranges(gather, self.num_documents, 2048)

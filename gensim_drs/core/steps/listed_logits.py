@@ -21,11 +21,11 @@ _ROWS_PER_TASK = 1024
 _LEAST_SHARE, _LEAST_MEAN = 1e-13, -30
 
 
-class Homes(NamedTuple):
+class PriorCounts(NamedTuple):
     """A few words say little about θ, so a document keeps its place from the start as a prior."""
 
     topics: Assignments
-    holds: Floats
+    weights: Floats
     """How many more tokens each document is taken to have in that topic."""
 
 
@@ -38,7 +38,7 @@ def room_for(tokens: Tokens, num_topics: int) -> Longs:
 def stepped(
     tokens: Tokens,
     assignments: Assignments,
-    homes: Homes | None,
+    prior_counts: PriorCounts | None,
     before: Mixtures,
     prior: LogitPrior,
     steps: int,
@@ -52,10 +52,11 @@ def stepped(
     rests, sizes = np.empty(size, np.float32), np.empty(size, np.int32)
     topics, shares = np.zeros(offsets[-1], np.uint16), np.zeros(offsets[-1], np.float32)
     log_priors = np.empty(size, np.float32)
+    prior_topics, prior_weights = prior_counts or (None, None)
     step = partial(
         kernels.active.step_listed_logits,
         tokens.documents, tokens.weights, tokens.block_starts, assignments,
-        homes.topics if homes else None, homes.holds if homes else None,
+        prior_topics, prior_weights,
         rows_of(before), base, len(mean), prior.precision, steps,
         offsets, rests, sizes, topics, shares, log_priors,
     )  # fmt: skip

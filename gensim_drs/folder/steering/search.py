@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gensim_drs.core.edits.likeness import Likeness
+from gensim_drs.core.edits.similarity import Similarity
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import pack_corpus
@@ -74,7 +74,7 @@ def _scores(folder: FittedFolder, query: str) -> np.ndarray:
         vectors = None
     vector = None if vectors is None else folder._vectors_for([query])
     words = pack_corpus(preparation.counts([query]), corpus.num_terms)
-    scores = Likeness(corpus, vectors).to(words, vector)[0]
+    scores = Similarity(corpus, vectors).to(words, vector)[0]
     if vectors is not None:
         scores *= (scores >= _LEAST_BY_MEANING) | (corpus.matrix()[:, words.words].sum(axis=1) > 0)
     return np.maximum(scores, _by_rare_words(preparation, folder.documents.texts, query))

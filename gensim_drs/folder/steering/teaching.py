@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gensim_drs.core.edits.lessons import after_answers, after_moves
-from gensim_drs.core.edits.likeness import Likeness
+from gensim_drs.core.edits.similarity import Similarity
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import counted
 from guided_topics.kernels.arrays import Ids, Longs
@@ -17,7 +17,9 @@ from .changes import Change, F, steered
 def taught(folder: F, moves: Mapping[int, int]) -> F:
     """`moves` has a topic's column for each of some rows."""
     rows, columns = np.array(list(moves.items())).T
-    main = after_moves(_likeness(folder), folder.results.topics, folder.results.main, rows, columns)
+    main = after_moves(
+        _similarity(folder), folder.results.topics, folder.results.main, rows, columns
+    )
     main[folder.moved_rows] = folder.results.main[folder.moved_rows]
     texts = folder.documents.texts
     said = {texts[row]: column for row, column in moves.items()}
@@ -46,13 +48,13 @@ def refit(folder: F) -> Change[F] | None:
 def guided(folder: F, new: Ids, earlier: Ids) -> F:
     """Follow the `new` triplets, as far as the `earlier` ones allow."""
     results = folder.results
-    main = after_answers(_likeness(folder), results.topics, results.main, new, earlier)
+    main = after_answers(_similarity(folder), results.topics, results.main, new, earlier)
     main[folder.moved_rows] = results.main[folder.moved_rows]
     return _placed(folder, main)
 
 
-def _likeness(folder: FittedFolder) -> Likeness:
-    return Likeness(*folder._inputs)
+def _similarity(folder: FittedFolder) -> Similarity:
+    return Similarity(*folder._inputs)
 
 
 def _placed(folder: F, main: Longs) -> F:

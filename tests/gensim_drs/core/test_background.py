@@ -30,10 +30,10 @@ def test_fractions_of_tokens_stay():
     np.testing.assert_array_equal(thinned(corpus, 0.5, 10).counts % 1, [0.5, 0.75, 0.25])
 
 
-def test_shared_words_sink_and_rare_ones_return_to_their_company():
+def test_shared_words_sink_and_rare_ones_return_to_their_topics():
     counts = np.array([[100.0, 0], [100, 100], [0, 0], [0, 0]])
-    company = np.array([[9, 0], [5, 5], [1, 3], [0, 0]])
-    counts = settled(counts, company, np.array([100.0, 200, 2, 7]), 0.75, Runner(1))
+    topic_sums = np.array([[9, 0], [5, 5], [1, 3], [0, 0]])
+    counts = settled(counts, topic_sums, np.array([100.0, 200, 2, 7]), 0.75, Runner(1))
     own, shared, rare, unsampled = counts
     assert own.tolist() == [100, 0]
     np.testing.assert_allclose(shared, 100 * 0.5**0.45)

@@ -183,8 +183,8 @@ def test_a_documents_words_shift_its_prior_as_an_embedding_would(model, planted)
     chances = inferrer.word_topics[:, :4]
     odds = np.log(np.maximum(chances, 0.01 * chances.max(axis=1, keepdims=True)))
     counts = corpus.matrix(np.sqrt(corpus.counts))
-    shifts = inferrer.leaning * (counts @ odds) / counts.sum(axis=1)[:, None] ** (7 / 8)
-    twin = replace(inferrer, leaning=0, meanings=SimpleNamespace(evidence=np.float32))
+    shifts = inferrer.prior_shift * (counts @ odds) / counts.sum(axis=1)[:, None] ** (7 / 8)
+    twin = replace(inferrer, prior_shift=0, centroids=SimpleNamespace(evidence=np.float32))
     expected = twin.topics(corpus, 0, 1, shifts)
     np.testing.assert_allclose(inferrer.topics(corpus, 0, 1), expected, atol=1e-3)
     assert np.abs(twin.topics(corpus, 0, 1) - expected).max() > 0.02

@@ -1,7 +1,7 @@
 import numpy as np
 
 from gensim_drs.core.edits.lessons import after_moves
-from gensim_drs.core.edits.likeness import Likeness
+from gensim_drs.core.edits.similarity import Similarity
 from guided_topics.core.corpus import pack_corpus
 
 
@@ -13,8 +13,8 @@ def test_with_embeddings_a_move_takes_its_own_subject_and_little_of_a_similar_on
     main = np.array([0, 0, 1, 2])[subjects]
     topics = np.float32(0.85 * np.eye(3)[main] + 0.05)
     unshared_words = pack_corpus([[(row, 1)] for row in range(len(main))])
-    likeness = Likeness(unshared_words, np.float32(centres[subjects] + noise))
+    similarity = Similarity(unshared_words, np.float32(centres[subjects] + noise))
 
-    after = after_moves(likeness, topics, main, np.arange(10), np.full(10, 1))
+    after = after_moves(similarity, topics, main, np.arange(10), np.full(10, 1))
     assert (after[:30] == 1).all()
     assert np.count_nonzero(after[30:] != main[30:]) < 15

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from gensim_drs import DrsLdaModel
 from gensim_drs.core.priors import LogitPrior
-from gensim_drs.core.steps.listed_logits import Homes, stepped
+from gensim_drs.core.steps.listed_logits import PriorCounts, stepped
 from guided_topics.core import gibbs, tokens
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner
@@ -22,16 +22,16 @@ def test_steps_reach_the_most_probable_topics_of_those_that_a_list_can_hold(buil
     random = np.random.default_rng(0)
     laid_out = Tokens.lay_out(pack_corpus([[(w, 1.0) for w in range(n)] for n in LENGTHS]), 3)
     assignments = random.integers(num_topics + 1, size=len(laid_out), dtype=np.uint16)
-    homes = Homes(np.uint16(np.arange(70) % 7), np.full(70, 2, np.float32))
+    prior_counts = PriorCounts(np.uint16(np.arange(70) % 7), np.full(70, 2, np.float32))
     prior = LogitPrior.of(random.uniform(0.1, 1, num_topics), 1.5)
     counts = gibbs.count_documents(laid_out, assignments, len(prior.mask), Runner(1))
-    counts = np.float64(counts[:, :num_topics]) + 2 * np.eye(num_topics)[homes.topics]
+    counts = np.float64(counts[:, :num_topics]) + 2 * np.eye(num_topics)[prior_counts.topics]
 
     found = prior.softmax(
         padded_table(random.normal(size=counts.shape), len(prior.mask)), Runner(1)
     )
     for _ in range(8):
-        found, log_prior = stepped(laid_out, assignments, homes, found, prior, 20, Runner(2))
+        found, log_prior = stepped(laid_out, assignments, prior_counts, found, prior, 20, Runner(2))
     topics, mean = found.table(Runner(1)), prior.mean[:num_topics]
     assert not topics[:, num_topics:].any()
 
@@ -46,7 +46,7 @@ def test_steps_reach_the_most_probable_topics_of_those_that_a_list_can_hold(buil
         np.testing.assert_allclose(shares[:num_topics], softmax(mean + best), rtol=2e-3)
 
     deviations = np.log(topics[:, :num_topics]) - mean
-    expected = 2 * np.log(topics[range(70), homes.topics]).sum()
+    expected = 2 * np.log(topics[range(70), prior_counts.topics]).sum()
     expected -= prior.precision / 2 * num_topics * deviations.var(axis=1).sum()
     assert log_prior == pytest.approx(expected, rel=1e-3)
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.priors import LogitPrior
+from gensim_drs.core.steps.halo import share_out
 from gensim_drs.core.steps.hinge import Hinge
-from gensim_drs.core.steps.loans import share_out
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from guided_topics.sharding import scratch, shards
@@ -26,10 +26,10 @@ def test_shards_together_give_the_gradient_and_loss_of_the_whole(cuts, count):
 
     parts = list(share_out(triplets, np.array([0, *sorted(cuts), 12])))
     tables = np.split(logits, sorted(cuts))
-    lent = [table[part.loans.lent] for table, part in zip(tables, parts, strict=True)]
+    sent = [table[part.halo.sent] for table, part in zip(tables, parts, strict=True)]
     pushes, measures = zip(
         *(
-            evaluate(part.triplets, len(own), part.loans.with_borrowed(own, lent if cuts else []))
+            evaluate(part.triplets, len(own), part.halo.extend(own, sent if cuts else []))
             for own, part in zip(tables, parts, strict=True)
         ),
         strict=True,

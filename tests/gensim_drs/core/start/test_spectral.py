@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
-from gensim_drs.core.start.triplet_pairs import Bonds, Pairs
+from gensim_drs.core.start.triplet_pairs import MustLinks, TripletPairs
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points
 from guided_topics.core.threads import Runner
@@ -57,7 +57,7 @@ def test_a_farther_partner_counts_for_its_cluster_only_if_answers_are_noisy(shar
     labels = np.arange(1000) % 10
     triplets = with_some_reversed(triplets_from_labels(labels, 3000, random_state=0), share)
     # Document 1000 is known only as farther from document 0.
-    pairs = Pairs(np.vstack([triplets, [0, 10, 1000]]), 1001)
+    pairs = TripletPairs(np.vstack([triplets, [0, 10, 1000]]), 1001)
     evidence = pairs.evidence(np.eye(10, dtype=np.float32)[[*labels, 5]])[1000]
     assert sign * (evidence[0] - evidence[1]) > 0.5
 
@@ -93,6 +93,6 @@ def test_a_few_labels_a_class_choose_which_subjects_share_a_topic(plant):
 def test_closer_pairs_decide_which_of_equally_distant_clusters_are_joined():
     clusters = np.arange(1200) % 4
     for classes in np.array([[0, 0, 1, 1], [0, 1, 1, 0]]):
-        pairs = Pairs(triplets_from_labels(classes[clusters], 60, random_state=0), 1200)
-        joined = merge(np.eye(4, dtype=np.float32), 2, Bonds(pairs, clusters))
+        pairs = TripletPairs(triplets_from_labels(classes[clusters], 60, random_state=0), 1200)
+        joined = merge(np.eye(4, dtype=np.float32), 2, MustLinks(pairs, clusters))
         assert joined.tolist() == classes.tolist()

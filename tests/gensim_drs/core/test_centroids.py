@@ -1,6 +1,6 @@
 import numpy as np
 
-from gensim_drs.core.meanings import Meanings
+from gensim_drs.core.centroids import Centroids
 from guided_topics.core.threads import Runner
 
 
@@ -15,7 +15,7 @@ def lopsided(seed):
 
 def test_moved_centres_place_more_new_documents_than_the_means_do():
     fitted, (vectors, topics) = lopsided(0), lopsided(1)
-    means = Meanings.of(*fitted, 2, Runner(1))
+    means = Centroids.of(*fitted, 2, Runner(1))
     moved = means.trusted(1, *fitted, Runner(1))
     before, after = (np.mean(m.evidence(vectors).argmax(axis=1) != topics) for m in (means, moved))
     assert after < before / 2

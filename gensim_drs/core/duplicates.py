@@ -10,7 +10,7 @@ from guided_topics.kernels.arrays import Floats, Longs
 _MOST_COPIES = 2
 
 
-def stand_ins(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
+def representatives(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
     """Each document's own row or, for a copy beyond the first few, that of the first copy."""
     random = np.random.default_rng(0)
     prints = corpus.matrix() @ random.random(corpus.num_terms)
@@ -26,5 +26,5 @@ def stand_ins(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
 
 def without_surplus(corpus: PackedCorpus) -> PackedCorpus:
     """The same rows and entries, with counts of 0 in the copies beyond the first few."""
-    counts = stand_ins(corpus) == np.arange(len(corpus))
+    counts = representatives(corpus) == np.arange(len(corpus))
     return replace(corpus, counts=corpus.counts * np.repeat(counts, np.diff(corpus.offsets)))
