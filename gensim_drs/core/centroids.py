@@ -68,6 +68,14 @@ class Centroids:
         sizes, sums, scatter = (np.array(terms, np.float64).sum(axis=0) for terms in in_order)
         return cls(sizes, sums, scatter)
 
+    @classmethod
+    def fitted(
+        cls, embeddings: Floats, topics: Longs, num_topics: int, trust: float, runner: Runner
+    ) -> Self:
+        """Centroids that keep these documents in their `topics`, as far as the `trust` allows."""
+        plain = cls.of(embeddings, topics, num_topics, runner)
+        return plain.trusted(trust, embeddings, topics, runner)
+
     def __add__(self, other: "Centroids") -> "Centroids":
         sizes, sums = self.sizes + other.sizes, self.sums + other.sums
         return Centroids(sizes, sums, self.scatter + other.scatter, self.weight)

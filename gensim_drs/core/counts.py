@@ -30,6 +30,11 @@ class Counts:
         self.background_share = 0.0
         self.numdocs = 0
 
+    @property
+    def encoder_trust(self) -> float:
+        """How far the fit followed the embeddings, from 0 (not at all, or it had none) to 1."""
+        return self.meanings.trust if self.meanings else 0.0
+
     def sizes(self) -> Doubles:
         """How many tokens each topic has, and never quite 0: shape (K,)."""
         return np.maximum(self.sstats.sum(axis=1), 0) + 1e-3

@@ -62,12 +62,21 @@ class Inferrer:
         tolerance: float,
         workers: int | None,
         embeddings: Floats | None = None,
+        shifts: Floats | None = None,
     ) -> Floats:
-        """The θ at which each document's λ is most probable."""
-        topics, shifts = np.empty((len(corpus), self.prior.num_topics), np.float32), None
+        """The θ at which each document's λ is most probable.
+
+        `shifts`, of shape (D, K), are log odds that add to each document's prior mean.
+        """
+        topics = np.empty((len(corpus), self.prior.num_topics), np.float32)
+        if shifts is not None and shifts.shape != topics.shape:
+            raise ValueError(f"The shifts have shape {shifts.shape}, not {topics.shape}.")
         if embeddings is not None and self.centroids:
             with single_threaded_libraries(), Runner(workers) as runner:
-                shifts = runner.by_rows(self.centroids.evidence, embeddings)
+                evidence = runner.by_rows(self.centroids.evidence, embeddings)
+            shifts = evidence if shifts is None else evidence + shifts
+        if shifts is not None:
+            shifts = np.ascontiguousarray(shifts - shifts.max(axis=1, keepdims=True), np.float32)
         infer = partial(
             kernels.active.infer_topics,
             corpus.offsets, corpus.words, corpus.counts, self.word_topics,

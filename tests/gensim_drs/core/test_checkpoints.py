@@ -58,7 +58,7 @@ def test_a_fit_resumes_to_the_same_result(fit, planted, stop_after, tmp_path, ro
 KILLED_WHILE_WRITING = """
 import os, sys, gensim_drs
 from gensim.test.utils import common_corpus
-from guided_topics.sharding import checkpoints
+from guided_topics.storage import checkpoints
 checkpoints._WORK_PER_WRITE, written = 0, []
 checkpoints.sync = lambda path: written.append(path) or (len(written) == 6 and os._exit(9))
 gensim_drs.DrsLdaModel(common_corpus, 2, random_state=0, checkpoint=sys.argv[1])
