@@ -169,6 +169,23 @@ def sweep_to_pickle():
     return sweep_topics(fit, [2, 3], [text.split() for text in TEXTS])
 
 
+def models_to_pickle():
+    model, texts = anonymous(drs(embeddings=VECTORS)), [text.split() for text in TEXTS]
+    words = anonymous(Dictionary([WORDS]))
+    scorer = gensim_drs.CoherenceModel(model, texts=texts, dictionary=words, topn=4)
+    scorer.get_coherence()
+    return model, scorer, sltm(embeddings=VECTORS)
+
+
+def read_models(saved):
+    return {
+        "topics": saved[0].transform(NEW, VECTORS[3:5]),
+        "novelty": saved[0].novelty(NEW, VECTORS[3:5]),
+        "coherence": saved[1].get_coherence_per_topic(),
+        "probabilities": saved[2].predict_proba(NEW, VECTORS[3:5]),
+    }
+
+
 def read_drs(model):
     return {
         "counts": model.state.sstats,
@@ -283,6 +300,7 @@ KINDS = {
     "pickled-drs-folder": pickle_kind(partial(folder_to_pickle, gensim_drs), read_pickled_folder),
     "pickled-sltm-folder": pickle_kind(partial(folder_to_pickle, spacy_sltm), read_pickled_folder),
     "pickled-estimators": pickle_kind(estimators_to_pickle, read_estimators),
+    "pickled-models": pickle_kind(models_to_pickle, read_models),
     "pickled-sweep": pickle_kind(sweep_to_pickle, read_sweep),
 }
 
