@@ -25,7 +25,7 @@ from . import sltm_variants as ours
 from .datasets import Split
 from .sltm_data import split, word_counter
 from .sltm_paper import SEEDS, coherence, main_score, summary
-from .sltm_variants import NO_GUESSES, NO_REHEARSAL, NO_SIAMESE, OURS, PAPER, RANDOM_START
+from .sltm_variants import NO_PRETRAINING, NO_PSEUDO_LABELS, NO_SIAMESE, OURS, PAPER, RANDOM_START
 from .tables import Rows, cpu_timed, run_tables, spread, timed
 
 _SVM = LinearSVC(random_state=0), {"C": [0.1, 0.3, 1, 3]}
@@ -66,7 +66,7 @@ def ablation() -> Rows:
     yield ["Model", "ISEAR accuracy", "YouTube R²"]
     splits = [[split(name, seed) for name in ("isear", "youtube")] for seed in SEEDS]
     for variant in ours.VARIANTS:
-        if variant not in (NO_GUESSES, NO_REHEARSAL):  # they concern unlabelled text
+        if variant not in (NO_PSEUDO_LABELS, NO_PRETRAINING):  # they concern unlabelled text
             runs = ([main_score(ours.component(p, variant), p) for p in both] for both in splits)
             yield summary(variant, runs)
 
@@ -78,7 +78,7 @@ def newsgroups() -> Rows:
     cases = [(data, 5), (data, 20), (data, None), (datasets.newsgroups(quotes=False), None)]
     for name, predict in ({OURS: partial(by_sltm, OURS)} | _PEERS).items():
         yield [name, *(accuracies(predict, *case) for case in cases)]
-    for variant in NO_GUESSES, NO_REHEARSAL, RANDOM_START:
+    for variant in NO_PSEUDO_LABELS, NO_PRETRAINING, RANDOM_START:
         yield [variant, accuracies(partial(by_sltm, variant), data, 5), None, None, None]
 
 

@@ -22,7 +22,7 @@ from spacy_sltm.component import features
 from spacy_sltm.core import fitting, pooling, start
 from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.prediction import tuning
-from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.topics import contrast, siamese
 from spacy_sltm.core.topics.distributions import Distributions, Topics
 
@@ -54,14 +54,18 @@ def _random_embeddings(*arguments: Any, first: Callable = start.first_embeddings
 
 
 def _published_epochs(
-    sample: start.Sample, guesses: start.Guesses, likeliest: Any, settings: Settings, runner: Runner
+    sample: start.TrainingSample,
+    guesses: start.PseudoLabels,
+    likeliest: Any,
+    settings: SltmSettings,
+    runner: Runner,
 ) -> tuple[Topics, list[float]]:
     """Eight epochs of the paper's own steps, from the likelihood fit, in place of ours."""
     (w1, w2), groups = likeliest, guesses.groups
     guidance = Guidance(groups, np.ones(len(groups), np.float32), real_valued=False)
     tables = map(padded_table, (w1, w2, guidance.label_topics(groups, w1)))
     fitted = Distributions(*tables, w2.shape[1])
-    pairs = siamese.Pairs(sample.topical, guidance, settings)
+    pairs = siamese.WordOccurrences(sample.topical, guidance, settings)
     for epoch in range(8):
         fitted = pairs.run_epoch(fitted, epoch, runner)
     with mock.patch.object(contrast, "EPOCHS", 0):
@@ -80,7 +84,7 @@ def _equal_weights(corpus: Any, _: Any, tfidf: Callable = pooling.Pooling.tfidf)
 OURS, PAPER = "**SLTM, default**", 'SLTM, `method="paper"`'
 NO_SIAMESE, RANDOM_START = "Control: no Siamese epochs", "Control: random embeddings"
 EQUATION_8 = "Equation 8 in place of our Siamese loss"
-NO_GUESSES, NO_REHEARSAL = "No guessed labels", "No rehearsal"
+NO_PSEUDO_LABELS, NO_PRETRAINING = "No pseudo-labels", "No pretraining on them"
 
 VARIANTS = {
     OURS: Variant(),
@@ -88,8 +92,8 @@ VARIANTS = {
     NO_SIAMESE: _patched(contrast, EPOCHS=0),
     RANDOM_START: _patched(start, first_embeddings=_random_embeddings),
     EQUATION_8: _patched(fitting, default_topics=_published_epochs),
-    NO_GUESSES: _patched(start, with_guesses=_even_guesses, are_few=lambda _: False),
-    NO_REHEARSAL: _patched(start, rehearsed=lambda predictor, *_: predictor),
+    NO_PSEUDO_LABELS: _patched(start, with_pseudo_labels=_even_guesses, are_few=lambda _: False),
+    NO_PRETRAINING: _patched(start, pretrained=lambda predictor, *_: predictor),
     "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
     "No attention": _patched(pooling.Pooling, attending_to=lambda self, *_: self),
     "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),

@@ -1,6 +1,5 @@
 """DrsLdaModel as a scikit-learn transformer."""
 
-import traceback
 import warnings
 from numbers import Real
 from typing import Any, Self
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.model_selection import cross_validate
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -194,8 +192,6 @@ def _own_triplets(triplets: ArrayLike, given_numbers: ArrayLike | None, rows: in
             raise ValueError(
                 f"The triplets name row {table.max()}, but X has {rows} rows. {_FOLD_ADVICE}"
             )
-        if len(table) and _is_cross_validating():
-            warnings.warn(f"The triplets may name the wrong rows. {_FOLD_ADVICE}", stacklevel=3)
         return table
     numbers = row_numbers("row_numbers", given_numbers)
     if numbers.shape != (rows,):
@@ -205,12 +201,6 @@ def _own_triplets(triplets: ArrayLike, given_numbers: ArrayLike | None, rows: in
     if len(table) and not len(inside):
         warnings.warn("No triplet lies within these row_numbers, so none is used.", stacklevel=3)
     return places[np.searchsorted(known, inside)].astype(np.int32)
-
-
-def _is_cross_validating() -> bool:
-    """Nothing in a fold's data shows that it is one."""
-    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return cross_validate.__module__ in callers
 
 
 def _are_values(y: Any) -> bool:

@@ -107,7 +107,7 @@ class SltmClassifier(ClassifierMixin, _Sltm):
     Attributes
     ----------
     model_ : SltmModel
-        Its labels are places in `classes_`.
+        Its labels are positions in `classes_`.
     classes_ : numpy.ndarray
     components_ : numpy.ndarray
         p(word | topic), of shape (n_components, n_features_in_).
@@ -153,11 +153,11 @@ class SltmClassifier(ClassifierMixin, _Sltm):
             y = column_or_1d(y, warn=True)
             is_labelled = np.array([label is not None for label in without_marks(y)])
             check_classification_targets(y[is_labelled])
-            self.classes_, places = np.unique(y[is_labelled], return_inverse=True)
+            self.classes_, positions = np.unique(y[is_labelled], return_inverse=True)
             marked = np.full(len(y), None)
-            marked[is_labelled] = places.tolist()
+            marked[is_labelled] = positions.tolist()
             task, targets, self._indicator_dtype = "classification", marked.tolist(), None
-        return self._fit(counts, targets, task=task, class_weight=self._weights_by_place())
+        return self._fit(counts, targets, task=task, class_weight=self._weights_by_index())
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row; or a 0/1 column for each label, if `y` had those.
@@ -183,7 +183,7 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         counts = self._counts(X)
         return self.model_.predict_proba(counts)
 
-    def _weights_by_place(self) -> ClassWeight:
+    def _weights_by_index(self) -> ClassWeight:
         if not isinstance(self.label_weight, dict):
             return self.label_weight
         # A class that this fold lacks may have a weight, but a misspelled one may not.

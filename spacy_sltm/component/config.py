@@ -14,10 +14,11 @@ from guided_topics.core.checks import one_of
 from guided_topics.text.vectors import Encodes, as_encoder
 from guided_topics.text.words import as_typed, usual_stop_terms
 from spacy_sltm.core.labels.annotations import label_text
-from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.settings import SltmSettings
 
-from .doc_model import Trained
+from .doc_model import DocModel
 from .extensions import checked_prefix
+from .features import is_private
 from .words import ATTRS, WordChoice, WordReader
 
 
@@ -54,15 +55,15 @@ class ComponentConfig:
     def new_encoder(self) -> Encodes | None:
         return None if self.encoder is None else as_encoder(self.encoder, self.workers)
 
-    def settings(self, nlp: Language) -> Settings:
+    def settings(self, nlp: Language) -> SltmSettings:
         return self._settings(nlp.config.interpolate()["training"].get("seed") or 0)
 
-    def _settings(self, training_seed: int) -> Settings:
+    def _settings(self, training_seed: int) -> SltmSettings:
         weights = self.class_weight
         if isinstance(weights, Mapping):
             weights = {label_text(label): weight for label, weight in weights.items()}
         seed = training_seed if self.seed is None else self.seed
-        return Settings(
+        return SltmSettings(
             self.num_topics, self.task, self.method, self.word_loss_weight,
             weights, seed, self.workers, self.threshold,
         )  # fmt: skip
@@ -77,10 +78,11 @@ class ComponentConfig:
         is_usual = self.stop_words is None
         stop = usual_stop_terms(usual, lang) if is_usual else set(as_typed(self.stop_words, lang))
         topic_words = None if listed is None else set(as_typed(listed, lang))
-        phrases = sorted(term for term in stop.union(topic_words or ()) if " " in term)
+        terms = stop.union(topic_words or ())
+        phrases = sorted(term for term in terms if " " in term and not is_private(term))
         return WordChoice(WordReader(self.attr, lang, phrases), stop, topic_words)
 
-    def warn_of_overrides(self, trained: Trained) -> None:
+    def warn_of_overrides(self, trained: DocModel) -> None:
         """A loaded model stays as it was trained, whatever the config now says."""
         fixed = {
             "num_topics": trained.model.num_topics,

@@ -9,17 +9,29 @@ from spacy.vectors import Vectors
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.sites import Site
-from spacy_sltm.core.fitting import Problem, read_corpus
+from spacy_sltm.core.fitting import TrainingData, read_corpus
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
 from spacy_sltm.core.network import Network
 from spacy_sltm.core.pooling import development_set
-from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
 from .vectors import common_words, directions
 from .words import WordChoice, WordReader
+
+
+class Tokenized(NamedTuple):
+    """Texts that were read beforehand, so that several fits and predictions can share the work."""
+
+    tokens: TokenKeys
+    vectors: Floats | None
+
+    def take(self, rows: np.ndarray) -> "Tokenized":
+        return Tokenized(
+            self.tokens.take(rows), None if self.vectors is None else self.vectors[rows]
+        )
 
 
 class Annotated(NamedTuple):
@@ -35,17 +47,19 @@ class Predictions(NamedTuple):
     topics: Floats
     embeddings: Floats
     novelty: Doubles
+    answers: list[Any]
+    """For each document a label, a list of labels or a number."""
 
 
-def pose_problem(
+def training_data(
     train: Annotated,
     dev: Annotated | None,
     scheme: LabelScheme,
     choice: WordChoice,
     vectors: object,
-    settings: Settings,
+    settings: SltmSettings,
     site: Site,
-) -> tuple[Problem, FeatureTable]:
+) -> tuple[TrainingData, FeatureTable]:
     is_paper = settings.method == "paper"
     usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
     extra_words = common_words(usable) if usable else ()
@@ -55,12 +69,12 @@ def pose_problem(
     held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme, dev.vectors)
     can_be_topical = np.ones(features.num_topic_words, bool)
     word_vectors = directions(usable, features.words) if usable else None
-    problem = Problem(corpus, targets, held, scheme, can_be_topical, word_vectors, train.vectors)
-    return problem, features
+    data = TrainingData(corpus, targets, held, scheme, can_be_topical, word_vectors, train.vectors)
+    return data, features
 
 
 @dataclass(frozen=True)
-class Trained:
+class DocModel:
     model: SltmModel
     features: FeatureTable
     reader: WordReader
@@ -91,11 +105,13 @@ class Trained:
         network, corpus = self.network, self.features.bags(tokens)
         words = replace(corpus, counts=corpus.counts * (corpus.words < len(self.features.words)))
         with Runner(self.model.workers) as runner:
+            outputs = network.outputs(logits := network.logits(corpus, vectors, runner))
             return Predictions(
-                network.outputs(logits := network.logits(corpus, vectors, runner)),
+                outputs,
                 network.topics.infer(corpus, vectors, runner),
                 network.embed(corpus, runner),
                 network.novelty(corpus, logits, np.diff(tokens.offsets) - words.lengths()),
+                network.decide(outputs),
             )
 
     def embed(self, tokens: TokenKeys) -> Floats:
@@ -118,6 +134,8 @@ class Trained:
         shares = np.zeros((len(tokens.keys), parts.shape[1]))
         np.add.at(shares, found.first_tokens, halves)
         np.add.at(shares, found.last_tokens, halves)
-        if predictor.meaning is None or vectors is None:
+        if predictor.vector_head is None or vectors is None:
             return shares
-        return np.vstack([shares, predictor.meaning_factor * predictor.meaning.evidence(vectors)])
+        return np.vstack(
+            [shares, predictor.vector_factor * predictor.vector_head.evidence(vectors)]
+        )

@@ -4,6 +4,7 @@ import os
 import reprlib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from spacy.language import Language
@@ -21,10 +22,16 @@ Reader = Callable[[Language], Iterable[Example]]
 _STREAM_SAMPLE = 100
 
 
-def as_docs(texts: Any, nlp: Language, subject: str) -> Iterator[Doc]:
+def listed_texts(texts: Any) -> Iterable[Any]:
+    """Strings come back as a list. Docs stay a stream, since they take far more memory."""
     if isinstance(texts, Doc):
         raise TypeError("texts must be a list of strings or Docs, not one Doc.")
     require_sequence("texts", texts)
+    first = list(islice(rest := iter(texts), 1))
+    return [*first, *rest] if first and isinstance(first[0], str) else chain(first, rest)
+
+
+def as_docs(texts: Iterable[Any], nlp: Language, subject: str) -> Iterator[Doc]:
     for row, text in enumerate(texts):
         if isinstance(text, str):
             yield nlp.make_doc(text)
@@ -84,7 +91,7 @@ def training_config(nlp: Language) -> dict[str, Any]:
 
 
 def refuse_sample(annotations: list[Any], nlp: Language, name: str, is_whole: bool) -> None:
-    """Refuse the stand-ins that spaCy passes to `initialize` in place of the training corpus."""
+    """Refuse the samples that spaCy passes to `initialize` in place of the training corpus."""
     if len(annotations) <= 1 and not any(annotations):
         raise ValueError(
             f"'{name}' fits its topics in initialize, which was given no labelled examples. Call "

@@ -37,7 +37,7 @@ def checked_prefix(prefix: object) -> str:
 def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, prefix: str) -> None:
     # A process that was spawned has not run the component's __init__.
     register_extensions(prefix)
-    scheme, (outputs, topics, embeddings, novelties) = network.scheme, predictions
+    scheme, (outputs, topics, embeddings, novelties, answers) = network.scheme, predictions
     is_number = scheme.task == "regression"
     labels = () if is_number else tuple(map(str, scheme.labels))
     # These are spaCy's keys in user_data. Going through `doc._` would double the time.
@@ -52,7 +52,7 @@ def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, pr
     top_topics = zip(top.ravel().tolist(), top_shares.ravel().tolist(), strict=True)
     probabilities, num_top = iter(outputs.ravel().tolist()), top.shape[1]
     for doc, decision, mixture, embedding, novelty in zip(
-        docs, network.decide(outputs), topics, embeddings, novelties.tolist(), strict=True
+        docs, answers, topics, embeddings, novelties.tolist(), strict=True
     ):
         doc.cats.update(zip(labels, probabilities, strict=False))
         values: Any = doc.user_data

@@ -4,10 +4,11 @@ Ids run through the topic words, then the other words, then words' first letters
 neighbouring words. Only the topic words are public.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,9 @@ _MOST_PAIRS = 2**17
 _TOKENS_PER_CHUNK = 2**19
 # With fewer documents than this, a word found in only one may still be a topic word.
 _FEW_DOCUMENTS = 50
+# Pipelines get shared, so no address, and no number that might identify someone, is a feature.
+_PRIVATE = re.compile(r".@.|://|www\.|\d(?:\D*\d){4}")
+_LINK_STEMS = ("http", "www.")
 
 
 class TokenKeys(NamedTuple):
@@ -50,8 +54,8 @@ class TokenKeys(NamedTuple):
         return cls(np.concatenate(arrays), offsets, list(stores.values()))
 
     def take(self, rows: np.ndarray) -> "TokenKeys":
-        offsets, places = select_rows(self.offsets, rows)
-        return TokenKeys(self.keys[places], offsets, self.stores)
+        offsets, positions = select_rows(self.offsets, rows)
+        return TokenKeys(self.keys[positions], offsets, self.stores)
 
     def documents(self) -> Longs:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
@@ -102,6 +106,9 @@ class FeatureTable:
     ) -> Self:
         keys, frequencies = _summed(map(_document_frequencies, tokens.chunks()), np.uint64)
         words = [tokens.text_of(key) for key in keys.tolist()]
+        link_stems = {word[:STEM_LENGTH] for word in words if word.startswith(_LINK_STEMS)}
+        is_kept = np.array([not is_private(word) for word in words], bool)
+        keys, frequencies, words = keys[is_kept], frequencies[is_kept], [*compress(words, is_kept)]
         can_be_topical = allows(words)
         is_topical = can_be_topical & (frequencies > 1)
         if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
@@ -112,12 +119,16 @@ class FeatureTable:
         if words_only:
             return cls(words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
 
-        stems = sorted({word[:STEM_LENGTH] for word in words if len(word) >= STEM_LENGTH})
+        stems = sorted({w[:STEM_LENGTH] for w in words if len(w) >= STEM_LENGTH} | link_stems)
         words += sorted(set(extra_words).difference(words))
+        has_digit = np.array([not w.isalpha() and any(map(str.isdigit, w)) for w in [*words, ""]])
 
         def pair_counts(part: TokenKeys) -> Tally:
-            ids, starts = words_by_key[_places(keys, part.keys)], part.pair_starts()
-            return np.unique(ids[starts] * len(words) + ids[starts + 1], return_counts=True)
+            ids = np.append(words_by_key, -1)[_positions(keys, part.keys)]
+            first, second = ids[starts := part.pair_starts()], ids[starts + 1]
+            # Pairs of short numbers would spell out a long one that was typed in groups.
+            can_pair = (first >= 0) & (second >= 0) & ~(has_digit[first] & has_digit[second])
+            return np.unique((first * len(words) + second)[can_pair], return_counts=True)
 
         pairs, counts = _summed(map(pair_counts, tokens.chunks()), np.int64)
         commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
@@ -155,7 +166,7 @@ class FeatureTable:
 
     def find(self, tokens: TokenKeys) -> Occurrences:
         sorted_keys, words_by_key = self._word_index
-        words = words_by_key[_places(sorted_keys, tokens.keys)]
+        words = words_by_key[_positions(sorted_keys, tokens.keys)]
         stems, unknown = self._stems_of_words[words], np.flatnonzero(words < 0)
         if self.stems and len(unknown):
             keys, of_token = np.unique(tokens.keys[unknown], return_inverse=True)
@@ -164,7 +175,7 @@ class FeatureTable:
 
         starts = tokens.pair_starts()
         starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
-        pairs = _places(self.pairs, words[starts] * len(self.words) + words[starts + 1])
+        pairs = _positions(self.pairs, words[starts] * len(self.words) + words[starts + 1])
         starts, pairs = starts[pairs >= 0], pairs[pairs >= 0] + len(self.words) + len(self.stems)
 
         known, stemmed = np.flatnonzero(words >= 0), np.flatnonzero(stems >= 0)
@@ -195,16 +206,21 @@ class FeatureTable:
         return self._stem_features.get(word[:STEM_LENGTH], -1)
 
 
-def _places(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
+def is_private(word: str) -> bool:
+    """Whether it is a mail or web address, or has five digits or more."""
+    return not word.isalpha() and _PRIVATE.search(word) is not None
+
+
+def _positions(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
     """Where each key is in `sorted_keys`, or -1."""
-    places = np.empty(len(keys), np.int64)
-    kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), places)
-    return places
+    positions = np.empty(len(keys), np.int64)
+    kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), positions)
+    return positions
 
 
 def _document_frequencies(tokens: TokenKeys) -> Tally:
     keys = np.unique(tokens.keys)
-    cells = np.sort(tokens.documents() * len(keys) + _places(keys, tokens.keys))
+    cells = np.sort(tokens.documents() * len(keys) + _positions(keys, tokens.keys))
     return keys, np.bincount(cells[np.diff(cells, prepend=-1) > 0] % len(keys))
 
 
@@ -212,9 +228,9 @@ def _summed(tallies: Iterable[Tally], dtype: type) -> Tally:
     keys: np.ndarray = np.empty(0, dtype)
     counts = np.empty(0, np.int64)
     for more_keys, more_counts in tallies:
-        places = _places(keys, more_keys)
-        counts[places[places >= 0]] += more_counts[places >= 0]
-        gaps = np.searchsorted(keys, more_keys[places < 0])
-        keys = np.insert(keys, gaps, more_keys[places < 0])
-        counts = np.insert(counts, gaps, more_counts[places < 0])
+        positions = _positions(keys, more_keys)
+        counts[positions[positions >= 0]] += more_counts[positions >= 0]
+        gaps = np.searchsorted(keys, more_keys[positions < 0])
+        keys = np.insert(keys, gaps, more_keys[positions < 0])
+        counts = np.insert(counts, gaps, more_counts[positions < 0])
     return keys, counts

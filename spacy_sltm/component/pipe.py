@@ -2,7 +2,6 @@
 
 import copyreg
 import os
-import sys
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
@@ -28,10 +27,10 @@ from spacy_sltm.core.storage import Archive, read_folder, reading, write_folder
 
 from . import examples as given
 from .config import DEFAULT_CONFIG, ComponentConfig
-from .doc_model import Annotated, Predictions, Trained, pose_problem
+from .doc_model import Annotated, DocModel, Predictions, Tokenized, training_data
 from .extensions import annotate, register_extensions
 from .features import TokenKeys
-from .neighbours import Neighbours
+from .other_pipes import OtherPipes
 from .reading import TrainingReader
 from .scoring import score_outputs
 from .sentences import SentenceReader
@@ -95,18 +94,7 @@ class SltmComponent(TrainablePipe):
         self._adopt(None)
         register_extensions(config.prefix)
 
-    @property
-    def name(self) -> str:
-        return super().name
-
-    @name.setter
-    def name(self, name: str) -> None:
-        # Being named is all that a component hears of a pipeline that has sourced it.
-        if isinstance(nlp := sys._getframe(1).f_locals.get("self"), Language):
-            self.vocab, self._nlp = nlp.vocab, nlp
-        TrainablePipe.name.__set__(self, name)
-
-    def _adopt(self, trained: Trained | None) -> None:
+    def _adopt(self, trained: DocModel | None) -> None:
         """Switch to another model in one step, once nothing more can fail."""
         tables = trained.network.predictor.parameters if trained else (None, None, None)
         parameters: Any = dict(zip(_PARAMETERS, tables, strict=True))
@@ -117,7 +105,7 @@ class SltmComponent(TrainablePipe):
         self._tuner: Tuner | None = None
 
     @property
-    def _fitted(self) -> Trained:
+    def _fitted(self) -> DocModel:
         if self._trained is None:
             raise ValueError(
                 f"The component '{self.name}' has not been trained. Call its method "
@@ -142,8 +130,8 @@ class SltmComponent(TrainablePipe):
         """The part of each label's logit that `explain` gives to no row."""
         predictor = self._fitted.network.predictor
         bias = predictor.sharpness * predictor.bias[0, : len(self.labels)].astype(np.float64)
-        if predictor.meaning:
-            bias += predictor.meaning_factor * predictor.meaning.bias.astype(np.float64)
+        if predictor.vector_head:
+            bias += predictor.vector_factor * predictor.vector_head.bias.astype(np.float64)
         return bias
 
     def add_label(self, label: str) -> int:
@@ -165,11 +153,12 @@ class SltmComponent(TrainablePipe):
 
     def fit(
         self,
-        texts: Iterable[str | Doc],
+        texts: Iterable[str | Doc] | Tokenized,
         labels: Iterable[Any],
         *,
         dev: tuple[Iterable[str | Doc], Iterable[Any]] | None = None,
         client: Any = None,
+        nlp: Language | None = None,
     ) -> Self:
         """Train both stages from scratch, and leave the other components as they are.
 
@@ -177,7 +166,9 @@ class SltmComponent(TrainablePipe):
         labels: For each a label, a list of labels, a number or a `cats` dict; None if unlabelled.
         dev: (texts, labels) to stop training and calibrate by. Without it, some are held out.
         client: A Dask client, on whose cluster to train. The texts are tokenized here.
+        nlp: The pipeline, if it has sourced the component; by default, the one that made it.
         """
+        self._join(nlp)
         reading = self._new_reading()
         train = self._read_texts(reading, texts, listed_labels("labels", labels), "")
         held = None if dev is None else self._read_texts(reading, *split_dev(dev), "development ")
@@ -191,13 +182,19 @@ class SltmComponent(TrainablePipe):
             train.annotations, config.task, settings.class_weight, self._added_labels
         )
         with open_site(None, settings.workers, None, client) as site:
-            problem, features = pose_problem(
+            data, features = training_data(
                 train, held, scheme, reading.choice, self.vocab.vectors, settings, site
             )
-            network = fit_network(problem, settings)
-            self._adopt(Trained.of(network, features, reading.choice.reader, settings.workers))
+            network = fit_network(data, settings)
+            self._adopt(DocModel.of(network, features, reading.choice.reader, settings.workers))
         self._sentences = reading.sentences
         return self
+
+    def _join(self, nlp: Language | None) -> Language:
+        """spaCy does not tell a component that another pipeline has sourced it."""
+        if nlp is not None:
+            self.vocab, self._nlp = nlp.vocab, nlp
+        return self._nlp
 
     def _new_reading(self) -> TrainingReader:
         sentences = SentenceReader(self._sentences.attribute, self._sentences.encoder)
@@ -208,6 +205,13 @@ class SltmComponent(TrainablePipe):
     ) -> Annotated:
         subject = f"{part}document".capitalize()
         annotations = with_text_labels(annotations, self._config.task, subject)
+        if isinstance(texts, Tokenized):
+            return Annotated(texts.tokens, annotations, texts.vectors)
+        texts, tokenizer = given.listed_texts(texts), self._nlp.tokenizer
+        are_plain = isinstance(texts, list) and all(isinstance(text, str) for text in texts)
+        can_skip_docs = are_plain and not OtherPipes(self._nlp, self).retokenize
+        if can_skip_docs and reading.choice.reader.can_read_texts(tokenizer):
+            return reading.read_texts(texts, tokenizer, annotations, part)
         return reading.read(given.as_docs(texts, self._nlp, subject), annotations, part)
 
     def initialize(
@@ -229,7 +233,7 @@ class SltmComponent(TrainablePipe):
         """
         if not callable(get_examples):
             raise TypeError("initialize takes a function that returns examples: lambda: examples.")
-        nlp = self._nlp = nlp or self._nlp
+        nlp = self._join(nlp)
         config, settings = self._config, self._config.settings(nlp)
         chosen = None if labels is None else [str(label) for label in listed("labels", labels)]
         reading = self._new_reading()
@@ -247,13 +251,13 @@ class SltmComponent(TrainablePipe):
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
         with open_site(None, settings.workers, None, None) as site:
-            problem, features = pose_problem(
+            data, features = training_data(
                 train, held, scheme, reading.choice, self.vocab.vectors, settings, site
             )
-            network = start_network(problem, settings)
-            self._adopt(Trained.of(network, features, reading.choice.reader, settings.workers))
+            network = start_network(data, settings)
+            self._adopt(DocModel.of(network, features, reading.choice.reader, settings.workers))
         self._sentences = reading.sentences
-        self._start_tuning(problem.dev)
+        self._start_tuning(data.dev)
 
     def _tokens(self, docs: Iterable[Doc]) -> TokenKeys:
         reader = self._fitted.reader
@@ -264,10 +268,10 @@ class SltmComponent(TrainablePipe):
         return sentences.vectors(list(map(sentences.source, docs)), width) if width else None
 
     def _readable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
-        return Neighbours(self._nlp, self).with_lemmas(docs) if reader.attr == "LEMMA" else docs
+        return OtherPipes(self._nlp, self).with_lemmas(docs) if reader.attr == "LEMMA" else docs
 
     def _trainable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
-        return self._readable(Neighbours(self._nlp, self).retokenized(docs), reader)
+        return self._readable(OtherPipes(self._nlp, self).retokenized(docs), reader)
 
     def _start_tuning(self, dev: Labelled | None = None) -> Tuner:
         network, seed = self._fitted.network, self._config.settings(self._nlp).seed
@@ -313,11 +317,13 @@ class SltmComponent(TrainablePipe):
         if self._tuner:
             self._tuner.step()
 
-    def predict(self, docs: Iterable[Doc]) -> Predictions:
-        """The Docs' probabilities or scaled numbers, topics and embeddings.
+    def predict(self, docs: Iterable[Doc] | Tokenized) -> Predictions:
+        """The Docs' probabilities or scaled numbers, answers, topics and embeddings.
 
         docs: A batch, which is left unchanged.
         """
+        if isinstance(docs, Tokenized):
+            return self._fitted.predict(*docs)
         docs = list(docs)
         return self._fitted.predict(self._tokens(docs), self._vectors(docs))
 
@@ -370,7 +376,7 @@ class SltmComponent(TrainablePipe):
         own = {f"{prefix}_score": scores["cats_score"]}
         if "cats_mae" in scores:
             own[f"{prefix}_mae"] = scores.pop("cats_mae")
-        is_alone = prefix == DEFAULT_CONFIG["prefix"] and not Neighbours(self._nlp, self).score_cats
+        is_alone = prefix == DEFAULT_CONFIG["prefix"] and not OtherPipes(self._nlp, self).score_cats
         return own | scores if is_alone else own
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
@@ -417,7 +423,7 @@ class SltmComponent(TrainablePipe):
                 raise ValueError("it is not a component's, so open it with SltmModel.load")
             added_labels = archive.strings("added_labels")
             trained = (
-                Trained.from_archive(archive, self._config.workers) if archive.arrays else None
+                DocModel.from_archive(archive, self._config.workers) if archive.arrays else None
             )
             sentences = self._sentences.restored(archive.header, folder, self._config.workers)
         if trained:

@@ -11,6 +11,7 @@ from spacy_sltm.core.arguments import require_one_each
 
 from .doc_model import Annotated
 from .examples import cats_of
+from .features import TokenKeys
 from .sentences import SentenceReader
 from .words import WordChoice, WordReader
 
@@ -35,6 +36,18 @@ class TrainingReader:
                 yield doc
 
         tokens = self.choice.reader.read(self.readable(noted(), self.choice.reader))
+        return self._annotated(tokens, sources, annotations, part, keep)
+
+    def read_texts(
+        self, texts: list[str], tokenizer: Any, annotations: list[Any], part: str
+    ) -> Annotated:
+        tokens = self.choice.reader.read_texts(texts, tokenizer)
+        sources = [None] * len(texts) if self.sentences.encoder is None else texts
+        return self._annotated(tokens, sources, annotations, part, keep=False)
+
+    def _annotated(
+        self, tokens: TokenKeys, sources: list[Any], annotations: list[Any], part: str, keep: bool
+    ) -> Annotated:
         require_one_each(len(sources), annotations, part)
         if self._first is None:
             has_vectors = any(source is not None for source in sources)

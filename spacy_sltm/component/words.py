@@ -6,7 +6,7 @@ as they are, since they help to predict.
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
@@ -14,14 +14,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from spacy.attrs import IDS
 from spacy.strings import get_string_id
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
+from spacy.vocab import Vocab
 
 from guided_topics.core.checks import one_of
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.text.alignment import Placed, among_tokens
 from guided_topics.text.phrases import PhraseFinder, outlasts
 from guided_topics.text.spelling import is_word, prose, tokens_in
+from guided_topics.text.stream import Stream
 
 from .features import TokenKeys
 
@@ -31,6 +34,9 @@ _MOST_RUNS = 2**18
 _BATCH_SIZE = 256
 _RECORD_BYTES = 24
 _PLAIN = re.compile("[a-z]+")
+_TOKENIZER_PARTS = (
+    "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
+)  # fmt: skip
 
 
 class _Words(NamedTuple):
@@ -80,16 +86,40 @@ class WordReader:
             stores[id(words.texts)] = words.texts
         return TokenKeys(np.concatenate(keys), np.concatenate(sizes).cumsum(), [*stores.values()])
 
+    def can_read_texts(self, tokenizer: Any) -> bool:
+        """Whether a run between spaces gives the same words wherever it stands."""
+        is_plain = type(tokenizer) is Tokenizer and self.lang is not None and self.attr == "LOWER"
+        return is_plain and not any(len(rule.split()) > 1 for rule in tokenizer.rules or ())
+
+    def read_texts(self, texts: Iterable[str], tokenizer: Tokenizer) -> TokenKeys:
+        """Read strings without making their Docs, by tokenizing each distinct run once.
+
+        That is far quicker, since spaCy's own cache stops learning at a text's first line break
+        or "n't". It also keeps the texts' strings out of the pipeline's vocabulary, which is saved.
+        """
+        runs = Stream.of_runs(texts)
+        lists = map(" ".join, minibatch(runs.lexicon[1:], _BATCH_SIZE))  # a Doc is slow to make
+        # A bare vocabulary works out no shape or flags for each new token.
+        bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
+        words = replace(self, phrases=()).read(map(bare, lists), by_run=True)
+        keys, ends, stores = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
+        offsets = np.append(0, ends[1:][runs.tokens == 0])
+        if not self.phrases:
+            return TokenKeys(keys, offsets, stores)
+        unused = np.zeros(len(keys), np.int64)
+        joined = self._with_phrases(_Words(keys, unused, unused, offsets, {}))
+        return TokenKeys(joined.keys, joined.offsets, [*stores, self._known_runs().texts])
+
     def read_span(self, span: Span, doc: Doc) -> TokenKeys:
         """The words that `span` touches. `doc` is its Doc, or a copy of that with lemmas."""
         keys, _, stores = self.read([doc])
-        first, last = self._places(doc)
+        first, last = self._token_ranges(doc)
         keys = keys[(last >= span.start) & (first < span.end) & (len(span) > 0)]
         return TokenKeys(keys, np.array([0, len(keys)]), stores)
 
     def by_token(self, doc: Doc, shares: Doubles) -> Doubles:
         """Split each word's row among its tokens. Any rows beyond the words' stay last."""
-        first, last = self._places(doc)
+        first, last = self._token_ranges(doc)
         sizes = last - first + 1
         words = np.repeat(np.arange(len(sizes)), sizes)
         tokens = first[words] + np.arange(len(words)) - (sizes.cumsum() - sizes)[words]
@@ -97,7 +127,7 @@ class WordReader:
         np.add.at(split, tokens, shares[words] / sizes[words, None])
         return np.vstack([split, shares[len(sizes) :]])
 
-    def _places(self, doc: Doc) -> tuple[Longs, Longs]:
+    def _token_ranges(self, doc: Doc) -> tuple[Longs, Longs]:
         if self.lang is None:
             return np.arange(len(doc)), np.arange(len(doc))
         words = self._words([doc])

@@ -16,7 +16,7 @@ def listed(name: str, items: Any, owner: str = "document") -> list[Any]:
 
 
 def listed_labels(name: str, labels: Any) -> list[Any]:
-    """Rows of 0s and 1s become mappings, from a data frame's column names or from their places."""
+    """Rows of 0s and 1s become mappings, keyed by a data frame's column names or else from 0."""
     columns = None
     if getattr(labels, "ndim", 1) == 2:
         columns = list(getattr(labels, "columns", range(labels.shape[1])))

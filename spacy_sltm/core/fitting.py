@@ -23,18 +23,18 @@ from .prediction.calibration import activate
 from .prediction.encoder_head import USUAL_PENALTY
 from .prediction.predictor import Predictor
 from .prediction.thresholds import best_thresholds
-from .prediction.tuning import TUNING_SCHEDULES, Course, Tuned, tune
-from .sampling import deal, draw_sample, hold_out
-from .settings import Settings
+from .prediction.tuning import TUNING_SCHEDULES, Tuned, TuningState, tune
+from .sampling import draw_sample, hold_out, shuffled_chunks
+from .settings import SltmSettings
 from .start import (
-    Guesses,
-    Sample,
+    PseudoLabels,
+    TrainingSample,
     default_predictor,
     default_topics,
-    fit_meaning,
+    fit_vector_head,
     guess,
     start_as_published,
-    with_meaning,
+    with_vector_head,
 )
 from .topics.distributions import Topics
 from .topics.likelihood import allot_topics, fit_likelihood
@@ -45,7 +45,7 @@ _EPOCHS_WITHOUT_DEV = 20
 _BYTES_PER_CELL = 24
 
 
-class Problem(NamedTuple):
+class TrainingData(NamedTuple):
     """What a fit is given."""
 
     corpus: Shards
@@ -72,36 +72,38 @@ def read_corpus(corpus: Any, num_terms: int | None, site: Site, in_memory: bool)
     return Shards.read(corpus, num_terms, site)
 
 
-def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = None) -> Network:
+def fit_network(
+    data: TrainingData, settings: SltmSettings, checkpoint: Path | None = None
+) -> Network:
     """Run both stages. Without development data, hold some out to stop and calibrate by."""
-    corpus, targets, given_dev, scheme, *_ = problem
+    corpus, targets, given_dev, scheme, *_ = data
     site, schedule, seed = corpus.site, TUNING_SCHEDULES[settings.method], settings.seed
     held_out = np.empty(0, np.int64) if given_dev else hold_out(corpus, targets, seed)
     dev, seen = given_dev and site.share(given_dev), targets
     if len(held_out):
-        dev, seen = problem.documents(held_out, targets), targets.hiding(held_out)
+        dev, seen = data.documents(held_out, targets), targets.hiding(held_out)
     elif dev is None:
         schedule = replace(schedule, epochs=_EPOCHS_WITHOUT_DEV)
-    dealt = deal(corpus, targets, seed)
+    chunk_rows = shuffled_chunks(corpus, targets, seed)
 
     def tuned_from(first: Predictor, targets: Targets, epochs: int, dev: Any) -> Tuned:
         # The features alone decide when to stop, or good vectors would end their tuning early.
-        start = site.share(replace(first, meaning=None, sharpness=1.0))
-        decks = [
+        start = site.share(replace(first, vector_head=None, sharpness=1.0))
+        chunks = [
             (
                 site.map(_weighted, [corpus.pieces(rows)], start=start)[0],
                 site.keep(targets.take(rows)),
             )
-            for rows in dealt
+            for rows in chunk_rows
         ]
-        course = site.run(Course, start, scheme, replace(schedule, epochs=epochs), seed)
-        return tune(site, course, decks, dev and site.run(Predictor.weigh_labelled, start, dev))
+        state = site.run(TuningState, start, scheme, replace(schedule, epochs=epochs), seed)
+        return tune(site, state, chunks, dev and site.run(Predictor.weigh_labelled, start, dev))
 
-    start = _Start(problem._replace(targets=seen), settings)
+    start = _Start(data._replace(targets=seen), settings)
     network = start.network(dev, checkpoint)
     predictor, epochs, losses = tuned_from(network.predictor, seen, schedule.epochs, dev)
-    if meaning := network.predictor.meaning:
-        predictor = with_meaning(predictor, meaning)
+    if head := network.predictor.vector_head:
+        predictor = with_vector_head(predictor, head)
     if settings.threshold != "auto":
         predictor.thresholds = float(settings.threshold)
     if dev:
@@ -111,16 +113,16 @@ def fit_network(problem: Problem, settings: Settings, checkpoint: Path | None = 
         first = start.predictor_for(targets, network)
         predictor = replace(
             tuned_from(first, targets, epochs, None).predictor,
-            meaning=first.meaning,
+            vector_head=first.vector_head,
             sharpness=predictor.sharpness,
-            meaning_factor=predictor.meaning_factor,
+            vector_factor=predictor.vector_factor,
             thresholds=predictor.thresholds,
         )
     return replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
 
 
 def _calibrate(
-    predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme, settings: Settings
+    predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme, settings: SltmSettings
 ) -> None:
     dev, runner = predictor.weigh_labelled(dev), Runner(1)
     predictor.calibrate(dev, scheme, runner)
@@ -130,19 +132,19 @@ def _calibrate(
         predictor.thresholds = best_thresholds(outputs, dev.targets, sizes)
 
 
-def start_network(problem: Problem, settings: Settings) -> Network:
+def start_network(data: TrainingData, settings: SltmSettings) -> Network:
     """Run the topic stage, and set the prediction stage up from it."""
-    return _Start(problem, settings).network(problem.dev, None)
+    return _Start(data, settings).network(data.dev, None)
 
 
 class _Start:
     """All that comes before tuning."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        corpus, targets, _, scheme, *_ = self._problem = problem
+    def __init__(self, data: TrainingData, settings: SltmSettings) -> None:
+        corpus, targets, _, scheme, *_ = self._data = data
         self._site, self._settings, self._penalty = corpus.site, settings, USUAL_PENALTY
         self._num_topics = num_topics = settings.topics_for(len(scheme.labels))
-        if settings.method == "paper" and problem.vectors is not None:
+        if settings.method == "paper" and data.vectors is not None:
             raise ValueError(
                 'method="paper" reads words alone. Leave out the encoder or the embeddings, or '
                 'use method="auto".'
@@ -153,8 +155,8 @@ class _Start:
             f"{num_topics:,} topics for {largest:,} documents and {corpus.num_terms:,} words",
             "Lower num_topics, or drop the rarest words.",
         )
-        words = Vocabulary.of(corpus, problem.can_be_topical, problem.word_vectors)
-        if problem.dev and not len(keep_words(problem.dev.corpus, words.is_known).words):
+        words = Vocabulary.of(corpus, data.can_be_topical, data.word_vectors)
+        if data.dev and not len(keep_words(data.dev.corpus, words.is_known).words):
             warnings.warn(
                 "The development documents share no word with the training ones, so they cannot "
                 "tell when to stop. Prepare both alike, or leave dev out.",
@@ -166,7 +168,7 @@ class _Start:
         self._rows = draw_sample(self._topical, size, targets, settings.seed)
 
     def network(self, dev: Held[Labelled] | None, checkpoint: Path | None) -> Network:
-        site, settings, (_, targets, _, scheme, *_) = self._site, self._settings, self._problem
+        site, settings, (_, targets, _, scheme, *_) = self._site, self._settings, self._data
         if settings.method == "paper" and (site.is_cluster or checkpoint):
             raise ValueError(
                 'method="paper" takes one step after another over a corpus in memory, so it can '
@@ -193,20 +195,20 @@ class _Start:
         guesses = self._guess(sample, Guidance.of(targets, network.scheme).groups())
         return self._predictor(sample, guesses, network.topics, None)
 
-    def _sample(self, targets: Targets) -> Held[Sample]:
+    def _sample(self, targets: Targets) -> Held[TrainingSample]:
         train, topical = (
-            self._problem.documents(self._rows, targets),
+            self._data.documents(self._rows, targets),
             self._topical.take(self._rows),
         )
-        return self._site.run(Sample, train, topical, self._problem.scheme, self._vocabulary)
+        return self._site.run(TrainingSample, train, topical, self._data.scheme, self._vocabulary)
 
-    def _guess(self, sample: Held[Sample], known: Floats) -> Held[Guesses]:
+    def _guess(self, sample: Held[TrainingSample], known: Floats) -> Held[PseudoLabels]:
         site, has_more = self._site, len(self._rows) < len(known)
         sampled = site.share(known[self._rows])
         return site.run(guess, sample, sampled, has_more, self._settings.seed, site.runner)
 
     def _likeliest(
-        self, known: Floats, guesses: Held[Guesses], checkpoint: Path | None
+        self, known: Floats, guesses: Held[PseudoLabels], checkpoint: Path | None
     ) -> Held[tuple[Floats, Floats]]:
         site, topical, rows, settings = self._site, self._topical, self._rows, self._settings
         own_topics = site.map(
@@ -220,7 +222,7 @@ class _Start:
         )
         checkpoints = None
         if checkpoint:
-            inputs = _inputs_of(known, self._problem.vectors, settings)
+            inputs = _inputs_of(known, self._data.vectors, settings)
             checkpoints = Checkpoints(checkpoint, topical, inputs)
         return fit_likelihood(
             topical, own_topics, self._num_topics, known.shape[1], rows, settings.seed, checkpoints
@@ -228,8 +230,8 @@ class _Start:
 
     def _predictor(
         self,
-        sample: Held[Sample],
-        guesses: Held[Guesses],
+        sample: Held[TrainingSample],
+        guesses: Held[PseudoLabels],
         topics: Topics,
         dev: Held[Labelled] | None,
     ) -> Predictor:
@@ -239,15 +241,15 @@ class _Start:
                 default_predictor, sample, guesses, site.share(topics), self._settings, site.runner
             )
         )
-        if self._problem.vectors is None:
+        if self._data.vectors is None:
             return predictor
-        meaning, self._penalty = site.fetch(
-            site.run(fit_meaning, sample, guesses, dev, self._penalty)
+        head, self._penalty = site.fetch(
+            site.run(fit_vector_head, sample, guesses, dev, self._penalty)
         )
-        return with_meaning(predictor, meaning)
+        return with_vector_head(predictor, head)
 
 
-def _inputs_of(known: Floats, vectors: Floats | None, settings: Settings) -> dict[str, Any]:
+def _inputs_of(known: Floats, vectors: Floats | None, settings: SltmSettings) -> dict[str, Any]:
     """What must be the same for a fit to resume from another's checkpoint."""
     return {
         "num_topics": settings.num_topics,
@@ -265,12 +267,12 @@ def _own_topics(
     known: Floats,
     sampled: Longs,
     rows_of_sample: slice,
-    guesses: Guesses,
+    guesses: PseudoLabels,
     allotted: Floats,
 ) -> Floats:
     groups = guesses.groups[rows_of_sample]
-    if guesses.guesser:
-        groups = guesses.guesser.filled(known, part)
+    if guesses.labeller:
+        groups = guesses.labeller.filled(known, part)
         groups[sampled] = guesses.groups[rows_of_sample]
     with single_threaded_libraries():
         return groups @ allotted

@@ -20,12 +20,12 @@ from guided_topics.sharding.placement import open_site, working_memory
 from guided_topics.storage.checkpoints import check_folder
 
 from .arguments import listed_labels, require_one_each, split_dev
-from .fitting import Problem, fit_network, read_corpus
+from .fitting import TrainingData, fit_network, read_corpus
 from .labels.annotations import Label
 from .labels.scheme import LabelScheme
 from .network import Network
 from .pooling import Labelled, development_set
-from .settings import ClassWeight, Settings
+from .settings import ClassWeight, SltmSettings
 from .storage import Archive, read_folder, reading, restore_network, store_network, write_folder
 from .vocabulary import stop_word_mask, words_of
 
@@ -107,7 +107,7 @@ class SltmModel:
         distributed: bool = False,
     ) -> None:
         seed = whole_number("random_state", random_state, 0)
-        settings = Settings(
+        settings = SltmSettings(
             num_topics, task, method, word_loss_weight, class_weight, seed, workers, threshold
         )
         annotations = listed_labels("labels", labels)
@@ -125,8 +125,8 @@ class SltmModel:
             vectors = None if embeddings is None else check_embeddings(embeddings, len(annotations))
             targets = scheme.encode(annotations)
             held = None if dev is None else _development_set(dev, scheme, vectors)
-            problem = Problem(shards, targets, held, scheme, can_be_topical, vectors=vectors)
-            self._network = fit_network(problem, settings, folder)
+            data = TrainingData(shards, targets, held, scheme, can_be_topical, vectors=vectors)
+            self._network = fit_network(data, settings, folder)
         self._words = words or [str(word) for word in range(shards.num_terms)]
         self.workers = settings.workers
         if hasattr(id2word, "token2id"):

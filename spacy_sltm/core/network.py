@@ -34,7 +34,7 @@ class Network:
     @property
     def vector_width(self) -> int | None:
         """Of the sentence vectors that it reads, if it reads any."""
-        return self.predictor.meaning.width if self.predictor.meaning else None
+        return self.predictor.vector_head.width if self.predictor.vector_head else None
 
     def logits(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
         return self.predictor.logits(self.predictor.weigh(corpus), vectors, runner)

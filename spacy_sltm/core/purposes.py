@@ -14,4 +14,4 @@ class Purpose(IntEnum):
     BATCHES = 7
     DROPOUT = 8
     SAMPLE = 9
-    DECKS = 10
+    CHUNKS = 10

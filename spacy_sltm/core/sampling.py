@@ -28,8 +28,8 @@ def hold_out(corpus: Shards, targets: Targets, seed: int) -> Longs:
     rows = generator.permutation(labelled[np.unique(fingerprints[labelled], return_index=True)[1]])
 
     has_label = targets.values[rows] == 1
-    rarity = 1 / (1 + has_label.sum(axis=0))
-    classes = np.where(has_label.any(axis=1), (has_label * rarity).argmax(axis=1), -1)
+    inverse_sizes = 1 / (1 + has_label.sum(axis=0))
+    classes = np.where(has_label.any(axis=1), (has_label * inverse_sizes).argmax(axis=1), -1)
     order = np.argsort(classes, kind="stable")
     ranks = np.arange(len(rows)) - np.searchsorted(classes[order], classes[order])
     period = max(_HOLD_OUT_ONE_IN, len(rows) // _MOST_HELD_OUT)
@@ -59,10 +59,10 @@ def draw_sample(topical: Shards, wanted: int, targets: Targets, seed: int) -> Lo
     return topical.sample(chosen, wanted, generator)
 
 
-def deal(corpus: Shards, targets: Targets, seed: int) -> list[Longs]:
-    """The labelled rows in random decks of about a shard, since files are often sorted."""
+def shuffled_chunks(corpus: Shards, targets: Targets, seed: int) -> list[Longs]:
+    """The labelled rows in random chunks of about a shard, since files are often sorted."""
     size = corpus.sample_size()
     if size == corpus.size.documents:
         return [np.arange(size)]
-    rows = generator_for(seed, Purpose.DECKS).permutation(targets.labelled)
-    return [np.sort(deck) for deck in np.array_split(rows, -(-len(rows) // size))]
+    rows = generator_for(seed, Purpose.CHUNKS).permutation(targets.labelled)
+    return [np.sort(chunk) for chunk in np.array_split(rows, -(-len(rows) // size))]

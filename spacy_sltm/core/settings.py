@@ -14,7 +14,7 @@ ClassWeight = str | Mapping[Any, float] | None
 
 
 @dataclass
-class Settings:
+class SltmSettings:
     num_topics: int | None = None
     task: str = "classification"
     method: str = "auto"

@@ -11,53 +11,61 @@ from guided_topics.core.randomness import generator_for
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
 
-from .labels.guesses import Guesser, are_few, with_guesses
 from .labels.guidance import Guidance
+from .labels.pseudo_labels import PseudoLabeller, are_few, with_pseudo_labels
 from .labels.scheme import LabelScheme, Targets
-from .meaning import Meaning
 from .network import Network
 from .pooling import Labelled, Pooling
-from .prediction.encoder_head import USUAL_PENALTY, Regression, guessed_by_meaning
+from .prediction.encoder_head import USUAL_PENALTY, Regression, pseudo_labels_from_vectors
 from .prediction.head_start import add_head_start
 from .prediction.predictor import Predictor
-from .prediction.tuning import TUNING_SCHEDULES, Course
+from .prediction.tuning import TUNING_SCHEDULES, TuningState
 from .purposes import Purpose
 from .sampling import some_of
-from .settings import Settings
+from .settings import SltmSettings
 from .topics.contrast import fit_contrast
 from .topics.distributions import Distributions, Topics, infer_mixtures
 from .topics.siamese import fit_siamese, random_start
+from .vector_head import VectorHead
 from .vocabulary import Vocabulary
 
-_REHEARSAL_EPOCHS = 3
+_PRETRAINING_EPOCHS = 3
 _EMBEDDING_SCALE = 0.15
 # Against the features, until development documents say otherwise.
-_MEANING_FACTOR = 0.6
+_VECTOR_FACTOR = 0.6
 
 
-class Sample(NamedTuple):
+class TrainingSample(NamedTuple):
     train: Labelled
     topical: PackedCorpus
     scheme: LabelScheme
     vocabulary: Vocabulary
 
 
-class Guesses(NamedTuple):
+class PseudoLabels(NamedTuple):
     groups: Floats
     """For each document of the sample."""
-    guesser: Guesser | None
+    labeller: PseudoLabeller | None
     are_few: bool
 
 
 @single_threaded_libraries()
-def guess(sample: Sample, known: Floats, has_more: bool, seed: int, runner: Runner) -> Guesses:
-    groups = with_guesses(known, sample.topical, seed, runner)
-    return Guesses(groups, Guesser.of(groups, sample.topical) if has_more else None, are_few(known))
+def guess(
+    sample: TrainingSample, known: Floats, has_more: bool, seed: int, runner: Runner
+) -> PseudoLabels:
+    groups = with_pseudo_labels(known, sample.topical, seed, runner)
+    return PseudoLabels(
+        groups, PseudoLabeller.of(groups, sample.topical) if has_more else None, are_few(known)
+    )
 
 
 @single_threaded_libraries()
 def start_as_published(
-    sample: Sample, dev: Labelled | None, num_topics: int, settings: Settings, runner: Runner
+    sample: TrainingSample,
+    dev: Labelled | None,
+    num_topics: int,
+    settings: SltmSettings,
+    runner: Runner,
 ) -> Network:
     train, topical, scheme, vocabulary = sample
     guidance = Guidance.of(train.targets, scheme)
@@ -79,10 +87,10 @@ def start_as_published(
 
 @single_threaded_libraries()
 def default_topics(
-    sample: Sample,
-    guesses: Guesses,
+    sample: TrainingSample,
+    guesses: PseudoLabels,
     likeliest: tuple[Floats, Floats],
-    settings: Settings,
+    settings: SltmSettings,
     runner: Runner,
 ) -> tuple[Topics, list[float]]:
     """`likeliest` is W1 and W2 from the likelihood fit. Also returns each epoch's loss."""
@@ -100,17 +108,21 @@ def default_topics(
 
 @single_threaded_libraries()
 def default_predictor(
-    sample: Sample, guesses: Guesses, topics: Topics, settings: Settings, runner: Runner
+    sample: TrainingSample,
+    guesses: PseudoLabels,
+    topics: Topics,
+    settings: SltmSettings,
+    runner: Runner,
 ) -> Predictor:
     (corpus, targets, _), _, scheme, vocabulary = sample
     groups, seed = guesses.groups, settings.seed
-    # Before any tuning, a label's logit follows the document's leaning to its topics.
-    leanings = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
-    leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-6
+    # Before any tuning, a label's logit follows how strongly the document has its topics.
+    associations = topics.label_topics - topics.label_topics.mean(axis=1, keepdims=True)
+    associations /= np.linalg.norm(associations, axis=1, keepdims=True) + 1e-6
     predictor = Predictor(
         Pooling.tfidf(corpus, vocabulary.is_known).attending_to(groups, corpus),
         first_embeddings(sample, topics, settings),
-        padded_table(scheme.logit_scale * leanings),
+        padded_table(scheme.logit_scale * associations),
         padded_table(scheme.prior_logits(targets)[None]),
     )
     if len(scheme.labels) < len(topics):
@@ -119,31 +131,34 @@ def default_predictor(
         some = sample.train.take(some_of(targets.labelled, seed))
         add_head_start(predictor, vocabulary.word_vectors, some)
     if scheme.exclusive and guesses.are_few:
-        predictor = rehearsed(predictor, sample, groups, seed, runner)
+        predictor = pretrained(predictor, sample, groups, seed, runner)
     return predictor
 
 
 @single_threaded_libraries()
-def fit_meaning(
-    sample: Sample, guesses: Guesses, dev: Labelled | None, penalty: float = USUAL_PENALTY
-) -> tuple[Meaning, float]:
+def fit_vector_head(
+    sample: TrainingSample,
+    guesses: PseudoLabels,
+    dev: Labelled | None,
+    penalty: float = USUAL_PENALTY,
+) -> tuple[VectorHead, float]:
     """The labels' logits from sentence vectors, and the penalty, which `dev` chooses if given."""
     (_, targets, vectors), scheme = sample.train, sample.scheme
     regression = Regression(vectors, targets, scheme)
-    meaning, penalty = regression.best_on(dev) if dev else (regression.fit(penalty), penalty)
+    head, penalty = regression.best_on(dev) if dev else (regression.fit(penalty), penalty)
     if scheme.exclusive and guesses.are_few:
-        guessed = guessed_by_meaning(meaning, vectors, targets)
-        meaning = Regression(vectors, guessed, scheme).fit(USUAL_PENALTY)
-    return meaning, penalty
+        guessed = pseudo_labels_from_vectors(head, vectors, targets)
+        head = Regression(vectors, guessed, scheme).fit(USUAL_PENALTY)
+    return head, penalty
 
 
-def with_meaning(predictor: Predictor, meaning: Meaning) -> Predictor:
+def with_vector_head(predictor: Predictor, head: VectorHead) -> Predictor:
     return replace(
-        predictor, meaning=meaning, sharpness=1 - _MEANING_FACTOR, meaning_factor=_MEANING_FACTOR
+        predictor, vector_head=head, sharpness=1 - _VECTOR_FACTOR, vector_factor=_VECTOR_FACTOR
     )
 
 
-def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floats:
+def first_embeddings(sample: TrainingSample, topics: Topics, settings: SltmSettings) -> Floats:
     """The topic words' embeddings, and zeros for the other features."""
     embeddings = zero_table(sample.train.corpus.num_terms, padded(len(topics)))
     scale = 1 if settings.method == "paper" else _EMBEDDING_SCALE
@@ -151,19 +166,19 @@ def first_embeddings(sample: Sample, topics: Topics, settings: Settings) -> Floa
     return embeddings
 
 
-def rehearsed(
-    start: Predictor, sample: Sample, groups: Floats, seed: int, runner: Runner
+def pretrained(
+    start: Predictor, sample: TrainingSample, groups: Floats, seed: int, runner: Runner
 ) -> Predictor:
     """Tune on the guessed labels first, which reach words that the true ones do not."""
     weights = groups @ np.array(sample.scheme.weights, np.float32)
     targets = Targets(groups, np.repeat(weights[:, None], groups.shape[1], axis=1))
     weighted = start.weigh(sample.train.corpus)
-    schedule = replace(TUNING_SCHEDULES["auto"], epochs=_REHEARSAL_EPOCHS)
-    course = Course(start, sample.scheme, schedule, seed)
-    while not course.is_over():
-        course.learn(weighted, targets)
-        course.end_epoch(None, runner)
-    return course.outcome().predictor
+    schedule = replace(TUNING_SCHEDULES["auto"], epochs=_PRETRAINING_EPOCHS)
+    state = TuningState(start, sample.scheme, schedule, seed)
+    while not state.is_over():
+        state.learn(weighted, targets)
+        state.end_epoch(None, runner)
+    return state.outcome().predictor
 
 
 def _noise_like(label_topics: Floats, seed: int) -> np.ndarray:
@@ -171,7 +186,7 @@ def _noise_like(label_topics: Floats, seed: int) -> np.ndarray:
     return generator.normal(0, label_topics.shape[1] ** -0.5, label_topics.shape)
 
 
-def _summarised(fitted: Distributions, sample: Sample) -> Topics:
+def _summarised(fitted: Distributions, sample: TrainingSample) -> Topics:
     scheme, vocabulary = sample.scheme, sample.vocabulary
     label_topics = fitted.label_topics[: len(scheme.labels), : fitted.num_topics]
     order = np.argsort(
@@ -184,4 +199,6 @@ def _summarised(fitted: Distributions, sample: Sample) -> Topics:
     topics = Topics(word_topics, label_topics[:, order], fitted.shares()[order], coordinates)
     if (vectors := sample.train.vectors) is None:
         return topics
-    return replace(topics, meaning=Meaning.of_topics(vectors, fitted.document_topics[:, order]))
+    return replace(
+        topics, vector_head=VectorHead.of_topics(vectors, fitted.document_topics[:, order])
+    )

@@ -17,12 +17,12 @@ from guided_topics.storage.staging import staged_file
 
 from .labels.annotations import Label
 from .labels.scheme import LabelScheme
-from .meaning import Meaning
 from .network import Network
 from .pooling import Pooling
 from .prediction.predictor import Predictor
 from .settings import METHODS, TASKS
 from .topics.distributions import Topics
+from .vector_head import VectorHead
 
 FORMAT_VERSION = 2
 FILE_NAME = "sltm.npz"
@@ -87,7 +87,7 @@ def store_network(network: Network) -> Archive:
         "scheme": asdict(network.scheme),
         "sharpness": predictor.sharpness,
         "thresholds": np.broadcast_to(predictor.thresholds, len(network.scheme.labels)).tolist(),
-        "meaning_factor": predictor.meaning_factor,
+        "meaning_factor": predictor.vector_factor,
         "is_tfidf": predictor.pooling.is_tfidf,
     }
     width = min(len(topics), predictor.embeddings.shape[1])
@@ -101,10 +101,13 @@ def store_network(network: Network) -> Archive:
         "label_weights": predictor.label_weights[:, :width],
         "bias": predictor.bias[0, : len(network.scheme.labels)],
     }
-    for name, meaning in ("encoder_label", predictor.meaning), ("encoder_topic", topics.meaning):
-        if meaning:
-            arrays[f"{name}_mean"], arrays[f"{name}_bias"] = meaning.mean, meaning.bias
-            arrays[f"{name}_weights"] = meaning.weights[:, : meaning.width]
+    for name, head in (
+        ("encoder_label", predictor.vector_head),
+        ("encoder_topic", topics.vector_head),
+    ):
+        if head:
+            arrays[f"{name}_mean"], arrays[f"{name}_bias"] = head.mean, head.bias
+            arrays[f"{name}_weights"] = head.weights[:, : head.width]
     return Archive(header, arrays)
 
 
@@ -129,7 +132,7 @@ def restore_network(archive: Archive) -> Network:
         floats("label_topics", num_labels, num_topics, least=0),
         shares,
         floats("coordinates", num_topics, num_topics),
-        _restore_meaning(archive, "encoder_topic", num_topics),
+        _restore_vector_head(archive, "encoder_topic", num_topics),
     )
     label_weights = floats("label_weights", num_labels, None)
     if not (width := label_weights.shape[1]):
@@ -144,17 +147,17 @@ def restore_network(archive: Archive) -> Network:
             [number("a threshold", t, 0, 1) for t in header.get("thresholds", [0.5] * num_labels)],
             num_labels,
         ),
-        _restore_meaning(archive, "encoder_label", num_labels),
+        _restore_vector_head(archive, "encoder_label", num_labels),
         number("meaning_factor", header.get("meaning_factor", 0), 0, _LARGEST_WEIGHT),
     )
     return Network(one_of("method", header["method"], METHODS), scheme, topics, predictor)
 
 
-def _restore_meaning(archive: Archive, name: str, size: int) -> Meaning | None:
+def _restore_vector_head(archive: Archive, name: str, size: int) -> VectorHead | None:
     if not any(array.startswith("encoder_") for array in archive.arrays):
         return None
     width = len(archive.floats("encoder_label_mean", None))
-    return Meaning.of(
+    return VectorHead.of(
         archive.floats(f"{name}_mean", width),
         archive.floats(f"{name}_weights", size, width),
         archive.floats(f"{name}_bias", size),

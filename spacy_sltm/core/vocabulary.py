@@ -43,7 +43,7 @@ class Vocabulary(NamedTuple):
         return cls(can_be_topical, word_ids, is_known, word_vectors)
 
     def topical(self, corpus: PackedCorpus) -> PackedCorpus:
-        """The corpus over only `word_ids`, numbered by their places there."""
+        """The corpus over only `word_ids`, numbered by their positions there."""
         return keep_words(corpus, np.bincount(self.word_ids) > 0).over(self.word_ids)
 
 

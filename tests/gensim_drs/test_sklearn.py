@@ -114,7 +114,5 @@ def test_each_fold_gets_its_own_triplets(two_views):
     assert scores(triplets=triplets, row_numbers=np.arange(300)).min() > 0.9
     with pytest.raises(ValueError, match=r"X has 150 rows. Cross-validation.*row_numbers"):
         scores(triplets=triplets)
-    with pytest.warns(UserWarning, match="may name the wrong rows"):
-        scores(triplets=[(0, 1, 2)])
     with pytest.warns(UserWarning, match="No triplet lies within"):
         scores(triplets=[(0, 1, 299)], row_numbers=np.arange(300))

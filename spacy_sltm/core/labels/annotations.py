@@ -20,7 +20,7 @@ Label = str | int | float | bool
 UNNAMED = "value"
 
 
-class Reading(NamedTuple):
+class Annotation(NamedTuple):
     """One annotation. If it is `complete`, the labels that it leaves out are known to be absent."""
 
     values: dict[Label, float]
@@ -49,7 +49,7 @@ def label_text(label: Any) -> str:
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
-def read_all(annotations: Sequence[Any], task: str, subject: str) -> list[Reading | None]:
+def read_all(annotations: Sequence[Any], task: str, subject: str) -> list[Annotation | None]:
     # Most labels are a few strings, over and over.
     read_text = cache(partial(_read, task=task))
     readings = []
@@ -64,21 +64,21 @@ def read_all(annotations: Sequence[Any], task: str, subject: str) -> list[Readin
     return readings
 
 
-def _read(annotation: Any, task: str) -> Reading | None:
+def _read(annotation: Any, task: str) -> Annotation | None:
     if not np.iterable(annotation) and is_missing(annotation):
         return None
     if isinstance(annotation, Mapping):
         return _read_mapping(annotation, task)
     if task == "regression":
-        return Reading({UNNAMED: _finite(annotation)}, True)
+        return Annotation({UNNAMED: _finite(annotation)}, True)
     if isinstance(annotation, str | bytes) or not np.iterable(annotation):
-        return Reading({_label(annotation): 1}, True)
+        return Annotation({_label(annotation): 1}, True)
     if task == "classification":
         raise ValueError("classification takes one label each. For several, set task='multilabel'.")
-    return Reading({_label(label): 1 for label in annotation if not is_missing(label)}, True)
+    return Annotation({_label(label): 1 for label in annotation if not is_missing(label)}, True)
 
 
-def _read_mapping(cats: Mapping[Any, Any], task: str) -> Reading | None:
+def _read_mapping(cats: Mapping[Any, Any], task: str) -> Annotation | None:
     for label, value in cats.items():
         if isinstance(value, str):
             raise ValueError(
@@ -90,7 +90,7 @@ def _read_mapping(cats: Mapping[Any, Any], task: str) -> Reading | None:
         raise ValueError(f"{task} needs values of 0 or 1. For numbers, set task='regression'.")
     if task == "classification" and sum(values.values()) > 1:
         raise ValueError("classification takes one label each. For several, set task='multilabel'.")
-    return Reading(values, False) if values else None
+    return Annotation(values, False) if values else None
 
 
 def _label(label: Any) -> Label:

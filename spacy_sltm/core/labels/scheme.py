@@ -12,7 +12,7 @@ from guided_topics.core.checks import require_memory
 from guided_topics.kernels.arrays import Doubles, Floats
 from spacy_sltm.core.settings import ClassWeight
 
-from .annotations import Label, Reading, read_all
+from .annotations import Annotation, Label, read_all
 
 # Numbers are scaled to the paper's range, which a sigmoid reaches without saturating.
 _LOW, _HIGH = 0.1, 0.9
@@ -131,7 +131,7 @@ class LabelScheme:
     def encode(self, annotations: Sequence[Any], subject: str = "Document") -> Targets:
         return self._encode(read_all(annotations, self.task, subject), subject)
 
-    def _encode(self, readings: Sequence[Reading | None], subject: str) -> Targets:
+    def _encode(self, readings: Sequence[Annotation | None], subject: str) -> Targets:
         shape = len(readings), len(self.labels)
         require_memory(
             32 * math.prod(shape),

@@ -8,8 +8,8 @@ import numpy as np
 
 from guided_topics.kernels.arrays import Doubles, Floats, unit_rows
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
-from spacy_sltm.core.meaning import Meaning, directions
 from spacy_sltm.core.pooling import Labelled
+from spacy_sltm.core.vector_head import VectorHead, directions
 
 from .calibration import activate, best_factors, cross_entropy
 
@@ -40,7 +40,7 @@ class Regression:
         self._weights = np.zeros((len(self._powers), len(scheme.labels)))
         self._weights[-1] = scheme.prior_logits(self._targets)
 
-    def fit(self, penalty: float) -> Meaning:
+    def fit(self, penalty: float) -> VectorHead:
         from scipy.optimize import minimize
 
         values, importance = self._targets
@@ -59,26 +59,26 @@ class Regression:
         first, options = (self._weights / scales).ravel(), {"maxiter": _MOST_STEPS, "ftol": 1e-4}
         found = minimize(loss_and_slopes, first, jac=True, method="L-BFGS-B", options=options)
         self._weights = found.x.reshape(scales.shape) * scales
-        return Meaning.of(self._mean, (self._axes @ self._weights[:-1]).T, self._weights[-1])
+        return VectorHead.of(self._mean, (self._axes @ self._weights[:-1]).T, self._weights[-1])
 
-    def best_on(self, dev: Labelled) -> tuple[Meaning, float]:
+    def best_on(self, dev: Labelled) -> tuple[VectorHead, float]:
         """The fit, and its penalty, with the least loss once it is calibrated."""
-        fits: list[tuple[float, Meaning, float]] = []
+        fits: list[tuple[float, VectorHead, float]] = []
         for penalty in _PENALTIES:
-            meaning = self.fit(penalty)
-            logits = meaning.logits(dev.vectors)
+            head = self.fit(penalty)
+            logits = head.logits(dev.vectors)
             [factor] = best_factors([logits], [1], dev.targets, self._scheme)
             loss = cross_entropy(factor * logits, dev.targets, self._scheme.exclusive)[0]
             if fits and loss >= fits[-1][0]:
                 break
-            fits.append((loss, meaning, penalty))
+            fits.append((loss, head, penalty))
         return fits[-1][1:]
 
 
-def guessed_by_meaning(meaning: Meaning, vectors: Floats, targets: Targets) -> Targets:
+def pseudo_labels_from_vectors(head: VectorHead, vectors: Floats, targets: Targets) -> Targets:
     """Labels for the unlabelled documents too, which follow their vectors' clusters."""
-    is_labelled, logits = targets.importance.any(axis=1, keepdims=True), meaning.logits(vectors)
-    points = unit_rows(directions(vectors) - meaning.mean)
+    is_labelled, logits = targets.importance.any(axis=1, keepdims=True), head.logits(vectors)
+    points = unit_rows(directions(vectors) - head.mean)
     values = np.where(is_labelled, targets.values, activate(logits, exclusive=True))
     for _ in range(_GUESSING_ROUNDS):
         closeness = points @ unit_rows(values.T @ points).T

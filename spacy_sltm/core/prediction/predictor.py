@@ -9,8 +9,8 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table, zero_table
 from spacy_sltm.core.labels.scheme import LabelScheme
-from spacy_sltm.core.meaning import Meaning
 from spacy_sltm.core.pooling import Labelled, Pooling, keep_words, pool
+from spacy_sltm.core.vector_head import VectorHead
 
 from .calibration import activate, best_factors, cross_entropy
 
@@ -31,9 +31,9 @@ class Predictor:
     """The factor on the logits that calibrates the probabilities: 1 over the temperature."""
     thresholds: Doubles | float = 0.5
     """The probability from which each label is given, unless the labels are exclusive."""
-    meaning: Meaning | None = None
+    vector_head: VectorHead | None = None
     """Logits from sentence vectors, which are added to those from the features."""
-    meaning_factor: float = 0.0
+    vector_factor: float = 0.0
 
     @property
     def parameters(self) -> tuple[Floats, Floats, Floats]:
@@ -57,22 +57,22 @@ class Predictor:
 
     def logits(self, weighted: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
         logits = self.sharpness * self.raw_logits(weighted, runner)
-        if self.meaning and vectors is not None:
-            logits += self.meaning_factor * self.meaning.logits(vectors)
+        if self.vector_head and vectors is not None:
+            logits += self.vector_factor * self.vector_head.logits(vectors)
         return logits
 
     def calibrate(self, weighted: Labelled, scheme: LabelScheme, runner: Runner) -> float:
         """Set the factors from documents that it was not tuned on, and return their loss."""
         targets, logits = weighted.targets, self.raw_logits(weighted.corpus, runner)
-        if self.meaning:
-            meant, first = (
-                self.meaning.logits(weighted.vectors),
-                (self.sharpness, self.meaning_factor),
+        if self.vector_head:
+            from_vectors, first = (
+                self.vector_head.logits(weighted.vectors),
+                (self.sharpness, self.vector_factor),
             )
-            self.sharpness, self.meaning_factor = best_factors(
-                [logits, meant], first, targets, scheme
+            self.sharpness, self.vector_factor = best_factors(
+                [logits, from_vectors], first, targets, scheme
             )
-            logits = self.sharpness * logits + self.meaning_factor * meant
+            logits = self.sharpness * logits + self.vector_factor * from_vectors
         elif scheme.task != "regression":
             [self.sharpness] = best_factors([logits], [self.sharpness], targets, scheme)
             logits *= self.sharpness

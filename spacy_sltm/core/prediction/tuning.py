@@ -28,7 +28,7 @@ _RECENT_DOCUMENTS = 1000
 # Once the recent loss is under this share of a blind guess's, the damping falls with it, this far.
 _SETTLED, _LEAST_DAMPING = 0.4, 0.1
 
-Deck = tuple[Held[PackedCorpus], Held[Targets]]
+Chunk = tuple[Held[PackedCorpus], Held[Targets]]
 
 
 @dataclass(frozen=True)
@@ -141,12 +141,12 @@ class Tuner:
             self.predictor.calibrate(self.dev, self.scheme, Runner(1))
             self.num_uncalibrated = 0
 
-    def run_pass(self, weighted: Labelled, *place: int) -> float:
-        """Step through the labelled documents in the order of `place`, and return their loss."""
-        order = generator_for(self.seed, Purpose.BATCHES, *place).permutation(
+    def run_pass(self, weighted: Labelled, *step: int) -> float:
+        """Learn from the labelled documents in an order that `step` seeds. Returns their loss."""
+        order = generator_for(self.seed, Purpose.BATCHES, *step).permutation(
             weighted.targets.labelled
         )
-        key, size = key_for(self.seed, Purpose.DROPOUT, *place), self.schedule.batch_size
+        key, size = key_for(self.seed, Purpose.DROPOUT, *step), self.schedule.batch_size
         loss = 0.0
         for first in range(0, len(order), size):
             loss += self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
@@ -154,7 +154,7 @@ class Tuner:
         return loss
 
 
-class Course:
+class TuningState:
     """Epochs of tuning, which keep the best on the development documents, or else the last."""
 
     def __init__(
@@ -166,9 +166,9 @@ class Course:
         self._epoch, self._best_epoch, self._last_gain = 1, schedule.epochs, 0
         self._loss, self._documents = 0.0, 0
 
-    def learn(self, weighted: PackedCorpus, targets: Targets, deck: int = 0) -> None:
-        place = (self._epoch, deck) if deck else (self._epoch,)
-        self._loss += self._tuner.run_pass(Labelled(weighted, targets), *place)
+    def learn(self, weighted: PackedCorpus, targets: Targets, chunk: int = 0) -> None:
+        step = (self._epoch, chunk) if chunk else (self._epoch,)
+        self._loss += self._tuner.run_pass(Labelled(weighted, targets), *step)
         self._documents += len(targets.labelled)
 
     def end_epoch(self, weighted_dev: Labelled | None, runner: Runner) -> None:
@@ -194,11 +194,11 @@ class Course:
 
 
 def tune(
-    site: Site, course: Held[Course], decks: list[Deck], weighted_dev: Held[Labelled] | None
+    site: Site, state: Held[TuningState], chunks: list[Chunk], weighted_dev: Held[Labelled] | None
 ) -> Tuned:
-    """Run a `Course` over weighted documents and their targets, one deck after another."""
-    while not site.fetch(site.run(Course.is_over, course)):
-        for index, deck in enumerate(decks):
-            course = site.advance(Course.learn, course, *deck, index)
-        course = site.advance(Course.end_epoch, course, weighted_dev, site.runner)
-    return site.fetch(site.run(Course.outcome, course))
+    """Run a `TuningState` over weighted documents and their targets, one chunk after another."""
+    while not site.fetch(site.run(TuningState.is_over, state)):
+        for index, chunk in enumerate(chunks):
+            state = site.advance(TuningState.learn, state, *chunk, index)
+        state = site.advance(TuningState.end_epoch, state, weighted_dev, site.runner)
+    return site.fetch(site.run(TuningState.outcome, state))

@@ -10,9 +10,9 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, padded_table, row_shares, zero_table
-from spacy_sltm.core.meaning import Meaning
 from spacy_sltm.core.pooling import DOCUMENTS_PER_TASK, keep_words
 from spacy_sltm.core.prediction.calibration import activate
+from spacy_sltm.core.vector_head import VectorHead
 
 _INFERENCE_STEPS = 8
 # In tokens. A strong prior while words are shared out keeps a short text from settling on one
@@ -48,7 +48,7 @@ class Topics:
     """Each topic's mean share of a training document."""
     coordinates: Floats
     """Points as far apart as the rows of W1, which is too large to keep."""
-    meaning: Meaning | None = None
+    vector_head: VectorHead | None = None
     """The topics' logits, from a sentence vector."""
 
     def __len__(self) -> int:
@@ -61,10 +61,10 @@ class Topics:
     def infer(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Floats:
         corpus = keep_words(corpus, self.is_topic_word)
         mixtures = infer_mixtures(corpus, self.word_topics, self.shares, runner)
-        if self.meaning is None or vectors is None:
+        if self.vector_head is None or vectors is None:
             return mixtures
-        meant = _VECTOR_TOKENS * activate(self.meaning.logits(vectors), exclusive=True)
-        return row_shares(meant + (corpus.lengths() + _MIXTURE_PRIOR)[:, None] * mixtures)
+        from_vectors = _VECTOR_TOKENS * activate(self.vector_head.logits(vectors), exclusive=True)
+        return row_shares(from_vectors + (corpus.lengths() + _MIXTURE_PRIOR)[:, None] * mixtures)
 
     def word_embeddings(self, method: str) -> Floats:
         """A padded row for each word. The paper's are those of W2 (Equation 9)."""

@@ -13,7 +13,7 @@ from guided_topics.kernels.arrays import padded_table
 from spacy_sltm.core.labels.guidance import Guidance
 from spacy_sltm.core.pooling import document_frequencies
 from spacy_sltm.core.purposes import Purpose
-from spacy_sltm.core.settings import Settings
+from spacy_sltm.core.settings import SltmSettings
 
 from .distributions import Distributions, infer_mixtures, normalised
 
@@ -47,7 +47,7 @@ def fit_siamese(
     corpus: PackedCorpus,
     guidance: Guidance,
     dev: tuple[PackedCorpus, Guidance],
-    settings: Settings,
+    settings: SltmSettings,
     runner: Runner,
 ) -> tuple[Distributions, list[float]]:
     """Return the epoch whose topics, inferred from words alone, best predict the `dev` labels.
@@ -59,7 +59,7 @@ def fit_siamese(
         mixtures = infer_mixtures(dev[0], fitted.word_topics, fitted.shares(), runner)
         return dev[1].loss(mixtures @ fitted.label_topics[:, : fitted.num_topics].T)
 
-    pairs = Pairs(corpus, guidance, settings)
+    pairs = WordOccurrences(corpus, guidance, settings)
     current = best = start
     losses, best_epoch, least_loss = [], 0, dev_loss(start)
     for epoch in range(1, _EPOCHS + 1):
@@ -73,10 +73,10 @@ def fit_siamese(
     return best, losses
 
 
-class Pairs:
+class WordOccurrences:
     """Every (document, word) pair of a corpus, as the kernel reads them."""
 
-    def __init__(self, corpus: PackedCorpus, guidance: Guidance, settings: Settings) -> None:
+    def __init__(self, corpus: PackedCorpus, guidance: Guidance, settings: SltmSettings) -> None:
         self.corpus, self.settings = corpus, settings
         self.documents = np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
         self.frequencies = (corpus.counts / corpus.lengths()[self.documents]).astype(np.float32)

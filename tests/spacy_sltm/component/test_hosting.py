@@ -52,7 +52,7 @@ def test_lemmas_that_a_doc_lacks_are_filled_in(word_rule):
 def test_a_sourced_component_takes_the_language_of_its_new_pipeline(toy):
     german = spacy.blank("de")
     sltm = german.add_pipe("sltm", source=toy.fitted()[0])
-    sltm.fit(["der Hut und die Uhr", "the Tee und der Zucker"] * 5, LABELS)
+    sltm.fit(["der Hut und die Uhr", "the Tee und der Zucker"] * 5, LABELS, nlp=german)
     assert words_of(sltm) == {"hut", "the", "tee", "zucker"}
 
 

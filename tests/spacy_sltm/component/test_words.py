@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import spacy
 
 from spacy_sltm.component.words import WordReader
@@ -58,3 +59,26 @@ def test_a_word_is_explained_by_all_its_tokens():
     assert shares[1].any()
     assert np.allclose(shares[1], shares[3])
     assert np.allclose(sltm.embed(doc[1]), nlp("wi-fi")._.sltm_embedding)
+
+
+@pytest.mark.parametrize("word_rule", [True, False])
+def test_no_address_or_long_number_is_saved(toy, tmp_path, word_rule):
+    private = ["zq.xv@kwzj.org", "https://kwzj.org/zq", "www.kwzj.org", "07700900123", "zq70055123"]
+    texts, labels = toy.texts()
+    texts = [f"{text} ({' '.join(private)}), 4929 8817" for text in texts]
+    nlp, sltm = toy.pipeline(word_rule=word_rule)
+    sltm.fit(texts, labels)
+    nlp.to_disk(tmp_path, exclude=[] if word_rule else ["strings"])
+    saved = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert not [part for part in (b"kwzj", b"zq.x", b"7700", b"70055") if part in saved]
+    alone, together = (sltm.predict([nlp(text)]).outputs for text in ("4929 zzz 8817", "4929 8817"))
+    assert np.array_equal(alone, together)
+    assert spacy.load(tmp_path)("soup and bread")._.sltm_label == "food"
+
+
+def test_strings_give_the_model_that_their_docs_give(toy):
+    texts, labels = toy.texts()
+    texts = [f"Wi-Fi won't\n{text}  (U.S.)\tgoal match :)" for text in texts]
+    nlp, sltm = toy.pipeline(stop_words=["goal match"])
+    from_strings = sltm.fit(texts, labels).to_bytes()
+    assert sltm.fit(map(nlp.make_doc, texts), labels).to_bytes() == from_strings

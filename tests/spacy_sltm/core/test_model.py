@@ -16,7 +16,7 @@ from guided_topics.sharding.machine import Machine
 from guided_topics.sharding.shards import Shards
 from spacy_sltm import SltmModel
 from spacy_sltm.core import fitting
-from spacy_sltm.core.labels.guesses import with_guesses
+from spacy_sltm.core.labels.pseudo_labels import with_pseudo_labels
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.sampling import hold_out
 from spacy_sltm.core.topics import siamese
@@ -109,7 +109,7 @@ def test_guesses_spread_along_shared_words_and_leave_known_labels_alone():
     chains = [[(0, 1), (1, 1)], [(1, 1)], [(2, 1), (3, 1)], [(2, 1)]]
     corpus, groups = pack_corpus([[(0, 1)], [(3, 1)], *chains * 5]), np.zeros((22, 3), "f")
     groups[0, 0] = groups[1, 2] = 1
-    guessed = with_guesses(groups, corpus, 0, Runner(1))
+    guessed = with_pseudo_labels(groups, corpus, 0, Runner(1))
     assert np.array_equal(guessed[:2], groups[:2])
     assert guessed[2:].argmax(axis=1).tolist() == [0, 0, 2, 2] * 5
     assert not guessed[:, 1].any()
@@ -190,10 +190,12 @@ def test_word_loss_weight_of_zero_leaves_the_words_as_they_started(toy):
 
 def test_the_siamese_stage_keeps_its_best_epoch_and_stops_early(toy, monkeypatch):
     epochs, losses = [], iter([3.0, 2.0, 1.0, 1.5, 1.2, 1.1, 1.3, 1.4])
-    run_epoch = siamese.Pairs.run_epoch
+    run_epoch = siamese.WordOccurrences.run_epoch
     monkeypatch.setattr(siamese.Guidance, "loss", lambda *_: next(losses))
     monkeypatch.setattr(
-        siamese.Pairs, "run_epoch", lambda *args: epochs.append(run_epoch(*args)) or epochs[-1]
+        siamese.WordOccurrences,
+        "run_epoch",
+        lambda *args: epochs.append(run_epoch(*args)) or epochs[-1],
     )
     model = SltmModel(*toy.bags()[:2], num_topics=8, method="paper")
     assert len(epochs) == 7

@@ -33,7 +33,7 @@ def are_few(groups: Floats) -> bool:
     return 5 * int(groups.any(axis=1).sum()) < len(groups)
 
 
-def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner) -> Floats:
+def with_pseudo_labels(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner) -> Floats:
     """Fill in the rows of zeros by naive Bayes; where labels are few, by EM from a latent space."""
     is_labelled = groups.max(axis=1) > 0
     if is_labelled.all():
@@ -61,7 +61,7 @@ def with_guesses(groups: Floats, corpus: PackedCorpus, seed: int, runner: Runner
     return guessed
 
 
-class Guesser(NamedTuple):
+class PseudoLabeller(NamedTuple):
     """Naive Bayes on a sample's groups, for the unlabelled documents beyond it."""
 
     weighting: Pooling

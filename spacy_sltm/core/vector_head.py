@@ -18,7 +18,7 @@ def directions(vectors: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class VectorHead:
     """Logits that are linear in a vector's direction, and do not depend on the batch."""
 
     mean: Floats

@@ -11,21 +11,26 @@ _BATCH_SIZE = 256
 _SIGNS_OF_PROCESSING = "TAG", "DEP", "ENT_IOB"
 
 
-class Neighbours:
+class OtherPipes:
     def __init__(self, nlp: Language, component: object) -> None:
         pipes = [pipe for _, pipe in nlp.components]
-        place = pipes.index(component) if component in pipes else len(pipes)
-        self._earlier: list[Any] = pipes[:place]
+        position = pipes.index(component) if component in pipes else len(pipes)
+        self._earlier: list[Any] = pipes[:position]
         metas = [nlp.get_pipe_meta(name) for name in nlp.component_names]
-        self._earlier_metas, self._metas = metas[:place], metas
+        self._earlier_metas, self._metas = metas[:position], metas
 
     @property
     def score_cats(self) -> bool:
         return any("cats_score" in meta.default_score_weights for meta in self._metas)  # type: ignore[operator]
 
+    @property
+    def retokenize(self) -> bool:
+        """Whether an earlier component merges or splits tokens."""
+        return any(meta.retokenizes for meta in self._earlier_metas)
+
     def retokenized(self, docs: Iterable[Doc]) -> Iterable[Doc]:
         """Training texts with the tokens that they would have in the pipeline."""
-        if not any(meta.retokenizes for meta in self._earlier_metas):
+        if not self.retokenize:
             return docs
         return (
             copy
