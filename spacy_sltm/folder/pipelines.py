@@ -1,14 +1,12 @@
 """Pipelines trained on a file's documents, which are tokenized only once."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import minibatch
-from spacy.vocab import Vocab
 
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
@@ -16,17 +14,14 @@ from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.text.preparation import with_progress
 from guided_topics.text.repeats import first_rows
-from guided_topics.text.stream import Stream
 from guided_topics.text.words import with_short_runs
-from spacy_sltm.component.doc_model import Annotated
-from spacy_sltm.component.features import TokenKeys
+from spacy_sltm.component.config import ComponentConfig
+from spacy_sltm.component.doc_model import Tokenized
 from spacy_sltm.component.pipe import SltmComponent
-from spacy_sltm.component.words import WordReader
-from spacy_sltm.core.labels.annotations import with_text_labels
 
 from .predicted import Predicted
 
-_BATCH_SIZE, _PREDICTED_AT_ONCE, _RUNS_AT_ONCE = 64, 1024, 256
+_BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
 
@@ -43,29 +38,12 @@ def _with_vector(doc: Doc, vector: Floats) -> Doc:
     return doc
 
 
-def _words_of(texts: Iterable[str], nlp: Language, reader: WordReader) -> TokenKeys:
-    """Where context cannot matter, each run between spaces is tokenized only once.
-
-    spaCy's own cache stops learning at a text's first line break or "n't".
-    """
-    needs_context = nlp.pipe_names or reader.phrases or not isinstance(nlp.tokenizer, Tokenizer)
-    if needs_context or reader.lang is None or reader.attr != "LOWER":
-        return reader.read(docs_of(nlp, texts))
-    runs = Stream.of_runs(map(with_short_runs, texts))
-    lists = map(" ".join, minibatch(runs.lexicon[1:], _RUNS_AT_ONCE))  # a Doc is slow to make
-    rules = cast(Tokenizer, nlp.tokenizer).to_bytes(exclude=["vocab"])
-    # A bare vocabulary works out no shape or flags for each new token.
-    words = reader.read(map(Tokenizer(Vocab()).from_bytes(rules), lists), by_run=True)
-    words = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
-    return words._replace(offsets=np.append(0, words.offsets[1:][runs.tokens == 0]))
-
-
 class Trainer:
     """Only the preparation's vocabulary may enter the topics. Every token may enter predictions."""
 
     def __init__(self, source: Common | Folder, progress: bool | None = None) -> None:
         documents, self._preparation = source.documents, source.preparation
-        self._vectors, self._encoder = source.embeddings, source.settings.get("encoder")
+        self._encoder = source.settings.get("encoder")
         self.targets = targets_of(documents)
         self.groups = first_rows(documents.texts)
         """Equal for the repeats of a text."""
@@ -77,19 +55,21 @@ class Trainer:
         self.task = single if documents.labels else "regression"
 
         texts = with_progress(documents.texts, len(documents), "Tokenizing", progress)
-        reader = self._component({})._new_reading().choice.reader
-        self._texts, self._words = documents.texts, _words_of(texts, self.nlp, reader)
+        reader = ComponentConfig(**self._component({}).cfg).word_choice(self.nlp).reader
+        if reader.can_read_texts(self.nlp.tokenizer) and not self.nlp.pipe_names:
+            tokens = reader.read_texts(map(with_short_runs, texts), self.nlp.tokenizer)
+        else:
+            tokens = reader.read(docs_of(self.nlp, texts))
+        self._texts, self._tokenized = documents.texts, Tokenized(tokens, source.embeddings)
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         chosen = np.fromiter(rows, np.int64)
-        return docs_of(self.nlp, [self._texts[row] for row in chosen], self._vectors_of(chosen))
+        vectors = self._tokenized.take(chosen).vectors
+        return docs_of(self.nlp, [self._texts[row] for row in chosen], vectors)
 
     def predict(self, sltm: SltmComponent, rows: Iterable[int]) -> Predicted:
         batches = map(np.array, minibatch(rows, _PREDICTED_AT_ONCE))
-        predict = sltm._fitted.predict
-        return Predicted.joined(
-            sltm, (predict(self._words.take(each), self._vectors_of(each)) for each in batches)
-        )
+        return Predicted.joined(sltm, map(sltm.predict, map(self._tokenized.take, batches)))
 
     def thinned(self, rows: Iterable[int], most: int = _MOST_COPIES) -> Longs:
         """With about `most` copies of a text at most, whose targets keep their proportions."""
@@ -102,10 +82,9 @@ class Trainer:
 
     def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
         """`config` is the component's. The result belongs to no pipeline."""
-        rows, sltm = self.thinned(rows), self._component(config)
-        targets = with_text_labels([self.targets[row] for row in rows], self.task, "Document")
-        train = Annotated(self._words.take(rows), targets, self._vectors_of(rows))
-        return sltm._learn(sltm._new_reading(), train, None, self.client)
+        rows = self.thinned(rows)
+        targets = [self.targets[row] for row in rows]
+        return self._component(config).fit(self._tokenized.take(rows), targets, client=self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
         """A pipeline to save, without the training texts' strings or the long lists of words."""
@@ -113,9 +92,6 @@ class Trainer:
         component: Any = nlp.add_pipe("sltm", config=self._config(config))
         component.from_bytes(sltm.to_bytes())
         return nlp
-
-    def _vectors_of(self, rows: Longs) -> Floats | None:
-        return None if self._vectors is None else self._vectors[rows]
 
     def _component(self, config: dict[str, Any]) -> SltmComponent:
         words, phrases = self._preparation.vocabulary, self._preparation.phrases

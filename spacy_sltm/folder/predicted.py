@@ -42,12 +42,12 @@ class Predicted:
 
     @classmethod
     def joined(cls, sltm: SltmComponent, batches: Iterable[Predictions]) -> Self:
-        task, decide = sltm.cfg["task"], sltm._fitted.network.decide
+        task = sltm.cfg["task"]
         labels = [] if task == "regression" else list(sltm.labels)
         columns: list[list[Any]] = [[] for _ in range(5)]
         answers, probabilities, topics, known, novelty = columns
         for batch in batches:
-            answers += decide(batch.outputs)
+            answers += batch.answers
             probabilities.extend(batch.outputs[:, : len(labels)].astype(np.float32))
             topics.extend(batch.topics)
             known.extend(map(np.any, batch.embeddings))

@@ -68,7 +68,10 @@ def test_no_address_or_long_number_is_saved(toy, tmp_path, word_rule):
     texts = [f"{text} ({' '.join(private)}), 4929 8817" for text in texts]
     nlp, sltm = toy.pipeline(word_rule=word_rule)
     sltm.fit(texts, labels)
-    nlp.to_disk(tmp_path, exclude=[] if word_rule else ["strings"])
+    if not word_rule:  # spaCy has then seen every token
+        nlp, fresh = toy.pipeline(word_rule=False)
+        fresh.from_bytes(sltm.to_bytes())
+    nlp.to_disk(tmp_path)
     saved = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert not [part for part in (b"kwzj", b"zq.x", b"7700", b"70055") if part in saved]
     alone, together = (sltm.predict([nlp(text)]).outputs for text in ("4929 zzz 8817", "4929 8817"))

@@ -10,9 +10,10 @@ import spacy
 from typer.testing import CliRunner
 
 from guided_topics.core.messages import InputError, InputWarning
+from guided_topics.text.words import with_short_runs
 from spacy_sltm import cli, fit_file, open_folder
 from spacy_sltm.component.words import WordReader
-from spacy_sltm.folder.pipelines import Trainer, _words_of, docs_of
+from spacy_sltm.folder.pipelines import Trainer, docs_of
 from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
 
 
@@ -221,6 +222,7 @@ def test_training_reads_the_words_that_the_pipeline_will():
         "a" * 450,
     ]
     nlp, reader = spacy.blank("en"), WordReader("LOWER", "en")
-    found, expected = _words_of(texts, nlp, reader), reader.read(docs_of(nlp, texts))
+    found = reader.read_texts(map(with_short_runs, texts), nlp.tokenizer)
+    expected = reader.read(docs_of(nlp, texts))
     assert found.keys.tolist() == expected.keys.tolist()
     assert found.offsets.tolist() == expected.offsets.tolist()
