@@ -1,5 +1,6 @@
 """Small encoders, for tests that need no pretrained one."""
 
+import hashlib
 import json
 import zlib
 
@@ -23,20 +24,24 @@ class WordEncoder:
         return np.random.default_rng(zlib.crc32(word.encode())).normal(size=self.width)
 
 
-def write_encoder(folder, pooling=None, steps=("Normalize",), limit=8):
-    """An ONNX model that looks each word up in TABLE. With no `pooling`, a bare export."""
-    from onnx import TensorProto, helper, numpy_helper
+def write_encoder(folder, pooling=None, steps=("Normalize",), limit=8, table=TABLE, weights=None):
+    """An ONNX model that looks each word up in TABLE. With no `pooling`, a bare export.
+
+    `weights` names a file to keep the table in, outside the graph.
+    """
+    from onnx import TensorProto, helper, numpy_helper, save
 
     graph = helper.make_graph(
         [helper.make_node("Gather", ["table", "input_ids"], ["hidden"])],
         "lookup",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["text", "piece"])],
         [helper.make_tensor_value_info("hidden", TensorProto.FLOAT, ["text", "piece", 6])],
-        [numpy_helper.from_array(TABLE, "table")],
+        [numpy_helper.from_array(table, "table")],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
     (folder / "1_Pooling").mkdir(parents=True)
-    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    outside = {"save_as_external_data": True, "location": weights, "size_threshold": 0}
+    save(model, folder / "model.onnx", **(outside if weights else {}))
     vocabulary = {word: number for number, word in enumerate(WORDS)}
     files = {
         "tokenizer.json": {
@@ -55,3 +60,10 @@ def write_encoder(folder, pooling=None, steps=("Normalize",), limit=8):
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     return folder
+
+
+def format_2_record(folder, limit, prompt=""):
+    """What a folder or a pipeline of format 2 holds for a model that averages and normalises."""
+    content = [(folder / name).read_bytes() for name in ("model.onnx", "tokenizer.json")]
+    content.append(repr([limit, "mean", True, False, prompt]).encode())
+    return {"encoder": str(folder), "encoder_sha256": hashlib.sha256(b"".join(content)).hexdigest()}

@@ -36,7 +36,7 @@ class Watcher(pickle.Unpickler):
 def test_a_folder_its_report_and_its_evaluation_name_only_stable_paths(package, tmp_path):
     file = write_csv(tmp_path / "tickets.csv", tickets(40))
     folder = package.fit_file(file, tmp_path / "out", label_column="team", topics=3)
-    evaluation = package.evaluate_folder(folder, seeds=1, sweep=[3])
+    evaluation = package.evaluate_folder(str(folder.path), seeds=1, sweep=[3])
     watcher = Watcher(pickle.dumps((folder, folder.report(), evaluation)))
     copy, report, scored = watcher.load()
     assert {package.__name__, "guided_topics.evaluation"} <= watcher.ours <= PUBLIC | STABLE

@@ -25,14 +25,14 @@ from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.targets import targets_of
 from guided_topics.text.repeats import first_rows, hold_out
 
-from .drs_folder import DrsFolder
+from .drs_folder import DrsFolder, open_folder
 
 _HELD_OUT = 0.2
 _TEST_TRIPLETS = 10_000
 
 
 def evaluate_folder(
-    folder: DrsFolder,
+    folder: DrsFolder | PathLike,
     file: PathLike | None = None,
     *,
     triplets: PathLike | None = None,
@@ -50,8 +50,8 @@ def evaluate_folder(
 
     Parameters
     ----------
-    folder : DrsFolder
-        From `fit_file` or `open_folder`.
+    folder : DrsFolder or path
+        From `fit_file` or `open_folder`, or where it is saved.
     file : path, optional
         Other documents to measure on. By default, the fitted ones.
     triplets : path, optional
@@ -70,6 +70,7 @@ def evaluate_folder(
         How to read `file`, if not as fitted: ``text_column``, ``label_column``, ``value_column``,
         ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
+    folder = folder if isinstance(folder, DrsFolder) else open_folder(folder)
     evaluator = _DrsEvaluator(folder, folder.model, max(len(folder.settings["seed_words"]), 1))
     columns = Reading(**reading)  # type: ignore[arg-type]
     more = {}

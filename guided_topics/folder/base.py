@@ -24,9 +24,8 @@ from guided_topics.report.overview import noun_of, topic_views
 from guided_topics.report.page import Report, View
 from guided_topics.report.results import Results, TopicSummary, summarise_topics, topic_rows
 from guided_topics.storage.arrays import write_arrays
-from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, with_progress
-from guided_topics.text.vectors import EncoderLike, Encodes, as_encoder
+from guided_topics.text.vectors import EncoderLike, Encodes, fitted_encoder
 
 from . import embeddings as kept
 from . import locks, storage
@@ -149,7 +148,7 @@ class Folder(ABC):
         fitted = self.documents.reading.text_column
         table = open_table(file, [text_column] if text_column else [str(fitted), "text"], encoding)
         text = find_text_column(table, text_column, fitted)
-        encoder = None if encoder is None else as_encoder(encoder)
+        encoder = None if encoder is None else fitted_encoder(self.settings, encoder)
         if embeddings is not None:
             embeddings = kept.given_embeddings(embeddings, sum(1 for _ in table), self._width())
         unknown = 0
@@ -201,7 +200,7 @@ class Folder(ABC):
         if given is not None:
             return kept.given_embeddings(given, len(texts), width)
         encoder = self.encoder if encoder is None else encoder
-        return kept.encode_new(encoder, texts, self._vectors_by_text, self.settings)
+        return kept.encode_new(encoder, texts, self._vectors_by_text)
 
     def _width(self) -> int:
         if self.embeddings is None:
@@ -269,7 +268,7 @@ class Folder(ABC):
             counts = csr_array((saved["counts"], saved["words"], saved["offsets"]), shape)
             counts.check_format()
         vectors = kept.read_embeddings(folder, len(documents)) if "encoder" in settings else None
-        encoder = Encoder(settings["encoder"]) if settings.get("encoder") else None
+        encoder = fitted_encoder(settings)
         place, revision = folder.resolve(), storage.revision_of(folder)
         return Common(place, settings, documents, preparation, counts, vectors, encoder, revision)
 

@@ -11,7 +11,6 @@ from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.messages import InputError
 from guided_topics.files.reader import require_file
 from guided_topics.kernels.arrays import Floats
-from guided_topics.text.encoder import Encoder, digest_of
 from guided_topics.text.vectors import Encodes, encode_texts
 
 from . import locks, storage
@@ -33,18 +32,10 @@ def given_embeddings(embeddings: Any, rows: int, width: int | None = None) -> Fl
     return check_embeddings(table, rows, width, str(path))
 
 
-def record_of(encoder: Encodes | None) -> dict[str, Any]:
-    """For a folder's settings. Only our own kind of encoder can be made again."""
-    if isinstance(encoder, Encoder):
-        return {"encoder": encoder.name, "encoder_sha256": digest_of(encoder)}
-    return {"encoder": None}
-
-
 def encode_new(
     encoder: Encodes | None,
     texts: Sequence[str],
     known: Mapping[str, Floats],
-    settings: dict[str, Any],
 ) -> Floats:
     """A row for each text. Only those that are not `known` are encoded, each of them once."""
     width = len(next(iter(known.values()))) if known else None
@@ -54,12 +45,6 @@ def encode_new(
             raise InputError(
                 "This folder was fitted on vectors that it cannot make for new texts. Pass "
                 "--embeddings with theirs, or --encoder with the model that made the fitted ones."
-            )
-        fitted = settings.get("encoder_sha256")
-        if fitted and isinstance(encoder, Encoder) and digest_of(encoder) != fitted:
-            raise InputError(
-                f"The encoder {encoder.name!r} is not the model that this folder was fitted with, "
-                f"which was at {settings['encoder']!r}. Pass --encoder with that one, or fit again."
             )
         new = dict(zip(missing, encode_texts(encoder, missing, width), strict=True))
     rows = [new[text] if text in new else known[text] for text in texts]

@@ -17,11 +17,11 @@ from guided_topics.sharding.placement import require_scheduler
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
-from guided_topics.text.vectors import as_encoder
+from guided_topics.text.vectors import as_encoder, record_of
 
 from .base import Common
 from .destinations import check_folder
-from .embeddings import earlier_vectors, encode_new, given_embeddings, record_of
+from .embeddings import earlier_vectors, encode_new, given_embeddings
 from .non_answers import blanked, find_non_answers
 from .storage import ANY_REVISION
 from .targets import check_targets
@@ -96,7 +96,7 @@ class Source:
         if self.encoder is None:
             return None
         known = earlier_vectors(self._out, self._command, self._record)
-        return encode_new(self.encoder, texts, known, self._record)
+        return encode_new(self.encoder, texts, known)
 
 
 def _fields_of(kind: Any, options: dict[str, Any]) -> dict[str, Any]:

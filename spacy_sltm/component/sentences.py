@@ -10,9 +10,9 @@ from spacy.tokens import Doc
 
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.kernels.arrays import Floats
-from guided_topics.text.encoder import Encoder, digest_of
-from guided_topics.text.encoder_files import copy_encoder
-from guided_topics.text.vectors import Encodes, encode_texts
+from guided_topics.text.encoder import Encoder, record_of
+from guided_topics.text.encoder.files import find_encoder
+from guided_topics.text.vectors import Encodes, encode_texts, fitted_encoder
 
 _COPY = "encoder"
 
@@ -21,14 +21,14 @@ _COPY = "encoder"
 class SentenceReader:
     attribute: str
     encoder: Encodes | None = None
-    digest: str | None = None
-    """Of the encoder that the model learned from. Another one's vectors would mean nothing."""
+    saved: Encodes | None = None
+    """`encoder`, held to the files and settings that a loaded model learned from."""
     kept: dict[str, Floats] = field(default_factory=dict)
     """By text, those that `spacy train` asks for at every evaluation."""
 
     def header(self) -> dict[str, Any]:
-        name = self.encoder.name if isinstance(self.encoder, Encoder) else None
-        return {"encoder": name, "encoder_sha256": self.digest} if name else {}
+        record = record_of(self.saved or self.encoder, loads=False)
+        return record if record["encoder"] else {}
 
     def save_encoder(self, folder: Path) -> None:
         name, copy = self.header().get("encoder"), folder / _COPY
@@ -36,17 +36,17 @@ class SentenceReader:
             return
         if copy.is_dir():
             shutil.rmtree(copy)
-        if name and Path(name).is_dir():
-            copy_encoder(Path(name), copy)
+        if name and Path(name).exists():
+            find_encoder(name).copy_to(copy)
 
     def restored(self, header: dict[str, Any], folder: Path | None, workers: int | None) -> Self:
         """For a saved model. Its own copy of the encoder comes first, and then the config's."""
-        encoder = self.encoder
+        encoder, prefix = self.encoder, header.get("encoder_prefix")
         if folder and (folder / _COPY).is_dir():
-            encoder = Encoder(folder / _COPY, workers=workers)
+            encoder = Encoder(folder / _COPY, prefix=prefix, workers=workers)
         elif encoder is None and header.get("encoder"):
-            encoder = Encoder(header["encoder"], workers=workers)
-        return type(self)(self.attribute, encoder, header.get("encoder_sha256"))
+            encoder = Encoder(header["encoder"], prefix=prefix, workers=workers)
+        return type(self)(self.attribute, encoder, fitted_encoder(header, encoder))
 
     def source(self, doc: Doc) -> np.ndarray | str | None:
         """The Doc's own vector, or else its text if there is an encoder."""
@@ -71,11 +71,4 @@ class SentenceReader:
         return check_embeddings(table, len(rows), width, f"doc._.{self.attribute}")
 
     def _encode(self, texts: list[str], width: int | None) -> Floats:
-        if isinstance(self.encoder, Encoder):
-            self.digest = self.digest or digest_of(self.encoder)
-            if self.digest != digest_of(self.encoder):
-                raise ValueError(
-                    f"The encoder {self.encoder.name!r} is not the model that this component was "
-                    "trained with. Name that one as the config's encoder, or train again."
-                )
-        return encode_texts(self.encoder, texts, width)  # type: ignore[arg-type]
+        return encode_texts(self.saved or self.encoder, texts, width)  # type: ignore[arg-type]

@@ -14,11 +14,11 @@ from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
 from .pipelines import Trainer
-from .sltm_folder import SltmFolder
+from .sltm_folder import SltmFolder, open_folder
 
 
 def evaluate_folder(
-    folder: SltmFolder,
+    folder: SltmFolder | PathLike,
     file: PathLike | None = None,
     *,
     reference: PathLike | None = None,
@@ -36,8 +36,8 @@ def evaluate_folder(
 
     Parameters
     ----------
-    folder : SltmFolder
-        From `fit_file` or `open_folder`.
+    folder : SltmFolder or path
+        From `fit_file` or `open_folder`, or where it is saved.
     file : path, optional
         Other documents to measure on. By default, the fitted ones.
     reference : path, optional
@@ -56,6 +56,7 @@ def evaluate_folder(
         How to read `file`, if not as fitted: ``text_column``, ``label_column``, ``value_column``,
         ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
+    folder = folder if isinstance(folder, SltmFolder) else open_folder(folder)
     columns = Reading(**reading)  # type: ignore[arg-type]
     if embeddings is not None and not file:
         raise ValueError("--embeddings holds the vectors of FILE. Pass one.")

@@ -12,8 +12,10 @@ from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs
+from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import with_progress
 from guided_topics.text.repeats import first_rows
+from guided_topics.text.vectors import fitted_encoder
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.config import ComponentConfig
 from spacy_sltm.component.doc_model import Tokenized
@@ -43,7 +45,7 @@ class Trainer:
 
     def __init__(self, source: Common | Folder, progress: bool | None = None) -> None:
         documents, self._preparation = source.documents, source.preparation
-        self._encoder = source.settings.get("encoder")
+        self._encoder = fitted_encoder(source.settings)
         self.targets = targets_of(documents)
         self.groups = first_rows(documents.texts)
         """Equal for the repeats of a text."""
@@ -89,6 +91,8 @@ class Trainer:
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
         """A pipeline to save, without the training texts' strings or the long lists of words."""
         nlp = self._new_pipeline()
+        if isinstance(self._encoder, Encoder):
+            config["encoder"] = self._encoder.name
         component: Any = nlp.add_pipe("sltm", config=self._config(config))
         component.from_bytes(sltm.to_bytes())
         return nlp
@@ -96,16 +100,14 @@ class Trainer:
     def _component(self, config: dict[str, Any]) -> SltmComponent:
         words, phrases = self._preparation.vocabulary, self._preparation.phrases
         left_out = sorted(set(map(" ".join, phrases)).difference(words))
-        return SltmComponent(
-            self.nlp, stop_words=left_out, topic_words=words, **self._config(config)
-        )
+        own = {"stop_words": left_out, "topic_words": words, "encoder": self._encoder}
+        return SltmComponent(self.nlp, **self._config(own | config))
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:
         splitter = self._preparation.splitter
         attr = "NORM" if splitter.rule == 1 or splitter.has_lemmas else "LOWER"
         words = {"attr": attr, "word_rule": splitter.rule > 1}
-        meaning = {"encoder": self._encoder} if self._encoder else {}
-        return {"task": self.task, "threshold": "auto", **words, **meaning, **config}
+        return {"task": self.task, "threshold": "auto", **words, **config}
 
     def _new_pipeline(self) -> Language:
         splitter, phrases = self._preparation.splitter, self._preparation.phrases

@@ -26,7 +26,7 @@ from guided_topics.kernels.arrays import Floats
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
-from guided_topics.text.vectors import EncoderLike, as_encoder
+from guided_topics.text.vectors import EncoderLike, fitted_encoder
 from spacy_sltm.core.model import SltmModel
 
 from .explanation import Explanation, explain
@@ -281,7 +281,7 @@ class SltmFolder(Folder):
                 raise InputError("--embeddings needs a table of documents, with a row for each.")
             table = given_embeddings(embeddings, len(revision.are_new), self._width())
             return np.concatenate([self.embeddings, table[revision.are_new]])
-        encoder = None if encoder is None else as_encoder(encoder)
+        encoder = None if encoder is None else fitted_encoder(self.settings, encoder)
         more = self._vectors_for(revision.new_texts, None, encoder)
         return None if more is None else np.concatenate([self.embeddings, more])
 

@@ -15,7 +15,7 @@ from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.embeddings import given_embeddings
 from guided_topics.folder.more_rows import known_rows, read_as_fitted, with_rows
 from guided_topics.kernels.arrays import Floats
-from guided_topics.text.vectors import EncoderLike, as_encoder
+from guided_topics.text.vectors import EncoderLike, fitted_encoder
 
 from .changes import Change, F, steered, with_new_topics
 
@@ -81,7 +81,7 @@ def _embeddings(folder: FittedFolder, other: Documents, added: list[int], more: 
     given = more.embeddings
     if given is not None:
         given = given_embeddings(given, len(other), folder._width())[added]
-    encoder = None if more.encoder is None else as_encoder(more.encoder)
+    encoder = None if more.encoder is None else fitted_encoder(folder.settings, more.encoder)
     new = folder._vectors_for([other.texts[at] for at in added], given, encoder)
     return None if new is None or folder.embeddings is None else np.vstack([folder.embeddings, new])
 

@@ -109,7 +109,7 @@ def test_the_recorded_encoder_is_used_again_and_only_for_new_texts(
     open_folder(out).apply(new, tmp_path / "b.csv", encoder=moved)
     assert read_csv(tmp_path / "a.csv") == read_csv(tmp_path / "b.csv")
     write_encoder(model, {"pooling_mode": "max"})
-    with pytest.raises(InputError, match="not the model that this folder was fitted with"):
+    with pytest.raises(InputError, match="not the model that this was fitted with"):
         open_folder(out).apply(new, tmp_path / "c.csv")
 
 

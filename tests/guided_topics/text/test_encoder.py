@@ -1,3 +1,4 @@
+import json
 import multiprocessing
 import pickle
 import subprocess
@@ -8,11 +9,12 @@ import pytest
 
 from guided_topics import Encoder
 from guided_topics.core.embeddings import check_embeddings
-from guided_topics.text.vectors import encode_texts
-from tests.encoders import TABLE, WORDS, WordEncoder, write_encoder
+from guided_topics.text.encoder.files import find_encoder
+from guided_topics.text.vectors import as_encoder, encode_texts, fitted_encoder, record_of
+from tests.encoders import TABLE, WORDS, WordEncoder, format_2_record, write_encoder
 
 pytest.importorskip("onnxruntime")
-hub = pytest.importorskip("huggingface_hub")
+pytestmark = pytest.mark.filterwarnings("ignore:.*does not say how it is to be run")
 
 MEAN = {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": False, "include_prompt": True}
 
@@ -51,6 +53,14 @@ def test_a_vector_does_not_depend_on_the_other_texts(minilm):
     np.testing.assert_array_equal(minilm.encode(texts), alone)
 
 
+def test_the_8_bit_file_gives_close_vectors_that_depend_on_no_other_text(minilm):
+    texts = ["rude staff", "kind staff", "no parking"]
+    small = Encoder(f"{minilm.name}/onnx/model_quantized.onnx")
+    vectors = small.encode(texts)
+    np.testing.assert_array_equal(vectors, [small.encode([text])[0] for text in texts])
+    assert all(0.97 < cosine < 0.9999 for cosine in (vectors * minilm.encode(texts)).sum(axis=1))
+
+
 @pytest.mark.parametrize(
     ("pooling", "pool"),
     [
@@ -79,6 +89,50 @@ def test_a_long_text_is_split_and_not_cut(tmp_path):
     np.testing.assert_allclose(vectors[2], pieces("red fox old").mean(axis=0), atol=1e-6)
 
 
+def with_prompt(folder, prompt):
+    settings = {"prompts": {"query": prompt}, "default_prompt_name": "query"}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+    return folder
+
+
+@pytest.mark.parametrize(("is_pooled", "first"), [(True, 0), (False, 2)])
+def test_every_part_gets_the_prompt_or_the_prefix(tmp_path, is_pooled, first):
+    pooling = MEAN | {"include_prompt": is_pooled}
+    folder = with_prompt(write_encoder(tmp_path, pooling, steps=(), limit=5), "card ")
+    prefixed = as_encoder({"name": folder, "prefix": "parcel "})
+    for word, encoder in [
+        ("card", Encoder(folder)),
+        ("parcel", prefixed),
+        ("parcel", fitted_encoder(record_of(prefixed), folder)),
+    ]:
+        halves = [pieces(f"{word} {half}")[first:].mean(axis=0) for half in ("red fox", "old owl")]
+        vector = encoder.encode(["red fox old owl"])[0]
+        np.testing.assert_allclose(vector, np.mean(halves, axis=0), atol=1e-6)
+
+
+def test_a_format_2_fit_keeps_its_way_with_the_prompt(tmp_path):
+    folder = write_encoder(tmp_path, MEAN | {"include_prompt": False}, limit=4)
+    encoder = fitted_encoder(format_2_record(with_prompt(folder, "card "), 4, "card "))
+    mean = pieces("card red").mean(axis=0) + pieces("old owl").mean(axis=0)
+    vector = encoder.encode(["red old owl"])[0]
+    np.testing.assert_allclose(vector, mean / np.linalg.norm(mean), atol=1e-6)
+
+
+@pytest.mark.parametrize("weights", ["model.onnx_data", "model.onnx.data", "weights.bin"])
+def test_weights_outside_the_graph_are_checked_and_copied(tmp_path, weights):
+    encoder = Encoder(write_encoder(tmp_path / "one", MEAN, weights=weights) / "model.onnx")
+    other = write_encoder(tmp_path / "other", MEAN, table=-TABLE, weights=weights)
+    with pytest.raises(ValueError, match="is not the model that this was fitted with"):
+        fitted_encoder(record_of(encoder), other).encode(["red"])
+    find_encoder(encoder.name).copy_to(copy := tmp_path / "copy")
+    (copy / "tokenizer.json").write_text((copy / "tokenizer.json").read_text() + "\n")
+    again = fitted_encoder(record_of(encoder), copy)
+    np.testing.assert_array_equal(again.encode(["red"]), encoder.encode(["red"]))
+    (copy / weights).unlink()
+    with pytest.raises(ValueError, match=f"lacks '{weights}'"):
+        Encoder(copy).encode(["red"])
+
+
 def test_it_is_made_again_from_its_name_or_a_pickle_and_works_after_a_fork(tmp_path, monkeypatch):
     monkeypatch.chdir(write_encoder(tmp_path / "model").parent)
     encoder, texts = Encoder("model", workers=2), ["red", "red fox", "old red fox"]
@@ -103,18 +157,13 @@ def test_what_cannot_be_run_is_refused_in_a_line(tmp_path, monkeypatch):
         assert "\n" not in str(caught.value)
         return str(caught.value)
 
-    def offline(*arguments, **options):
-        raise OSError("no network")
-
-    monkeypatch.setattr(hub, "snapshot_download", offline)
-    assert "Check the name and the network" in refusal("some/model")
     assert "neither a folder" in refusal(tmp_path / "absent")
     assert "no ONNX file" in refusal(tmp_path)
     assert "'Dense'" in refusal(write_encoder(tmp_path / "dense", MEAN, steps=["Dense"]))
     (write_encoder(tmp_path / "cut") / "model.onnx").write_bytes(b"half a file")
     assert "cannot be run" in refusal(tmp_path / "cut")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert "guided-topics[encoder]" in refusal("some/model")
+    assert "pip install onnxruntime tokenizers" in refusal("some/model")
 
 
 @pytest.mark.parametrize(("texts", "cause"), [("red", "a list"), (["red", None], "Text 1")])

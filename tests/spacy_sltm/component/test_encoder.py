@@ -81,7 +81,7 @@ def test_another_encoder_is_refused_until_the_next_fit(encoder, tmp_path):
     other = write_encoder(tmp_path / "other", {"pooling_mode": "max"})
     nlp = fitted_with(other)
     nlp.get_pipe("sltm").from_bytes(fitted_with(encoder).get_pipe("sltm").to_bytes())
-    with pytest.raises(ValueError, match="not the model that this component was trained with"):
+    with pytest.raises(ValueError, match="not the model that this was fitted with"):
         nlp("red fox")
     nlp.get_pipe("sltm").fit(TEXTS, LABELS)
     assert nlp("red fox")._.sltm_label == "wild"
