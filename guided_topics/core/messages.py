@@ -1,6 +1,7 @@
 """Errors and warnings about a person's files."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -29,6 +30,19 @@ def listed(texts: Iterable[str], most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Number the repeats among names, as in "topic (2)"."""
+    taken: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for name in names:
+        free = name
+        while free in taken:
+            uses[name] += 1
+            free = f"{name} ({uses[name] + 1})"
+        taken[free] = name
+    return list(taken)
 
 
 def cause_of(error: Exception) -> str:

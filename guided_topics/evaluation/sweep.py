@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from guided_topics.core.checks import whole_number
-from guided_topics.files.reader import PathLike
-from guided_topics.report.charts import Axis, Chart
-from guided_topics.report.page import Report, View
 
 from .predictions import score_name
 from .topics import check_texts, coherence, distinct_words
+
+if TYPE_CHECKING:
+    from guided_topics.report.page import Report
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Sweep:
 
     rows: list[dict[str, float]]
 
-    def save_plot(self, path: PathLike) -> None:
+    def save_plot(self, path: str | Path) -> None:
         """Write an HTML page that works offline.
 
         Parameters
@@ -40,7 +41,11 @@ class Sweep:
     def _repr_html_(self) -> str:
         return self._plot()._repr_html_()
 
-    def _plot(self) -> Report:
+    def _plot(self) -> "Report":
+        # A model that only scores its topics should not load the report's templates.
+        from guided_topics.report.charts import Axis, Chart
+        from guided_topics.report.page import Report, View
+
         charts = []
         for name in list(self.rows[0])[1:]:
             points = [(row["topics"], row[name]) for row in self.rows if np.isfinite(row[name])]

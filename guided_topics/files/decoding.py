@@ -32,11 +32,9 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd",
     b"{\\rtf": "rich text",
 }
-_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a]|\0[^\0]")
+_BINARY = re.compile(r"[\x01-\x08\x0e-\x1a]|\0[^\0]")
 _LINE_END = re.compile(r"\r\n?|\n")
 _NOT_ASCII = bytes(range(128, 256))
-# Western languages have an accent here and there. Other scripts have runs, and UTF-8 has pairs.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|[\xc2-\xc8][\x80-\xbf]")
 
 
 @dataclass(frozen=True)
@@ -52,23 +50,19 @@ class TextFile:
         """A byte-order mark or valid UTF-8 outranks `encoding`, which so suits mixed files."""
         check_size(path, path.stat().st_size)
         given = encoding and _codec_name(encoding)
-        errors = "replace" if given == "utf-8" else "strict"
-        start, sample = _samples(path)
         # Latin-1 fits any bytes, so bs4 never goes on to whichever detector may be installed.
-        found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252", "latin-1"])
-        if marked := found.detector.sniffed_encoding:
-            return cls(path, marked, errors)
-        if given and given.startswith(("utf-16", "utf-32")):
-            return cls(path, given)
-        _require_text(path, start)
-        if found.original_encoding == "utf-8":
-            return cls(path, "utf-8", errors)
-        if given:
-            return cls(path, given, errors)
-        if not _is_western(path):
-            return cls(path, "utf-8")  # reading then fails, and names the line
-        warn(f"{path} is not UTF-8, and was read as Windows-1252. If wrong, pass --encoding.")
-        return cls(path, "cp1252", "replace")  # it leaves five bytes undefined
+        tried = [given if given and given.startswith("utf") else "utf-8", "latin-1"]
+        found = UnicodeDammit(_sample(path), user_encodings=tried)
+        name = found.detector.sniffed_encoding or str(found.original_encoding)
+        name = (given or "cp1252") if name == "latin-1" else name
+        _require_text(path, name)
+        if name == "cp1252" and not given:
+            example = quoted(_first_accent(path))
+            warn(
+                f"{path} is not UTF-8, and was read as Windows-1252, as in {example}. If that is "
+                "wrong, pass --encoding."
+            )
+        return cls(path, name, "replace" if name == "cp1252" or given == "utf-8" else "strict")
 
     def lines(self) -> Iterator[str]:
         """Each line, ending in "\\n" whichever line end the file uses."""
@@ -139,37 +133,33 @@ def _codec_name(encoding: str) -> str:
         ) from None
 
 
-def _samples(path: Path) -> tuple[bytes, bytes]:
-    """The file's start, and its first stretch that is not plain ASCII and so tells its encoding."""
+def _sample(path: Path) -> bytes:
+    """Read the first stretch that is not plain ASCII, since a file may be larger than memory."""
     with _unpacked(path) as stream:
-        block = stream.read(_BLOCK)
-        start, size = block[:4096], len(block)
+        size = len(block := stream.read(_BLOCK))
         while block and block.isascii():
             block = stream.read(_BLOCK)
             check_size(path, size := size + len(block))
         block += stream.read(_BLOCK)
         if stream.read(1):
             block = block.rstrip(_NOT_ASCII)  # the last character may be cut in two
-    return start, block + b"\n\n"  # bs4 logs a complaint about an empty text
+    return block + b"\n\n\n\n"  # bs4 logs a complaint about an empty text
 
 
-def _require_text(path: Path, start: bytes) -> None:
+def _first_accent(path: Path) -> str:
+    words = re.split(r"[\s,;]", _sample(path).decode("cp1252", "replace"))
+    return next((word for word in words if not word.isascii()), "")
+
+
+def _require_text(path: Path, encoding: str) -> None:
+    """Refuse the formats that are not text, by name where they have one."""
+    with _unpacked(path) as stream:
+        start = stream.read(4096)
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise InputError(f"{path} is {kind}. Save it as CSV, JSON Lines, xlsx or plain text.")
-    if len(_BINARY.findall(start)) > 2 + len(start) / 25:
+    if len(_BINARY.findall(start.decode(encoding, "replace"))) > 2 + len(start) / 25:
         raise InputError(
             f"{path} is not text in a usual encoding. If it is UTF-16 without a byte-order mark, "
             "pass --encoding utf-16-le or utf-16-be. Otherwise save it as CSV or xlsx."
         )
-
-
-def _is_western(path: Path) -> bool:
-    """Windows-1252 fits any bytes, so reading would not notice a later part that is UTF-8."""
-    size = accents = foreign = 0
-    with _unpacked(path) as stream:
-        while block := stream.read(_BLOCK):
-            check_size(path, size := size + len(block))
-            accents += len(block) - len(block.translate(None, _NOT_ASCII))
-            foreign += sum(map(len, _NOT_WESTERN.findall(block)))
-    return foreign <= accents / 3

@@ -1,14 +1,16 @@
 """The one way in for every file that a person gives us."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 from guided_topics.core.messages import InputError
 
 from .decoding import TextFile
 from .formats.citations import read_citations
 from .formats.delimited import read_delimited
+from .formats.frames import read_frame
 from .formats.json_records import read_json
 from .formats.plain_text import read_folder, read_lines, suffix_of
 from .formats.records import read_parquet
@@ -16,13 +18,17 @@ from .formats.workbook import is_workbook, read_workbook
 from .table import Table, key
 
 PathLike = str | os.PathLike[str]
+Data = PathLike | Table | Iterable[Any]
+"""A file or folder, or texts, records or a data frame that are in memory."""
 
 
-def open_table(
-    path: PathLike, expected: Collection[str] = (), encoding: str | None = None
-) -> Table:
-    """Open a file or folder as a table. `expected` column names help to find the header."""
-    path = Path(path)
+def open_table(data: Data, expected: Collection[str] = (), encoding: str | None = None) -> Table:
+    """Open a file, a folder or data as a table. `expected` column names help to find the header."""
+    if isinstance(data, Table):
+        return data
+    if not isinstance(data, str | os.PathLike):
+        return read_frame(data, expected)
+    path = Path(data)
     if path.is_dir():
         return read_folder(path, encoding)
     require_file(path)

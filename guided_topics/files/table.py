@@ -4,7 +4,6 @@ import difflib
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -12,9 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from guided_topics.core.messages import InputError, counted, quoted, warn
+from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
 
 from .limits import MAX_COLUMNS
+
+__all__ = ["Row", "Table", "distinct_names"]
 
 HEAD_ROWS = 100
 _MOST_SHOWN, _LONG_NAME = 40, 30
@@ -34,6 +35,7 @@ class Table:
     """Iterating streams the rows from the file, each as wide as `columns`."""
 
     path: Path
+    """The file, or what messages call data that is in memory."""
     columns: list[str]
     read: Callable[[], Iterable[Row]]
     unit: str = "line"
@@ -41,6 +43,7 @@ class Table:
     """Second names for the columns, such as the questions under a survey's codes."""
     nested: Sequence[str] = ()
     """The dotted names of inner fields, each of which can be asked for."""
+    keeps_empty_rows: bool = False
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -49,7 +52,7 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         gaps = unconfirmed = first_gap = 0
         for row in self._cleaned():
-            if any(row.cells):
+            if self.keeps_empty_rows or any(row.cells):
                 gaps, unconfirmed = gaps + unconfirmed, 0
                 yield row
             else:  # only worth a word if more rows follow
@@ -155,19 +158,6 @@ def clean(cell: str) -> str:
 def key(text: str) -> str:
     """What is left when case and spacing do not count."""
     return " ".join(clean(text).casefold().split())
-
-
-def distinct_names(names: Iterable[str]) -> list[str]:
-    """Number the repeats, as in "topic (2)"."""
-    taken: dict[str, str] = {}
-    uses: Counter[str] = Counter()
-    for name in names:
-        free = name
-        while free in taken:
-            uses[name] += 1
-            free = f"{name} ({uses[name] + 1})"
-        taken[free] = name
-    return list(taken)
 
 
 def as_cell(value: Any) -> str:

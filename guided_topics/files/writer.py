@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from guided_topics.core.messages import counted, warn
+from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import printable
 from guided_topics.storage.staging import staged_file
-
-from .table import distinct_names
 
 _EXCEL_CELL = 32_767
 _SHORT_CELL, _MOST_REMEMBERED = 40, 100_000

@@ -104,6 +104,36 @@ class Preparation:
         vocabulary = self.vocabulary + [words[at] for at in chosen]
         return replace(self, phrases=phrases, vocabulary=vocabulary), stream.counts(vocabulary)
 
+    def without(
+        self, words: Iterable[str], texts: Sequence[str]
+    ) -> tuple[Self, csr_array, np.ndarray]:
+        """Make stop words of `words`, and drop the terms that hold them.
+
+        Also return the counts of `texts`, and the old column of each term that is left.
+        """
+        words = list(words)
+        hidden = [f" {term} " for term in self.splitter.terms(words)]
+        stays = [not any(part in f" {term} " for part in hidden) for term in self.vocabulary]
+        choices = replace(self.options, stop_words=[*self.options.stop_words, *words])
+        left = replace(self, vocabulary=list(compress(self.vocabulary, stays)), choices=choices)
+        return left, left.counts(texts), np.flatnonzero(stays)
+
+    def restricted(self, texts: Sequence[str]) -> tuple[Self, csr_array, np.ndarray]:
+        """Forget all that `texts` do not have, so that nothing is left of any other text.
+
+        Also return their counts, and the old column of each term that is left.
+        """
+        stream = self._stream(texts)
+        used = set(compress(stream.lexicon, stream.uses()))
+        stays = [term in used for term in self.vocabulary]
+        phrases = [phrase for phrase in self.phrases if " ".join(phrase) in used]
+        left = replace(self, phrases=phrases, vocabulary=list(compress(self.vocabulary, stays)))
+        return left, stream.counts(left.vocabulary), np.flatnonzero(stays)
+
+    def messages(self, texts: Iterable[str]) -> list[str]:
+        """Return the texts as the models and the encoder should see them."""
+        return list(texts)
+
     def counts(self, texts: Iterable[str]) -> csr_array:
         """Texts × vocabulary."""
         return self._stream(texts).counts(self.vocabulary)

@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from guided_topics.core.messages import InputError
 from guided_topics.files.limits import MAX_COLUMNS, MAX_LINE, check_size, too_long
 from guided_topics.files.table import HEAD_ROWS, Row, Table, as_cell, clean, key
@@ -35,7 +37,7 @@ def table_of_records(
     def read() -> Iterator[Row]:
         for number, record in records():
             values = [*map(record.get, names), *(field_of(record, name) for name in added)]
-            yield Row(number, list(map(_cell, values)))
+            yield Row(number, list(map(cell_of, values)))
 
     head = (record for _, record in islice(records(), HEAD_ROWS))
     nested = dict.fromkeys(name for record in head for name in _inner_names(record))
@@ -62,9 +64,7 @@ def read_parquet(path: Path, expected: Collection[str]) -> Table:
         from pyarrow import ArrowException
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise InputError(
-            f'{path} is a Parquet file. To read it, run: pip install "guided-topics[parquet]"'
-        ) from None
+        raise InputError(f"{path} is a Parquet file. To read it: pip install pyarrow") from None
 
     def records() -> Records:
         size = 0
@@ -92,9 +92,16 @@ def _inner_names(record: Mapping[str, Any], start: str = "") -> Iterator[str]:
             yield start + name
 
 
-def _cell(value: Any) -> str:
+def cell_of(value: Any) -> str:
+    """Spell a typed value as a cell. Lists and objects become JSON."""
     if isinstance(value, str):
         return value
-    if isinstance(value, list | dict | bool):
+    if isinstance(value, np.float32 | np.float16):
+        value = float(str(value))  # the shortest decimal that has these bits
+    elif isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=as_cell)
     return as_cell(value)

@@ -78,7 +78,7 @@ def test_parquet_names_its_extra_and_its_damage(read, monkeypatch):
     with pytest.raises(InputError, match="cut short"):
         read("a.parquet", FRAMES["a.parquet"][:-20])
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r'pip install "guided-topics\[parquet\]"'):
+    with pytest.raises(InputError, match="pip install pyarrow"):
         read("a.parquet", FRAMES["a.parquet"])
 
 

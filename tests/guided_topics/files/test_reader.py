@@ -197,7 +197,7 @@ def test_a_sheet_reads_as_excel_shows_it(read):
 
 def test_another_script_needs_its_encoding(read):
     content = "text\nПривет, мир\n".encode("cp1251")
-    with pytest.raises(InputError, match=r"Line 2 .* not valid utf-8.*--encoding cp1251"):
+    with pytest.warns(InputWarning, match=r"Windows-1252, as in 'Ïðèâåò'.*--encoding"):
         read("ru.csv", content)
     assert read("ru.csv", content, encoding="cp1251")[1] == ["Привет, мир"]
     with pytest.raises(InputError, match="'klingon' is not an encoding"):
@@ -216,19 +216,11 @@ def test_a_mark_or_valid_utf_8_outranks_the_given_encoding(read, name):
     assert read(name, SAVED[name], encoding="cp1251") == [HEADER, *ROWS]
 
 
-@pytest.mark.parametrize("block", [16, 2**20], ids=["after the sample", "in it"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-def test_a_stray_byte_in_utf_8_is_refused_by_its_line(read, monkeypatch, block, line_end):
-    monkeypatch.setattr(decoding, "_BLOCK", block)
+def test_a_late_stray_byte_in_utf_8_is_refused_by_its_line(read, monkeypatch, line_end):
+    monkeypatch.setattr(decoding, "_BLOCK", 16)
     with pytest.raises(InputError, match=r"Line 3,001 of .*mixed.txt is not valid utf-8"):
         read("mixed.txt", f"café crème{line_end}".encode() * 3000 + b"caf\xe9")
-
-
-@pytest.mark.parametrize("text", ["café crème", "țară și școală", "rīga pilsēta", "酒店"])
-def test_utf_8_after_a_stray_byte_is_not_taken_for_windows_1252(read, monkeypatch, text):
-    monkeypatch.setattr(decoding, "_BLOCK", 64)
-    with pytest.raises(InputError, match=r"Line 1 of .* is not valid utf-8"):
-        read("mixed.txt", b"caf\xe9\n" + b"plain\n" * 50 + text.encode())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
