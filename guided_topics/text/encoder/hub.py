@@ -76,7 +76,7 @@ def _explained(name: str, error: BaseException) -> InputError:
     from huggingface_hub import utils
 
     causes = [error]
-    while cause := causes[-1].__cause__:
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
 
     def has(kind: type) -> bool:
