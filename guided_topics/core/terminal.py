@@ -45,6 +45,12 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(earlier)
 
 
+def check_stop() -> None:
+    """Give the watcher a last chance to interrupt, before a change is saved."""
+    if watcher := _watcher.get():
+        watcher(0, 0, "")
+
+
 def printable(text: object) -> str:
     """Spell out control codes, so that a user's text cannot drive the terminal."""
     return "".join(

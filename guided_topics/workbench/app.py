@@ -34,6 +34,14 @@ _REASONS = {
     NotFound.description: "The workbench has no page at this address.",
     InternalServerError.description: "The program met a fault, which the terminal shows.",
 }
+# Python would ask the Windows registry, where a script can be text/plain, which browsers block.
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".csv": "text/csv",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _shell = Blueprint("shell", __name__)
 
 
@@ -66,6 +74,13 @@ def _open_folder() -> None:
             g.folder = bench().folder()
         except (ValueError, OSError) as error:
             abort(503, cause_of(error))
+
+
+@_shell.after_app_request
+def _name_media_type(response: Response) -> Response:
+    if request.endpoint in ("static", "shell.download") and response.status_code < 400:
+        response.mimetype = _MEDIA_TYPES[Path(request.path).suffix]
+    return response
 
 
 @_shell.app_errorhandler(HTTPException)

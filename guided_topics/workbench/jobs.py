@@ -20,7 +20,7 @@ class Job:
         self.title, self.key, self.next_page = title, secrets.token_hex(4), next_page
         self.problem: str | None = None
         self.warnings: list[str] = []
-        self._is_stopping, self._start, self._bar = False, time.monotonic(), (0, 0, "")
+        self.is_stopping, self._start, self._bar = False, time.monotonic(), (0, 0, "")
         self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
         self._thread.start()
 
@@ -33,7 +33,7 @@ class Job:
         """The share that is done of its present stage, if known, and a few words."""
         done, total, unit = self._bar
         words = f"{counted(int(time.monotonic() - self._start), 'second')} so far"
-        if self._is_stopping:
+        if self.is_stopping:
             return None, "Stopping"
         if done >= total:
             return None, words
@@ -43,8 +43,8 @@ class Job:
         self._thread.join(seconds)
 
     def stop(self) -> None:
-        """Interrupt it at its next sign of progress. If there is none, it finishes."""
-        self._is_stopping = True
+        """Interrupt it at its next sign of progress, or at the latest before it saves."""
+        self.is_stopping = True
 
     def _run(self, work: Callable[[], None]) -> None:
         with warnings.catch_warnings(record=True) as caught, watching(self._hear):
@@ -56,13 +56,13 @@ class Job:
             except (ValueError, OSError, MemoryError) as error:
                 self.problem = cause_of(error)
             except Exception:
-                if not self._is_stopping:  # else the interpreter may be shutting down under it
+                if not self.is_stopping:  # else the interpreter may be shutting down under it
                     logger.exception("%s failed.", self.title)
                 self.problem = "It met a fault in the program, which the terminal shows."
         ours = (str(each.message) for each in caught if each.category is InputWarning)
         self.warnings = list(dict.fromkeys(ours))
 
     def _hear(self, done: int, total: int, unit: str) -> None:
-        if self._is_stopping:
+        if self.is_stopping:
             raise KeyboardInterrupt
         self._bar = done, total, unit

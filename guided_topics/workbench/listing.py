@@ -28,4 +28,5 @@ def here(**changes: Any) -> str:
     """This page's address with other arguments, and without its notice. None removes one."""
     arguments = request.args.to_dict() | {"done": None} | changes
     query = urlencode({name: value for name, value in arguments.items() if value not in (None, "")})
-    return request.script_root + quote(request.path) + f"?{query}" * bool(query)
+    path = request.script_root + quote(request.path)
+    return f"{path}?{query}" if query else path

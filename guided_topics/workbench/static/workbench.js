@@ -4,24 +4,6 @@
 const STOPPED = "The workbench has stopped. Run the serve command again.";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-function showSelection(form) {
-  const count = all("[data-pick]:checked", form).length;
-  for (const bar of all(".selection", form)) {
-    bar.hidden = count === 0;
-    bar.querySelector("output").value = count;
-    bar.querySelector("[data-least]").disabled = count < bar.querySelector("[data-least]").dataset.least;
-  }
-}
-
-document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-pick-all]")) {
-    for (const box of all("[data-pick]", target.form)) box.checked = target.checked;
-  }
-  if (target.form) showSelection(target.form);
-});
-
-document.addEventListener("reset", ({ target }) => setTimeout(showSelection, 0, target));
-
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-opens]");
   if (opener) {
@@ -42,18 +24,6 @@ document.addEventListener("pointerover", ({ target }) => {
   tip.textContent = mark.dataset.tip;
   const half = tip.offsetWidth / 2 + 20;
   Object.assign(tip.style, { left: `clamp(${half}px, ${x}px, 100vw - ${half}px)`, top: `${y}px` });
-});
-
-// A second press would be a second step, or an answer to a question that was never seen.
-document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
-  if (document.body.ariaBusy === "true") event.preventDefault();
-  document.body.ariaBusy = "true";
-});
-
-window.addEventListener("pageshow", () => {
-  document.body.ariaBusy = null;
-  all("form").forEach(showSelection);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -114,4 +84,4 @@ async function follow(panel) {
   }
 }
 
-all("[data-follow]").forEach(follow);
+document.addEventListener("DOMContentLoaded", () => all("[data-follow]").forEach(follow));
