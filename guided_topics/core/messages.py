@@ -1,5 +1,6 @@
 """Errors and warnings about a person's files."""
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -48,6 +49,10 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         name = error.filename2 or error.filename
-        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
+        hint = ""
+        if isinstance(error, PermissionError):
+            hint = " It or its folder is read-only, or belongs to another user."
+            if sys.platform == "win32":  # only there does an open file keep others out
+                hint = " If another program has it open, close it. It may also be read-only."
         return f"{name}: {error.strerror}.{hint}" if name else f"{error.strerror}."
     return str(error) or "There is not enough memory. Use fewer documents or topics."

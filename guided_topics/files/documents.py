@@ -274,8 +274,13 @@ class Documents:
         return documents
 
 
-def read_documents(data: Data, reading: Reading, progress: bool | None = None) -> Documents:
-    """Read a whole table, refusing at once whatever is ambiguous in the chosen columns."""
+def read_documents(
+    data: Data, reading: Reading, progress: bool | None = None, checks_ids: bool = True
+) -> Documents:
+    """Read a whole table, refusing at once whatever is ambiguous in the chosen columns.
+
+    Without `checks_ids`, ids may repeat or be empty, as they do once Excel has rounded them.
+    """
     chosen = {
         role: name
         for role in ("id_column", "label_column", "value_column")
@@ -298,6 +303,8 @@ def read_documents(data: Data, reading: Reading, progress: bool | None = None) -
 
     def check_ids(at: int) -> None:
         """In one of our own tables, the documents of a row share its id."""
+        if not checks_ids:
+            return
         added = [reading.question_column, reading.passage_column]
         parts = zip(cells[at], *(cells[names.index(n)] for n in added if n in names), strict=True)
         replace(column(at), cells=[own[0] and "#".join(own) for own in parts]).check_ids()
