@@ -152,6 +152,11 @@ class SltmModel:
         return self._network.scheme.labels
 
     @property
+    def words(self) -> list[str]:
+        """The words of `get_topics`' columns. Unlike `id2word`, this does not import gensim."""
+        return list(self._words)
+
+    @property
     def embedding_width(self) -> int | None:
         """The width of the sentence vectors that it was fitted with; None if there were none."""
         return self._network.vector_width
