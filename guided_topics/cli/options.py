@@ -1,6 +1,7 @@
 """The options of both commands, each declared once, and how a function becomes a command."""
 
 from collections.abc import Callable, Collection
+from functools import wraps
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,6 +69,7 @@ FIT = [
     _flag("phrases", "Join pairs such as 'credit card'."),
     option("lemmas", str, "PIPELINE", "Use this spaCy pipeline's lemmas."),
     *_SPELLING,
+    option("encoder_prefix", str, "TEXT", "Put before each text for --encoder, as e5's 'query: '."),
     option("seed", int, "N", "The same seed gives the same result.", 0),
     option("scheduler", str, "ADDRESS", "Fit on this Dask scheduler's cluster."),
     _OVERWRITE,
@@ -120,7 +122,16 @@ def command(app: Typer, options: list[Parameter], without: Collection[str] = ())
     """Make a function a command of `app`. It gets `options` by name, and speaks plainly."""
 
     def add(function: Callable[..., None]) -> Callable[..., None]:
-        run: Any = plain_messages()(function)
+        @plain_messages()
+        @wraps(function)
+        def run_plainly(encoder_prefix: str | None = None, **given: Any) -> None:
+            if encoder_prefix is not None:
+                if not given["encoder"]:
+                    raise ValueError("--encoder-prefix needs --encoder.")
+                given["encoder"] = {"name": given["encoder"], "prefix": encoder_prefix}
+            function(**given)
+
+        run: Any = run_plainly
         taken = [each for each in options if each.name not in without]
         run.__signature__ = Signature(taken)
         run.__annotations__ = {each.name: each.annotation for each in taken}
