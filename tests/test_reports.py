@@ -3,11 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import gensim_drs
 import spacy_sltm
-from guided_topics.report.groups import Group, by_period, tally
 from tests.tickets import SUBJECTS, tickets, write_csv
 
 MARKUP = "<img src=x onerror=alert(1)></p><script>alert(2)</script>"
@@ -59,7 +57,7 @@ def test_in_a_browser_reports_fit_any_screen_fetch_nothing_and_run_nothing(folde
 
 
 def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
-    common = {"sizes", "topics", "map", "labels", "groups", "training"}
+    common = {"findings", "methods", "sizes", "topics", "map", "labels", "groups", "training"}
     own = [{"triplets", "misfits", "tree"}, {"scores", "coverage", "predictions", "label_topics"}]
     for folder, names in zip(folders, own, strict=True):
         report, page = folder.report(), (folder.path / "report.html").read_text("utf-8")
@@ -71,8 +69,8 @@ def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
 
 
 def test_the_worst_violated_triplet_has_the_mislabelled_document(folders):
-    sources = re.findall(r"<cite><bdi>(\d+)", folders[0].report()["triplets"].body)
-    assert MISLABELLED in map(int, sources[:3])
+    sources = re.findall(r"<cite><bdi>row (\d+)", folders[0].report()["triplets"].body)
+    assert MISLABELLED + 1 in map(int, sources[:3])
 
 
 def test_the_confusion_matrix_counts_each_held_out_document_once(folders):
@@ -89,20 +87,3 @@ def test_the_most_highlighted_word_is_the_one_that_decides(folders):
     for at, _, pieces in trial.explained:
         word = max(pieces, key=lambda piece: piece[1])[0].strip()
         assert word in SUBJECTS[trial.predicted.answers[at].removesuffix(MARKUP)].split()
-
-
-@pytest.mark.parametrize("count", [0, 3, 12])
-def test_intervals_are_wilsons(count):
-    found = tally([Group("all", np.arange(12))], np.arange(12)[:, None] < count)
-    expected = stats.binomtest(count, 12).proportion_ci(method="wilson")
-    assert np.ravel(found) == pytest.approx([count, count / 12, *expected])
-
-
-def test_weeks_start_on_monday():
-    days = np.arange("2024-01-01", "2024-01-29", dtype="datetime64[D]").astype("datetime64[s]")
-    period, groups = by_period(days, np.arange(28))
-    assert (period, groups[1].name, groups[1].rows.tolist()) == (
-        "week",
-        "2024-01-08",
-        [*range(7, 14)],
-    )

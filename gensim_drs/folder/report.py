@@ -8,22 +8,28 @@ from gensim_drs.core.steps.hinge import triplet_gaps
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.messages import counted
 from guided_topics.core.threads import Runner
-from guided_topics.folder.base import Folder, report_of
+from guided_topics.folder.base import Folder
 from guided_topics.kernels.arrays import Floats, Ids, padded_table
-from guided_topics.report.excerpts import Excerpt, excerpt
-from guided_topics.report.leanings import leanings_of
-from guided_topics.report.leftovers import misfits_view, non_answers_view
-from guided_topics.report.overview import training_view
+from guided_topics.report.analysis import Analysis
+from guided_topics.report.excerpts import Excerpt
+from guided_topics.report.overview import (
+    figures_of,
+    findings_view,
+    map_view,
+    summary_of,
+    topic_views,
+)
 from guided_topics.report.page import Report, View, percent
-from guided_topics.report.tree import tree_view
+from guided_topics.report.views.leftovers import misfits_view, non_answers_view
+from guided_topics.report.views.methods import fit_in_words, methods_view, training_view
+from guided_topics.report.views.tree import tree_view
 
-# What the texts say comes before how the model was fitted.
-_ORDER = (
-    "step", "sizes", "topics", "groups", "labels", "misfits", "non_answers", "tree", "map",
-    "triplets", "training",
-)  # fmt: skip
 _MOST_VIOLATED = 30
 _SATISFIED = "Triplets satisfied"
+_REFERENCE = (
+    "Du, J., Jiang, J., Song, D. and Liao, L. (2015). Topic modeling with document relative "
+    "similarities. In Proceedings of IJCAI."
+)
 
 
 def drs_report(
@@ -34,73 +40,79 @@ def drs_report(
     step: Any = None,
     tree: np.ndarray | None = None,
 ) -> Report:
-    """The first `given` triplets came with the file, and the rest are answers.
+    """What the texts say comes first, and how the model was fitted last.
 
-    `step` is the last one made, if any, and `tree` the linkage of the topics.
+    The first `given` triplets came with the file, and the rest are answers. `step` is the last one
+    made, if any, and `tree` the linkage of the topics.
     """
-    documents, results, history = folder.documents, folder.results, model.history
-    summary, figures = _summary(folder, given, len(triplets) - given), {}
-    views = [misfits_view(documents, results), non_answers_view(documents, results)]
+    analysis = Analysis(folder.documents, folder.topics, folder.results, folder.preparation)
+    results, figures = folder.results, figures_of(analysis)
+    views = [findings_view(analysis), *topic_views(analysis)]
+    views += [misfits_view(analysis), non_answers_view(analysis)]
     if tree is not None:
-        colours, seeded = leanings_of(documents, results).colours, folder.settings["seed_words"]
+        colours, seeded = analysis.associations.colours, folder.settings["seed_words"]
         named = [column for column, topic in enumerate(folder.topics) if topic.name in seeded]
-        views.append(tree_view(tree, folder.topics, colours, named))
-    curves = {"Objective, in nats per word": [entry["objective"] for entry in history]}
-    if history and history[0]["satisfied"] is not None:
-        curves[_SATISFIED] = [entry["satisfied"] for entry in history]
+        views.append(tree_view(tree, analysis.shown_topics, colours, named))
+    views.append(map_view(analysis))
+    method = _method(folder, analysis, given, len(triplets) - given, step)
     # A text of no known word can neither follow a triplet nor contradict it.
     if len(triplets := triplets[results.known[triplets].all(axis=1)]):
         tables = padded_table(results.topics), padded_table(np.log(results.topics))
         gaps = triplet_gaps(triplets, *tables, model.distance, Runner(1))
         figures["of triplets hold by the texts alone"] = percent(float(np.mean(gaps > 0)))
-        views.append(_violated_view(folder, triplets, gaps))
-    note = "The fit stops when the objective levels off."
-    if _SATISFIED in curves:
-        note += " While it runs, triplets also pull on documents, so more hold than by texts alone."
-    if history:
-        views.append(training_view("Round", curves, note, shares=[_SATISFIED]))
+        views.append(_violated_view(analysis, triplets, gaps))
+    reason = folder.settings.get("num_topics_reason")
+    views.append(methods_view(analysis, method, _REFERENCE, [reason] if reason else []))
     if step:
         views.append(View.of("step", "The last step", summary=step.summary, flows=step.flows))
-    common = report_of(folder, summary, figures, filter(None, views))
-    ordered = sorted(
-        common.values(), key=lambda view: _ORDER.index(view.name.rstrip("_0123456789"))
-    )
-    return Report(common.title, summary, common.figures, ordered)
+    views.append(_training_view(model.history))
+    return Report(f"Topics in {folder.settings['source']}", summary_of(analysis), figures, views)
 
 
-def _summary(folder: Folder, given: int, answers: int) -> str:
+def _method(folder: Folder, analysis: Analysis, given: int, answers: int, step: Any) -> str:
     reading, seeded = folder.documents.reading, len(folder.settings["seed_words"])
-    column = reading.target_column
-    guides = [
-        *[f"the column “{column}”" if column else counted(given, "triplet")] * bool(given),
-        *[counted(answers, "answer")] * bool(answers),
-        *[f"seed words for {counted(seeded, 'topic')}"] * bool(seeded),
-    ]
-    source = "words" if folder.embeddings is None else "words and their meaning"
-    guidance = f", guided by {' and '.join(guides)}" * bool(guides)
-    found = (
-        f"Found by gensim-drs in the column “{reading.text_column}”, from its {source}{guidance}."
-    )
-    reason = folder.settings.get("num_topics_reason")
-    return f"{found} {reason}" if reason else found
+    guides = []
+    if given:
+        column = reading.target_column
+        guides.append(f"the column “{column}”" if column else counted(given, "triplet"))
+    if answers:
+        guides.append(counted(answers, "answer"))
+    if seeded:
+        guides.append(f"seed words for {counted(seeded, 'topic')}")
+    guidance = f" The fit was guided by {' and '.join(guides)}." if guides else ""
+    edits = " The fit was then revised." if step else ""
+    has_embeddings = folder.embeddings is not None
+    fit = fit_in_words(analysis, "DRS (Du et al., 2015)", folder.settings, has_embeddings)
+    return f"{fit}{guidance}{edits}"
 
 
-def _violated_view(folder: Folder, triplets: Ids, gaps: Floats) -> View:
+def _training_view(history: list[dict[str, Any]]) -> View | None:
+    if not history:
+        return None
+    curves = {"Objective, in nats per word": [entry["objective"] for entry in history]}
+    note = "The fit stops when the objective levels off."
+    if history[0]["satisfied"] is not None:
+        curves[_SATISFIED] = [entry["satisfied"] for entry in history]
+        note += " While it runs, triplets also pull on documents, so more hold than by texts alone."
+    return training_view("Round", curves, note, shares=[_SATISFIED])
+
+
+def _violated_view(analysis: Analysis, triplets: Ids, gaps: Floats) -> View:
     """One wrong label breaks many triplets, so no document is shown twice."""
-    violated = np.flatnonzero(gaps <= 0)
+    violated, quoter = np.flatnonzero(gaps <= 0), analysis.quoter
     worst: list[list[int]] = []
     shown: set[int] = set()
     for rows in triplets[violated[np.argsort(gaps[violated], kind="stable")[:10_000]]].tolist():
-        if shown.isdisjoint(rows) and len(worst) < _MOST_VIOLATED:
+        if len(worst) < _MOST_VIOLATED and shown.isdisjoint(rows) and all(map(quoter.allows, rows)):
             worst.append(rows)
             shown.update(rows)
+    worst.sort(key=lambda rows: any(map(quoter.needs_mask, rows)))
 
     def quote(row: int) -> Excerpt:
-        topic = folder.topics[folder.results.topics[row].argmax()]
-        words = [word for word, _ in topic.words]
-        return excerpt(folder.documents, row, words, splitter=folder.preparation.splitter)
+        topic = analysis.topics[analysis.results.main[row]]
+        return quoter.quote(row, [word for word, _ in topic.words])
 
-    is_drawn = folder.documents.labels or folder.documents.values
+    is_drawn = analysis.documents.labels or analysis.documents.values
     return View.of(
         "triplets",
         "Violated triplets",

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-ACCENT, GREY = "#2f66b3", "#8b939e"
+ACCENT, GREY = "#2f66b3", "#6b7480"
+# White text has a contrast of at least 4.5 on each of these.
 PALETTE = (
-    "#2f66b3", "#d9730d", "#2a8c5a", "#c83e4d", "#8456b8", "#8a5a44", "#c74fa0", "#1592a5",
-    "#8f8a12", "#4a5568", "#6c9be0", "#e0a030", "#6fb04a", "#e8837a", "#b08ad6", "#b98d6a",
+    "#2f66b3", "#b85c00", "#23804f", "#c83e4d", "#8456b8", "#8a5a44", "#bb3f93", "#0f7d8e",
+    "#77730c", "#4a5568", "#4a5fe0", "#946600", "#4a7f1f", "#a32a1a", "#9a35cf", "#8c6a70",
     "#7a1f4f", "#0d5c5c", "#55610f", "#1b2a6b",
 )  # fmt: skip
 _EPOCH = datetime(1970, 1, 1)
@@ -22,7 +23,7 @@ class Axis(NamedTuple):
     low: float
     high: float
     ticks: list[tuple[float, str]]
-    """Places in percent, with their labels."""
+    """Positions in percent, with their labels."""
     title: str = ""
 
     @classmethod
@@ -48,35 +49,36 @@ class Axis(NamedTuple):
     def of_shares(cls, values: Any, title: str = "", most: int = 5) -> Self:
         return cls.over(values, title, lambda share: f"{100 * share:.3g}%", most)
 
-    def place(self, values: ArrayLike) -> np.ndarray:
+    def position(self, values: ArrayLike) -> np.ndarray:
         return 100 * (np.asarray(values, float) - self.low) / (self.high - self.low)
 
 
 @dataclass
 class Chart:
-    """Shapes are kept as the lists of points that SVG takes."""
+    """Shapes are kept as the lists of points that SVG takes, each with its CSS classes."""
 
     title: str
     x: Axis
     y: Axis
     lines: list[tuple[str, str]] = field(default_factory=list)
-    bands: list[str] = field(default_factory=list)
-    dots: list[tuple[float, float, str]] = field(default_factory=list)
+    bands: list[tuple[str, str]] = field(default_factory=list)
+    dots: list[tuple[float, float, str, str]] = field(default_factory=list)
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str = "line") -> Self:
         self.lines.append((self._path(xs, ys), style))
         return self
 
-    def band(self, xs: ArrayLike, lows: np.ndarray, highs: np.ndarray) -> Self:
-        self.bands.append(self._path(np.r_[xs, np.flip(xs)], np.r_[lows, highs[::-1]]))
+    def band(self, xs: ArrayLike, lows: np.ndarray, highs: np.ndarray, style: str = "") -> Self:
+        self.bands.append((self._path(np.r_[xs, np.flip(xs)], np.r_[lows, highs[::-1]]), style))
         return self
 
-    def scatter(self, xs: ArrayLike, ys: ArrayLike, tips: Iterable[str]) -> Self:
-        self.dots += [(x, y, tip) for (x, y), tip in zip(self._points(xs, ys), tips, strict=True)]
+    def scatter(self, xs: ArrayLike, ys: ArrayLike, tips: Iterable[str], style: str = "") -> Self:
+        points = zip(self._points(xs, ys), tips, strict=True)
+        self.dots += [(x, y, tip, style) for (x, y), tip in points]
         return self
 
     def _points(self, xs: ArrayLike, ys: ArrayLike) -> list[list[float]]:
-        return np.column_stack([self.x.place(xs), 100 - self.y.place(ys)]).tolist()
+        return np.column_stack([self.x.position(xs), 100 - self.y.position(ys)]).tolist()
 
     def _path(self, xs: ArrayLike, ys: ArrayLike) -> str:
         return " ".join(f"{x:.2f},{y:.2f}" for x, y in self._points(xs, ys))

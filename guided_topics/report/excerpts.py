@@ -12,7 +12,7 @@ from guided_topics.text.words import Splitter
 
 from .charts import Scale
 
-_SEARCHED = 2000
+SEARCHED = 2000
 _ENGLISH = Splitter()
 
 
@@ -30,29 +30,38 @@ def excerpt(
     size: int = 240,
     splitter: Splitter = _ENGLISH,
 ) -> Excerpt:
+    """A part of a text as it was written. Reports use `Quoter`, which masks it."""
+    name = documents.ids[row] if documents.reading.id_column else f"row {row + 1:,}"
+    parts = marked_part(documents.texts[row], words, size, splitter)
+    return Excerpt(source_of(documents, row, name), parts)
+
+
+def marked_part(text: str, words: Collection[str], size: int, splitter: Splitter) -> list[str]:
     """The start of a text, or a later part if that has more of `words`, which are marked."""
-    text = " ".join(documents.texts[row][: size + _SEARCHED].split())
+    text = " ".join(text[: size + SEARCHED].split())
     marks = splitter.marks(text, words) if words else []
     start, stop = 0, len(text)
     if len(text) > size:
         found = [first for first, _ in marks]
         sentences = (match.end() for match in re.finditer(r"[.!?؟।] |[。！？]", text))
         starts = np.array([0, *(start for start in sentences if start < len(text) - size // 2)])
-        held = np.searchsorted(found, starts + size) - np.searchsorted(found, starts)
-        start = int(starts[held.argmax()])
+        counts = np.searchsorted(found, starts + size) - np.searchsorted(found, starts)
+        start = int(starts[counts.argmax()])
     if start + size < len(text):
         # Some scripts have no space near enough to cut at.
         space = text.rfind(" ", start + size * 3 // 4, start + size)
         stop = space if space > 0 else start + size
     cuts = [start, *(end for mark in marks if start <= mark[0] and mark[1] <= stop for end in mark)]
     parts = [text[first:last] for first, last in pairwise([*cuts, stop])]
-    parts[0] = "… " * bool(start) + parts[0]
-    parts[-1] += " …" * (stop < len(text))
-    return Excerpt(source_of(documents, row), parts)
+    if start:
+        parts[0] = "… " + parts[0]
+    if stop < len(text):
+        parts[-1] += " …"
+    return parts
 
 
-def source_of(documents: Documents, row: int) -> str:
-    name = documents.ids[row] if documents.reading.id_column else f"row {row + 1:,}"
+def source_of(documents: Documents, row: int, name: str) -> str:
+    """The document's `name`, followed by its label or value."""
     if documents.labels and (label := documents.labels[row]):
         return f"{name} · {label if isinstance(label, str) else '; '.join(label)}"
     if documents.values and (value := documents.values[row]) is not None:

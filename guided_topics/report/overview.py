@@ -1,123 +1,150 @@
-"""The views that every report has: the topics, their map, their groups and the training curve."""
+"""The views that both kinds of report share, and the order in which a reader meets them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.files.documents import Documents
-from guided_topics.text.words import Splitter
-
-from . import topic_map
-from .charts import Axis, Chart
-from .excerpts import Excerpt, excerpt
-from .groups import groups_view
-from .leanings import leanings_of, membership
-from .leftovers import different
+from .analysis import Analysis
+from .charts import Axis
+from .excerpts import Excerpt
+from .findings import Finding, columns_in_words, findings_of
+from .groups import membership, natural_order
 from .page import View
-from .results import Results, TopicSummary
+from .results import TopicSummary
+from .statistics.ratings import spell_rating
+from .views import topic_map
+from .views.groups import change_view, group_views
 
-_TYPICAL = 5
+_QUOTES, _CANDIDATES = 4, 1000
+_TELLING_LENGTH = 50
 _MOST_LABELS = 30
-_SHORT_TEXT = 400
 
 
 class _Card(NamedTuple):
     topic: TopicSummary
     colour: str
     size: int
-    note: str
-    typical: list[Excerpt]
+    main: int
+    """The number of texts whose main topic it is."""
+    notes: list[str]
+    quotes: list[Excerpt]
 
 
-def topic_views(
-    documents: Documents, topics: Sequence[TopicSummary], results: Results, splitter: Splitter
-) -> list[View | None]:
-    colours, notes, legend = leanings_of(documents, results)
-    sizes, noun = results.members.sum(axis=0).tolist(), noun_of(documents, results)
-    cards = [
-        _Card(
-            topic,
-            colours[at],
-            sizes[at],
-            notes[at],
-            _typical(documents, results, at, topic, splitter),
-        )
-        for at, topic in enumerate(topics)
-    ]
-    cards.sort(key=lambda card: (-card.size, -card.topic.share))
+def figures_of(analysis: Analysis) -> dict[str, str]:
+    figures = {f"{analysis.noun}s": f"{analysis.total:,}"}
+    if analysis.results.unanswered:
+        figures["non-answers, set apart"] = f"{analysis.results.unanswered:,}"
+    return figures | {"topics": f"{len(analysis.topics):,}"}
+
+
+def summary_of(analysis: Analysis) -> str:
+    reading = analysis.documents.reading
+    columns = reading.questions or [reading.text_column]
+    return f"From the column{'s' if len(columns) > 1 else ''} {columns_in_words(columns)}."
+
+
+def findings_view(analysis: Analysis, first: Sequence[Finding] = ()) -> View:
+    findings = [*first, *findings_of(analysis)]
+    return View.of("findings", "Findings", findings=findings, tests=len(analysis.p_values))
+
+
+def topic_views(analysis: Analysis) -> list[View | None]:
+    """The topics at a glance, one by one, and by group."""
+    cards = [_card(analysis, column) for column in analysis.by_size]
     listing = {
-        "cards": cards, "noun": noun, "total": int(results.answered.sum()),
-        "has_mentions": results.mentions is not None,
+        "cards": cards, "noun": analysis.noun, "total": analysis.total,
+        "has_mentions": analysis.results.mentions is not None,
     }  # fmt: skip
-    bubbles = topic_map.bubbles(topics, results.topics[results.known])
-    by_id = dict(zip(results.topic_ids, colours, strict=True))
-    size, by_size = (topic_map.WIDTH, topic_map.HEIGHT), [card.topic for card in cards]
-    views: list[View | None] = [
-        View.of("sizes", "At a glance", **listing),
-        View.of("topics", "Topics", **listing, shown=2 if noun == "answer" else 1),
-    ]
-    for number, (column, values) in enumerate(documents.groupings.items(), 1):
-        view = groups_view(column, values, by_size, colours, results)
-        views.append(view if number == 1 else replace(view, name=f"groups_{number}"))
+    shown = 2 if analysis.noun == "answer" or analysis.rating else 1
     return [
-        *views,
-        labels_view(documents, topics, colours, results),
-        View.of("map", "Map", bubbles=bubbles, colours=by_id, legend=legend, size=size),
+        View.of("sizes", "At a glance", **listing),
+        change_view(analysis),
+        ratings_view(analysis),
+        View.of("topics", "Topics", **listing, shown=shown, quoter=analysis.quoter),
+        *group_views(analysis, analysis.by_size),
+        labels_view(analysis),
     ]
 
 
-def noun_of(documents: Documents, results: Results) -> str:
-    """What to call a text: short ones whose mentions are counted are answers."""
-    is_short = np.median([len(text) for text in documents.texts]) < _SHORT_TEXT
-    return "answer" if is_short and results.mentions is not None else "document"
+def map_view(analysis: Analysis) -> View:
+    results, (colours, _, legend) = analysis.results, analysis.associations
+    shares = np.array(analysis.sizes) / analysis.total
+    return View.of(
+        "map", "Map", legend=legend, size=(topic_map.WIDTH, topic_map.HEIGHT),
+        bubbles=topic_map.bubbles(analysis.topics, shares, results.topics[results.known]),
+        colours=dict(zip(results.topic_ids, colours, strict=True)),
+    )  # fmt: skip
 
 
-def labels_view(
-    documents: Documents, topics: Sequence[TopicSummary], colours: Sequence[str], results: Results
-) -> View | None:
-    """Each label's mean share of each topic."""
-    if not documents.labels:
+def ratings_view(analysis: Analysis) -> View | None:
+    """The topics from the lowest effect on the rating to the highest."""
+    if not (ratings := analysis.ratings) or not ratings.counts.any():
         return None
-    names, members = membership(documents.labels, results.known)
-    shown = sorted(range(len(names))[:_MOST_LABELS], key=names.__getitem__)
+    figures = np.column_stack(ratings.estimates[:3])
+    are_clear = analysis.are_clear(ratings.estimates)[:, 0]
+    reach = np.nan_to_num(np.abs(figures[:, 0])).max() * 1.25 or 1
+    positions = np.clip(Axis(-reach, reach, []).position(figures), 0, 100)
+    rows = [
+        {
+            "topic": analysis.topics[at],
+            "colour": analysis.associations.colours[at],
+            "size": int(ratings.counts[at]),
+            "mean": spell_rating(ratings.means[at]),
+            "spread": spell_rating(ratings.deviations[at]),
+            "effect": spell_rating(figures[at, 0], "+"),
+            "interval": list(map(spell_rating, figures[at, 1:])),
+            "positions": None if np.isnan(positions[at]).any() else positions[at].tolist(),
+            "is_clear": are_clear[at],
+        }
+        for at in np.argsort(figures[:, 0], kind="stable").tolist()
+    ]
+    return View.of(
+        "ratings", "Ratings", rows=rows, rating=analysis.rating,
+        overall=spell_rating(ratings.overall), is_additive=ratings.is_additive,
+    )  # fmt: skip
+
+
+def labels_view(analysis: Analysis) -> View | None:
+    """Each label's mean share of each topic."""
+    if not (labels := analysis.documents.labels):
+        return None
+    results, colours = analysis.results, analysis.associations.colours
+    names, members = membership(labels, results.known)
+    shown = sorted(range(len(names))[:_MOST_LABELS], key=lambda at: natural_order(names[at]))
     table = members[shown] @ results.topics / members[shown].sum(axis=1)[:, None]
     order = np.lexsort([-table.max(axis=0), table.argmax(axis=0)])
     return View.of(
         "labels",
         "Labels by topic",
         labels=[names[label] for label in shown],
-        rows=[(topics[at], colours[at], table[:, at].tolist()) for at in order],
+        rows=[(analysis.topics[at], colours[at], table[:, at].tolist()) for at in order],
         largest=float(table.max()),
         left_out=len(names) - len(shown),
     )
 
 
-def training_view(
-    step: str, curves: Mapping[str, Sequence[float]], note: str, shares: Sequence[str] = ()
-) -> View:
-    """A chart for each curve. Those named in `shares` run from 0 to 1."""
-    charts = []
-    for title, values in curves.items():
-        steps = np.arange(1, len(values) + 1)
-        y = Axis.of_shares([*values, 0.9, 1]) if title in shares else Axis.over(values)
-        charts.append(
-            Chart(title, Axis.over([0, max(len(values), 5)], step), y).line(steps, values)
-        )
-    return View.of("training", "Training", charts=charts, note=note)
-
-
-def _typical(
-    documents: Documents, results: Results, column: int, topic: TopicSummary, splitter: Splitter
-) -> list[Excerpt]:
-    """The different texts that have most of a topic and are most like it, where it leads."""
+def _card(analysis: Analysis, column: int) -> _Card:
+    topic, results, rating = analysis.shown_topics[column], analysis.results, analysis.rating
+    colours, notes, _ = analysis.associations
+    own = [notes[column]] if notes[column] else []
     rows = np.flatnonzero((results.main == column) & results.members[:, column])
-    fits = results.topics[rows, column]
+    # A typical text has much of the topic, and is like its other texts. A lone word shows little.
+    lengths = np.array([len(analysis.documents.texts[row]) for row in rows.tolist()])
+    typicality = results.topics[rows, column] * np.minimum(lengths / _TELLING_LENGTH, 1) ** 0.5
     if results.novelty is not None:
-        fits = fits * (1 - results.novelty[rows])
-    best = rows[np.argsort(-fits, kind="stable")[:1000]].tolist()
-    words = [word for word, _ in topic.words]
-    chosen = islice(different(documents, best), _TYPICAL)
-    return [excerpt(documents, row, words, splitter=splitter) for row in chosen]
+        typicality = typicality * (1 - results.novelty[rows])
+    rows = rows[np.argsort(-typicality, kind="stable")]
+    if rating and (ratings := analysis.ratings) and ratings.counts[column]:
+        own.append(f"mean {rating.column} {spell_rating(ratings.means[column])}")
+    ends = (rating and rating.ends(rows)) or [rows]
+    words, count = [word for word, _ in topic.words], _QUOTES // len(ends)
+    quotes = [analysis.quoter.quotes(end[:_CANDIDATES].tolist(), count, words) for end in ends]
+    in_turn = list(filter(None, chain(*zip_longest(*quotes))))
+    main = int(np.count_nonzero(results.main == column))
+    return _Card(topic, colours[column], analysis.sizes[column], main, own, in_turn)
+
+
+def noun_of(*_: object) -> str:
+    raise NotImplementedError("Use Analysis.noun.")

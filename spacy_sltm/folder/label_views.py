@@ -8,10 +8,9 @@ import numpy as np
 from scipy.special import betaincinv
 
 from guided_topics.evaluation.predictions import scores_by_label
-from guided_topics.folder.base import Folder
+from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Axis, Chart
-from guided_topics.report.excerpts import excerpt
-from guided_topics.report.leanings import leanings_of, membership
+from guided_topics.report.groups import membership
 from guided_topics.report.page import View
 
 from .held_out import Trial
@@ -54,7 +53,7 @@ def by_label(predicted: Predicted, truth: list[Any]) -> dict[str, Any]:
     return {
         "labels": labels,
         "rows": rows,
-        "matrix": list(zip(labels, sizes, confusion, strict=True)) * has_matrix,
+        "matrix": list(zip(labels, sizes, confusion, strict=True)) if has_matrix else [],
         "unscored": len(set(predicted.labels) - set(labels)),
     }
 
@@ -86,7 +85,7 @@ def coverage_view(predicted: Predicted, truth: list[Any]) -> View:
     )  # fmt: skip
 
 
-def confusions_view(folder: Folder, trial: Trial, truth: list[Any]) -> View | None:
+def confusions_view(analysis: Analysis, trial: Trial, truth: list[Any]) -> View | None:
     """The pairs of labels of which one was most often given in place of the other."""
     predicted = trial.predicted
     true, said = _as_lists(truth), _as_lists(predicted.answers)
@@ -99,11 +98,11 @@ def confusions_view(folder: Folder, trial: Trial, truth: list[Any]) -> View | No
         totals[tuple(sorted(pair))] += len(mistakes[pair])
 
     def way(meant: str, given: str) -> tuple[Any, ...]:
-        rows, documents = mistakes[meant, given], folder.documents
+        rows, documents = mistakes[meant, given], analysis.documents
         # Among several labels, a short text shows best what was confused.
         if predicted.task == "multilabel":
             rows = sorted(rows, key=lambda row: len((documents.labels or [])[row]))
-        quotes = [excerpt(documents, row, size=160) for row in rows[:_EXAMPLES_A_PAIR]]
+        quotes = analysis.quoter.quotes(rows, _EXAMPLES_A_PAIR, size=160)
         return len(rows), meant, given, quotes
 
     pairs = [
@@ -113,18 +112,18 @@ def confusions_view(folder: Folder, trial: Trial, truth: list[Any]) -> View | No
     return View.of("confusions", "Most confused", pairs=pairs) if pairs else None
 
 
-def label_topics_view(folder: Folder) -> View:
+def label_topics_view(analysis: Analysis) -> View:
     """For each label, the topics that its texts have most of, beyond what all texts have."""
-    documents, results = folder.documents, folder.results
+    documents, results = analysis.documents, analysis.results
     names, members = membership(documents.labels or [], results.known)
-    sizes, colours = members.sum(axis=1), leanings_of(documents, results).colours
+    sizes, colours = members.sum(axis=1), analysis.associations.colours
     table = members @ results.topics / sizes[:, None]
-    excess = table - [topic.share for topic in folder.topics]
+    excess = table - [topic.share for topic in analysis.shown_topics]
     cards = []
     for name, size, shares, own in zip(names, sizes, table, excess, strict=True):
         best, *others = np.argsort(-own, kind="stable")[:_TOPICS_A_LABEL]
         chosen = [best, *(at for at in others if own[at] > own[best] / 5)]
-        topics = [(folder.topics[at], colours[at], float(shares[at])) for at in chosen]
+        topics = [(analysis.shown_topics[at], colours[at], float(shares[at])) for at in chosen]
         cards.append((name, int(size), sorted(topics, key=lambda topic: -topic[2])))
     return View.of("label_topics", "Topics of each label", cards=cards)
 

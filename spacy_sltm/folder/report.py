@@ -9,12 +9,22 @@ from markupsafe import Markup
 
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.base import Folder, report_of
+from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import distinct_labels, targets_of
+from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Chart, Scale
-from guided_topics.report.excerpts import source_of
-from guided_topics.report.overview import training_view
+from guided_topics.report.findings import Finding
+from guided_topics.report.overview import (
+    figures_of,
+    findings_view,
+    map_view,
+    summary_of,
+    topic_views,
+)
 from guided_topics.report.page import Report, View, percent
+from guided_topics.report.quotes import Quoter
+from guided_topics.report.views.leftovers import non_answers_view
+from guided_topics.report.views.methods import fit_in_words, methods_view, training_view
 
 from .held_out import Trial
 from .label_views import Route, by_label, confusions_view, coverage_view, label_topics_view
@@ -23,26 +33,44 @@ from .predicted import Predicted
 _MOST_DOTS, _MOST_OPEN_TOPICS = 1000, 40
 _FAINTEST = 0.1
 _STAGES = {"topics": "Loss of the topics", "predictions": "Loss of the predictions"}
+_REFERENCE = (
+    "Huang, M., Rao, Y., Liu, Y., Xie, H. and Wang, F. L. (2018). Siamese network-based "
+    "supervised topic modeling. In Proceedings of EMNLP."
+)
 
 
 def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any]]) -> Report:
-    """The predictions come first, and then the topics behind them."""
+    """After the findings come the predictions, and then the topics behind them."""
     documents, reading = folder.documents, folder.documents.reading
+    analysis = Analysis(documents, folder.topics, folder.results, folder.preparation)
     targets, scale = targets_of(documents), Scale.of(documents.values or ())
+    labels = counted(len(distinct_labels(documents)), "label")
+    subject = labels if reading.label_columns else f"“{reading.target_column}”"
+    scores, has_embeddings = _headline(folder, trial, scale), folder.embeddings is not None
+    method = fit_in_words(analysis, "SLTM (Huang et al., 2018)", folder.settings, has_embeddings)
+    method += f" It was trained to predict {subject}."
+    findings: list[Finding] = []
     views: list[View | None] = []
     if trial:
+        spelled = " and ".join(f"the {name} was {score}" for name, score in scores.items())
+        scored = f"On {counted(len(trial.rows), 'text')} that the model had not seen, {spelled}."
+        findings.append(Finding("Predictions", [[scored]]))
+        method += f" {scored}"
         truth = [targets[row] for row in trial.rows]
         views.append(_scores(trial.predicted, truth, scale, str(reading.target_column)))
         if documents.labels:
-            views += [coverage_view(trial.predicted, truth), confusions_view(folder, trial, truth)]
-        views.append(_predictions(folder, trial, scale))
+            views += [
+                coverage_view(trial.predicted, truth),
+                confusions_view(analysis, trial, truth),
+            ]
+        views.append(_predictions(analysis.quoter, trial, scale))
     if documents.labels:
-        views.append(label_topics_view(folder))
+        views.append(label_topics_view(analysis))
 
-    summary = f"By spacy-sltm, from the column “{reading.text_column}”."
-    common = report_of(folder, summary, {}, [])
     is_long = len(folder.topics) > _MOST_OPEN_TOPICS
-    views += [_folded(view) if is_long else view for view in common.values()]
+    of_topics = filter(None, [*topic_views(analysis), map_view(analysis)])
+    views += [_folded(view) if is_long else view for view in of_topics]
+    views += [non_answers_view(analysis), methods_view(analysis, method, _REFERENCE)]
     curves = {
         title: [epoch["loss"] for epoch in history if epoch["stage"] == stage]
         for stage, title in _STAGES.items()
@@ -50,11 +78,9 @@ def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any
     if curves := {title: losses for title, losses in curves.items() if losses}:
         note = "The topics are fitted first, and the predictions start from them. Lower is better."
         views.append(training_view("Epoch", curves, note))
-    labels = counted(len(distinct_labels(documents)), "label")
-    subject = labels if reading.label_columns else f"“{reading.target_column}”"
     title = f"Predicting {subject} in {folder.settings['source']}"
-    figures = {**_headline(folder, trial, scale), **common.figures}
-    return Report(title, summary, figures, views)
+    figures = {f"held-out {name}": score for name, score in scores.items()} | figures_of(analysis)
+    return Report(title, summary_of(analysis), figures, [findings_view(analysis, findings), *views])
 
 
 def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, str]:
@@ -62,7 +88,7 @@ def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, st
         return {}
     scores, labels = trial.scores(targets_of(folder.documents)), trial.predicted.labels
     names = ["micro_f", "macro_f"] if "micro_f" in scores else ["accuracy" if labels else "r2"]
-    return {f"held-out {score_name(n)}": spell_score(n, scores[n], scale) for n in names}
+    return {score_name(name): spell_score(name, scores[name], scale) for name in names}
 
 
 def _folded(view: View) -> View:
@@ -109,11 +135,14 @@ def _scatter(predicted: Predicted, truth: list[float], scale: Scale, column: str
     return Chart(f"Predicted {column}", axis, axis).line(ends, ends, "guide").scatter(xs, ys, tips)
 
 
-def _predictions(folder: Folder, trial: Trial, scale: Scale) -> View:
+def _predictions(quoter: Quoter, trial: Trial, scale: Scale) -> View | None:
     predicted = trial.predicted
     cards: dict[bool, list[Any]] = {False: [], True: []}
-    for at, is_mistake, pieces in trial.explained:
-        answer = predicted.answers[at]
+    shown = [example for example in trial.explained if quoter.allows(trial.rows[example[0]])]
+    if not shown:
+        return None
+    for at, is_mistake, tokens in shown:
+        answer, pieces = predicted.answers[at], quoter.weighted(trial.rows[at], tokens)
         if predicted.task == "multilabel":
             answer = "; ".join(answer) or "No label"
         largest = max((abs(share) for _, share in pieces), default=0) or 1
@@ -124,8 +153,8 @@ def _predictions(folder: Folder, trial: Trial, scale: Scale) -> View:
                 "confidence": percent(min(predicted.confidence[at], 0.9999))
                 if predicted.labels
                 else "",
-                "pieces": [(text, weight * (abs(weight) >= _FAINTEST)) for text, weight in weights],
-                "source": source_of(folder.documents, trial.rows[at]),
+                "pieces": [(text, w if abs(w) >= _FAINTEST else 0) for text, w in weights],
+                "source": quoter.source(trial.rows[at]),
             }
         )
     return View.of(

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flask import Blueprint, abort, g, request
 
-from guided_topics.report.groups import groups_view
-from guided_topics.report.tree import tree_layout
+from guided_topics.report.views.groups import group_views
+from guided_topics.report.views.tree import tree_layout
 from guided_topics.workbench.app import colour_of
 from guided_topics.workbench.listing import Page
 from guided_topics.workbench.pages import show
@@ -75,10 +75,7 @@ def home() -> str:
 def topic(topic: int) -> str:
     state, column = explorer(), column_of(topic)
     own, results = state.topics[column], g.folder.results
-    groups = [
-        groups_view(by, values, [own], _colours(state), results)
-        for by, values in g.folder.documents.groupings.items()
-    ]
+    groups = group_views(state.analysis, [column])
     nearest = state.nearest(column)
     sizes = {"size": state.sizes[column], "mentioned": int(results.members[:, column].sum())}
     return show("topic", topic=own, groups=groups, nearest=nearest, **sizes, **_list(topic))

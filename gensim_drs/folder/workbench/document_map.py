@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from guided_topics.report.topic_map import principal_components
+from guided_topics.report.views.topic_map import principal_components
 
 from .explorer import Explorer
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gensim_drs.folder.drs_folder import DrsFolder
+from guided_topics.report.analysis import Analysis
 from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.groups import Group, groups_of
 from guided_topics.report.results import TopicSummary
@@ -33,6 +34,7 @@ class Explorer:
 
     def __init__(self, folder: DrsFolder) -> None:
         self.folder, self.topics, self.main = folder, folder.topics, folder.results.main
+        self.analysis = Analysis(folder.documents, self.topics, folder.results, folder.preparation)
         self.columns = {topic.id: column for column, topic in enumerate(self.topics)}
         self.sizes = np.bincount(self.main + 1, minlength=len(self.topics) + 1)[1:].tolist()
         self.by_size = sorted(range(len(self.topics)), key=lambda column: -self.sizes[column])

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics.core.projection import topic_coordinates
-
-from .results import TopicSummary
+from guided_topics.report.results import TopicSummary
 
 # In pixels: the map on a wide screen, where it shows names. Narrower maps scale down without them.
 WIDTH, HEIGHT = 960, 520
@@ -17,6 +16,7 @@ _NAME_LENGTH = 30
 
 class Bubble(NamedTuple):
     topic: TopicSummary
+    share: float
     x: float
     y: float
     radius: float
@@ -24,14 +24,16 @@ class Bubble(NamedTuple):
     """The centre and text of its name, if there is room."""
 
 
-def bubbles(topics: Sequence[TopicSummary], mixtures: np.ndarray) -> list[Bubble]:
-    shares = np.array([topic.share for topic in topics])
+def bubbles(
+    topics: Sequence[TopicSummary], shares: np.ndarray, mixtures: np.ndarray
+) -> list[Bubble]:
     radii = np.clip(np.sqrt(shares) * 95, min(14, 140 / len(topics) ** 0.5), _MARGIN - 4)
     points = _spread(principal_components(mixtures), radii)
     taken = [np.r_[p - r, p + r] for p, r in zip(points, radii, strict=True)]
     return [
         Bubble(
             topics[at],
+            share=float(shares[at]),
             x=float(points[at, 0]),
             y=float(points[at, 1]),
             radius=float(radii[at]),

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
 
-from .page import View
-from .results import TopicSummary
+from guided_topics.report.page import View
+from guided_topics.report.results import TopicSummary
 
 _MOST_MERGES, _SHOWN_WORDS = 5, 6
 

@@ -1,0 +1,155 @@
+"""Everything that the report, the tables and the workbench say about one state of a fit."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from guided_topics.files.documents import Documents
+from guided_topics.text.preparation import Preparation
+
+from .associations import Associations, associations_of
+from .groups import Group, Grouping
+from .quotes import Quoter
+from .results import Results, TopicSummary
+from .statistics.effects import Comparison, Outcomes, others_than
+from .statistics.ratings import Rating, TopicRatings, topic_ratings
+from .statistics.regression import Estimates, holm_threshold
+
+_SHORT_TEXT = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Topics go by their columns in the results. Each figure is computed when it is first used."""
+
+    documents: Documents
+    topics: Sequence[TopicSummary]
+    results: Results
+    preparation: Preparation
+    quotes: str = "masked"
+    struck: Collection[int] = ()
+    """The rows whose texts are never quoted."""
+    rating: Rating | None = None
+    is_new: np.ndarray | None = None
+    """Whether the last update added each row."""
+
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """The same number for the questions or passages of one row, if rows have several."""
+        numbers: dict[str, int] = {}
+        clusters = [numbers.setdefault(row, len(numbers)) for row in self.documents.row_ids]
+        return np.array(clusters) if len(numbers) < len(clusters) else None
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Each topic's headline count: the texts that mention it, or else those that it leads."""
+        return self.results.members.sum(axis=0).tolist()
+
+    @cached_property
+    def total(self) -> int:
+        """What every percentage is of: the texts, without the non-answers."""
+        return int(self.results.answered.sum())
+
+    @cached_property
+    def by_size(self) -> list[int]:
+        return sorted(range(len(self.topics)), key=lambda column: -self.sizes[column])
+
+    @cached_property
+    def noun(self) -> str:
+        """What to call a text. Short ones whose mentions are counted are answers."""
+        is_short = np.median([len(text) for text in self.documents.texts]) < _SHORT_TEXT
+        return "answer" if is_short and self.results.mentions is not None else "document"
+
+    @cached_property
+    def associations(self) -> Associations:
+        return associations_of(self.documents, self.results)
+
+    @cached_property
+    def quoter(self) -> Quoter:
+        return Quoter(self.documents, self.preparation, self.quotes, self.struck, self.rating)
+
+    @cached_property
+    def shown_topics(self) -> list[TopicSummary]:
+        """The topics, without those of their top words that a quote would mask."""
+        return [
+            topic._replace(words=[pair for pair in topic.words if self.quoter.shows(pair[0])])
+            for topic in self.topics
+        ]
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.results.members, self.results.answered, self.clusters)
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        columns = self.documents.groupings.items()
+        return [Grouping.of(name, values, self.results.answered) for name, values in columns]
+
+    @cached_property
+    def effects(self) -> list[Estimates]:
+        """For each grouping, its groups against the first, adjusted for the other groupings."""
+        return [
+            self.outcomes.against_first(grouping, others_than(grouping, self.groupings))
+            for grouping in self.groupings
+        ]
+
+    @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        """For each grouping, its groups against the rest, adjusted likewise."""
+        return {
+            each.column: self.outcomes.against_rest(each, others_than(each, self.groupings))
+            for each in self.groupings
+        }
+
+    @cached_property
+    def trends(self) -> dict[str, Comparison]:
+        return {
+            each.column: self.outcomes.trend(each, self.groupings)
+            for each in self.groupings
+            if each.period and len(each.without_thin_groups().groups) > 1
+        }
+
+    @cached_property
+    def change(self) -> Comparison | None:
+        """The rows before the last update, and the rows that it added."""
+        if self.is_new is None:
+            return None
+        answered = self.results.answered
+        sides = {"Earlier": answered & ~self.is_new, "New": answered & self.is_new}
+        rows = Grouping(
+            "", None, [Group(name, np.flatnonzero(is_in)) for name, is_in in sides.items()]
+        )
+        if not rows.sizes.all():
+            return None
+        # New rows are mostly later ones, so adjusting for time would remove what is looked for.
+        return self.outcomes.against_rest(rows, [g for g in self.groupings if not g.period])
+
+    @cached_property
+    def ratings(self) -> TopicRatings | None:
+        if self.rating is None:
+            return None
+        results = self.results
+        return topic_ratings(self.rating.values, results.members, results.answered, self.clusters)
+
+    @cached_property
+    def p_values(self) -> np.ndarray:
+        """Those of every comparison from which a finding could come."""
+        tests = [trend.estimates.p_values for trend in self.trends.values()]
+        for each in filter(None, [*self.comparisons.values(), self.change]):
+            # Two groups make one comparison, whichever way it is put.
+            first = 1 if len(each.grouping.groups) == 2 else 0
+            tests.append(each.estimates.p_values[first:])
+        if self.ratings:
+            tests.append(self.ratings.estimates.p_values)
+        every = np.concatenate([np.empty(0), *(own.ravel() for own in tests)])
+        return every[~np.isnan(every)]
+
+    def are_clear(self, estimates: Estimates) -> np.ndarray:
+        """Which estimates survive one correction for all the comparisons in the report."""
+        return estimates.p_values < self._threshold
+
+    @cached_property
+    def _threshold(self) -> float:
+        return holm_threshold(self.p_values)

@@ -1,0 +1,133 @@
+"""Chooses the texts that a report quotes, and masks what could identify their writers."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from guided_topics.files.documents import Documents
+from guided_topics.text.masking import Masker
+from guided_topics.text.preparation import Preparation
+from guided_topics.text.repeats import fingerprint
+
+from .charts import Scale
+from .excerpts import SEARCHED, Excerpt, marked_part, source_of
+from .statistics.ratings import Rating
+
+QUOTES = ("masked", "all", "none")
+
+# A quote that needs no mask may come from this many times as far down the list.
+_DEPTH, _CHECKED_CHARACTERS = 6, 600
+_MOST_COUNTED, _COUNTED_CHARACTERS = 12, 60
+
+
+@dataclass(frozen=True)
+class Quoter:
+    """Every text that a report shows passes through this class."""
+
+    documents: Documents
+    preparation: Preparation
+    mode: str = "masked"
+    struck: Collection[int] = ()
+    rating: Rating | None = None
+
+    def quotes(
+        self, rows: Iterable[int], count: int, words: Collection[str] = (), size: int = 240
+    ) -> list[Excerpt]:
+        """Quote the first different texts of `rows`, preferring those that need no mask."""
+        clean, others = list[int](), list[int]()
+        for row in islice(self._different(rows), _DEPTH * count):
+            (others if self.needs_mask(row) else clean).append(row)
+            if len(clean) == count:
+                break
+        return [self.quote(row, words, size) for row in [*clean, *others][:count]]
+
+    def quote(self, row: int, words: Collection[str] = (), size: int = 240) -> Excerpt:
+        """A row that `allows` has passed, with `words` marked."""
+        text = self._masked(self._texts[row][: size + SEARCHED])
+        return Excerpt(self.source(row), marked_part(text, words, size, self.preparation.splitter))
+
+    def source(self, row: int) -> str:
+        """An id may be a name or a patient's number, so a masked quote has its row's number."""
+        source = source_of(self.documents, row, f"row {row + 1:,}")
+        if self.mode == "all" and self.documents.reading.id_column:
+            source = f"{self.documents.ids[row]} · {source}"
+        if self.rating and not np.isnan(value := self.rating.values[row]):
+            source += f" · {self.rating.column} {Scale(False).spell(value)}"
+        return source
+
+    def allows(self, row: int) -> bool:
+        return self.mode != "none" and not (self.struck and self._key(row) in self._struck)
+
+    def needs_mask(self, row: int) -> bool:
+        text = self._texts[row][:_CHECKED_CHARACTERS]
+        return self._masked(text) != text
+
+    def shows(self, term: str) -> bool:
+        """Whether a word of the vocabulary may be shown. A rare surname can be a top word."""
+        return self.mode == "all" or not self._masker.hides(term)
+
+    def commonest(self, rows: Iterable[int]) -> list[tuple[str, int]]:
+        """The beginnings of the commonest texts among `rows`, with their counts."""
+        texts = Counter(self._texts[row][:SEARCHED] for row in filter(self.allows, rows))
+        uses: Counter[str] = Counter()
+        for text, count in texts.most_common(40 * _MOST_COUNTED):
+            text = " ".join(self._masked(text).lower().split())
+            uses[text.rstrip(" .!") or text] += count
+        return [
+            (text if len(text) <= _COUNTED_CHARACTERS else text[: _COUNTED_CHARACTERS - 1] + "…", n)
+            for text, n in uses.most_common(_MOST_COUNTED)
+        ]
+
+    def weighted(self, row: int, pieces: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
+        """Mask a stretch of a row's text that is cut into tokens, each with a weight."""
+        if self.mode == "all":
+            return list(pieces)
+        # The stretch may begin or end inside a number, or after the title that marks a name.
+        stretch = "".join(piece for piece, _ in pieces)
+        text, inner = " ".join(self._texts[row].split()), stretch.strip("… ")
+        before, _, after = text.partition(inner) if inner and inner in text else ("", "", "")
+        spans = self._masker.spans(before[-SEARCHED:] + inner + after[:SEARCHED])
+        start, last = len(before[-SEARCHED:]) - stretch.index(inner), None
+        shown: list[tuple[str, float]] = []
+        for piece, weight in pieces:
+            stop = start + len(piece.rstrip())
+            span = next((each for each in spans if each.start < stop and start < each.stop), None)
+            if span is None:
+                shown.append((piece, weight))
+            else:
+                if span == last:
+                    shown.pop()
+                shown.append((span.mask + piece[stop - start :], 0.0))
+            start, last = start + len(piece), span
+        return shown
+
+    def _masked(self, text: str) -> str:
+        return text if self.mode == "all" else self._masker.mask(text)
+
+    def _different(self, rows: Iterable[int]) -> Iterator[int]:
+        seen = set(self._struck)
+        for row in rows if self.mode != "none" else ():
+            if (key := self._key(row)) not in seen:
+                seen.add(key)
+                yield row
+
+    def _key(self, row: int) -> str:
+        return fingerprint(self._texts[row][:SEARCHED])
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """The texts without their signatures and quoted replies."""
+        return self.preparation.messages(self.documents.texts)
+
+    @cached_property
+    def _struck(self) -> set[str]:
+        """A text that is struck out is not quoted from another row either."""
+        return set(map(self._key, self.struck))
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return Masker.of(self._texts)

@@ -1,0 +1,1 @@
+"""The estimates behind a report: periods, adjusted effects and ratings."""

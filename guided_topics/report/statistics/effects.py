@@ -1,0 +1,140 @@
+"""How much each group changes the share of texts with a topic, other columns being equal.
+
+Each topic has a linear probability model, with an indicator for every group of every column. An
+empty cell is a group of its own, so that one sparse column does not cost the others their rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from guided_topics.report.groups import Group, Grouping
+from guided_topics.report.results import TopicSummary
+
+from .regression import Estimates, estimate
+
+_COLUMNS = ["topic", "by", "group", "effect", "low", "high"]
+_SMALL_GROUP = 10
+
+
+class Comparison(NamedTuple):
+    grouping: Grouping
+    estimates: Estimates
+    adjusted_for: list[str]
+    confounded_with: list[str]
+    """The columns that go so closely with this one that no adjustment can separate them."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What is compared between groups."""
+
+    values: np.ndarray
+    """Documents × topics: whether each text has each topic."""
+    counted: np.ndarray
+    """The texts that take part."""
+    clusters: np.ndarray | None = None
+    """The same number for texts that came from one row, and so from one person."""
+
+    def against_first(self, grouping: Grouping, others: Sequence[Grouping]) -> Estimates:
+        """The effect of each group but the first, which is the reference."""
+        identity, sizes = np.eye(len(grouping.groups)), self._sizes(grouping.groups)
+        contrasts, smaller = identity[1:] - identity[:1], np.minimum(sizes[1:], sizes[:1])
+        return self.estimate(self.indicators(grouping), contrasts, smaller, others)
+
+    def against_rest(self, grouping: Grouping, others: Sequence[Grouping]) -> Comparison:
+        """The effect of each group against the column's other texts, which needs no reference."""
+        terms, sizes = self.indicators(grouping), self._sizes(grouping.groups)
+        contrasts, smaller = rest_contrasts(sizes)
+
+        def with_others(others: Sequence[Grouping]) -> Estimates:
+            return self.estimate(terms, contrasts, smaller, others)
+
+        def is_separated(estimates: Estimates) -> bool:
+            return not np.isnan(estimates.effects[smaller >= _SMALL_GROUP]).any()
+
+        estimates, confounded = with_others(others), []
+        # A difference between periods is never reported without its adjustment.
+        if not is_separated(estimates) and not grouping.period:
+            confounded = [each.column for each in others if not is_separated(with_others([each]))]
+            others = [each for each in others if each.column not in confounded]
+            estimates = with_others(others)
+        return Comparison(grouping, estimates, [each.column for each in others], confounded)
+
+    def trend(self, periods: Grouping, others: Sequence[Grouping]) -> Comparison:
+        """The change from the first period to the last, along a straight line."""
+        periods, others = periods.without_thin_groups(), [o for o in others if not o.period]
+        times = np.array([group.time for group in periods.groups], float)
+        times = (times - times[0]) / (np.ptp(times) or 1)
+        # The second term is the level of the texts that have a period.
+        terms = self.indicators(periods) @ csr_array(np.c_[times, np.ones(len(times))])
+        sizes = self._sizes(periods.groups)
+        estimates = self.estimate(terms, np.array([[1.0, 0]]), [sizes.sum() - sizes.max()], others)
+        return Comparison(periods, estimates, [each.column for each in others], [])
+
+    def estimate(
+        self,
+        terms: csr_array,
+        contrasts: np.ndarray,
+        sizes: Sequence[int] | np.ndarray,
+        others: Sequence[Grouping] = (),
+    ) -> Estimates:
+        """Contrasts among `terms`, in a model that also has the groups of the `others`."""
+        blocks = [terms, *map(self.indicators, others)]
+        blanks = [np.diff(block.indptr) == 0 for block in blocks]
+        constants = csr_array(np.column_stack([np.ones(len(self.counted)), *blanks]))
+        rows = np.flatnonzero(self.counted)
+        design = csr_array(hstack([*blocks, constants], "csr"))[rows]
+        contrasts = np.pad(contrasts, [(0, 0), (0, design.shape[1] - terms.shape[1])])
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return estimate(design, self.values[rows], contrasts, np.asarray(sizes), clusters)
+
+    def indicators(self, grouping: Grouping) -> csr_array:
+        """Documents × groups."""
+        rows = np.concatenate([np.empty(0, int), *(group.rows for group in grouping.groups)])
+        columns = np.repeat(np.arange(len(grouping.groups)), grouping.sizes)
+        shape = len(self.counted), len(grouping.groups)
+        return csr_array((np.ones(len(rows)), (rows, columns)), shape)
+
+    def _sizes(self, groups: Sequence[Group]) -> np.ndarray:
+        """How many independent texts each group has."""
+        if self.clusters is None:
+            return np.array([len(group.rows) for group in groups], int)
+        return np.array([len(np.unique(self.clusters[group.rows])) for group in groups], int)
+
+
+def rest_contrasts(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group less the mean of the others, and the size of the smaller of the two sides.
+
+    Small groups stay out of that mean, since one that cannot be estimated would spoil it.
+    """
+    identity = np.eye(len(sizes))
+    rests = (1 - identity) * np.where(sizes >= _SMALL_GROUP, sizes, 0)
+    totals = rests.sum(axis=1)
+    return identity - rests / np.maximum(totals, 1)[:, None], np.minimum(sizes, totals)
+
+
+def others_than(grouping: Grouping, groupings: Sequence[Grouping]) -> list[Grouping]:
+    return [other for other in groupings if other is not grouping]
+
+
+def effect_rows(
+    groupings: Sequence[Grouping], effects: Sequence[Estimates], topics: Sequence[TopicSummary]
+) -> tuple[list[str], Iterator[list[str]]]:
+    """The table of effects. A cell is empty where the data cannot tell."""
+
+    def rows() -> Iterator[list[str]]:
+        for column, topic in enumerate(topics):
+            for grouping, estimates in zip(groupings, effects, strict=True):
+                for at, group in enumerate(grouping.groups[1:]):
+                    figures = [decimal(each[at, column]) for each in estimates[:3]]
+                    yield [str(topic.id), grouping.column, group.name, *figures]
+
+    return _COLUMNS, rows()
+
+
+def decimal(number: float) -> str:
+    return "" if np.isnan(number) else f"{number:z.4f}"

@@ -1,0 +1,81 @@
+"""Which topics go with good ratings, and which with bad ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .effects import decimal, rest_contrasts
+from .regression import Estimates, estimate
+
+_COLUMNS = ["rating_mean", "rating_sd", "rating_effect", "rating_low", "rating_high"]
+# With fewer texts than this that have no topic or several, having a topic means lacking the others.
+_LEAST_OVERLAP = 0.1
+_END_SHARE, _END_TEXTS = 0.05, 5
+
+
+class Rating(NamedTuple):
+    column: str
+    values: np.ndarray
+    """A number for each document, or NaN."""
+
+    def ends(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The lowest rated of these rows and the highest rated, each in the order given."""
+        rows = rows[~np.isnan(self.values[rows])]
+        if not len(own := self.values[rows]) or own.min() == own.max():
+            return []
+        ordered = np.sort(own)
+        count = min(max(_END_TEXTS, int(_END_SHARE * len(own))), len(own) // 2)
+        middle = (ordered[0] + ordered[-1]) / 2
+        is_low = (own <= ordered[count - 1]) & (own < middle)
+        return [rows[is_low], rows[(own >= ordered[-count]) & (own > middle)]]
+
+
+class TopicRatings(NamedTuple):
+    """The arrays have an entry for each topic, and the estimates a row."""
+
+    counts: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+    estimates: Estimates
+    overall: float
+    is_additive: bool
+    """Whether an effect is that of having a topic too, or of having it in place of another."""
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """More columns for the table of topics."""
+        figures = np.column_stack([self.means, self.deviations, *self.estimates[:3]])
+        return _COLUMNS, [list(map(decimal, row)) for row in figures.tolist()]
+
+
+def topic_ratings(
+    ratings: np.ndarray, members: np.ndarray, counted: np.ndarray, clusters: np.ndarray | None
+) -> TopicRatings:
+    """Regress the rating on all topics at once, so that none is blamed for another in its texts."""
+    rows = np.flatnonzero(counted & ~np.isnan(ratings))
+    terms, values = csr_array(members[rows], dtype=float), ratings[rows]
+    counts, overall = members[rows].sum(axis=0), values.sum() / max(len(rows), 1)
+    centred = values - overall
+    shifts = terms.T @ centred / np.where(counts, counts, np.nan)
+    squares = np.maximum(terms.T @ centred**2 - counts * shifts**2, 0)
+    deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
+
+    is_additive = int(np.count_nonzero(terms.sum(axis=1) != 1)) > _LEAST_OVERLAP * len(rows)
+    contrasts, sizes = rest_contrasts(counts)
+    if is_additive:
+        contrasts, sizes = np.eye(len(counts)), np.minimum(counts, len(rows) - counts)
+    if clusters is not None:
+        clusters = clusters[rows]
+        sizes = np.minimum(sizes, [len(np.unique(clusters[own])) for own in members[rows].T])
+    design = csr_array(np.pad(members[rows], [(0, 0), (0, 1)], constant_values=True), dtype=float)
+    estimates = estimate(
+        design, centred[:, None], np.pad(contrasts, [(0, 0), (0, 1)]), sizes, clusters
+    )
+    return TopicRatings(counts, overall + shifts, deviations, estimates, overall, is_additive)
+
+
+def spell_rating(number: float, sign: str = "") -> str:
+    """Two decimals suit a scale of stars, and none suit a scale of hundreds."""
+    if np.isnan(number):
+        return "–"
+    return f"{number:{sign}z,.{2 if abs(number) < 100 else 0}f}".replace("-", "−")
