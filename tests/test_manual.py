@@ -52,7 +52,7 @@ def check_gensim(example, printed):
 
 
 def check_report(example, printed):
-    assert printed == ["['sizes', 'topics', 'misfits', 'map', 'training']"]
+    assert printed == ["['findings', 'sizes', 'topics', 'misfits', 'map', 'methods', 'training']"]
     copy = Path("copy.html").read_text("utf-8")
     assert "invoice paid twice" in re.sub(r"<.*?>", "", copy)
     assert copy == Path("notes/report.html").read_text("utf-8")
