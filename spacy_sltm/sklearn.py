@@ -1,5 +1,6 @@
 """SltmModel as a scikit-learn classifier and regressor."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,8 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from guided_topics.core.checks import whole_number
+from guided_topics.codes.names import Codes, CodesLike
+from guided_topics.core.checks import is_missing, whole_number
 from guided_topics.core.estimators import checked_counts, without_marks, workers_for
 
 from .core.model import SltmModel
@@ -100,6 +102,12 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         As in `SltmModel`.
     label_weight : "balanced" or dict, optional
         `SltmModel`'s ``class_weight``. With several labels for each row, the keys are columns.
+    codes : list of str, dict or path, optional
+        The classes' names, or their names and descriptions or keywords. `y` may then be None, or
+        label only a few rows. If `y` has a 0/1 column for each label, codes are in their order.
+    vocabulary : list of str or dict, optional
+        The words that `X`'s columns count, as `CountVectorizer` takes or gives them. `codes` need
+        these, unless `X` is a data frame with the words as its column names.
     n_jobs : int, optional
         Threads to use: one by default, and one for each core if -1. The result is the same.
     random_state : int, RandomState or None
@@ -107,7 +115,7 @@ class SltmClassifier(ClassifierMixin, _Sltm):
     Attributes
     ----------
     model_ : SltmModel
-        Its labels are positions in `classes_`.
+        Its labels are indices into `classes_`.
     classes_ : numpy.ndarray
     components_ : numpy.ndarray
         p(word | topic), of shape (n_components, n_features_in_).
@@ -120,6 +128,8 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         method: str = "auto",
         word_loss_weight: float = 0.5,
         label_weight: ClassWeight = None,
+        codes: CodesLike | None = None,
+        vocabulary: Sequence[str] | Mapping[str, int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -132,8 +142,10 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         )
         # Under the name class_weight, scikit-learn's checks would fit it to negative counts.
         self.label_weight = label_weight
+        self.codes = codes
+        self.vocabulary = vocabulary
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the topics and the classifier.
 
         Parameters
@@ -142,22 +154,58 @@ class SltmClassifier(ClassifierMixin, _Sltm):
             Word counts.
         y : array of shape (documents,) or (documents, labels)
             A label for each row, or a 0/1 column for each label. The label -1 marks an unlabelled
-            row, unless it stands against 1 alone or beside other negative ones.
+            row, unless it stands against 1 alone or beside other negative ones. With `codes`, so
+            do None, NaN and a row of zeros.
         """
+        if self.codes is not None:
+            return self._fit_with_codes(X, y, Codes.of(self.codes))
         counts, y = self._checked(X, y, None)
+        return self._fit(counts, **self._targets(y, []))
+
+    def _fit_with_codes(self, X: Any, y: Any, codes: Codes) -> Self:
+        counts, names = checked_counts(self, X, reset=True, least_rows=2), list(codes.entries)
+        if y is None:
+            y = [None] * counts.shape[0]
+        y = y.toarray() if issparse(y) else np.asarray(y, None if np.ndim(y) == 2 else object)
+        check_consistent_length(counts, y)
+        options = self._targets(y, names)
+        if self._indicator_dtype is None:
+            names = self.classes_.tolist()
+        elif len(names) != y.shape[1]:
+            raise ValueError(f"y has {y.shape[1]} columns of labels, for {len(names)} codes.")
+        by_index = {index: codes.phrases(name) for index, name in enumerate(names)}
+        return self._fit(counts, codes=by_index, id2word=self._words(), **options)
+
+    def _targets(self, y: np.ndarray, names: list[Any]) -> dict[str, Any]:
+        """Set `classes_`, and return the model's arguments, in which a label is an index."""
         targets: list[Any]
+        self._indicator_dtype: Any
         if is_multilabel(y):
             self.classes_, self._indicator_dtype = np.arange(y.shape[1]), y.dtype
             task, targets = "multilabel", [dict(enumerate(row)) for row in y.tolist()]
+            if names:  # there is no other way to leave a row unlabelled
+                targets = [cats if any(cats.values()) else None for cats in targets]
         else:
             y = column_or_1d(y, warn=True)
-            is_labelled = np.array([label is not None for label in without_marks(y)])
-            check_classification_targets(y[is_labelled])
-            self.classes_, positions = np.unique(y[is_labelled], return_inverse=True)
+            is_labelled = np.array([not is_missing(label) for label in without_marks(y)])
+            given = np.array([*y[is_labelled], *names]) if names else y[is_labelled]
+            check_classification_targets(given)
+            self.classes_, indices = np.unique(given, return_inverse=True)
             marked = np.full(len(y), None)
-            marked[is_labelled] = positions.tolist()
+            marked[is_labelled] = indices[: is_labelled.sum()].tolist()
             task, targets, self._indicator_dtype = "classification", marked.tolist(), None
-        return self._fit(counts, targets, task=task, class_weight=self._weights_by_index())
+        return {"targets": targets, "task": task, "class_weight": self._weights_by_index()}
+
+    def _words(self) -> list[str]:
+        words: Any = self.vocabulary
+        if words is None:
+            words = getattr(self, "feature_names_in_", None)
+        if words is None or len(words) != self.n_features_in_:
+            raise ValueError(
+                f"codes are words, so name the {self.n_features_in_:,} columns of X: pass "
+                "vocabulary=vectorizer.vocabulary_, or a data frame."
+            )
+        return sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else list(words)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row; or a 0/1 column for each label, if `y` had those.
@@ -170,7 +218,7 @@ class SltmClassifier(ClassifierMixin, _Sltm):
         probabilities = self.predict_proba(X)
         if self._indicator_dtype is None:
             return self.classes_[probabilities.argmax(axis=1)]
-        return (probabilities >= 0.5).astype(self._indicator_dtype)
+        return (probabilities >= self.model_.thresholds).astype(self._indicator_dtype)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities of shape (documents, classes).

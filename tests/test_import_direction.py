@@ -14,7 +14,7 @@ MOST_FILES = 15
 # A part may import only itself and those before it.
 LAYERS = {
     "guided_topics": [
-        "kernels", "core", "sharding", "storage", "files", "text", "report", "evaluation",
+        "kernels", "core", "sharding", "storage", "files", "text", "codes", "report", "evaluation",
         "folder", "workbench", "cli",
     ],
     "gensim_drs": ["core", "lda", "triplets", "sklearn", "folder", "cli", "__main__"],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from guided_topics.core.messages import InputError, quoted, warn
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 from guided_topics.kernels.arrays import Longs
 
 from .decoding import TextFile
@@ -16,9 +16,12 @@ from .formats.plain_text import suffix_of
 from .formats.workbook import is_workbook
 from .numbers import read_numbers
 from .reader import PathLike, open_table, require_file
-from .table import clean, likewise
+from .table import Table, clean, key, likewise
 
 _ROLES = ("anchor", "closer", "farther")
+# A column headed "code" often holds numbers, so the names' other headings come first.
+_NAME_COLUMNS = ("topic", "name", "label", "category", "theme", "queue", "code")
+_WORD_COLUMNS = ("words", "keywords", "description", "definition")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
 _BETWEEN_ENTRIES = re.compile(r'[\t,;"，、]|  ')
 
@@ -88,30 +91,68 @@ def read_stop_words(path: PathLike, encoding: str | None = None) -> list[str]:
 
 def read_seed_words(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
     """From lines such as "billing: invoice, refund", a table of topic and words, or JSON."""
-    require_file(path := Path(path))
+    seeds: dict[str, list[str]] = {}
+    for place, name, words in _named_entries(Path(path), encoding):
+        if not (name and words):
+            raise InputError(
+                f"A topic's name or words are missing in {place}. "
+                'Give both, as in "billing: invoice, refund".'
+            )
+        seeds.setdefault(name, []).extend(words)
+    if not seeds:
+        raise InputError(f"{path} holds no seed words.")
+    return seeds
+
+
+def read_codes(path: PathLike, encoding: str | None = None) -> dict[str, list[str]]:
+    """As seeds are read, but a name may stand alone. Its first spelling is the one kept."""
+    codes: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
+    for place, name, words in _named_entries(Path(path), encoding):
+        if not name:
+            raise InputError(f'A name is missing in {place}. Begin with it: "billing: invoice".')
+        codes.setdefault(spellings.setdefault(key(name), name), []).extend(words)
+    if len(codes) < 2:
+        raise InputError(
+            f"{path} holds {counted(len(codes), 'code')}. Give two or more, one a line."
+        )
+    return codes
+
+
+def _named_entries(path: Path, encoding: str | None) -> list[tuple[str, str, list[str]]]:
+    """Where each name stands, the name, and its keywords or the parts of its description."""
+    require_file(path)
     if suffix_of(path) == ".json":
         entries = _json_seeds(path, encoding)
     elif suffix_of(path) in (".csv", ".tsv", ".jsonl") or is_workbook(path):
-        table = open_table(path, ("topic", "words"), encoding)
-        topic, words = table.require("topic"), table.require("words")
-        entries = [(table.place(number), cells[topic], cells[words]) for number, cells in table]
+        entries = _table_seeds(open_table(path, (*_NAME_COLUMNS, *_WORD_COLUMNS), encoding))
     else:
         entries = [
             (f"line {number} of {path}", *line.partition(":")[::2])
             for number, line in _lines(path, encoding)
         ]
-    seeds: dict[str, list[str]] = {}
-    for place, name, text in entries:
-        given = [word for part in re.split(r'[,;\n"\[\]]', text) if (word := clean(part))]
-        if not (clean(name) and given):
-            raise InputError(
-                f"A topic's name or words are missing in {place}. "
-                'Give both, as in "billing: invoice, refund".'
-            )
-        seeds.setdefault(clean(name), []).extend(given)
-    if not seeds:
-        raise InputError(f"{path} holds no seed words.")
-    return seeds
+    return [
+        (place, clean(name), [*filter(None, map(clean, re.split(r'[,;\n"\[\]]', text)))])
+        for place, name, text in entries
+    ]
+
+
+def _table_seeds(table: Table) -> list[tuple[str, str, str]]:
+    named = [
+        at for name in _NAME_COLUMNS for s in ("", "s") if (at := table.find(name + s)) is not None
+    ]
+    words = [at for name in _WORD_COLUMNS if (at := table.find(name)) is not None]
+    rows = [(table.place(number), cells) for number, cells in table]
+    if len(table.columns) == 1:
+        if not named:
+            warn(f"Took the first row of {table.path}, {quoted(table.columns[0])}, for a name too.")
+            rows.insert(0, (str(table.path), table.columns))
+        return [(place, *cells[0].partition(":")[::2]) for place, cells in rows]
+    name = named[0] if named else table.require("topic")
+    if not words and len(named) < len(table.columns):
+        unread = [column for at, column in enumerate(table.columns) if at not in named]
+        warn(f"Left out {listed(unread)} in {table.path}. Head keywords or descriptions 'words'.")
+    return [(place, cells[name], ",".join(cells[at] for at in words)) for place, cells in rows]
 
 
 def read_word_pairs(path: PathLike, encoding: str | None = None) -> list[tuple[str, str, float]]:
@@ -149,9 +190,12 @@ def _lines(path: Path, encoding: str | None) -> list[tuple[int, str]]:
 def _json_seeds(path: Path, encoding: str | None) -> list[tuple[str, str, str]]:
     text = TextFile.of(path, encoding).whole()
     try:
+        given = json.loads(text)
+        if isinstance(given, list):
+            given = dict(line.partition(": ")[::2] for line in given)
         return [
-            (str(path), name, words if isinstance(words, str) else ",".join(words))
-            for name, words in json.loads(text).items()
+            (str(path), name, words if isinstance(words, str) else ",".join(words or ()))
+            for name, words in given.items()
         ]
     except json.JSONDecodeError as error:
         raise InputError(

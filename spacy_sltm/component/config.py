@@ -34,10 +34,11 @@ class ComponentConfig:
     seed: Any = None
     workers: Any = None
     prefix: Any = "sltm"
-    threshold: Any = 0.5
+    threshold: Any = None
     word_rule: Any = True
     topic_words: Any = None
     encoder: Any = None
+    abstain: Any = None
 
     def __post_init__(self) -> None:
         self._settings(0)
@@ -65,7 +66,7 @@ class ComponentConfig:
         seed = training_seed if self.seed is None else self.seed
         return SltmSettings(
             self.num_topics, self.task, self.method, self.word_loss_weight,
-            weights, seed, self.workers, self.threshold,
+            weights, seed, self.workers, self.threshold, self.abstain,
         )  # fmt: skip
 
     def word_choice(self, nlp: Language) -> WordChoice:

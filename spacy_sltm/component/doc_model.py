@@ -28,6 +28,10 @@ class Tokenized(NamedTuple):
     tokens: TokenKeys
     vectors: Floats | None
 
+    @property
+    def size(self) -> int:
+        return len(self.tokens.offsets) - 1
+
     def take(self, rows: np.ndarray) -> "Tokenized":
         return Tokenized(
             self.tokens.take(rows), None if self.vectors is None else self.vectors[rows]
@@ -48,7 +52,7 @@ class Predictions(NamedTuple):
     embeddings: Floats
     novelty: Doubles
     answers: list[Any]
-    """For each document a label, a list of labels or a number."""
+    """For each document a label, a list of labels or a number; None if it abstains."""
 
 
 def training_data(
@@ -106,12 +110,14 @@ class DocModel:
         words = replace(corpus, counts=corpus.counts * (corpus.words < len(self.features.words)))
         with Runner(self.model.workers) as runner:
             outputs = network.outputs(logits := network.logits(corpus, vectors, runner))
+            unknown = np.diff(tokens.offsets) - words.lengths()
+            novelty = network.novelty(corpus, logits, unknown)
             return Predictions(
                 outputs,
                 network.topics.infer(corpus, vectors, runner),
                 network.embed(corpus, runner),
-                network.novelty(corpus, logits, np.diff(tokens.offsets) - words.lengths()),
-                network.decide(outputs),
+                novelty,
+                network.decide(outputs, novelty),
             )
 
     def embed(self, tokens: TokenKeys) -> Floats:

@@ -2,6 +2,7 @@
 
 import copyreg
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
@@ -14,11 +15,12 @@ from spacy.tokens import Doc, Span, Token
 from spacy.training import Example, validate_examples
 from thinc.api import Model, NumpyOps
 
+from guided_topics.codes.names import Codes, CodesLike
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.placement import open_site
 from spacy_sltm.core.arguments import listed, listed_labels, split_dev
 from spacy_sltm.core.fitting import fit_network, start_network
-from spacy_sltm.core.labels.annotations import with_text_labels
+from spacy_sltm.core.labels.annotations import label_text, with_text_labels
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
 from spacy_sltm.core.pooling import Labelled
@@ -59,17 +61,18 @@ def make_sltm(
     seed: Any,
     workers: Any,
     prefix: Any,
-    threshold: Any = 0.5,
+    threshold: Any = None,
     word_rule: Any = True,
     topic_words: Any = None,
     encoder: Any = None,
+    abstain: Any = None,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
     return SltmComponent(
         nlp, name, num_topics=num_topics, task=task, method=method,
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
         stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
-        word_rule=word_rule, topic_words=topic_words, encoder=encoder,
+        word_rule=word_rule, topic_words=topic_words, encoder=encoder, abstain=abstain,
     )  # fmt: skip
 
 
@@ -103,6 +106,7 @@ class SltmComponent(TrainablePipe):
         )
         self._trained = trained
         self._tuner: Tuner | None = None
+        self._dev: Labelled | None = None
 
     @property
     def _fitted(self) -> DocModel:
@@ -154,8 +158,9 @@ class SltmComponent(TrainablePipe):
     def fit(
         self,
         texts: Iterable[str | Doc] | Tokenized,
-        labels: Iterable[Any],
+        labels: Iterable[Any] | None = None,
         *,
+        codes: CodesLike | Codes | None = None,
         dev: tuple[Iterable[str | Doc], Iterable[Any]] | None = None,
         client: Any = None,
         nlp: Language | None = None,
@@ -164,27 +169,33 @@ class SltmComponent(TrainablePipe):
 
         texts: Strings or Docs.
         labels: For each a label, a list of labels, a number or a `cats` dict; None if unlabelled.
+        codes: The labels' names, a dict of names and their descriptions or keywords, or a file of
+            those. With codes, few labels or none are needed.
         dev: (texts, labels) to stop training and calibrate by. Without it, some are held out.
         client: A Dask client, on whose cluster to train. The texts are tokenized here.
         nlp: The pipeline, if it has sourced the component; by default, the one that made it.
         """
         self._join(nlp)
-        reading = self._new_reading()
+        if labels is None and codes is None:
+            raise TypeError("fit learns from labels or from codes. Pass one of them, or both.")
+        reading, named = self._new_reading(), None if codes is None else Codes.of(codes)
+        if labels is None:
+            texts = texts if isinstance(texts, Tokenized) else list(given.listed_texts(texts))
+            labels = [None] * (texts.size if isinstance(texts, Tokenized) else len(texts))
         train = self._read_texts(reading, texts, listed_labels("labels", labels), "")
         held = None if dev is None else self._read_texts(reading, *split_dev(dev), "development ")
-        return self._learn(reading, train, held, client)
-
-    def _learn(
-        self, reading: TrainingReader, train: Annotated, held: Annotated | None, client: Any
-    ) -> Self:
         config, settings = self._config, self._config.settings(self._nlp)
+        names = [label_text(name) for name in named.entries] if named else []
         scheme = LabelScheme.learn(
-            train.annotations, config.task, settings.class_weight, self._added_labels
+            train.annotations, config.task, settings.class_weight, self._added_labels, codes=names
         )
         with open_site(None, settings.workers, None, client) as site:
             data, features = training_data(
                 train, held, scheme, reading.choice, self.vocab.vectors, settings, site
             )
+            if named:
+                frame = reading.read_codes(named, scheme.labels, features.words, train, self._nlp)
+                data = data._replace(codes=frame)
             network = fit_network(data, settings)
             self._adopt(DocModel.of(network, features, reading.choice.reader, settings.workers))
         self._sentences = reading.sentences
@@ -276,7 +287,7 @@ class SltmComponent(TrainablePipe):
     def _start_tuning(self, dev: Labelled | None = None) -> Tuner:
         network, seed = self._fitted.network, self._config.settings(self._nlp).seed
         schedule = TUNING_SCHEDULES[network.method]
-        self._tuner = Tuner(network.predictor, network.scheme, schedule, seed, dev)
+        self._dev, self._tuner = dev, Tuner(network.predictor, network.scheme, schedule, seed, dev)
         return self._tuner
 
     def update(
@@ -314,8 +325,10 @@ class SltmComponent(TrainablePipe):
 
         sgd: Unused, since thinc's optimizers would rewrite every embedding.
         """
-        if self._tuner:
-            self._tuner.step()
+        is_calibrated = self._tuner and self._tuner.step()
+        if is_calibrated and self._dev and self._config.abstain:
+            with warnings.catch_warnings(action="ignore"):  # early steps reach no accuracy
+                self._fitted.network.fit_cutoff(self._dev, self._config.abstain)
 
     def predict(self, docs: Iterable[Doc] | Tokenized) -> Predictions:
         """The Docs' probabilities or scaled numbers, answers, topics and embeddings.

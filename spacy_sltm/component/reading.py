@@ -1,13 +1,19 @@
 """One pass over the texts of a fit, which keeps no Doc."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from guided_topics.codes.names import Codes
+from guided_topics.codes.scoring import CodeFrame
+from guided_topics.core.messages import warn
+from guided_topics.text.spelling import words_among
 from spacy_sltm.core.arguments import require_one_each
+from spacy_sltm.core.labels.annotations import label_text
 
 from .doc_model import Annotated
 from .examples import cats_of
@@ -57,6 +63,29 @@ class TrainingReader:
         if (vectors := self._first.vectors) is not None:
             vectors = self.sentences.vectors(sources, vectors.shape[1], keep)
         return Annotated(tokens, annotations, vectors)
+
+    def read_codes(
+        self, codes: Codes, labels: Sequence[Any], words: list[str], train: Annotated, nlp: Language
+    ) -> CodeFrame:
+        """The codes in the order of `labels`, with their words read as the texts' were."""
+
+        def split(phrase: str) -> list[str]:
+            tokens = self.choice.reader.read(
+                self.readable([nlp.make_doc(phrase)], self.choice.reader)
+            )
+            return words_among(filter(None, map(tokens.text_of, tokens.keys.tolist())))
+
+        entries = {label_text(name): own for name, own in codes.entries.items()}
+        codes = replace(codes, entries=entries).including(labels)
+        if codes.vectors is None and train.vectors is not None and self.sentences.encoder:
+            vectors = self.sentences.vectors(codes.texts, train.vectors.shape[1])
+            codes = replace(codes, vectors=vectors)
+        if codes.vectors is None:
+            warn(
+                "The codes are matched by their words alone. An encoder would match them by "
+                "meaning too, which is far more accurate; so would keywords after each name."
+            )
+        return codes.frame(labels, words, split)
 
     def read_examples(
         self, examples: Iterable[Example], labels: Collection[Any] | None, keep: bool = False

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from guided_topics.codes.scoring import CodeFrame
 from guided_topics.core.checks import require_memory
 from guided_topics.core.corpus import PackedCorpus, concatenate, pack_corpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
@@ -15,16 +16,16 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import Checkpoints, digest
 
+from .labels.from_codes import with_code_labels
 from .labels.guidance import Guidance
 from .labels.scheme import LabelScheme, Targets
 from .network import Network
 from .pooling import Labelled, keep_words
-from .prediction.calibration import activate
 from .prediction.encoder_head import USUAL_PENALTY
 from .prediction.predictor import Predictor
-from .prediction.thresholds import best_thresholds
+from .prediction.thresholds import LabelCalibration, count_matching_thresholds
 from .prediction.tuning import TUNING_SCHEDULES, Tuned, TuningState, tune
-from .sampling import draw_sample, hold_out, shuffled_chunks
+from .sampling import draw_sample, hold_out, shuffled_chunks, some_of
 from .settings import SltmSettings
 from .start import (
     PseudoLabels,
@@ -40,7 +41,10 @@ from .topics.distributions import Topics
 from .topics.likelihood import allot_topics, fit_likelihood
 from .vocabulary import Vocabulary
 
-_EPOCHS_WITHOUT_DEV = 20
+_EPOCHS_WITHOUT_DEV, _EPOCHS_FROM_CODES = 20, 8
+_MOST_CODED = 50_000
+# If fewer labelled texts than this share have no label at all, every text gets one.
+_RARELY_EMPTY = 0.05
 # Tuning keeps five tables of features, and the sampler about as much for documents.
 _BYTES_PER_CELL = 24
 
@@ -58,11 +62,24 @@ class TrainingData(NamedTuple):
     """Pretrained vectors of the first ids, with zeros for those that have none."""
     vectors: Floats | None = None
     """The documents' sentence vectors."""
+    codes: CodeFrame | None = None
 
     def documents(self, rows: Longs, targets: Targets) -> Held[Labelled]:
         site, vectors = self.corpus.site, None if self.vectors is None else self.vectors[rows]
         known = site.share(targets.take(rows)), site.share(vectors)
         return site.run(Labelled, self.corpus.take(rows), *known)
+
+    def completed(self, targets: Targets, seed: int) -> Targets:
+        """With the codes' pseudo-labels, if there are codes, for a sample of the unlabelled."""
+        if self.codes is None or targets.importance.all():
+            return targets
+        site, size = self.corpus.site, min(self.corpus.sample_size(), _MOST_CODED)
+        rows = draw_sample(self.corpus, size, targets, seed)
+        sample, codes = self.documents(rows, targets), site.share(self.codes)
+        filled = site.fetch(site.run(with_code_labels, sample, codes, self.scheme, site.runner))
+        values, importance = targets.values.copy(), targets.importance.copy()
+        values[rows], importance[rows] = filled
+        return Targets(values, importance)
 
 
 def read_corpus(corpus: Any, num_terms: int | None, site: Site, in_memory: bool) -> Shards:
@@ -83,8 +100,9 @@ def fit_network(
     if len(held_out):
         dev, seen = data.documents(held_out, targets), targets.hiding(held_out)
     elif dev is None:
-        schedule = replace(schedule, epochs=_EPOCHS_WITHOUT_DEV)
-    chunk_rows = shuffled_chunks(corpus, targets, seed)
+        require_no_abstention(settings)
+        epochs = _EPOCHS_FROM_CODES if data.codes else _EPOCHS_WITHOUT_DEV
+        schedule = replace(schedule, epochs=epochs)
 
     def tuned_from(first: Predictor, targets: Targets, epochs: int, dev: Any) -> Tuned:
         # The features alone decide when to stop, or good vectors would end their tuning early.
@@ -94,47 +112,94 @@ def fit_network(
                 site.map(_weighted, [corpus.pieces(rows)], start=start)[0],
                 site.keep(targets.take(rows)),
             )
-            for rows in chunk_rows
+            for rows in shuffled_chunks(corpus, targets, seed)
         ]
         state = site.run(TuningState, start, scheme, replace(schedule, epochs=epochs), seed)
         return tune(site, state, chunks, dev and site.run(Predictor.weigh_labelled, start, dev))
 
-    start = _Start(data._replace(targets=seen), settings)
+    completed = data.completed(seen, seed)
+    start = _Start(data._replace(targets=completed), settings)
     network = start.network(dev, checkpoint)
-    predictor, epochs, losses = tuned_from(network.predictor, seen, schedule.epochs, dev)
+    predictor, epochs, losses = tuned_from(network.predictor, completed, schedule.epochs, dev)
     if head := network.predictor.vector_head:
         predictor = with_vector_head(predictor, head)
-    if settings.threshold != "auto":
-        predictor.thresholds = float(settings.threshold)
-    if dev:
-        _calibrate(predictor, site.fetch(dev), seen, scheme, settings)
-    if len(held_out):
-        # The held-out labels have done their job, and are too valuable to waste.
-        first = start.predictor_for(targets, network)
-        predictor = replace(
-            tuned_from(first, targets, epochs, None).predictor,
-            vector_head=first.vector_head,
-            sharpness=predictor.sharpness,
-            vector_factor=predictor.vector_factor,
-            thresholds=predictor.thresholds,
+    network = replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
+
+    local_dev = site.fetch(dev) if dev else None
+    reference = local_dev
+    if data.codes and not dev:  # the next best thing is to be as sure as the pseudo-labels
+        rows = np.sort(some_of(completed.labelled, seed))
+        reference = site.fetch(data.documents(rows, completed))
+    calibration = _calibrate(predictor, reference, completed, scheme) if reference else None
+    if calibration:
+        network = replace(network, predictor=calibration.applied(predictor))
+    if not scheme.exclusive and scheme.task != "regression":
+        _set_thresholds(network, data._replace(targets=seen), local_dev, settings)
+    if local_dev and settings.abstain:
+        network.fit_cutoff(local_dev, settings.abstain)
+    if not len(held_out):
+        return network
+
+    # The held-out labels have done their job, and are too valuable to waste.
+    completed = data.completed(targets, seed)
+    first = start.predictor_for(completed, network)
+    tuned = tuned_from(first, completed, epochs, None).predictor
+    predictor = replace(
+        network.predictor, pooling=tuned.pooling, embeddings=tuned.embeddings,
+        label_weights=tuned.label_weights, bias=tuned.bias, vector_head=first.vector_head,
+    )  # fmt: skip
+    return replace(network, predictor=calibration.applied(predictor) if calibration else predictor)
+
+
+def require_no_abstention(settings: SltmSettings) -> None:
+    """For a fit that has no held-out labels to find the cut-off by."""
+    if settings.abstain:
+        raise ValueError(
+            "Abstaining needs held-out labels to measure accuracy on. Label at least 140 different "
+            "texts, or give development data, or leave abstain out."
         )
-    return replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
 
 
 def _calibrate(
-    predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme, settings: SltmSettings
-) -> None:
+    predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme
+) -> LabelCalibration | None:
+    """Set the predictor's factors. Several labels a text also get a calibration of their own."""
     dev, runner = predictor.weigh_labelled(dev), Runner(1)
     predictor.calibrate(dev, scheme, runner)
-    if settings.threshold == "auto" and scheme.task != "regression" and not scheme.exclusive:
-        outputs = activate(predictor.logits(dev.corpus, dev.vectors, runner), exclusive=False)
-        sizes = (seen.values * seen.importance).sum(axis=0)
-        predictor.thresholds = best_thresholds(outputs, dev.targets, sizes)
+    if scheme.task != "multilabel":
+        return None
+    logits = predictor.logits(dev.corpus, dev.vectors, runner)
+    return LabelCalibration.fit(logits, dev.targets, seen)
+
+
+def _set_thresholds(
+    network: Network, data: TrainingData, dev: Labelled | None, settings: SltmSettings
+) -> None:
+    predictor, threshold, targets = network.predictor, settings.threshold, data.targets
+    if threshold != "auto" and not (threshold is None and data.codes):
+        predictor.thresholds = 0.5 if threshold is None else float(threshold)
+        return
+    rows = np.sort(some_of(np.flatnonzero(~targets.importance.any(axis=1)), settings.seed))
+    unseen = dev
+    if len(rows) > (len(dev.corpus) if dev else 0):
+        unseen = data.corpus.site.fetch(data.documents(rows, targets))
+    outputs = np.empty((0, len(data.scheme.labels)))
+    if unseen:
+        outputs = network.outputs(network.logits(unseen.corpus, unseen.vectors, Runner(1)))
+    predictor.thresholds = count_matching_thresholds(outputs)
+    are_empty = ~targets.values[targets.labelled].any(axis=1)
+    is_rare = are_empty.sum() <= _RARELY_EMPTY * len(are_empty)
+    predictor.at_least_one = bool(is_rare) and len(data.scheme.labels) > 1
 
 
 def start_network(data: TrainingData, settings: SltmSettings) -> Network:
     """Run the topic stage, and set the prediction stage up from it."""
-    return _Start(data, settings).network(data.dev, None)
+    if data.dev is None:
+        require_no_abstention(settings)
+    network = _Start(data, settings).network(data.dev, None)
+    if isinstance(settings.threshold, float):
+        network.predictor.thresholds = settings.threshold
+    return network
 
 
 class _Start:
@@ -144,6 +209,8 @@ class _Start:
         corpus, targets, _, scheme, *_ = self._data = data
         self._site, self._settings, self._penalty = corpus.site, settings, USUAL_PENALTY
         self._num_topics = num_topics = settings.topics_for(len(scheme.labels))
+        if settings.method == "paper" and data.codes:
+            raise ValueError('method="paper" learns from labels alone. Leave out the codes.')
         if settings.method == "paper" and data.vectors is not None:
             raise ValueError(
                 'method="paper" reads words alone. Leave out the encoder or the embeddings, or '

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from guided_topics.codes.names import Codes, CodesLike
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.embeddings import check_embeddings
@@ -46,6 +48,11 @@ class SltmModel:
         For each document a label, a list of labels or a number, as `task` requires.
         A document labelled None or NaN shapes the topics only. Rows of 0s and 1s have a column
         for each label, named as in their data frame or else numbered from 0.
+    codes
+        The labels' names, a dict of names and their descriptions or keywords, or a file of those.
+        With codes, few labels or none are needed. Their words are looked up in `id2word`.
+    code_embeddings
+        With `embeddings`, a vector for each code, from the same encoder.
     num_topics
         By default 20, or two for each label if that is more.
     id2word
@@ -59,8 +66,11 @@ class SltmModel:
     class_weight
         "balanced", or a mapping from labels to weights.
     threshold
-        The probability from which a label is given under "multilabel", or "auto" to tune one for
-        each label on held-out documents.
+        The probability from which a label is given under "multilabel", or "auto" to find one for
+        each label. By default 0.5, or with `codes` "auto".
+    abstain
+        An accuracy, such as 0.95. `predict` gives None for the least reliable documents, just so
+        many that the rest of the held-out ones have this accuracy.
     stop_words
         Words or ids to leave out of the topics. They still count in predictions.
     embeddings
@@ -87,15 +97,18 @@ class SltmModel:
     def __init__(
         self,
         corpus: Corpus,
-        labels: Iterable[Any],
+        labels: Iterable[Any] | None = None,
         *,
+        codes: CodesLike | None = None,
+        code_embeddings: Any = None,
         num_topics: int | None = None,
         id2word: Mapping[int, str] | Sequence[str] | None = None,
         task: str = "classification",
         method: str = "auto",
         word_loss_weight: float = 0.5,
         class_weight: ClassWeight = None,
-        threshold: float | str = 0.5,
+        threshold: float | str | None = None,
+        abstain: float | None = None,
         stop_words: Iterable[str | int] = (),
         embeddings: Any = None,
         dev: tuple[Corpus, Iterable[Any]] | tuple[Corpus, Iterable[Any], Any] | None = None,
@@ -108,24 +121,33 @@ class SltmModel:
     ) -> None:
         seed = whole_number("random_state", random_state, 0)
         settings = SltmSettings(
-            num_topics, task, method, word_loss_weight, class_weight, seed, workers, threshold
-        )
-        annotations = listed_labels("labels", labels)
+            num_topics, task, method, word_loss_weight, class_weight, seed, workers, threshold,
+            abstain,
+        )  # fmt: skip
+        annotations = [] if labels is None else listed_labels("labels", labels)
         words = None if id2word is None else words_of(id2word)
         folder = None if checkpoint is None else check_folder(checkpoint)
-        scheme = LabelScheme.learn(annotations, task, class_weight)
+        named = _checked_codes(codes, labels, words)
+        names = list(named.entries) if named else []
+        scheme = LabelScheme.learn(annotations, task, class_weight, codes=names)
         num_terms, in_memory = None if words is None else len(words), method == "paper"
         # A bag would otherwise go to the current client.
         portable = None if in_memory else corpus
         with open_site(portable, settings.workers, max_memory, client, distributed) as site:
             site.set_aside(working_memory(settings.topics_for(len(scheme.labels)), num_terms or 0))
             shards = read_corpus(corpus, num_terms, site, in_memory)
+            annotations = [None] * shards.size.documents if labels is None else annotations
             require_one_each(shards.size.documents, annotations)
             can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)
             vectors = None if embeddings is None else check_embeddings(embeddings, len(annotations))
             targets = scheme.encode(annotations)
             held = None if dev is None else _development_set(dev, scheme, vectors)
-            data = TrainingData(shards, targets, held, scheme, can_be_topical, vectors=vectors)
+            frame = None
+            if named:
+                frame = _with_vectors(named, code_embeddings, vectors).frame(
+                    scheme.labels, words or ()
+                )
+            data = TrainingData(shards, targets, held, scheme, can_be_topical, None, vectors, frame)
             self._network = fit_network(data, settings, folder)
         self._words = words or [str(word) for word in range(shards.num_terms)]
         self.workers = settings.workers
@@ -214,9 +236,13 @@ class SltmModel:
         """
         if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.predict, self)
-        scheme = self._network.scheme
-        decisions = self._network.decide(self._outputs(corpus, embeddings))
-        if scheme.task == "multilabel":
+        network, packed = self._network, pack_corpus(corpus)
+        logits = self._logits(packed, embeddings)
+        novelty = (
+            np.empty(0) if network.predictor.cutoff is None else network.novelty(packed, logits)
+        )
+        decisions = network.decide(network.outputs(logits), novelty)
+        if network.scheme.task == "multilabel":
             return decisions
         kinds = set(map(type, decisions))
         return np.array(decisions, None if len(kinds) == 1 and str not in kinds else object)
@@ -235,7 +261,7 @@ class SltmModel:
             raise ValueError("A regression model gives numbers, not probabilities. Call predict.")
         if is_bag(corpus) and embeddings is None:
             return annotate(corpus, SltmModel.predict_proba, self)
-        return self._outputs(corpus, embeddings)
+        return self._network.outputs(self._logits(corpus, embeddings))
 
     def novelty(self, corpus: Corpus, embeddings: Any = None) -> Doubles:
         """For each document a number from 0 to 1, higher if it is unlike all the labelled ones.
@@ -251,9 +277,6 @@ class SltmModel:
             return annotate(corpus, SltmModel.novelty, self)
         packed = pack_corpus(corpus)
         return self._network.novelty(packed, self._logits(packed, embeddings))
-
-    def _outputs(self, corpus: Corpus, embeddings: Any) -> Doubles:
-        return self._network.outputs(self._logits(corpus, embeddings))
 
     def _logits(self, corpus: Corpus, embeddings: Any) -> Doubles:
         packed = pack_corpus(corpus)
@@ -377,6 +400,23 @@ class SltmModel:
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         with reading("a pickle"):
             vars(self).update(vars(self._from_archive(Archive.from_bytes(state[0]), state[1])))
+
+
+def _checked_codes(codes: Any, labels: Any, words: list[str] | None) -> Codes | None:
+    if codes is None and labels is None:
+        raise TypeError("SltmModel learns from labels or from codes. Pass one of them, or both.")
+    if codes is not None and words is None:
+        raise ValueError("codes are words, but the model has only ids. Pass id2word too.")
+    return None if codes is None else Codes.of(codes)
+
+
+def _with_vectors(codes: Codes, code_embeddings: Any, vectors: Floats | None) -> Codes:
+    if code_embeddings is None:
+        return codes
+    if vectors is None:
+        raise ValueError("code_embeddings are compared with the documents'. Pass embeddings too.")
+    checked = check_embeddings(code_embeddings, len(codes), vectors.shape[1], "code_embeddings")
+    return replace(codes, vectors=checked)
 
 
 def _development_set(dev: Any, scheme: LabelScheme, vectors: Floats | None) -> Labelled:

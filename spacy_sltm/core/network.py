@@ -11,7 +11,8 @@ from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 
 from .labels.scheme import LabelScheme
-from .pooling import keep_words, pool
+from .pooling import Labelled, keep_words, pool
+from .prediction.abstention import cutoff_for, reliability
 from .prediction.calibration import activate
 from .prediction.predictor import Predictor
 from .topics.distributions import Topics
@@ -43,8 +44,34 @@ class Network:
         """Each label's probability, or the scaled number."""
         return activate(logits, self.scheme.exclusive)
 
-    def decide(self, outputs: Doubles) -> list[Any]:
-        return self.scheme.decide(outputs, self.predictor.thresholds)
+    def given(self, outputs: Doubles) -> np.ndarray:
+        """Whether each document has each label, if it is answered at all."""
+        is_likeliest = outputs.argmax(axis=1)[:, None] == np.arange(outputs.shape[1])
+        if self.scheme.exclusive:
+            return is_likeliest
+        is_given = outputs >= self.predictor.thresholds
+        return is_given | is_likeliest if self.predictor.at_least_one else is_given
+
+    def decide(self, outputs: Doubles, novelty: Doubles) -> list[Any]:
+        """Each document's label, list of labels or number; None where the model abstains."""
+        if self.scheme.task == "regression":
+            return self.scheme.in_own_units(outputs[:, 0]).tolist()
+        is_given = self.given(outputs)
+        answers = self.scheme.answers(is_given)
+        if (cutoff := self.predictor.cutoff) is not None:
+            scores = reliability(outputs, is_given, novelty, self.scheme.exclusive)
+            for row in np.flatnonzero(scores < cutoff).tolist():
+                answers[row] = None
+        return answers
+
+    def fit_cutoff(self, dev: Labelled, accuracy: float) -> None:
+        """Abstain on just enough of these held-out documents for the rest to have that accuracy."""
+        logits = self.logits(dev.corpus, dev.vectors, Runner(1))
+        is_given = self.given(outputs := self.outputs(logits))
+        novelty = self.novelty(dev.corpus, logits)
+        is_wrong = (is_given != (dev.targets.values > 0)) & (dev.targets.importance > 0)
+        scores = reliability(outputs, is_given, novelty, self.scheme.exclusive)
+        self.predictor.cutoff = cutoff_for(accuracy, scores, ~is_wrong.any(axis=1))
 
     def novelty(self, corpus: PackedCorpus, logits: Doubles, dropped: Any = 0) -> Doubles:
         """Low where one label stands out from the rest, and the words are known.

@@ -22,7 +22,8 @@ class SltmSettings:
     class_weight: ClassWeight = None
     seed: int = 0
     workers: int | None = None
-    threshold: float | str = 0.5
+    threshold: float | str | None = None
+    abstain: float | None = None
 
     def __post_init__(self) -> None:
         if self.num_topics is not None:
@@ -35,8 +36,12 @@ class SltmSettings:
         self.seed = whole_number("seed", self.seed, 0)
         if isinstance(self.threshold, str):
             one_of("threshold, if it is not a number,", self.threshold, ["auto"])
-        else:
+        elif self.threshold is not None:
             self.threshold = number("threshold", self.threshold, 0, 1)
+        if self.abstain is not None:
+            self.abstain = number("abstain, an accuracy such as 0.95,", self.abstain, 0.01, 0.999)
+            if self.task == "regression":
+                raise ValueError("abstain is an accuracy, which numbers do not have. Leave it out.")
         self._check_class_weight()
 
     def _check_class_weight(self) -> None:

@@ -24,7 +24,7 @@ from .settings import METHODS, TASKS
 from .topics.distributions import Topics
 from .vector_head import VectorHead
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "sltm.npz"
 
 _HEADER = "model.json"
@@ -88,6 +88,8 @@ def store_network(network: Network) -> Archive:
         "sharpness": predictor.sharpness,
         "thresholds": np.broadcast_to(predictor.thresholds, len(network.scheme.labels)).tolist(),
         "meaning_factor": predictor.vector_factor,
+        "at_least_one": predictor.at_least_one,
+        "cutoff": predictor.cutoff,
         "is_tfidf": predictor.pooling.is_tfidf,
     }
     width = min(len(topics), predictor.embeddings.shape[1])
@@ -149,6 +151,8 @@ def restore_network(archive: Archive) -> Network:
         ),
         _restore_vector_head(archive, "encoder_label", num_labels),
         number("meaning_factor", header.get("meaning_factor", 0), 0, _LARGEST_WEIGHT),
+        bool(header.get("at_least_one")),
+        None if header.get("cutoff") is None else number("cutoff", header["cutoff"], 0, 2),
     )
     return Network(one_of("method", header["method"], METHODS), scheme, topics, predictor)
 

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -68,15 +68,18 @@ class LabelScheme:
         class_weight: ClassWeight = None,
         declared: Iterable[Label] = (),
         subject: str = "Document",
+        codes: Collection[Label] = (),
     ) -> Self:
         """Find the labels or the range of numbers, and refuse what nothing can be learned from."""
         readings = [reading for reading in read_all(annotations, task, subject) if reading]
-        if not readings:
+        if codes and task == "regression":
+            raise ValueError("codes name classes, which regression does not have. Leave them out.")
+        if not (readings or codes):
             raise ValueError(
                 f"None of the {len(annotations):,} documents has a label, and SLTM learns from "
-                "labels. Give some of them one (in spaCy examples, as doc.cats)."
+                "labels. Give some of them one (in spaCy examples, as doc.cats), or pass codes."
             )
-        found = {label for reading in readings for label in reading.values} | set(declared)
+        found = {label for reading in readings for label in reading.values} | {*declared, *codes}
         labels = tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
         values = [value for reading in readings for value in reading.values.values()]
         if task == "regression":
@@ -87,7 +90,7 @@ class LabelScheme:
         targets = scheme._encode(readings, subject)
         known = targets.importance > 0
         positives, negatives = targets.values.sum(axis=0), (known & (targets.values == 0)).sum(0)
-        if not ((positives > 0) & (negatives > 0)).any():
+        if not (codes or ((positives > 0) & (negatives > 0)).any()):
             present = [label for label, count in zip(labels, positives, strict=True) if count]
             raise ValueError(
                 f"The labelled documents form only one class, {reprlib.repr(present)}, so there "
@@ -109,7 +112,7 @@ class LabelScheme:
     def _weights(
         self, class_weight: ClassWeight, positives: np.ndarray, negatives: np.ndarray
     ) -> tuple[float, ...]:
-        if class_weight is None:
+        if class_weight is None or (class_weight == "balanced" and not positives.any()):
             return self.weights
         if isinstance(class_weight, str):
             others = positives.sum() / np.count_nonzero(positives) if self.exclusive else negatives
@@ -123,7 +126,7 @@ class LabelScheme:
                     f"{reprlib.repr(list(self.labels))}. Use those as its keys."
                 )
             weights = np.array([class_weight.get(label, 1.0) for label in self.labels], float)
-        if self.exclusive:
+        if self.exclusive and positives.any():
             # Only ratios matter, and a mean of 1 keeps the size of the steps.
             weights = weights / np.average(weights, weights=positives)
         return tuple(weights.tolist())
@@ -183,16 +186,12 @@ class LabelScheme:
         low, high = self.span
         return low + (scaled.astype(np.float64) - _LOW) / (_HIGH - _LOW) * (high - low)
 
-    def decide(self, outputs: np.ndarray, thresholds: Doubles | float) -> list[Any]:
-        """Each document's label, list of labels or number, from the output layer's values."""
-        if self.task == "regression":
-            return self.in_own_units(outputs[:, 0]).tolist()
-        if self.exclusive:
-            return [self.labels[column] for column in outputs.argmax(axis=1).tolist()]
-        chosen = [
-            [label for label, present in zip(self.labels, row, strict=True) if present]
-            for row in (outputs >= thresholds).tolist()
-        ]
+    def answers(self, is_given: np.ndarray) -> list[Any]:
+        """Each document's label, or list of labels, from a table of which ones it is given."""
+        chosen: list[list[Label]] = [[] for _ in range(len(is_given))]
+        rows, columns = is_given.nonzero()
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            chosen[row].append(self.labels[column])
         return chosen if self.task == "multilabel" else [next(iter(c), None) for c in chosen]
 
 

@@ -34,6 +34,10 @@ class Predictor:
     vector_head: VectorHead | None = None
     """Logits from sentence vectors, which are added to those from the features."""
     vector_factor: float = 0.0
+    at_least_one: bool = False
+    """Whether a text gets its likeliest label even if that misses its threshold."""
+    cutoff: float | None = None
+    """The reliability under which a text gets no answer."""
 
     @property
     def parameters(self) -> tuple[Floats, Floats, Floats]:

@@ -118,9 +118,10 @@ class Tuner:
         self.num_batches += 1
         return loss
 
-    def step(self) -> None:
+    def step(self) -> bool:
+        """Returns whether the predictor was calibrated again."""
         if not self.num_waiting:
-            return
+            return False
         schedule, features = self.schedule, self.touched[: self.num_touched]
         labels = np.arange(len(self.scheme.labels), dtype=np.int32)
         # Every batch moves these, so many small batches must not move them further than few large.
@@ -137,9 +138,11 @@ class Tuner:
         self.is_touched[features] = False
         self.num_uncalibrated += self.num_waiting
         self.num_touched = self.num_waiting = 0
-        if self.dev and 4 * self.num_uncalibrated >= len(self.dev.corpus):
-            self.predictor.calibrate(self.dev, self.scheme, Runner(1))
-            self.num_uncalibrated = 0
+        if not self.dev or 4 * self.num_uncalibrated < len(self.dev.corpus):
+            return False
+        self.predictor.calibrate(self.dev, self.scheme, Runner(1))
+        self.num_uncalibrated = 0
+        return True
 
     def run_pass(self, weighted: Labelled, *step: int) -> float:
         """Learn from the labelled documents in an order that `step` seeds. Returns their loss."""

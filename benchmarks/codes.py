@@ -1,0 +1,154 @@
+"""From a list of codes to a classifier, with all-MiniLM-L6-v2 and by words alone.
+
+python -m benchmarks.codes [names] [names_and_labels] [survey]
+"""
+
+import sys
+import warnings
+from collections import Counter
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import spacy
+
+from guided_topics.text.repeats import first_rows
+from spacy_sltm import SltmComponent
+
+from .datasets import read_records
+from .sentences import encode_cached
+from .survey import SEEDS as KEYWORDS
+from .survey import coded_answers
+from .tables import Rows, run_tables
+
+SEEDS = 0, 1, 2
+_NOT_CODES, _LEAST_ANSWERS = {"Not assigned", "Labelling not possible"}, 30
+
+
+class Coded(NamedTuple):
+    texts: list[str]
+    names: list[str]
+    truth: np.ndarray
+    """Texts × names."""
+    vectors: np.ndarray
+    is_multilabel: bool
+
+    @classmethod
+    def of(cls, texts: list[str], codes: list[list[str]], is_multilabel: bool) -> "Coded":
+        names = sorted({name for own in codes for name in own})
+        truth = np.array([[name in own for name in names] for own in codes])
+        return cls(texts, names, truth, encode_cached(texts), is_multilabel)
+
+    def take(self, rows: np.ndarray) -> "Coded":
+        texts = [self.texts[row] for row in rows]
+        return self._replace(texts=texts, truth=self.truth[rows], vectors=self.vectors[rows])
+
+    def uneven(self, seed: int) -> "Coded":
+        """The classes' sizes fall by a power of their rank, from all texts to one in 25."""
+        random, size = np.random.default_rng(seed), len(self.names)
+        shares = (1.0 + random.permutation(size)) ** (-np.log(25) / np.log(size))
+        return self.take(np.flatnonzero(random.random(len(self.texts)) < self.truth @ shares))
+
+    def drawn(self, count: int, seed: int) -> np.ndarray:
+        return np.random.default_rng(seed).permutation(len(self.texts))[:count]
+
+    def labels(self, rows: Any) -> list[Any]:
+        """None for every text but these."""
+        labels: list[Any] = [None] * len(self.texts)
+        for row in rows:
+            own = [self.names[column] for column in np.flatnonzero(self.truth[row])]
+            labels[row] = own if self.is_multilabel else own[0]
+        return labels
+
+    def scores(self, given: np.ndarray, without: Any = ()) -> tuple[float, float]:
+        """Micro and macro F1. With one label a text, the first is the accuracy."""
+        given, truth = (
+            np.delete(table, np.array(without, int), 0) for table in (given, self.truth)
+        )
+        right, counted = (given & truth).sum(axis=0), given.sum(axis=0) + truth.sum(axis=0)
+        return 2 * right.sum() / counted.sum(), np.mean(2 * right / np.maximum(counted, 1))
+
+
+@cache
+def coded(name: str) -> Coded:
+    if name != "survey":
+        records = [record for record in read_records(name) if record["label"] != "oos"]
+        codes = [[record["label"].replace("_", " ")] for record in records]
+        return Coded.of([record["text"] for record in records], codes, False)
+    texts, codes = coded_answers()
+    uses = Counter(code for own in codes for code in own if code not in _NOT_CODES)
+    codes = [[code for code in own if uses[code] >= _LEAST_ANSWERS] for own in codes]
+    rows = [row for row, own in enumerate(codes) if own]
+    rows = [rows[at] for at in np.unique(first_rows(texts[row] for row in rows))]
+    return Coded.of([texts[row] for row in rows], [codes[row] for row in rows], True)
+
+
+class Encoded:
+    """An encoder that has the texts' vectors already."""
+
+    def __init__(self, data: Coded) -> None:
+        self._known = dict(zip(data.texts, data.vectors, strict=True))
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        if all(text in self._known for text in texts):
+            return np.array([self._known[text] for text in texts])
+        return encode_cached(texts)
+
+
+def fitted(data: Coded, rows: Any, codes: Any, seed: int, encoder: bool = True) -> tuple[Any, Any]:
+    """Each text's labels and probabilities, from a fit on all texts and the labels of `rows`."""
+    nlp, task = spacy.blank("en"), "multilabel" if data.is_multilabel else "classification"
+    config = {"task": task, "threshold": "auto", "seed": seed, "workers": 1}
+    sltm = SltmComponent(nlp, encoder=Encoded(data) if encoder else None, **config)
+    with warnings.catch_warnings(action="ignore"):  # that an encoder would help
+        sltm.fit(data.texts, data.labels(rows), codes=codes)
+    predicted = sltm.predict(map(nlp.make_doc, data.texts))
+    answers = [own if data.is_multilabel else [own] for own in predicted.answers]
+    return np.array([[name in own for name in data.names] for own in answers]), predicted.outputs
+
+
+def nearest_name(data: Coded) -> np.ndarray:
+    cosines = data.vectors @ encode_cached(data.names).T
+    return cosines == cosines.max(axis=1, keepdims=True)
+
+
+def names() -> Rows:
+    yield ["Accuracy", "Names", "Nearest name", "Names, no encoder"]
+    for name in "banking77", "clinc150", "stackoverflow":
+        for title, data in (name, coded(name)), (f"{name}, uneven", coded(name).uneven(0)):
+            ours, by_words = (fitted(data, [], data.names, 0, each)[0] for each in (True, False))
+            yield [title, *(data.scores(each)[0] for each in (ours, nearest_name(data), by_words))]
+
+
+def names_and_labels() -> Rows:
+    yield ["Accuracy on the other texts", "Labels", "Names and labels", "Labels alone"]
+    for name, counts in ("banking77", (100, 400, 1500, 5000)), ("stackoverflow", (30, 100, 1000)):
+        data = coded(name)
+        for count in counts:
+            rows = data.drawn(count, 0)
+            answers = (fitted(data, rows, codes, 0)[0] for codes in (data.names, None))
+            yield [name, count, *(data.scores(each, rows)[0] for each in answers)]
+
+
+def survey() -> Rows:
+    data = coded("survey")
+    keywords = {name: KEYWORDS.get(name, []) for name in data.names}
+
+    def cell(count: int, codes: Any, encoder: bool = True) -> str:
+        draws = {seed: data.drawn(count, seed) for seed in (SEEDS if count else SEEDS[:1])}
+        scores = [
+            data.scores(fitted(data, rows, codes, seed, encoder)[0], rows)
+            for seed, rows in draws.items()
+        ]
+        return "{:.3f} / {:.3f}".format(*np.mean(scores, axis=0))
+
+    yield ["Micro / macro F1", "No labels", "100 coded", "300 coded"]
+    yield ["Names", *(cell(count, data.names) for count in (0, 100, 300))]
+    yield ["Names, ten with keywords", *(cell(count, keywords) for count in (0, 100, 300))]
+    yield ["Names, no encoder", *(cell(count, data.names, False) for count in (0, 100, 300))]
+    yield ["No names", None, cell(100, None), cell(300, None)]
+    yield ["Nearest name", "{:.3f} / {:.3f}".format(*data.scores(nearest_name(data))), None, None]
+
+
+if __name__ == "__main__":
+    run_tables([names, names_and_labels, survey], sys.argv[1:], __doc__)

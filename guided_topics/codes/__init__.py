@@ -1,0 +1,1 @@
+"""Code frames: their names, texts scored against them, and counts of their codes."""
