@@ -17,7 +17,7 @@ BAD_LABELS = [
     ("classification", [["a"], ["b"], "a", "b"], "Document 0.*task='multilabel'"),
     ("classification", [b"a", "b", "a", "b"], "a label must be a string or a whole number"),
     ("classification", "abab", "labels must be a list"),
-    ("classification", None, "labels must be a list"),
+    ("classification", None, "from labels or from codes"),
     ("multilabel", np.ones((4, 2, 2)), "labels has 3 dimensions"),
     ("multilabel", [["a", "b"]] * 4, "only one class"),
     ("regression", [1, 2, 3, -np.inf], "Document 3.*infinity"),

@@ -120,8 +120,8 @@ def test_a_failed_save_leaves_the_earlier_file(fitted, toy, tmp_path, monkeypatc
 def test_a_newer_format_asks_for_an_upgrade(toy):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("model.json", json.dumps({"format_version": 3}))
-    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
+        archive.writestr("model.json", json.dumps({"format_version": 4}))
+    with pytest.raises(ValueError, match=r"format 4.*upgrade"):
         toy.pipeline()[1].from_bytes(buffer.getvalue())
 
 
@@ -142,7 +142,7 @@ def test_no_wrong_array_or_field_reaches_a_kernel(toy):
     for name, array in good.arrays.items():
         wrong = [array[:-1], array.astype(np.float64), array[None], np.full_like(array, 2**40)]
         faults += [Archive(good.header, good.arrays | {name: each}) for each in wrong]
-    for name in good.header.keys() - {"is_tfidf", "word_rule"}:
+    for name in good.header.keys() - {"is_tfidf", "word_rule", "at_least_one", "cutoff"}:
         faults += [Archive(good.header | {name: each}, good.arrays) for each in (None, [0])]
     for name in ("words", "other_words", "stems"):
         faults.append(Archive(good.header | {name: good.header[name][1:]}, good.arrays))
