@@ -146,7 +146,7 @@ def _between_groups(analysis: Analysis, comparison: Comparison) -> Finding:
 def _called(comparison: Comparison, group: Group) -> str:
     """A group that is only a number means nothing without its column."""
     is_number = not any(map(str.isalpha, group.name.replace(" to ", "")))
-    return f"{comparison.grouping.column} {group.name}" if is_number else f"“{group.name}”"
+    return f"“{comparison.grouping.column} {group.name}”" if is_number else f"“{group.name}”"
 
 
 def _evidence(analysis: Analysis, comparison: Comparison, group: int, column: int) -> str:

@@ -156,7 +156,8 @@ def _lines_within(
     groups = [other.groups[at] for at in other.largest(_MOST_LINES)]
     period, times = periods.period, periods.without_thin_groups().groups
     rows = np.concatenate([each.rows for each in times])
-    dates = [analysis.documents.groupings[periods.column][row] for row in rows.tolist()]
+    cells = analysis.documents.groupings[periods.column]
+    dates = [cells[row] for row in rows.tolist()]
     if isinstance(dates[0], datetime):
         period, times = by_period(np.array(dates, "datetime64[s]"), rows, len(groups))
     lines = {}
