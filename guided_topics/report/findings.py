@@ -12,7 +12,7 @@ from .groups import Group, tally
 from .page import percent
 from .results import TopicSummary
 from .statistics.effects import Comparison
-from .statistics.ratings import TopicRatings, spell_rating
+from .statistics.ratings import Rating, TopicRatings, spell_rating
 from .statistics.regression import Estimates
 
 Words = list[str | TopicSummary]
@@ -40,7 +40,7 @@ def findings_of(analysis: Analysis) -> list[Finding]:
     if analysis.change:
         found.append(_new_rows(analysis, analysis.change))
     if analysis.rating and analysis.ratings:
-        found.append(_ratings(analysis, analysis.rating.column, analysis.ratings))
+        found.append(_ratings(analysis, analysis.rating, analysis.ratings))
     for column, comparison in analysis.comparisons.items():
         if column in analysis.trends:
             found.append(_over_time(analysis, analysis.trends[column], comparison))
@@ -85,11 +85,13 @@ def _new_rows(analysis: Analysis, change: Comparison) -> Finding:
     return Finding("New rows", sentences, _adjustment(change))
 
 
-def _ratings(analysis: Analysis, column: str, ratings: TopicRatings) -> Finding:
+def _ratings(analysis: Analysis, rating: Rating, ratings: TopicRatings) -> Finding:
     if not ratings.counts.any():
         return Finding("Ratings", [["No text with a topic has a rating."]])
     estimates = Estimates(*(figures.T for figures in ratings.estimates))
-    sentences: list[Words] = [[f"The mean of “{column}” is {spell_rating(ratings.overall)}."]]
+    sentences: list[Words] = [
+        [f"The mean of {rating.description} is {spell_rating(ratings.overall)}."]
+    ]
     for way, columns in reversed(_clear_topics(analysis, estimates, 0, "Higher", "Lower")):
         topics: list[Words] = [
             [analysis.topics[at], f" ({spell_rating(estimates.effects[0, at], '+')})"]

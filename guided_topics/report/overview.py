@@ -137,7 +137,7 @@ def _card(analysis: Analysis, column: int) -> _Card:
         typicality = typicality * (1 - results.novelty[rows])
     rows = rows[np.argsort(-typicality, kind="stable")]
     if rating and (ratings := analysis.ratings) and ratings.counts[column]:
-        own.append(f"mean {rating.column} {spell_rating(ratings.means[column])}")
+        own.append(f"mean {rating.name} {spell_rating(ratings.means[column])}")
     ends = (rating and rating.ends(rows)) or [rows]
     words, count = [word for word, _ in topic.words], _QUOTES // len(ends)
     quotes = [analysis.quoter.quotes(end[:_CANDIDATES].tolist(), count, words) for end in ends]

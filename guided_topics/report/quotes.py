@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -33,6 +33,8 @@ class Quoter:
     mode: str = "masked"
     struck: Collection[int] = ()
     rating: Rating | None = None
+    quoted: dict[int, Excerpt] = field(default_factory=dict, init=False)
+    """The quotes that have been handed out, by their rows, for a person to check."""
 
     def quotes(
         self, rows: Iterable[int], count: int, words: Collection[str] = (), size: int = 240
@@ -48,7 +50,9 @@ class Quoter:
     def quote(self, row: int, words: Collection[str] = (), size: int = 240) -> Excerpt:
         """A row that `allows` has passed, with `words` marked."""
         text = self._masked(self._texts[row][: size + SEARCHED])
-        return Excerpt(self.source(row), marked_part(text, words, size, self.preparation.splitter))
+        parts = marked_part(text, words, size, self.preparation.splitter)
+        self.quoted[row] = Excerpt(self.source(row), parts)
+        return self.quoted[row]
 
     def source(self, row: int) -> str:
         """An id may be a name or a patient's number, so a masked quote has its row's number."""
@@ -56,7 +60,7 @@ class Quoter:
         if self.mode == "all" and self.documents.reading.id_column:
             source = f"{self.documents.ids[row]} · {source}"
         if self.rating and not np.isnan(value := self.rating.values[row]):
-            source += f" · {self.rating.column} {Scale(False).spell(value)}"
+            source += f" · {self.rating.name} {Scale(False).spell(value)}"
         return source
 
     def allows(self, row: int) -> bool:
@@ -71,7 +75,10 @@ class Quoter:
         return self.mode == "all" or not self._masker.hides(term)
 
     def commonest(self, rows: Iterable[int]) -> list[tuple[str, int]]:
-        """The beginnings of the commonest texts among `rows`, with their counts."""
+        """The beginnings of the commonest texts among `rows`, with their counts.
+
+        A text that only one person wrote is left out, unless all may be quoted.
+        """
         texts = Counter(self._texts[row][:SEARCHED] for row in filter(self.allows, rows))
         uses: Counter[str] = Counter()
         for text, count in texts.most_common(40 * _MOST_COUNTED):
@@ -80,12 +87,18 @@ class Quoter:
         return [
             (text if len(text) <= _COUNTED_CHARACTERS else text[: _COUNTED_CHARACTERS - 1] + "…", n)
             for text, n in uses.most_common(_MOST_COUNTED)
+            if n > 1 or self.mode == "all"
         ]
 
     def weighted(self, row: int, pieces: Sequence[tuple[str, float]]) -> list[tuple[str, float]]:
         """Mask a stretch of a row's text that is cut into tokens, each with a weight."""
-        if self.mode == "all":
-            return list(pieces)
+        shown = list(pieces) if self.mode == "all" else self._masked_pieces(row, pieces)
+        self.quoted[row] = Excerpt(self.source(row), ["".join(piece for piece, _ in shown)])
+        return shown
+
+    def _masked_pieces(
+        self, row: int, pieces: Sequence[tuple[str, float]]
+    ) -> list[tuple[str, float]]:
         # The stretch may begin or end inside a number, or after the title that marks a name.
         stretch = "".join(piece for piece, _ in pieces)
         text, inner = " ".join(self._texts[row].split()), stretch.strip("… ")

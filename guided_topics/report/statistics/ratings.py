@@ -1,9 +1,15 @@
 """Which topics go with good ratings, and which with bad ones."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+
+from guided_topics.core.messages import InputError, listed, quoted
+from guided_topics.files.columns import Column
+from guided_topics.files.table import key
 
 from .effects import decimal, rest_contrasts
 from .regression import Estimates, estimate
@@ -12,12 +18,48 @@ _COLUMNS = ["rating_mean", "rating_sd", "rating_effect", "rating_low", "rating_h
 # With fewer texts than this that have no topic or several, having a topic means lacking the others.
 _LEAST_OVERLAP = 0.1
 _END_SHARE, _END_TEXTS = 0.05, 5
+# As in "4 stars", "4/5" and "5 - Very good".
+_NUMBER_AND_WORDS = re.compile(r"(\d+(?:[.,]\d+)?)(?:\s*/\s*\d+|[\s.:=)(–-]+[^\W\d].*)")
 
 
 class Rating(NamedTuple):
     column: str
     values: np.ndarray
     """A number for each document, or NaN."""
+    scale: Sequence[str] = ()
+    """The cells that are scored 1, 2 and so on, if the column's own numbers are not used."""
+
+    @classmethod
+    def read(
+        cls,
+        column: str,
+        cells: Sequence[str],
+        scale: Sequence[str] = (),
+        decimal: str | None = None,
+    ) -> "Rating":
+        """With a `scale`, from the worst cell to the best, any other cell is no rating."""
+        distinct = list(dict.fromkeys(cells))
+        if scale:
+            scores = {key(cell): float(score) for score, cell in enumerate(scale, 1)}
+            found = {cell: scores[key(cell)] for cell in distinct if key(cell) in scores}
+        else:
+            found = _numbers(column, distinct, decimal)
+        if not found:
+            held = f"only {listed(filter(None, distinct))}" if any(distinct) else "nothing"
+            raise InputError(f"The column {quoted(column)} has no rating. It holds {held}.")
+        return cls(column, np.array([found.get(cell, np.nan) for cell in cells]), scale)
+
+    @property
+    def name(self) -> str:
+        """A score on a scale is not the column's cell, so it does not go by the column's name."""
+        return "rating" if self.scale else self.column
+
+    @property
+    def description(self) -> str:
+        if not self.scale:
+            return f"“{self.column}”"
+        worst, best = self.scale[0], self.scale[-1]
+        return f"“{self.column}” (scored from 1 for “{worst}” to {len(self.scale)} for “{best}”)"
 
     def ends(self, rows: np.ndarray) -> list[np.ndarray]:
         """The lowest rated of these rows and the highest rated, each in the order given."""
@@ -72,6 +114,19 @@ def topic_ratings(
         design, centred[:, None], np.pad(contrasts, [(0, 0), (0, 1)]), sizes, clusters
     )
     return TopicRatings(counts, overall + shifts, deviations, estimates, overall, is_additive)
+
+
+def _numbers(name: str, cells: Sequence[str], decimal: str | None) -> dict[str, float]:
+    """The number in each cell that is not empty, "N/A" or the like."""
+    bare = {cell: m[1] if (m := _NUMBER_AND_WORDS.fullmatch(cell)) else cell for cell in cells}
+    parsed = Column(name, list(bare.values()), str).parsed(decimal, "day-first")
+    numbers = {cell: value for cell, value in parsed.items() if isinstance(value, float)}
+    if others := [cell for cell in parsed if cell not in numbers]:
+        raise InputError(
+            f"The column {quoted(name)} has ratings that are not numbers: {listed(others, 6)}. "
+            'List the real ones from worst to best, as in --rating-scale "bad,fair,good".'
+        )
+    return {cell: numbers[number] for cell, number in bare.items() if number in numbers}
 
 
 def spell_rating(number: float, sign: str = "") -> str:

@@ -72,7 +72,7 @@ def _statistics(analysis: Analysis) -> list[str]:
     if analysis.change:
         sentences.append("The rows that were added last were compared with the earlier ones.")
     if analysis.rating:
-        sentences.append(f"“{analysis.rating.column}” was regressed on all topics at once.")
+        sentences.append(f"{analysis.rating.description} was regressed on all topics at once.")
     if tests := len(analysis.p_values):
         clustered = "" if analysis.clusters is None else ", clustered by row"
         sentences.append(

@@ -7,9 +7,9 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from statsmodels.stats.multitest import multipletests
 
+from benchmarks.analyses import analysis_of, said
 from guided_topics.report.statistics import regression
 from guided_topics.report.statistics.ratings import Rating
-from tests.analyses import analysis_of, said
 
 
 def test_effects_and_intervals_are_those_of_statsmodels(monkeypatch):

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.analyses import analysis_of
 from guided_topics.report.charts import GREY, PALETTE
 from guided_topics.report.groups import Group, groups_of, tally
 from guided_topics.report.statistics.ratings import Rating
 from guided_topics.report.views.groups import group_views
 from guided_topics.report.views.leftovers import non_answers_view
-from tests.analyses import analysis_of
 
 
 def grouped(values):

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.analyses import analysis_of
 from guided_topics.report.overview import topic_views
 from guided_topics.report.statistics.ratings import Rating
 from guided_topics.report.views.leftovers import misfits_view
-from tests.analyses import analysis_of
 
 PRIVATE = "Nurse Okonkwo took my card 4111 1111 1111 1111 to NE1 4LP and never brought it back"
 TEXTS = [f"the wait was far too long for me, {n} minutes on a hard chair" for n in range(20)]
