@@ -15,7 +15,7 @@ MOST_FILES = 15
 LAYERS = {
     "guided_topics": [
         "kernels", "core", "sharding", "storage", "files", "text", "codes", "report", "evaluation",
-        "folder", "workbench", "cli",
+        "folder", "llm", "workbench", "cli",
     ],
     "gensim_drs": ["core", "lda", "triplets", "sklearn", "folder", "cli", "__main__"],
     "spacy_sltm": ["core", "component", "sklearn", "folder", "cli", "__main__"],
