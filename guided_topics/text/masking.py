@@ -126,23 +126,28 @@ class Masker:
     def _words(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """The names and codes in a stretch of the text. The words of one name share a mask."""
         name: Span | None = None
-        before, end = "", start
+        before, end, first_name = "", start, None
         for match in _WORD.finditer(text, start, stop):
             word, gap = match[0], text[end : match.start()]
             # A surname may be an ordinary word, as in "Priya Green".
-            goes_on = name is not None and _WITHIN_NAME.fullmatch(gap)
+            is_joined = _WITHIN_NAME.fullmatch(gap) is not None
+            goes_on = is_joined and name is not None
             is_titled = before in _TITLES and gap.strip() in ("", _TITLES[before])
             is_first = not end or _SENTENCE_END.search(gap)
-            mask = self._mask_of(word, bool(is_first), is_titled, bool(goes_on))
+            mask = self._mask_of(word, bool(is_first), is_titled, goes_on)
             if name and goes_on and mask == NAME:
                 name = name._replace(stop=match.end())
             else:
                 if name:
                     yield name
-                name = Span(*match.span(), NAME) if mask == NAME else None
+                opening = first_name if is_joined and first_name is not None else match.start()
+                name = Span(opening, match.end(), NAME) if mask == NAME else None
                 if mask == NUMBER:
                     yield Span(*match.span(), NUMBER)
             before, end = word.lower(), match.end()
+            # Many texts may have a John, but he is part of "John Okonkwo".
+            is_usual = before in self.ordinary or before in _NEVER_NAMES or before in _TITLES
+            first_name = match.start() if word.istitle() and not (mask or is_usual) else None
         if name:
             yield name
 

@@ -92,7 +92,7 @@ def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, st
 
 
 def _folded(view: View) -> View:
-    details = Markup("<details><summary>Show, for all topics</summary>{}</details>")
+    details = Markup('<details class="folded"><summary>Show, for all topics</summary>{}</details>')
     return replace(view, body=details.format(view.body))
 
 

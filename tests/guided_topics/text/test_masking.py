@@ -4,17 +4,18 @@ from hypothesis import strategies as st
 
 from guided_topics.text.masking import Masker, masked
 
-USUAL = [f"The NHS ward {n} is green, long and brilliant, said my GP." for n in range(9)]
+USUAL = [f"The NHS ward {n} is green, long and brilliant, said my GP John." for n in range(9)]
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("Nurse Okonkwo-Smith's manner", "Nurse [name]'s manner"),
+        ("John came, as did John Okonkwo", "John came, as did [name]"),
         ("Okonkwo was rude", "[name] was rude"),
         ("thanks to Priya Green, and to Mr. Long", "thanks to [name], and to Mr. [name]"),
         ("I saw dr patel and MRS OKAFOR", "I saw dr [name] and MRS [name]"),
-        ("ask O'Brien or Ørjan or Иванов", "ask O'[name] or [name] or [name]"),
+        ("ask O'Brien or Ørjan or Иванов", "ask [name] or [name] or [name]"),
         ("护士Okonkwo的电话13812345678", "护士[name]的电话[number]"),
         ("mail j.doe+x@example.org or @j_doe", "mail [address] or [address]"),
         ("see https://example.org/a?b or example.com/me", "see [address] or [address]"),
