@@ -1,10 +1,8 @@
 """What a column of text cells means: ids, labels, numbers or dates."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, compress
@@ -12,8 +10,9 @@ from typing import Any
 
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 
-from .dates import read_dates, warn_of_zones
+from .dates import from_number, read_dates, to_date, warn_of_zones
 from .limits import MAX_NUMBER
+from .lists import are_tick_boxes, literal, split_cells, written_list
 from .numbers import read_numbers, to_number
 from .table import clean, key
 
@@ -21,7 +20,15 @@ Value = float | datetime
 # Only among numbers and dates. As a label or an id, "NA" means what it says.
 _NO_VALUE = re.compile(r"n/?a|nan|nat|null|none|[-–—.?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 _SERIAL_DATES = range(36_526, 51_136)  # the years 2000 to 2039
-_MOST_GRADES = 5
+_MOST_GRADES, _MOST_VERSIONS, _SAMPLE_SIZE = 5, 60, 500
+_DATE_NAME = re.compile(
+    r"date|datum|fecha|stamp|when|created|opened|closed|updated|submitted|received|posted"
+    r"|(?<![a-z])(?:time|day|week|month|sent|at|ts)$"
+)
+_CODE_NAME = re.compile(r"(?<![a-z])(?:id|no|code|number|phone|account|amount|revenue)(?![a-z])")
+_VERSION_NAME = re.compile(r"version|release$|build$|firmware|(?<![a-z])(?:ver|os)$")
+_LONG_NUMBER = re.compile(r"\d{8,19}(?:\.\d+)?|\d\.\d+[eE]\+?\d\d")
+_VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3})*")
 _YES = ("1", "1.0", "1,0", "x", "yes", "y", "true", "checked", "✓", "✔")
 _NO = ("0", "0.0", "0,0", "no", "n", "false", "unchecked")
 
@@ -72,12 +79,15 @@ class Column:
 
     def cats(self) -> list[list[str] | None] | None:
         """If the cells are spaCy's {"label": score}, each row's labels that score half or more."""
-        objects = {cell: _json(cell, "{") for cell in dict.fromkeys(self.cells) if cell}
-        if not objects or None in objects.values():
+        cells = [cell for cell in dict.fromkeys(self.cells) if cell]
+        if not cells or any(cell[0] != "{" or written_list(cell) for cell in cells):
+            return None
+        objects = {cell: literal(cell) for cell in cells}
+        if not all(isinstance(cats, dict) for cats in objects.values()):
             return None
         try:
             chosen = {
-                cell: [clean(name) for name, v in cats.items() if float(v or 0) >= 0.5]
+                cell: [clean(str(name)) for name, v in cats.items() if float(v or 0) >= 0.5]
                 for cell, cats in objects.items()
                 if cats
             }
@@ -90,20 +100,60 @@ class Column:
         return list(map(chosen.get, self.cells))
 
     def has_lists(self) -> bool:
-        filled = [cell for cell in self.cells if cell]
-        return bool(filled) and all(_json_list(cell) is not None for cell in filled)
+        filled = {cell for cell in self.cells if cell}
+        lists = [cell for cell in filled if written_list(cell) is not None]
+        # Label Studio writes a lone choice bare, and several as an object.
+        return bool(lists) and (len(lists) == len(filled) or lists[0].startswith("{"))
 
     def label_lists(self) -> list[list[str] | None]:
-        """JSON lists, or labels between the first of ";", "|" and "," that the column uses."""
-        separator = next((s for s in ";|" if any(s in cell for cell in self.cells)), ",")
+        """Read each cell as a list that a program wrote, or as labels between separators."""
+        lists = split_cells(dict.fromkeys(self.cells))
+        self._check_spellings([lists[cell] for cell in self.cells])
+        return [list(lists[cell]) if cell else None for cell in self.cells]
 
-        def split(cell: str) -> list[str]:
-            parts = cell.split(separator) if (items := _json_list(cell)) is None else items
-            return list(dict.fromkeys(filter(None, (" ".join(clean(p).split()) for p in parts))))
+    def groups(self, decimal: str | None, dates: str | None, like: Sequence[Any] = ()) -> list[Any]:
+        """Read the column as dates, numbers, tick boxes or labels, whichever nearly all cells are.
 
-        lists = list(map(split, self.cells))
-        self._check_spellings(lists)
-        return [labels if cell else None for cell, labels in zip(self.cells, lists, strict=True)]
+        With `like`, the groups of earlier rows, read it as those were.
+        """
+        match next((group for group in like if group is not None), None):
+            case datetime():
+                return self.values(decimal, dates, are_dates=True)
+            case float() | int():
+                return self.values(decimal, dates, are_dates=False)
+            case list():
+                return [ticked or None for ticked in self.label_lists()]
+            case str():
+                return self.labels()
+        cells = [cell for cell in dict.fromkeys(self.cells) if cell]
+        claims = [cell for cell in cells if not _NO_VALUE.fullmatch(cell)]
+        sample = claims[:: len(claims) // _SAMPLE_SIZE + 1]
+        # Whichever way --dates and --decimal point, so that a wrong one is an error.
+        if not self._are_codes(claims) and sum(map(_could_be_value, sample)) > 0.8 * len(sample):
+            is_unix = all(_LONG_NUMBER.fullmatch(c) and from_number(float(c)) for c in claims)
+            is_code = _CODE_NAME.search(self._plain_name)
+            return self.values(decimal, dates, True if is_unix and not is_code else None)
+        return self.groups(decimal, dates, [[]] if are_tick_boxes(cells) else [""])
+
+    def _are_codes(self, cells: list[str]) -> bool:
+        """Whether digits are names here: "007", or versions, of which "3.10" is not "3.1"."""
+        if _VERSION_NAME.search(self._plain_name) and not _DATE_NAME.search(self._plain_name):
+            return True
+        if any(cell.isdigit() and cell != "0" and cell[0] == "0" for cell in cells):
+            return True
+        if not all(map(_VERSION.fullmatch, cells)):
+            return False
+        if any(cell.count(".") > 1 for cell in cells):
+            return not all(map(_could_be_value, cells))
+        # A program writes numbers with equally many decimals, or else with no last zero.
+        decimals = {cell.partition(".")[2] for cell in cells} - {""}
+        has_zero = any(len(digits) > 1 and digits[-1] == "0" for digits in decimals)
+        return has_zero and len(set(map(len, decimals))) > 1 and len(cells) <= _MOST_VERSIONS
+
+    @property
+    def _plain_name(self) -> str:
+        """The name in lower case, with "createdAt" as two words."""
+        return key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name))
 
     def ticks(self) -> list[bool | None]:
         """Whether each row has the label that heads the column, or None where it does not say."""
@@ -118,16 +168,18 @@ class Column:
             )
         return [ticks[cell] for cell in self.cells]
 
-    def values(self, decimal: str | None, dates: str | None) -> list[Value | None]:
-        """Numbers or dates, whichever the column holds."""
-        parsed = self.parsed(decimal, dates)
+    def values(
+        self, decimal: str | None, dates: str | None, are_dates: bool | None = None
+    ) -> list[Value | None]:
+        """Read numbers or dates, whichever the column holds, unless `are_dates` says which."""
+        parsed = self.parsed(decimal, dates, are_dates)
         if bad := {cell for cell, value in parsed.items() if value is None}:
             kind = {float: "a number", datetime: "a date"}
             like = next((kind[type(v)] for v in parsed.values() if v is not None), None)
             raise InputError(
                 f"{self._faults(bad)} not "
                 f"{like + ' like the others' if like else 'a number or a date'}. "
-                "Correct each such cell, or leave it empty."
+                f"{_fix(bad, decimal, dates)}"
             )
         if bad := {c for c, v in parsed.items() if isinstance(v, float) and abs(v) > MAX_NUMBER}:
             raise InputError(
@@ -139,22 +191,36 @@ class Column:
                 f"In {self}, took {counted(len(marked), 'cell')} as empty, such as "
                 f"{quoted(self.cells[marked[0]])} in {self.place(marked[0])}."
             )
-        if parsed and all(type(v) is float and int(v) in _SERIAL_DATES for v in parsed.values()):
+        is_serial = (type(v) is float and int(v) in _SERIAL_DATES for v in parsed.values())
+        if parsed and are_dates is None and all(is_serial):
             warn(
                 f"Read {self} as numbers, such as {quoted(next(iter(parsed)))}. If they are "
-                "Excel's numbers for dates, format the column as dates and save it again."
+                "Excel's numbers for dates, put 'date' in the column's name."
             )
         warn_of_zones((c for c, value in parsed.items() if isinstance(value, datetime)), str(self))
         return list(map(parsed.get, self.cells))
 
-    def parsed(self, decimal: str | None, dates: str | None) -> dict[str, Value | None]:
-        """Each different cell that claims a value, with that value or None."""
+    def parsed(
+        self, decimal: str | None, dates: str | None, are_dates: bool | None = None
+    ) -> dict[str, Value | None]:
+        """Map each different cell that claims a value to that value, or to None."""
         cells = [c for c in dict.fromkeys(self.cells) if c and not _NO_VALUE.fullmatch(c)]
-        values: Sequence[Value | None] = read_numbers(cells, decimal, str(self))
-        if None in values:
-            as_dates = read_dates(cells, dates, str(self))
-            values = as_dates if as_dates.count(None) < values.count(None) else values
-        return dict(zip(cells, values, strict=True))
+        numbers = read_numbers(cells, decimal, str(self))
+        if are_dates is False or (
+            None not in numbers and not (are_dates or self._counts_time(numbers))
+        ):
+            return dict(zip(cells, numbers, strict=True))
+        spelled = read_dates(cells, dates, str(self))
+        if not (are_dates or None not in numbers or any(spelled)):
+            return dict(zip(cells, numbers, strict=True))
+        # A spreadsheet leaves the dates that it could not read as text, among numbers for the rest.
+        as_dates = [date or from_number(n) for date, n in zip(spelled, numbers, strict=True)]
+        are_dates = are_dates or as_dates.count(None) <= numbers.count(None)
+        return dict(zip(cells, as_dates if are_dates else numbers, strict=True))
+
+    def _counts_time(self, numbers: Sequence[Any]) -> bool:
+        """Whether numbers are Unix times or Excel's dates. Only the name tells them from sums."""
+        return bool(_DATE_NAME.search(self._plain_name)) and all(map(from_number, numbers))
 
     def _faults(self, bad: Collection[str]) -> str:
         """The start of a sentence about all cells that hold one of `bad`."""
@@ -224,14 +290,17 @@ def merged_labels(columns: Sequence[Column]) -> list[list[str] | None]:
     ]
 
 
-def _json_list(cell: str) -> list[str] | None:
-    items = _json(cell, "[")
-    return items if items is not None and all(isinstance(item, str) for item in items) else None
+def _could_be_value(cell: str) -> bool:
+    is_number = to_number(cell, "point") is not None or to_number(cell, "comma") is not None
+    return is_number or bool(to_date(cell, "day-first") or to_date(cell, "month-first"))
 
 
-def _json(cell: str, opening: str) -> Any:
-    # pandas writes lists and dicts as Python does, with single quotes.
-    for text in (cell, cell.replace("'", '"')) if cell.startswith(opening) else ():
-        with suppress(ValueError, RecursionError):
-            return json.loads(text, parse_int=str, parse_float=str)
-    return None
+def _fix(bad: Collection[str], decimal: str | None, dates: str | None) -> str:
+    """Say how to mend cells that were not read, since an option may be what is wrong."""
+    cell = min(bad)
+    if decimal and (to_number(cell, "point") or to_number(cell, "comma")):
+        return f"Check --decimal {decimal}."
+    if to_date(cell, "day-first") or to_date(cell, "month-first"):
+        check = f"Check --dates {dates}, or write" if dates else "Write"
+        return f"{check} all dates with day and month in one order."
+    return "Correct each such cell, or leave it empty."

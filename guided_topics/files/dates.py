@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
@@ -16,6 +16,8 @@ _ZONES |= {"CET": 1, "CEST": 2, "BST": 1, "UTC": 0, "UT": 0, "GMT": 0}
 # dateutil reads "GMT-4" as POSIX does, four hours ahead. JavaScript adds the zone's name in words.
 _NAMED_OFFSET = re.compile(r"\s*[A-Z]{2,5} ?([+-]\d[\d:]{0,4})(?: \([^()]*\))?$")
 _ZONE_NAME = re.compile(r"\d:\d\d[\d:.,]* ?(?:[AaPp][Mm] )?(?![AP]M\b)([A-Z]{2,5})\b")
+_EXCEL_DAYS = 25_569, 73_051  # the years 1970 to 2099
+_UNIX_SECONDS = 946_684_800, 2**31  # the years 2000 to 2037
 
 
 class _Calendar(parser.parserinfo):
@@ -44,6 +46,25 @@ def to_date(cell: str, order: str) -> datetime | None:
         return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
     except (ValueError, OverflowError):
         return None
+
+
+def from_number(number: float | None) -> datetime | None:
+    """Read Excel's days, a Unix time in seconds or any finer unit, or digits such as 20240131."""
+    if number is None:
+        return None
+    if _EXCEL_DAYS[0] <= number < _EXCEL_DAYS[1]:
+        return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))
+    if 19_700_101 <= number <= 20_991_231 and number % 1 == 0:
+        digits = str(int(number))
+        return (
+            to_date(f"{digits[:4]}-{digits[4:6]}-{digits[6:]}", "day-first")
+            if digits[4:6] <= "12"
+            else None
+        )
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _UNIX_SECONDS[0] <= number / per_second < _UNIX_SECONDS[1]:
+            return datetime(1970, 1, 1) + timedelta(seconds=number / per_second)
+    return None
 
 
 def _parse(cell: str) -> datetime:

@@ -8,9 +8,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from guided_topics.core.messages import InputError, quoted, warn
 from .limits import MAX_LINE, check_size, too_long
 
 _BLOCK = 2**20
-_BATCH = 32
+_BATCH = 2**13
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an office document",
@@ -31,9 +30,11 @@ _OTHER_FORMATS = {
     b"BZh91AY": "packed with bzip2",
     b"\x28\xb5\x2f\xfd": "packed with zstd",
     b"{\\rtf": "rich text",
+    b"!BDN": "an Outlook archive",
+    b"SQLite format 3": "an SQLite database",
+    b"$FL2": "an SPSS file",
 }
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x1a]|\0[^\0]")
-_LINE_END = re.compile(r"\r\n?|\n")
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -73,26 +74,19 @@ class TextFile:
         number = size = 0
         with _unpacked(self.path) as stream:
             text = io.TextIOWrapper(stream, self.encoding, self.errors)
-            lines, batch = iter(partial(text.readline, MAX_LINE + 1), ""), list[str]()
             try:
-                while True:
-                    batch = []
-                    batch.extend(islice(lines, _BATCH))  # an error leaves those that were read
-                    if not (joined := "".join(batch)):
-                        return
-                    for later, line in enumerate(batch if len(joined) > MAX_LINE else (), 1):
-                        if len(line) > MAX_LINE:
-                            raise too_long(f"Line {number + later:,} of {self.path}")
-                    number, size = number + len(batch), size + len(joined)
-                    check_size(self.path, size)
+                while block := text.read(_BATCH) + text.readline(MAX_LINE + 1):
+                    lines = io.StringIO(block, newline="\n").readlines()
+                    number += len(lines)
+                    if len(lines[-1]) > MAX_LINE:
+                        raise too_long(f"Line {number:,} of {self.path}")
+                    check_size(self.path, size := size + len(block))
                     # Files that were joined end to end have a mark on later lines too.
-                    is_marked = "\ufeff" in joined
-                    yield [line.removeprefix("\ufeff") for line in batch] if is_marked else batch
-            except UnicodeError as error:
-                # A block is decoded at a time, and this one may start with good lines.
-                good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                number += len(batch) + 1
-                number += len(_LINE_END.findall(good.decode(self.encoding, "replace")))
+                    is_marked = "\ufeff" in block
+                    yield [line.removeprefix("\ufeff") for line in lines] if is_marked else lines
+            except UnicodeError:
+                lenient = enumerate(replace(self, errors="replace").lines(), 1)
+                number = next((n for n, line in lenient if n > number and "\ufffd" in line), number)
                 raise InputError(
                     f"Line {number:,} of {self.path} is not valid {self.encoding}. Save the file "
                     "as UTF-8, or name its encoding, as in --encoding cp1251. If it is UTF-8 but "

@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from guided_topics.core.checks import one_of, require_memory
-from guided_topics.core.messages import InputError, counted, distinct_names, listed, quoted, warn
+from guided_topics.core.messages import InputError, counted, distinct_names, listed, warn
 from guided_topics.core.terminal import progress_bar
 
+from .choosing import find_text_column, rows_of_data
 from .columns import Column, Value, merged_labels, ticked_labels
-from .parts import UNITS, passages
+from .parts import UNITS, are_few_and_long, passages
 from .reader import Data, open_table
-from .table import Row, Table, in_full, key
+from .table import Row, Table, key
 
 # Measured on the way from file to report, with room to spare.
 _BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 80
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -297,6 +297,12 @@ def read_documents(
     }
     numbers, cells = _load(table, progress)
     names = distinct_names(table.columns)
+    texts = [
+        names.index(name) for name in (*reading.questions, reading.text_column) if name in names
+    ]
+    if (count := rows_of_data(cells, texts, places.get("value_column"))) < len(numbers):
+        warn(f"Left out the totals that start in {table.place(numbers[count])}.")
+        cells = [column[:count] for column in cells]
 
     def column(at: int) -> Column:
         return Column(names[at], cells[at], lambda row: table.place(numbers[row]))
@@ -329,9 +335,7 @@ def read_documents(
     if ends:
         labels = ticked_labels([column(at) for at in range(ends[0], ends[1] + 1)])
         reading = replace(reading, multilabel=True, label_columns=(names[ends[0]], names[ends[1]]))
-    groups = [_groups(column(at), reading) for at in by]
-    if any(key(items[-1]).rstrip(":") in _TOTALS for items in cells[:2]):
-        warn(f"Read {table.place(numbers[-1])} as a document. If it holds totals, remove it.")
+    groups = [column(at).groups(reading.decimal, reading.dates) for at in by]
     found: dict[str, Any] = {role: names[at] for role, at in places.items()}
     columns = dict(zip(names, cells, strict=True))
     reading = replace(reading, by=[names[at] for at in by], **found)
@@ -387,6 +391,20 @@ def _batches(table: Table) -> Iterator[list[Row]]:
         yield batch
 
 
+def with_long_texts_split(documents: Documents) -> Documents:
+    """Cut a few long texts into paragraphs, unless the reading says how to split."""
+    if documents.reading.split or not are_few_and_long(documents.texts):
+        return documents
+    parts = replace(documents, reading=replace(documents.reading, split="paragraphs")).in_parts()
+    if len(parts) < 2 * len(documents):
+        return documents
+    warn(
+        f"Split {counted(len(documents), 'long text')} into {len(parts):,} paragraphs, since so "
+        "few texts cannot tell topics apart. To choose, pass --split sentences or --split none."
+    )
+    return parts
+
+
 def with_subfolder_labels(documents: Documents, path: Data) -> Documents:
     """Label a folder's documents by their subfolders, if those sort them into groups."""
     is_folder = isinstance(path, str | os.PathLike) and Path(path).is_dir()
@@ -396,41 +414,6 @@ def with_subfolder_labels(documents: Documents, path: Data) -> Documents:
         return documents
     reading = replace(documents.reading, label_column="label")
     return replace(documents, reading=reading, labels=[cell or None for cell in cells])
-
-
-def find_text_column(table: Table, name: str | None, fitted: str | None = None) -> int:
-    """The named column; else the one that was fitted, or "text"; else one that stands out."""
-    at = _text_column(table, name, fitted)
-    if inner := [field for field in table.nested if field.startswith(f"{table.columns[at]}.")]:
-        raise InputError(
-            f"The column {quoted(table.columns[at])} of {table.path} holds objects. Pass "
-            f"--text-column with one of {in_full(inner)}."
-        )
-    return at
-
-
-def _text_column(table: Table, name: str | None, fitted: str | None) -> int:
-    if name:
-        return table.require(name)
-    for usual in filter(None, [fitted, "text"]):
-        if (at := table.find(usual)) is not None:
-            return at
-    if not (head := table.head()):
-        raise InputError(f"{table.path} has a header, {listed(table.columns)}, and no rows.")
-    columns = zip(*(row.cells for row in head), strict=True)
-    letters = [sum(sum(map(str.isalpha, cell[:1000])) for cell in cells) for cells in columns]
-    best, *others = sorted(range(len(letters)), key=letters.__getitem__, reverse=True)
-    has_spaces = sum(len(row.cells[best][:1000].split()) for row in head) >= 3 * len(head)
-    if others and (fitted or not has_spaces or letters[best] <= 2 * letters[others[0]]):
-        raise InputError(
-            f"{table.path} has no column {quoted(fitted or 'text')}. Pass --text-column with one "
-            f"of {in_full(table.choices)}."
-        )
-    warn(
-        f"Took the texts from the column headed {quoted(table.columns[best])}. "
-        "To choose, pass --text-column."
-    )
-    return best
 
 
 def _load(table: Table, progress: bool | None) -> tuple[list[int], list[list[str]]]:
@@ -463,12 +446,3 @@ def _labels(columns: list[Column], multilabel: bool) -> tuple[list[Any], bool]:
         return merged_labels(columns), True
     first.warn_if_amounts()
     return first.labels(), False
-
-
-def _groups(column: Column, reading: Reading) -> list[Any]:
-    """Dates or numbers where nearly all cells are such, and otherwise labels. "007" is a label."""
-    parsed = column.parsed(reading.decimal, reading.dates)
-    is_code = any(cell.isdigit() and cell != "0" and cell[0] == "0" for cell in parsed)
-    if is_code or sum(value is not None for value in parsed.values()) <= 0.8 * len(parsed):
-        return column.labels()
-    return column.values(reading.decimal, reading.dates)

@@ -12,14 +12,24 @@ from .formats.citations import read_citations
 from .formats.delimited import read_delimited
 from .formats.frames import read_frame
 from .formats.json_records import read_json
+from .formats.messages import read_chat, read_mails
 from .formats.plain_text import read_folder, read_lines, suffix_of
 from .formats.records import read_parquet
+from .formats.word import is_word_document, word_paragraphs
 from .formats.workbook import is_workbook, read_workbook
-from .table import Table, key
+from .table import Row, Table, key
 
 PathLike = str | os.PathLike[str]
 Data = PathLike | Table | Iterable[Any]
 """A file or folder, or texts, records or a data frame that are in memory."""
+
+_REFUSED = {
+    ".doc": "a Word document of the old kind. Save it as .docx",
+    ".msg": "an Outlook message. Save it as .eml, or export the mails as CSV",
+    ".odt": "an OpenDocument text. Save it as .docx",
+    ".srt": "a file of subtitles. Save the transcript as plain text or .docx",
+    ".vtt": "a file of subtitles. Save the transcript as plain text or .docx",
+}
 
 
 def open_table(data: Data, expected: Collection[str] = (), encoding: str | None = None) -> Table:
@@ -32,6 +42,13 @@ def open_table(data: Data, expected: Collection[str] = (), encoding: str | None 
     if path.is_dir():
         return read_folder(path, encoding)
     require_file(path)
+    if kind := _REFUSED.get(suffix_of(path)):
+        raise InputError(f"{path} is {kind}.")
+    if is_word_document(path):
+        rows = [Row(number, [text]) for number, text in enumerate(word_paragraphs(path), 1)]
+        return Table(path, ["text"], lambda: rows, "paragraph")
+    if mails := read_mails(path):
+        return mails
     if is_workbook(path):
         return read_workbook(path, expected)
     with path.open("rb") as raw:
@@ -49,7 +66,7 @@ def open_table(data: Data, expected: Collection[str] = (), encoding: str | None 
         raise InputError(f"{path} is HTML or XML. Open it in Excel, and save it as xlsx or CSV.")
     if suffix in (".csv", ".tsv", ".tab", ".xls") or _is_header(first, expected):
         return read_delimited(file, expected)
-    return read_lines(file)
+    return read_chat(file) or read_lines(file)
 
 
 def require_file(path: Path) -> None:

@@ -8,7 +8,7 @@ from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import printable
 from guided_topics.storage.staging import staged_file
 
-_EXCEL_CELL = 32_767
+_EXCEL_CELL, _EXCEL_ROWS, _EXCEL_COLUMNS = 32_767, 1_048_576, 16_384
 _SHORT_CELL, _MOST_REMEMBERED = 40, 100_000
 _NEEDS_QUOTES = re.compile(r'[,"\n]')
 _NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
@@ -29,6 +29,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]
         warn(
             f"In {path.name}, Excel will break up {counted(too_long, 'row')} with a cell of more "
             f"than {_EXCEL_CELL:,} characters. The file holds every cell whole."
+        )
+    if count >= _EXCEL_ROWS or len(columns) > _EXCEL_COLUMNS:
+        warn(
+            f"Excel will show only the first {_EXCEL_ROWS:,} rows and {_EXCEL_COLUMNS:,} columns "
+            f"of {path.name}, which has {count + 1:,} and {len(columns):,}. Do not save it from "
+            "there."
         )
     return count
 

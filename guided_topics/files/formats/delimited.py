@@ -81,9 +81,7 @@ def _merged_lines(rows: Iterable[Row], separator: str) -> Iterator[int]:
 
 def _fitness(file: TextFile, expected: Collection[str], separator: str) -> tuple[int, float]:
     """Whether a separator brings out the expected names, then how even it makes the rows."""
-    head: list[Row] = []
-    with suppress(InputError):  # the full reading will report it
-        head = head_of(_rows(file, separator, strict=False))
+    head = head_of(_until_fault(_rows(file, separator, strict=False)))
     if not head:
         return 0, 0
     at = named_header(head, expected)
@@ -99,6 +97,12 @@ def _fitness(file: TextFile, expected: Collection[str], separator: str) -> tuple
     return at is not None, 0.5 + count / len(head[at:])
 
 
+def _until_fault(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows before a fault still tell the separator, and the full reading will report it."""
+    with suppress(InputError):
+        yield from rows
+
+
 def _rows(
     file: TextFile, separator: str, skip: int = 0, quotes: bool = True, strict: bool = True
 ) -> Iterator[Row]:
@@ -112,8 +116,12 @@ def _rows(
     start = skip + 1
     try:
         for cells in reader:
+            last = skip + reader.line_num
+            # The module's own limit is shared by the process, and others may have raised it.
+            if last > start and max(map(len, cells), default=0) > MAX_LINE:
+                raise csv.Error("field limit")
             yield Row(start, cells)
-            start = skip + reader.line_num + 1
+            start = last + 1
     except csv.Error as error:
         place = f"line {start:,} of {file.path}"
         if "field limit" in str(error):

@@ -10,9 +10,12 @@ from guided_topics.core.messages import InputError, counted, listed, warn
 from guided_topics.files.decoding import TextFile
 from guided_topics.files.table import HEAD_ROWS, Row, Table
 
+from .messages import mail_cells
+from .word import word_paragraphs
+
 _COMPRESSED = (".gz", ".xz")
 # Mail and news are often saved under a bare number.
-_TEXT_SUFFIXES = (".txt", ".text", ".md", "")
+_TEXT_SUFFIXES = (".txt", ".text", ".md", "", ".docx", ".eml")
 
 
 def suffix_of(path: Path) -> str:
@@ -42,17 +45,19 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     }
     paths = [path for path in found if is_text[path]]
     if not paths:
-        raise InputError(f"{folder} holds no .txt or .md files. To read a table, name its file.")
+        raise InputError(
+            f"{folder} holds no .txt, .md, .docx or .eml files. To read a table, name its file."
+        )
     if others := [path.as_posix() for path in found if not is_text[path]]:
         files = counted(len(others), "file")
-        warn(f"In {folder}, skipped {files} of other kinds than .txt and .md: {listed(others, 3)}.")
+        warn(f"In {folder}, skipped {files} of other kinds: {listed(others, 3)}.")
     has_labels = any(len(path.parts) > 1 for path in paths)
 
     def read() -> Iterator[Row]:
         guessed = []
         for number, path in enumerate(paths, 1):
             with warnings.catch_warnings(record=True, action="always") as guesses:
-                text = TextFile.of(folder / path, encoding).whole()
+                text = _text_of(folder / path, encoding)
             guessed += [path.as_posix()] * bool(guesses)
             label = path.parts[0] if len(path.parts) > 1 else ""
             yield Row(number, [path.as_posix(), *[label] * has_labels, text])
@@ -63,6 +68,14 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
             )
 
     return Table(folder, ["id", *["label"] * has_labels, "text"], read, "file")
+
+
+def _text_of(path: Path, encoding: str | None) -> str:
+    if path.suffix.lower() == ".docx":
+        return "\n\n".join(word_paragraphs(path))
+    if path.suffix.lower() == ".eml":
+        return "\n".join(mail_cells(path.read_bytes())[2:])
+    return TextFile.of(path, encoding).whole()
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
@@ -76,4 +89,6 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             if name.startswith(".") or name == "__MACOSX" or real in seen:
                 subfolders.remove(name)
             seen.add(real)
-        yield from (Path(parent, name).relative_to(folder) for name in names if name[0] != ".")
+        # Word keeps a "~$" file beside each document that it has open.
+        visible = (name for name in names if not name.startswith((".", "~$")))
+        yield from (Path(parent, name).relative_to(folder) for name in visible)

@@ -71,7 +71,7 @@ def read_parquet(path: Path, expected: Collection[str]) -> Table:
         try:
             with ParquetFile(path) as file:
                 batches = file.iter_batches(batch_size=256, use_threads=False)
-                rows = (record for batch in batches for record in batch.to_pylist())
+                rows = (record for batch in batches for record in _plain_rows(batch))
                 for number, record in enumerate(rows, 1):
                     sizes = [len(value) for value in record.values() if isinstance(value, str)]
                     if max(sizes, default=0) > MAX_LINE:
@@ -82,6 +82,31 @@ def read_parquet(path: Path, expected: Collection[str]) -> Table:
             raise InputError(f"{path} is cut short or damaged. Copy or save it again.") from None
 
     return table_of_records(path, records, expected, "row")
+
+
+def _plain_rows(batch: Any) -> list[dict[str, Any]]:
+    """Python has no nanoseconds, and would show the rounding error of a 32-bit number."""
+    import pyarrow as pa
+
+    def plain(kind: Any, is_spelled: bool) -> Any:
+        """Numbers go by way of their shortest decimal spelling."""
+        if pa.types.is_float32(kind):
+            return pa.string() if is_spelled else pa.float64()
+        if pa.types.is_struct(kind):
+            return pa.struct([own.with_type(plain(own.type, is_spelled)) for own in kind])
+        if pa.types.is_list(kind):
+            return pa.list_(plain(kind.value_type, is_spelled))
+        if getattr(kind, "unit", "") != "ns":
+            return kind
+        if pa.types.is_timestamp(kind):
+            return pa.timestamp("us", kind.tz)
+        return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+
+    columns = [
+        column.cast(plain(column.type, True), safe=False).cast(plain(column.type, False))
+        for column in batch.columns
+    ]
+    return list(pa.RecordBatch.from_arrays(columns, batch.schema.names).to_pylist())
 
 
 def _inner_names(record: Mapping[str, Any], start: str = "") -> Iterator[str]:

@@ -25,7 +25,7 @@ _XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _OTHER_ARCHIVES = {
     "xl/workbook.bin": "a binary Excel workbook (xlsb)",
     "content.xml": "an OpenDocument file",
-    "word/document.xml": "a Word document",
+    "ppt/presentation.xml": "a PowerPoint presentation",
     "Index/Document.iwa": "a Numbers or Pages file",
 }
 
@@ -95,7 +95,10 @@ class _OldBook:
 
         match cell.ctype:
             case xlrd.XL_CELL_DATE:
-                moment = xlrd.xldate_as_datetime(cell.value, self._book.datemode)
+                try:
+                    moment = xlrd.xldate_as_datetime(cell.value, self._book.datemode)
+                except OverflowError:
+                    return "#VALUE!"  # as openpyxl has it
                 return as_cell(moment.time() if cell.value < 1 else moment)
             case xlrd.XL_CELL_BOOLEAN:
                 return as_cell(bool(cell.value))

@@ -5,8 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from guided_topics.core.messages import InputError
-from guided_topics.files.documents import Documents, Reading, read_batches, read_documents
+from guided_topics.core.messages import InputError, InputWarning
+from guided_topics.files.documents import (
+    Documents,
+    Reading,
+    read_batches,
+    read_documents,
+    with_long_texts_split,
+)
 from guided_topics.files.parts import passages
 from guided_topics.files.reader import open_table
 
@@ -85,3 +91,11 @@ def test_data_in_memory_keeps_every_row(data):
 def test_passages(text, unit, expected):
     found = passages(text, unit)
     assert (len(found) if isinstance(expected, int) else found) == expected
+
+
+def test_only_a_few_long_texts_are_split_without_being_asked():
+    long = "\n".join(["A paragraph about one thing." * 5] * 10)
+    with pytest.warns(InputWarning, match="Split 8 long texts into 80 paragraphs"):
+        assert with_long_texts_split(read_documents([long] * 8, Reading())).ids[10] == "2#1"
+    for texts, split in [([long] * 8, "none"), ([long] * 100, None), (["a\nb"] * 8, None)]:
+        assert with_long_texts_split(read_documents(texts, Reading(split=split))).texts == texts
