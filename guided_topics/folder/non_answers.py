@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,18 @@ import numpy as np
 from guided_topics.files.decoding import TextFile
 from guided_topics.files.formats.workbook import is_workbook
 from guided_topics.files.reader import PathLike, open_table, require_file
+from guided_topics.text.languages import joined_codes
 
-_IN_ANY_LANGUAGE = "n/a, na, nan, none, null, x, xx, xxx"
+# People's marks, and what programs write where there is no text.
+_IN_ANY_LANGUAGE = """
+    n/a, na, nan, none, null, x, xx, xxx, undefined, #NAME?, #REF!, #VALUE!, #ERROR!,
+    [object Object], <Media omitted>, image omitted, video omitted, audio omitted, GIF omitted,
+    sticker omitted, This message was deleted, You deleted this message,
+    No description provided, No content provided, No comment provided, No response provided,
+    No answer provided, No answer given, No feedback provided, Rating only,
+    Respondent skipped this question, Question skipped, This message has no content,
+    There are no comments available for this review, This guest didn't leave a comment
+"""
 _IN_ENGLISH = """
     nil, no, nope, nothing, nowt, blank, empty, skip, skipped, unanswered, unsure, idk, dunno,
     did not answer, didn't answer, not answered, no answer, no response, no reply, left blank,
@@ -25,31 +36,72 @@ _IN_ENGLISH = """
     can't think of anything, cannot think of anything, i can't think of anything,
     as above, see above, same as above
 """
+_BY_LANGUAGE = {
+    "de": "nein, nichts, keine, keine angabe, k.a., kein kommentar, keine ahnung, weiß nicht",
+    "en": _IN_ENGLISH,
+    "es": "no, nada, ninguno, ninguna, sin comentarios, no sé, no se, no aplica, ns/nc",
+    "fr": "non, rien, aucun, aucune, ras, rien à signaler, sans commentaire, je ne sais pas",
+    "it": "no, niente, nulla, nessuno, nessun commento, non so",
+    "nl": "nee, niets, geen, nvt, n.v.t., geen commentaar, weet niet",
+    "pt": "não, nada, nenhum, nenhuma, sem comentários, não sei",
+}
+# A list that has this entry also takes any polite refusal to comment, and any placeholder.
+# No line of a person's list becomes it, since brackets are dropped from those.
+_AND_THE_LIKE = "(and the like)"
+_POLITE = (
+    "thanks|thank you|thankyou|ta|sorry|really|honestly|at all|whatsoever|in particular|specific"
+    "|at (?:this|the) (?:present )?(?:time|moment|point|stage)|at present|(?:for|right|just) now"
+    "|so far|currently|today|else|more|further|from me|to (?:add|say|make|report|suggest|mention)"
+    "|(?:that )?(?:i can think of|comes to mind|springs to mind|i know of)|i have|there is"
+)
+_REFUSAL = (
+    "no|none|nothing|nil|nope|n a|na|not (?:really|sure|applicable|at this time|at the moment)"
+    "|no (?:further |other |more |additional |specific )?(?:comments?|suggestions?|remarks?|ideas?)"
+    "|(?:i )?(?:dont|do not) know|(?:i )?(?:cant|cannot|can not) think of (?:any|anything)"
+    "|not that i can think of|(?:i )?(?:dont|do not) have any(?:thing| comments| suggestions)?"
+)
+# Without their brackets, "No data" and "Missing" may be real answers.
+_PLACEHOLDER = re.compile(
+    r"[\[(<_*](?:(?:no|not) [\w .]{1,30}|[\w ]{0,20}(?:deleted|removed|redacted|missing|empty"
+    r"|omitted|blank))[\])>_*]|-9{1,3}",
+    re.I,
+)
+_SAYS_NOTHING = re.compile(
+    rf"(?:(?:{_POLITE}) ){{0,2}}(?:{_REFUSAL})(?: (?:{_POLITE}|{_REFUSAL})){{0,5}}"
+)
 # Colons and semicolons stay, since a smiley is an answer.
 _BETWEEN_WORDS = re.compile(r'[\s.,!?/\\*#"“”()\[\]<>_–—。、-]+')
 
 
 def read_non_answers(path: PathLike | None, lang: str, encoding: str | None) -> list[str]:
-    """A file's lines or a sheet's cells, or else the usual ones. An empty file gives none."""
+    """Read a file's lines or a sheet's cells, or else the usual ones. An empty file gives none."""
     if path is None:
-        is_english = lang.lower() == "en"
-        entries = f"{_IN_ANY_LANGUAGE}, {_IN_ENGLISH * is_english}".split(",")
+        languages = joined_codes(lang).split(",")
+        entries = ",".join([_IN_ANY_LANGUAGE, *map(_BY_LANGUAGE.get, languages, repeat(""))])
+        usual = {_plain(entry) for entry in entries.split(",") if entry.strip()}
+        return sorted(usual | {_AND_THE_LIKE})
+    require_file(path := Path(path))
+    if is_workbook(path):
+        table = open_table(path)
+        lines = [*table.columns, *(cell for row in table for cell in row.cells)]
     else:
-        require_file(path := Path(path))
-        if is_workbook(path):
-            table = open_table(path)
-            entries = [*table.columns, *(cell for row in table for cell in row.cells)]
-        else:
-            entries = list(TextFile.of(path, encoding).lines()) if path.stat().st_size else []
-    return sorted({_plain(entry) for entry in entries if entry.strip()})
+        lines = list(TextFile.of(path, encoding).lines()) if path.stat().st_size else []
+    return sorted({_plain(line) for line in lines if line.strip()})
 
 
 def find_non_answers(texts: Sequence[str], listed: Collection[str]) -> np.ndarray:
     """Only a whole text counts, in any case and punctuation. With any list, so does a blank."""
     if not listed:
         return np.zeros(len(texts), bool)
-    known, longest = {"", *listed}, 2 * max(map(len, listed)) + 40
-    return np.array([len(text) <= longest and _plain(text) in known for text in texts], bool)
+    known, longest = {"", *listed}, max(map(len, listed)) + 20
+
+    def says_nothing(text: str) -> bool:
+        if (plain := _plain(text)) in known:
+            return True
+        is_like = _SAYS_NOTHING.fullmatch(plain) or _PLACEHOLDER.fullmatch(text)
+        return _AND_THE_LIKE in known and bool(is_like)
+
+    return np.array([len(text) <= 2 * longest and says_nothing(text) for text in texts], bool)
 
 
 def blanked(texts: Sequence[str], marked: np.ndarray) -> list[str]:

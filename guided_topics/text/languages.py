@@ -1,13 +1,15 @@
-"""What spaCy brings to a language: stop words, segmenters and lemmas."""
+"""What spaCy brings to a language: stop words, segmenters and lemmas. Kiwi segments Korean."""
 
 import logging
 import re
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from guided_topics.core.messages import quoted
 
-SEGMENTED = ("ja", "th", "zh")
-"""The languages whose words a segmenter must find. Each has an extra of its name."""
+SEGMENTED = {"ja": "sudachipy sudachidict-core", "th": "pythainlp", "zh": "jieba"}
+"""The languages without spaces, and the packages with which spaCy finds their words."""
 
 # By default spaCy cuts Chinese into characters, and needs other packages for the two with spaces.
 _TOKENIZERS: dict[str, dict[str, Any]] = {
@@ -16,6 +18,21 @@ _TOKENIZERS: dict[str, dict[str, Any]] = {
     "vi": {"use_pyvi": False},
 }
 _LONG_RUN = re.compile(r"(?<!\S)\S{201,}")
+_HANGUL = re.compile("[가-힣]")
+# Kiwi's tags for nouns, roots, adverbs and the like, and then for verbs and adjectives.
+_KOREAN_WORDS = ("NNG", "NNP", "NP", "NR", "XR", "MA", "MM", "IC", "SL", "SH", "SN")
+_KOREAN_VERBS = ("VV", "VA")
+
+
+def joined_codes(lang: str | Iterable[str]) -> str:
+    """Spell one language or several as "en,es"."""
+    given = lang if isinstance(lang, str) else ",".join(lang)
+    codes = list(dict.fromkeys(re.findall(r"[^\s,;+]+", given.lower())))
+    if not codes:
+        raise ValueError("--lang is empty. Pass a code such as en, or several, as in en,es.")
+    if len(unspaced := [code for code in codes if code in SEGMENTED]) > 1:
+        raise ValueError(f"--lang takes only one of {' and '.join(unspaced)}. Fit each apart.")
+    return ",".join(codes)
 
 
 def language(lang: str) -> Any:
@@ -39,9 +56,34 @@ def blank(lang: str, rule: int = 2) -> Any:
     except ImportError as error:
         if lang not in SEGMENTED:
             raise ValueError(f"--lang {lang} needs another package. {error}") from None
-        raise ValueError(
-            f'--lang {lang} needs a segmenter. Run: pip install "guided-topics[{lang}]"'
-        ) from None
+        raise _no_segmenter(lang, SEGMENTED[lang]) from None
+
+
+def korean_words(token: str) -> list[str]:
+    """Take the particles and endings off a word, and give verbs in their dictionary form."""
+    if not (hangul := _HANGUL.search(token)):
+        return [token]
+    # A foreign word keeps our own spelling, which Kiwi would cut at its hyphens.
+    words, prefix = [token[: hangul.start()]] if hangul.start() else [], ""
+    for part in _kiwi().tokenize(token[:200]):
+        if part.start >= hangul.start() and part.tag.startswith(_KOREAN_WORDS + _KOREAN_VERBS):
+            words.append(prefix + part.form + ("다" if part.tag.startswith(_KOREAN_VERBS) else ""))
+        prefix = part.form if part.tag == "XPN" else ""
+    return words
+
+
+@cache
+def _kiwi() -> Any:
+    try:
+        from kiwipiepy import Kiwi
+    except ImportError:
+        raise _no_segmenter("ko", "kiwipiepy") from None
+    # The extra dictionaries hold misspellings and names of several words, and are slow to load.
+    return Kiwi(num_workers=1, load_multi_dict=False, load_typo_dict=False)
+
+
+def _no_segmenter(lang: str, packages: str) -> ValueError:
+    return ValueError(f"--lang {lang} needs a segmenter. Run: pip install {packages}")
 
 
 def lemmatizer(pipeline: str) -> Any:

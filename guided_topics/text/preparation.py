@@ -1,6 +1,7 @@
 """Which words count: the choices that a person makes, and what they come to on their texts."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -13,37 +14,45 @@ from guided_topics.core.checks import number, whole_number
 from guided_topics.core.messages import InputError, counted, listed, warn
 from guided_topics.core.terminal import progress_bar
 
-from .misfits import check_language
+from .boilerplate import Boilerplate
+from .languages import joined_codes
+from .misfits import check_language, with_other_languages
 from .spelling import is_word
 from .stream import Stream
-from .words import Splitter
+from .words import RULE, Splitter
 
 Phrase = tuple[str, ...]
 
 _LONGEST_ABSENT_PHRASE = 3
+_PROGRESS_STEP = 16  # a step of the bar takes as long as a short text does
 
 
 @dataclass(frozen=True)
 class TextOptions:
-    lang: str = "en"
+    lang: Any = "en"
+    """One language's code, or several in a list or between commas."""
     stop_words: Sequence[str] = ()
     """Beside the language's own."""
     min_df: int | None = None
     max_df: float | None = None
     phrases: bool = False
     lemmas: str | None = None
-    rule: int = 2
+    rule: int = RULE
+    keep_boilerplate: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "lang", joined_codes(self.lang))
         if self.min_df is not None:
             whole_number("--min-df", self.min_df, 1)
         if self.max_df is not None:
             number("--max-df, a share of the documents,", self.max_df, 0, 1)
 
-    def splitter(self) -> Splitter:
+    def splitter(self, texts: Sequence[str] = ()) -> Splitter:
+        """Make the rule for words, which knows the boilerplate of `texts` and no forms yet."""
         is_folder = self.lemmas and Path(self.lemmas).is_dir()
         lemmas = str(Path(str(self.lemmas)).resolve()) if is_folder else self.lemmas
-        return Splitter(self.lang.lower(), lemmas, self.rule)
+        boilerplate = None if self.keep_boilerplate or self.rule < 3 else Boilerplate.learn(texts)
+        return Splitter(self.lang, lemmas, self.rule, boilerplate=boilerplate)
 
     def bounds(self, documents: int) -> tuple[int, int]:
         """In how few and how many documents a word may be. Small corpora have none to spare."""
@@ -66,7 +75,8 @@ class Preparation:
     def options(self) -> TextOptions:
         """Those that learn the same words from the same texts, as far as they are known."""
         choices = self.choices or TextOptions(phrases=bool(self.phrases))
-        return replace(choices, **asdict(self.splitter))
+        splitter = self.splitter
+        return replace(choices, lang=splitter.lang, lemmas=splitter.lemmas, rule=splitter.rule)
 
     @classmethod
     def learn(
@@ -75,26 +85,51 @@ class Preparation:
         options: TextOptions,
         keep: Iterable[str] = (),
         progress: bool | None = None,
+        said: Callable[[list[str]], list[str]] = list,
     ) -> tuple[Self, csr_array]:
-        """Return the texts' counts too. Terms in `keep` stay if any text has them."""
-        splitter, keep = options.splitter(), set(keep)
-        stream = splitter.stream(with_progress(texts, len(texts), "Preparing", progress))
-        options = replace(options, stop_words=_stop_entries(options.stop_words, splitter, stream))
-        stop_words = splitter.stop_words(options.stop_words)
-        phrases, vocabulary, counts = choose_words(stream, stop_words, options, keep)
-        return cls(splitter, phrases, vocabulary, options), counts
+        """Return the texts' counts too. Terms in `keep` stay if any text has them.
+
+        `said` is given the texts without their boilerplate, and may blank some.
+        """
+        splitter = options.splitter(texts)
+        messages = said(splitter.messages(texts, report=True))
+        unfolded = splitter.stream(with_progress(messages, len(messages), "Preparing", progress))
+        if options.rule > 2 and not options.lemmas:
+            lang = with_other_languages(unfolded, options.lang, splitter.stop_words())
+            if lang != options.lang:
+                options, splitter = replace(options, lang=lang), replace(splitter, lang=lang)
+                unfolded = splitter.stream(messages)
+        options = replace(options, stop_words=_stop_entries(options.stop_words, splitter, texts))
+        splitter = splitter.learn_forms(unfolded, keep := set(keep))
+        keep = {splitter.forms.term(term.split()) for term in keep}
+        stop_words = _stop_terms(splitter, options, unfolded)
+        stream = splitter.folded(unfolded)
+
+        is_stop = np.array([word in stop_words for word in stream.lexicon])
+        is_content = np.array(list(map(is_word, stream.lexicon))) & ~is_stop
+        if options.rule > 1:
+            check_language(stream, options.lang, is_stop, is_content)
+        pairs = stream.phrases(is_content) if options.phrases else []
+        learned = _commonest_spellings(pairs, stream, unfolded) if splitter.stemmed else pairs
+        learned = list(filter(None, learned))
+        phrases = _with_named(learned, [*keep, *stop_words], splitter)
+        stream = _joining(stream, phrases, splitter)
+        vocabulary, counts = _choose_words(stream, stop_words, options, keep)
+        return cls(splitter, phrases, vocabulary, options)._trimmed(), counts
 
     def extended(
         self, fitted: Sequence[str], more: Sequence[str], keep: Iterable[str] = ()
     ) -> tuple[Self, csr_array]:
-        """With the words that `more` texts bring, after those it has; and all the texts' counts.
+        """Add the words that `more` texts bring, after the others, and count all the texts.
 
-        Terms in `keep` join if any text has them.
+        Terms in `keep` join if any text has them. ``splitter.terms`` then gives their spelling.
         """
-        keep, options = set(keep), self.options
-        phrases = _with_named(self.phrases, keep)
-        stream = self.splitter.stream([*fitted, *more]).joining(phrases)
-        stop_words = self.splitter.stop_words(options.stop_words)
+        options, unfolded = self.options, self._unfolded([*fitted, *more])
+        splitter = self.splitter.learn_forms(unfolded)
+        keep = {splitter.forms.term(term.split()) for term in keep}
+        phrases = _with_named(self.phrases, keep, splitter)
+        stream = _joining(splitter.folded(unfolded), phrases, splitter)
+        stop_words = _stop_terms(splitter, options, unfolded)
         words = sorted(set(_candidates(stream, stop_words, keep)).difference(self.vocabulary))
         counts = stream.counts(words)
         # What the fitted texts had often enough, and yet was left out, was left out by choice.
@@ -102,37 +137,65 @@ class Preparation:
         is_new |= np.array([word in keep for word in words], bool)
         chosen = np.flatnonzero(_are_chosen(counts, words, options, keep) & is_new)
         vocabulary = self.vocabulary + [words[at] for at in chosen]
-        return replace(self, phrases=phrases, vocabulary=vocabulary), stream.counts(vocabulary)
+        grown = replace(self, splitter=splitter, phrases=phrases, vocabulary=vocabulary)
+        return grown._trimmed(), stream.counts(vocabulary)
 
     def without(
         self, words: Iterable[str], texts: Sequence[str]
     ) -> tuple[Self, csr_array, np.ndarray]:
-        """Make stop words of `words`, and drop the terms that hold them.
+        """Make stop words of `words`, and drop their inflections and the phrases that hold them.
 
         Also return the counts of `texts`, and the old column of each term that is left.
         """
-        words = list(words)
-        hidden = [f" {term} " for term in self.splitter.terms(words)]
-        stays = [not any(part in f" {term} " for part in hidden) for term in self.vocabulary]
-        choices = replace(self.options, stop_words=[*self.options.stop_words, *words])
-        left = replace(self, vocabulary=list(compress(self.vocabulary, stays)), choices=choices)
+        words, splitter = list(words), self.splitter
+
+        def padded(term: str) -> str:
+            return f" {' '.join(splitter.forms.fold(term.split()))} "
+
+        terms = splitter.terms(splitter.with_wildcards(words, self.vocabulary))
+        hidden = list(map(padded, terms))
+        stays = [not any(part in term for part in hidden) for term in map(padded, self.vocabulary)]
+        left = replace(
+            self,
+            phrases=_with_named(self.phrases, terms, splitter),
+            vocabulary=list(compress(self.vocabulary, stays)),
+            choices=replace(self.options, stop_words=[*self.options.stop_words, *words]),
+        )
         return left, left.counts(texts), np.flatnonzero(stays)
 
     def restricted(self, texts: Sequence[str]) -> tuple[Self, csr_array, np.ndarray]:
         """Forget all that `texts` do not have, so that nothing is left of any other text.
 
-        Also return their counts, and the old column of each term that is left.
+        Also return their counts, and the old column of each term that is left. A term whose
+        spelling no text has any more takes the commonest one that is left.
         """
-        stream = self._stream(texts)
-        used = set(compress(stream.lexicon, stream.uses()))
-        stays = [term in used for term in self.vocabulary]
-        phrases = [phrase for phrase in self.phrases if " ".join(phrase) in used]
-        left = replace(self, phrases=phrases, vocabulary=list(compress(self.vocabulary, stays)))
-        return left, stream.counts(left.vocabulary), np.flatnonzero(stays)
+        splitter, forms, unfolded = self.splitter, self.splitter.forms, self._unfolded(texts)
+        stream, uses = splitter.folded(unfolded), unfolded.uses()
+        spellings: dict[str, str] = {}
+        for at, form in sorted(enumerate(forms.fold(unfolded.lexicon)), key=lambda p: -uses[p[0]]):
+            if form not in spellings or form == unfolded.lexicon[at]:
+                spellings[form] = unfolded.lexicon[at]
+        folded = [forms.fold(phrase) for phrase in self.phrases]
+        found = _commonest_spellings(folded, stream, unfolded, self.phrases)
+        spellings |= {
+            " ".join(o): " ".join(n) for o, n in zip(self.phrases, found, strict=True) if n
+        }
+
+        counts = _joining(stream, self.phrases, splitter).counts(self.vocabulary)
+        columns = np.flatnonzero(counts.sum(axis=0))
+        shown = {spellings[word]: lang for word, lang in forms.shown.items() if word in spellings}
+        splitter = replace(
+            splitter,
+            forms=replace(forms, shown=shown),
+            boilerplate=splitter.boilerplate and splitter.boilerplate.restricted(texts),
+        )
+        vocabulary = [spellings[self.vocabulary[at]] for at in columns]
+        left = type(self)(splitter, list(filter(None, found)), vocabulary, self.choices)
+        return left._trimmed(), counts[:, columns], columns
 
     def messages(self, texts: Iterable[str]) -> list[str]:
-        """Return the texts as the models and the encoder should see them."""
-        return list(texts)
+        """Return the texts as the models and the encoder should see them: without boilerplate."""
+        return self.splitter.messages(texts)
 
     def counts(self, texts: Iterable[str]) -> csr_array:
         """Texts × vocabulary."""
@@ -145,32 +208,32 @@ class Preparation:
         return [[w for at in part.tolist() if (w := stream.lexicon[at]) in known] for part in parts]
 
     def _stream(self, texts: Iterable[str]) -> Stream:
-        return self.splitter.stream(texts).joining(self.phrases)
+        return _joining(self.splitter.stream(self.messages(texts)), self.phrases, self.splitter)
+
+    def _unfolded(self, texts: Iterable[str]) -> Stream:
+        return self.splitter.unfolded().stream(self.messages(texts))
+
+    def _trimmed(self) -> Self:
+        """Forget the forms of the words that were left out."""
+        forms = self.splitter.forms.only([*self.vocabulary, *map(" ".join, self.phrases)])
+        return replace(self, splitter=self.splitter.with_forms(forms))
 
     def to_json(self) -> dict[str, Any]:
         choices = self.choices and asdict(self.choices)
         learned = {"phrases": self.phrases, "vocabulary": self.vocabulary, "choices": choices}
-        return asdict(self.splitter) | learned
+        return self.splitter.to_json() | learned
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        splitter = Splitter(saved["lang"], saved["lemmas"], saved.get("rule", 1))
+        splitter = Splitter.from_json(saved)
         choices = TextOptions(**saved["choices"]) if saved.get("choices") else None
         return cls(splitter, list(map(tuple, saved["phrases"])), list(saved["vocabulary"]), choices)
 
 
-def choose_words(
-    stream: Stream, stop_words: Collection[str], options: TextOptions, keep: Collection[str] = ()
-) -> tuple[list[Phrase], list[str], csr_array]:
-    """The phrases, the vocabulary, and the texts' counts over it."""
-    is_stop = np.array([word in stop_words for word in stream.lexicon])
-    is_content = np.array(list(map(is_word, stream.lexicon))) & ~is_stop
-    if options.rule > 1:
-        check_language(stream, options.lang.lower(), is_stop, is_content)
-    learned = stream.phrases(is_content) if options.phrases else []
-    phrases = _with_named(learned, [*keep, *stop_words])
-    stream = stream.joining(phrases)
-
+def _choose_words(
+    stream: Stream, stop_words: Collection[str], options: TextOptions, keep: Collection[str]
+) -> tuple[list[str], csr_array]:
+    """Return the vocabulary, and the texts' counts over it."""
     least = options.bounds(int(stream.uses()[0]))[0]
     words = _candidates(stream, stop_words, keep, least)
     if not (words or _candidates(stream, stop_words, keep)):
@@ -185,15 +248,18 @@ def choose_words(
             f"Fewer than two words are in at least {least:,} and at most {most:,} of the "
             f"{counted(counts.shape[0], 'document')}. Lower --min-df, or raise --max-df."
         )
-    return phrases, [words[at] for at in chosen], counts[:, chosen]
+    return [words[at] for at in chosen], counts[:, chosen]
 
 
 def with_progress(items: Iterable[Any], total: int, task: str, show: bool | None) -> Iterable[Any]:
     with progress_bar(total, "text", show) as bar:
         bar.set_description_str(task, refresh=False)
-        for item in items:
+        done = 0
+        for done, item in enumerate(items, 1):
             yield item
-            bar.update()
+            if not done % _PROGRESS_STEP:
+                bar.update(_PROGRESS_STEP)
+        bar.update(done % _PROGRESS_STEP)
 
 
 def _candidates(
@@ -213,21 +279,57 @@ def _are_chosen(
     return forced | (least <= spread) & (spread <= most)
 
 
-def _with_named(phrases: Iterable[Phrase], terms: Iterable[str]) -> list[Phrase]:
+def _with_named(
+    phrases: Iterable[Phrase], terms: Iterable[str], splitter: Splitter
+) -> list[Phrase]:
     """Add the phrases among a person's terms, and drop pairs that would take their first words."""
-    named = {tuple(term.split()) for term in terms if " " in term}
-    firsts = {phrase[0] for phrase in named}
-    return sorted(named.union(phrase for phrase in phrases if phrase[-1] not in firsts))
+    fold = splitter.forms.fold
+    named = {
+        tuple(fold(term.split())): tuple(term.split()) for term in sorted(terms) if " " in term
+    }
+    firsts = {words[0] for words in named}
+    kept = {words: own for own in phrases if (words := tuple(fold(own)))[-1] not in firsts}
+    return sorted((kept | named).values())
 
 
-def _stop_entries(entries: Sequence[str], splitter: Splitter, stream: Stream) -> list[str]:
+def _joining(stream: Stream, phrases: Sequence[Phrase], splitter: Splitter) -> Stream:
+    return stream.joining(list(map(splitter.forms.fold, phrases)), list(map(" ".join, phrases)))
+
+
+def _commonest_spellings(
+    phrases: Sequence[Sequence[str]],
+    stream: Stream,
+    unfolded: Stream,
+    present: Sequence[Phrase] = (),
+) -> list[Phrase]:
+    """Spell each folded phrase as in `present` if any text does, and else as most do.
+
+    A phrase that no text has becomes ().
+    """
+    uses: list[Counter[Phrase]] = [Counter() for _ in phrases]
+    for start, size, at in stream.find(phrases).T.tolist():
+        words = unfolded.tokens[start : start + size].tolist()
+        uses[at][tuple(map(unfolded.lexicon.__getitem__, words))] += 1
+    return [
+        present[at] if present and present[at] in own else max(own, key=own.__getitem__, default=())
+        for at, own in enumerate(uses)
+    ]
+
+
+def _stop_terms(splitter: Splitter, options: TextOptions, unfolded: Stream) -> set[str]:
+    return splitter.stop_words(splitter.with_wildcards(options.stop_words, unfolded.lexicon))
+
+
+def _stop_entries(entries: Sequence[str], splitter: Splitter, texts: Sequence[str]) -> list[str]:
     """An entry that no text has is a list of words, if it is long or the only one."""
     spaced = {
         entry: terms[0] for entry in entries if " " in entry and (terms := splitter.terms([entry]))
     }
     if not spaced:
         return list(entries)
-    joined = stream.joining([term.split() for term in spaced.values() if " " in term])
+    joined = splitter.stream(texts).joining(
+        [term.split() for term in spaced.values() if " " in term]
+    )
     used = {joined.lexicon[at] for at in np.flatnonzero(joined.uses())}
     absent = [entry for entry, term in spaced.items() if term not in used]
     lists = {e for e in absent if len(entries) == 1 or len(e.split()) > _LONGEST_ABSENT_PHRASE}

@@ -11,7 +11,7 @@ UNSPACED = r"[\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Line_Break=Complex_Conte
 """The scripts that put no spaces between words."""
 
 _LONGEST_WORD = 60
-_TURKIC = ("az", "tr")
+TURKIC = ("az", "tr")
 
 # Every repeat that can fail is bounded, or a long text could be scanned once for each character.
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]{0,15}(?:\s[^<>]{0,400})?/?>")
@@ -91,7 +91,7 @@ def spelled(text: str, lang: str = "xx") -> str:
         text = _SENTENCE_GAP.sub(";", text)
     if lang in ("fa", "ur"):
         text = text.translate(_AS_PERSIAN)
-    if lang in _TURKIC:
+    if lang in TURKIC:
         text = text.replace("I", "ı").replace("'", " ")  # an apostrophe parts a name from its case
     text = text.lower().replace("i\u0307", "i")
     # In French, l'été is two words. In English, L'Oréal is a name.

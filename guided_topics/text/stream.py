@@ -57,6 +57,14 @@ class Stream:
         tokens = np.concatenate([ids[select_rows(offsets, chunk)[1]] for chunk in chunks])
         return replace(pieces, tokens=tokens)
 
+    def renamed(self, names: Sequence[str]) -> Self:
+        """Give each entry of the lexicon a new name. Entries that get the same one are merged."""
+        if names == self.lexicon:
+            return self
+        ids: dict[str, int] = defaultdict(count().__next__)
+        numbers = np.fromiter(map(ids.__getitem__, names), np.int32, len(names))
+        return replace(self, lexicon=list(ids), tokens=numbers[self.tokens])
+
     def phrases(self, is_content: np.ndarray) -> list[tuple[str, str]]:
         """Pairs of content words that are neighbours far more often than by chance."""
         content = is_content[self.tokens]
@@ -69,17 +77,24 @@ class Stream:
         words = self.lexicon
         return sorted((words[a], words[b]) for a, b in np.column_stack([first, second])[strong])
 
-    def joining(self, phrases: Sequence[Sequence[str]]) -> Self:
-        """With each phrase as one token."""
+    def find(self, phrases: Sequence[Sequence[str]]) -> np.ndarray:
+        """Return three arrays: each find's start, its size, and its index in `phrases`."""
         ids = {word: at for at, word in enumerate(self.lexicon)} if phrases else {}
-        possible = [phrase for phrase in phrases if all(word in ids for word in phrase)]
+        possible = [at for at, phrase in enumerate(phrases) if all(word in ids for word in phrase)]
         if not possible:
-            return self
-        finder = PhraseFinder([[ids[word] for word in phrase] for phrase in possible])
+            return np.empty((3, 0), np.int64)
+        finder = PhraseFinder([[ids[word] for word in phrases[at]] for at in possible])
         starts, sizes, numbers = finder.find(self.tokens)
+        return np.array([starts, sizes, np.array(possible)[numbers]])
+
+    def joining(self, phrases: Sequence[Sequence[str]], names: Sequence[str] = ()) -> Self:
+        """Make each phrase one token, which is spelled as in `names` or else as its words are."""
+        starts, sizes, numbers = self.find(phrases)
+        if not len(starts):
+            return self
         tokens = self.tokens.copy()
         tokens[starts] = len(self.lexicon) + numbers
-        lexicon = self.lexicon + list(map(" ".join, possible))
+        lexicon = [*self.lexicon, *(names or map(" ".join, phrases))]
         return replace(self, lexicon=lexicon, tokens=tokens[outlasts(len(tokens), starts, sizes)])
 
     def cohesion(self, phrase: Sequence[str]) -> float:
@@ -109,5 +124,15 @@ class Stream:
         matrix.sum_duplicates()
         return matrix
 
-    def _pairs(self, places: np.ndarray) -> Longs:
-        return self.tokens[:-1][places] * np.int64(len(self.lexicon)) + self.tokens[1:][places]
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """Add up a number for each entry of the lexicon over each text's tokens."""
+        starts = np.append(0, np.flatnonzero(self.tokens == 0) + 1)[:-1]
+        return np.add.reduceat(weights[self.tokens], starts, dtype=np.int64)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Keep these texts alone."""
+        offsets = np.append(0, np.flatnonzero(self.tokens == 0) + 1)
+        return replace(self, tokens=self.tokens[select_rows(offsets, rows)[1]])
+
+    def _pairs(self, chosen: np.ndarray) -> Longs:
+        return self.tokens[:-1][chosen] * np.int64(len(self.lexicon)) + self.tokens[1:][chosen]

@@ -4,15 +4,16 @@ import os
 import reprlib
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 
 from guided_topics.core.checks import one_of
+from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.vectors import Encodes, as_encoder
-from guided_topics.text.words import as_typed, usual_stop_terms
+from guided_topics.text.words import Splitter, as_typed, usual_stop_terms
 from spacy_sltm.core.labels.annotations import label_text
 from spacy_sltm.core.settings import SltmSettings
 
@@ -36,16 +37,20 @@ class ComponentConfig:
     prefix: Any = "sltm"
     threshold: Any = None
     word_rule: Any = True
+    """A folder passes the `Splitter` that it has learned."""
     topic_words: Any = None
     encoder: Any = None
     abstain: Any = None
+    keep_boilerplate: Any = False
 
     def __post_init__(self) -> None:
         self._settings(0)
         one_of("attr", self.attr, ATTRS)
         checked_prefix(self.prefix)
-        if not isinstance(self.word_rule, bool):
+        if not isinstance(self.word_rule, bool | Splitter):
             raise ValueError(f"word_rule must be true or false, not {self.word_rule!r}.")
+        if not isinstance(keeps := self.keep_boilerplate, bool):
+            raise ValueError(f"keep_boilerplate must be true or false, not {keeps!r}.")
         _check_words("stop_words", self.stop_words, "those of the language")
         _check_words("topic_words", self.topic_words, "any")
         if isinstance(self.encoder, os.PathLike):
@@ -76,12 +81,22 @@ class ComponentConfig:
                 word.lower() for word in (usual if self.stop_words is None else self.stop_words)
             }
             return WordChoice(WordReader(self.attr), stop, None if listed is None else set(listed))
+        given = self.word_rule if isinstance(self.word_rule, Splitter) else None
+        lang = given.spelling if given else lang
         is_usual = self.stop_words is None
         stop = usual_stop_terms(usual, lang) if is_usual else set(as_typed(self.stop_words, lang))
         topic_words = None if listed is None else set(as_typed(listed, lang))
         terms = stop.union(topic_words or ())
         phrases = sorted(term for term in terms if " " in term and not is_private(term))
-        return WordChoice(WordReader(self.attr, lang, phrases), stop, topic_words)
+        splitter = given or Splitter(
+            lang, boilerplate=None if self.keep_boilerplate else Boilerplate()
+        )
+        if not given and topic_words and self.attr == "LOWER":
+            splitter = splitter.showing(term for term in topic_words if not is_private(term))
+        # The pipeline brings the lemmas, and a saved model should not name where they were.
+        saved = replace(splitter, lemmas=None) if splitter.rule > 2 else None
+        reader = WordReader(self.attr, lang, phrases, saved)
+        return WordChoice(reader, stop, topic_words, is_settled=given is not None)
 
     def warn_of_overrides(self, trained: DocModel) -> None:
         """A loaded model stays as it was trained, whatever the config now says."""

@@ -66,6 +66,7 @@ def make_sltm(
     topic_words: Any = None,
     encoder: Any = None,
     abstain: Any = None,
+    keep_boilerplate: Any = False,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
     return SltmComponent(
@@ -73,6 +74,7 @@ def make_sltm(
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
         stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
         word_rule=word_rule, topic_words=topic_words, encoder=encoder, abstain=abstain,
+        keep_boilerplate=keep_boilerplate,
     )  # fmt: skip
 
 
@@ -276,7 +278,10 @@ class SltmComponent(TrainablePipe):
 
     def _vectors(self, docs: Iterable[Doc]) -> Floats | None:
         width, sentences = self._fitted.network.vector_width, self._sentences
-        return sentences.vectors(list(map(sentences.source, docs)), width) if width else None
+        if not width:
+            return None
+        sources = list(map(sentences.source, docs))
+        return sentences.vectors(self._fitted.reader.messages(sources), width)
 
     def _readable(self, docs: Iterable[Doc], reader: WordReader) -> Iterable[Doc]:
         return OtherPipes(self._nlp, self).with_lemmas(docs) if reader.attr == "LEMMA" else docs

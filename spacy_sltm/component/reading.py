@@ -1,7 +1,8 @@
-"""One pass over the texts of a fit, which keeps no Doc."""
+"""One pass over the texts of a fit, which keeps only the first few Docs."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from spacy.language import Language
@@ -11,6 +12,7 @@ from spacy.training import Example
 from guided_topics.codes.names import Codes
 from guided_topics.codes.scoring import CodeFrame
 from guided_topics.core.messages import warn
+from guided_topics.text.boilerplate import SAMPLE_CHARACTERS, SAMPLE_TEXTS
 from guided_topics.text.spelling import words_among
 from spacy_sltm.core.arguments import require_one_each
 from spacy_sltm.core.labels.annotations import label_text
@@ -35,6 +37,9 @@ class TrainingReader:
         self, docs: Iterable[Doc], annotations: list[Any], part: str = "", keep: bool = False
     ) -> Annotated:
         sources: list[Any] = []
+        if not self.choice.is_settled:
+            texts, docs = _first_texts(docs)
+            self.choice = self.choice.settled(texts)
 
         def noted() -> Iterator[Doc]:
             for doc in docs:
@@ -47,6 +52,7 @@ class TrainingReader:
     def read_texts(
         self, texts: list[str], tokenizer: Any, annotations: list[Any], part: str
     ) -> Annotated:
+        self.choice = self.choice.settled(texts)
         tokens = self.choice.reader.read_texts(texts, tokenizer)
         sources = [None] * len(texts) if self.sentences.encoder is None else texts
         return self._annotated(tokens, sources, annotations, part, keep=False)
@@ -55,6 +61,7 @@ class TrainingReader:
         self, tokens: TokenKeys, sources: list[Any], annotations: list[Any], part: str, keep: bool
     ) -> Annotated:
         require_one_each(len(sources), annotations, part)
+        sources = self.choice.reader.messages(sources)
         if self._first is None:
             has_vectors = any(source is not None for source in sources)
             vectors = self.sentences.vectors(sources, None) if has_vectors else None
@@ -98,3 +105,14 @@ class TrainingReader:
                 yield example.predicted
 
         return self.read(docs(), annotations, keep=keep)
+
+
+def _first_texts(docs: Iterable[Doc]) -> tuple[list[str], Iterable[Doc]]:
+    """Return the texts of the first Docs of a stream, and the whole stream again."""
+    rest, first, texts, size = iter(docs), [], [], 0
+    for doc in rest:
+        first.append(doc)
+        texts.append(doc.text)
+        if (size := size + len(texts[-1])) >= SAMPLE_CHARACTERS or len(first) == SAMPLE_TEXTS:
+            break
+    return texts, chain(first, rest)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -22,11 +23,13 @@ from spacy.vocab import Vocab
 from guided_topics.core.checks import one_of
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.text.alignment import Placed, among_tokens
+from guided_topics.text.boilerplate import Boilerplate, sample_of
 from guided_topics.text.phrases import PhraseFinder, outlasts
 from guided_topics.text.spelling import is_word, prose, tokens_in
 from guided_topics.text.stream import Stream
+from guided_topics.text.words import Splitter
 
-from .features import TokenKeys
+from .features import TokenKeys, is_private
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
@@ -54,6 +57,8 @@ class _Runs(NamedTuple):
     records: dict[bytes, bytes]
     """For each word in the run, its key and its first and last token."""
     texts: dict[int, str]
+    strings: dict[bytes, str]
+    """Each run as it is written. Joining these is far quicker than `Doc.text`."""
 
 
 @dataclass
@@ -62,9 +67,12 @@ class WordReader:
     lang: str | None = None
     """None takes the tokens as they are."""
     phrases: Sequence[str] = ()
+    splitter: Splitter | None = None
+    """Folds inflections and knows the boilerplate. Models of earlier formats have none."""
 
     def header(self) -> dict[str, Any]:
-        return {"attr": self.attr, "word_rule": self.lang, "phrases": list(self.phrases)}
+        header = {"attr": self.attr, "word_rule": self.lang, "phrases": list(self.phrases)}
+        return header | {"splitter": self.splitter.to_json()} if self.splitter else header
 
     @classmethod
     def from_header(cls, header: dict[str, Any]) -> Self:
@@ -72,7 +80,19 @@ class WordReader:
         lang, phrases = header.get("word_rule"), header.get("phrases", [])
         if not all(isinstance(text, str) for text in [lang or "", *phrases]):
             raise ValueError("its word rule is not valid")
-        return cls(attr, lang, phrases)
+        splitter = Splitter.from_json(header["splitter"]) if "splitter" in header else None
+        return cls(attr, lang, phrases, splitter)
+
+    def messages(self, sources: list[Any]) -> list[Any]:
+        """Take the boilerplate out of those sources of sentence vectors that are texts."""
+        if not self.splitter:
+            return sources
+        said = iter(self.splitter.messages(each for each in sources if isinstance(each, str)))
+        return [next(said) if isinstance(each, str) else each for each in sources]
+
+    @property
+    def _boilerplate(self) -> Boilerplate | None:
+        return self.splitter.boilerplate if self.splitter else None
 
     def read(self, docs: Iterable[Doc], by_run: bool = False) -> TokenKeys:
         """Under the word rule, `by_run` takes each run between spaces for a document."""
@@ -97,7 +117,7 @@ class WordReader:
         That is far quicker, since spaCy's own cache stops learning at a text's first line break
         or "n't". It also keeps the texts' strings out of the pipeline's vocabulary, which is saved.
         """
-        runs = Stream.of_runs(texts)
+        runs = Stream.of_runs(map(self._boilerplate.masked, texts) if self._boilerplate else texts)
         lists = map(" ".join, minibatch(runs.lexicon[1:], _BATCH_SIZE))  # a Doc is slow to make
         # A bare vocabulary works out no shape or flags for each new token.
         bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
@@ -146,11 +166,19 @@ class WordReader:
         known = self._known_runs()
         if new := set(runs).difference(known.records):
             stores = list({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
-            known.records.update({run: self._records(run, stores, known.texts) for run in new})
+            known.records.update({run: self._records(run, stores, known) for run in new})
         records = list(map(known.records.__getitem__, runs))
         keys, first, last = np.frombuffer(b"".join(records), np.int64).reshape(-1, 3).T
         starts = np.repeat(bounds[:-1], np.fromiter(map(len, records), np.int64) // _RECORD_BYTES)
         first, last = first + starts, last + starts
+        if self._boilerplate and not by_run:
+            strings = list(map(known.strings.__getitem__, runs))
+            ends = pairwise(bounds.searchsorted(token_offsets).tolist())
+            blank = _blank_tokens(
+                docs, (" ".join(strings[a:b]) for a, b in ends), self._boilerplate
+            )
+            if blank is not None:
+                keys, first, last = (column[~blank[first]] for column in (keys, first, last))
         offsets = first.searchsorted(bounds if by_run else token_offsets)
         words = _Words(keys.astype(np.uint64), first, last, offsets, known.texts)
         return self._with_phrases(words) if self.phrases else words
@@ -158,19 +186,23 @@ class WordReader:
     def _known_runs(self) -> _Runs:
         known = vars(self).get("_runs")
         if known is None or len(known.records) > _MOST_RUNS:
-            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases})
+            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases}, {})
         return known
 
-    def _records(self, run: bytes, stores: list[Any], texts: dict[int, str]) -> bytes:
+    def _records(self, run: bytes, stores: list[Any], known: _Runs) -> bytes:
         ids = np.frombuffer(run, np.uint64).tolist()
         holds_all = (store for store in stores[:-1] if all(map(store.__contains__, ids)))
         strings = list(map(next(holds_all, stores[-1]).__getitem__, ids))
         tokens, forms = (strings, None) if self.attr == "LOWER" else (strings[::2], strings[1::2])
-        records = []
+        records, known.strings[run] = [], "".join(tokens)
         for word, first, last in _regrouped(tokens, forms, str(self.lang)):
-            texts[key := get_string_id(word)] = word
-            records.append((key, first, last))
+            for form in self._normalised(word):
+                known.texts[key := get_string_id(form)] = form
+                records.append((key, first, last))
         return np.array(records, np.uint64).tobytes()
+
+    def _normalised(self, word: str) -> list[str]:
+        return self.splitter.normalised([word]) if self.splitter else [word]
 
     def _with_phrases(self, words: _Words) -> _Words:
         # A gap after each document keeps phrases within it.
@@ -185,7 +217,23 @@ class WordReader:
 
     @cached_property
     def _finder(self) -> PhraseFinder:
-        return PhraseFinder([list(map(get_string_id, phrase.split())) for phrase in self.phrases])
+        fold = self.splitter.forms.fold if self.splitter else list
+        return PhraseFinder([list(map(get_string_id, fold(p.split()))) for p in self.phrases])
+
+
+def _blank_tokens(
+    docs: list[Doc], texts: Iterable[str], boilerplate: Boilerplate
+) -> np.ndarray | None:
+    """Mark the tokens of a batch that are boilerplate. None stands for no such token."""
+    blank, done = None, 0
+    for doc, text in zip(docs, texts, strict=True):
+        if (masked := boilerplate.masked(text)) != text:
+            blank = np.zeros(sum(map(len, docs)), bool) if blank is None else blank
+            blank[done : done + len(doc)] = [
+                masked[at].isspace() for at in doc.to_array("IDX").tolist()
+            ]
+        done += len(doc)
+    return blank
 
 
 def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:
@@ -211,6 +259,26 @@ class WordChoice(NamedTuple):
     reader: WordReader
     stop_words: Collection[str]
     topic_words: Collection[str] | None
+    is_settled: bool = True
+    """Whether the reader has nothing left to learn from the training texts."""
+
+    def settled(self, texts: Sequence[str]) -> "WordChoice":
+        """Learn the texts' boilerplate, and the commonest form of each of their words."""
+        splitter = self.reader.splitter
+        if self.is_settled or splitter is None:
+            return self
+        texts, stop_words = sample_of(texts), set(self.stop_words)
+        if splitter.boilerplate:
+            splitter = replace(splitter, boilerplate=Boilerplate.learn(texts))
+        if splitter.stemmed and self.reader.attr == "LOWER" and self.topic_words is None:
+            stream = splitter.stream(splitter.messages(texts))
+            splitter = splitter.learn_forms(stream)
+            uses = dict(zip(stream.lexicon, stream.uses().tolist(), strict=True))
+            # A word of one text may be a name, and a saved pipeline holds these words.
+            common = (w for w in splitter.forms.shown if uses[w] > 1 and not is_private(w))
+            splitter = splitter.with_forms(splitter.forms.only(common))
+            stop_words.update(splitter.forms.fold(sorted(stop_words)))
+        return WordChoice(replace(self.reader, splitter=splitter), stop_words, self.topic_words)
 
     def can_be_topical(self, words: list[str]) -> np.ndarray:
         allowed = np.array(list(map(self._is_allowed, words)), bool)

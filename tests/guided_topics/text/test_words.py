@@ -47,7 +47,7 @@ SENTENCES = [
     ("ta", "தண்ணீர் மிகவும் நல்லது", "தண்ணீர் மிகவும் நல்லது"),
     ("si", "ශ්\u200dරී ලංකාව ලස්සනයි", "ශ්\u200dරී ලංකාව ලස්සනයි"),
     ("am", "ውሃው፡ጥሩ፡ነው።", "ውሃው ጥሩ ነው"),
-    ("ko", "이 호텔 방 좋아요.", "이 호텔 방 좋아요"),
+    ("ko", "이 호텔 방 좋아요.", "이 호텔 방 좋다"),
     ("zh", "这家酒店的服务很好，Wi-Fi很快", "这家 酒店 的 服务 很 好 wi-fi 很快"),
     ("ja", "ホテルの部屋は広かった。", "ホテル の 部屋 は 広い た"),
     ("th", "โรงแรมสะอาดและน้ำเย็น", "โรงแรม สะอาด และ น้ำเย็น"),
@@ -66,7 +66,8 @@ def test_both_plugins_find_and_mark_the_same_words(lang, text, words):
     assert len(marked) == len(expected)
     assert splitter.has_lemmas or splitter.terms(marked) == expected
     nlp = splitter.pipeline() if lang in SEGMENTED else ENGLISH
-    tokens = WordReader("LEMMA" if splitter.has_lemmas else "LOWER", lang).read([nlp(text)])
+    attr = "LEMMA" if splitter.has_lemmas else "LOWER"
+    tokens = WordReader(attr, lang, splitter=splitter).read([nlp(text)])
     found = map(tokens.text_of, tokens.keys.tolist())
     assert [word for word in found if is_word(word) and word[0].isalnum()] == expected
 
@@ -78,7 +79,7 @@ def test_both_plugins_find_and_mark_the_same_words(lang, text, words):
 def test_places_stay_within_any_text(text):
     words = next(Splitter().split([text]))
     assert all(0 <= start < end <= len(text) for start, end in Splitter().marks(text, words))
-    first, last = WordReader("LOWER", "en")._places(doc := ENGLISH(text))
+    first, last = WordReader("LOWER", "en")._token_ranges(doc := ENGLISH(text))
     assert ((first <= last) & (last < len(doc))).all()
 
 
@@ -128,7 +129,7 @@ def test_text_that_was_segmented_before_is_read():
 
 def test_a_missing_segmenter_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jieba", None)
-    with pytest.raises(ValueError, match=r'^[^\n]*pip install "guided-topics\[zh\]"$'):
+    with pytest.raises(ValueError, match=r"^[^\n]*pip install jieba$"):
         blank("zh")
 
 

@@ -1,0 +1,146 @@
+"""The conventions of mail: headers, greetings, quoted replies and sign-offs."""
+
+import re
+
+from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
+
+_WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
+_SENDER = "From|Von|De|Da|Van"
+_HEADERS = "Sent|Date|To|Cc|Bcc|Reply-To|Gesendet|Datum|An|Envoyé|À|Enviado|Para|Verzonden|Aan"
+_SUBJECT = "Subject|Betreff|Objet|Asunto|Oggetto|Onderwerp"
+_FAREWELL = (
+    r"(?:(?:with )?(?:kind|kindest|best|warm|warmest) )?regards|best wishes|all the best"
+    r"|(?:yours )?sincerely|yours(?: faithfully| truly)?|best|cheers|(?:many )?thanks|thank you"
+    r"|thanks (?:again|in advance|(?:and|&) regards)|(?:mit )?(?:freundlichen|viele|beste) grüßen?"
+    r"|(?:bien )?cordialement|saludos|un saludo|atentamente|cordiali saluti|atenciosamente"
+    r"|met vriendelijke groet(?:en)?"
+)
+
+# These start what a mail program puts after the message, even if an export lost the line breaks.
+_EARLIER_MAIL = re.compile(
+    rf"\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{{0,25}}\d{{4}}|[^\n]{{0,20}}\d[/.:]\d)"
+    rf"(?:(?! On ).){{6,160}}?\b(?:{_WROTE})\b[^:\n]{{0,80}}:"
+    r"|-{2,20} ?(?:Original|Forwarded|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
+    rf"|\b(?:{_SENDER}) ?: [^:]{{1,200}}?\s(?:{_HEADERS}|{_SUBJECT}) ?: "
+    r"|#{2}- Please type your reply above",
+    re.S,
+)
+_EARLIER_SIGNS = (
+    *(f"{verb}{end}" for verb in _WROTE.split("|") for end in (":", " :")),
+    *(f"{name}{end}" for name in _SENDER.split("|") for end in (":", " :")),
+    *(" schrieb ", " schreef ", " skrev ", "Message--", "Message --", "message --", "---", "##-"),
+)
+_HEADER_LINE = re.compile(
+    rf"^ *(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}$|(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
+    r"|-{2,20}[\w' ]{1,40}-{2,20} *$)",
+    re.M,
+)
+_QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
+_ATTRIBUTION = re.compile(
+    rf"(?:^(?:On|Am|Le|Op) .{{6,160}}\n|(?<=[.!?] )(?=On )|^)(?:(?![.!?] On ).){{0,200}}?"
+    rf"\b(?:{_WROTE})\b.{{0,80}}: *(?=\s{{1,9}}(?:>|&gt;))",
+    re.M,
+)
+_QUOTED_NEXT = re.compile(r"\s*\n *(?:>|&gt;)")
+_REGARDS = (
+    r"(?<=[^\n]{8}[^\n ] )(?:(?:Kind|Kindest|Best|Warm) [Rr]egards|Regards,|Sincerely,"
+    r"|Yours (?:sincerely|faithfully))(?![ ,]*[a-z]).{0,300}$"
+)
+_THANKS = r"(?<=[.!?] )(?:Thanks|Many thanks|Cheers), [A-Z]\w{1,20}(?: [A-Z][\w.]{0,20})?\s*\Z"
+_DEVICE = r"(?:Sent from (?:my|Mail|Yahoo|Outlook)|Get Outlook for)\b[^\n.]{0,50}\.?$"
+_DISCLAIMER = (
+    r"(?:[A-Z]{6,20}(?: [A-Z]{4,9})?: )?(?:This|The [\w ]{1,30} this) "
+    r"(?:e-?mail|message|communication)\b[^.]{0,80}\b(?:is|are|may|contains?)\b[^.]{0,40}"
+    r"[Cc]onfidential(?=.{0,400}(?:intended|recipient|addressee|in error|privileged))"
+    r"(?:(?!\n\s{0,9}\n).){0,2000}"
+)
+_SPEAKERS = (
+    "Interviewer Interviewee Moderator Participant Respondent Speaker Agent Customer Visitor"
+)
+_SPEAKER = rf"^(?:{_SPEAKERS.replace(' ', '|')})(?: ?\w{{1,2}})?:"
+_GREETING = re.compile(
+    r"\s*(?:Hi|Hello|Hey|Dear|Good (?:morning|afternoon|evening)|Hallo|Bonjour|Hola)"
+    r"(?: [\w.'/-]{1,20}){0,3} ?[,!:] *(?=\n)"
+)
+_SIGN_OFF = re.compile(
+    rf"\n *+(?:--|(?i:{_FAREWELL})(?:, ?[A-Z][\w.]{{0,20}}(?: [A-Z][\w.]{{0,20}})?|[,.!])?) *$",
+    re.M,
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST_NAME, _LONGEST_SIGNATURE = 12, 10  # in words, and in lines
+_LONGEST_HEADER = 2000
+
+
+def has_words(text: str, start: int = 0, stop: int | None = None) -> bool:
+    return bool(_WORD.search(text, start, len(text) if stop is None else stop))
+
+
+def is_name(line: str) -> bool:
+    """Whether a line is capitalised as a name, a job title or a company is."""
+    words = _WORD.findall(line[:200])
+    return len(words) <= _LONGEST_NAME and sum(w[0].isupper() for w in words) >= 0.6 * len(words)
+
+
+def _without_earlier_mail(text: str) -> str:
+    for start in _EARLIER_MAIL.finditer(text):
+        if not has_words(text, 0, start.start()):  # the earlier mail is all that there is
+            return _HEADER_LINE.sub(blank, text[:_LONGEST_HEADER]) + text[_LONGEST_HEADER:]
+        if not _QUOTED_NEXT.match(text, start.end()):
+            return text[: start.start()].ljust(len(text))
+    return text
+
+
+def _without_earlier_mails(text: str) -> str:
+    """The first pass may only take off the text's own header."""
+    return _without_earlier_mail(_without_earlier_mail(text))
+
+
+def _without_quoted_lines(text: str) -> str:
+    """The answer may stand between them."""
+    own = _QUOTED_LINE.sub(blank, _ATTRIBUTION.sub(blank, text))
+    return own if "\n" in text and has_words(own) else text
+
+
+def _without_greeting(text: str) -> str:
+    greeting = _GREETING.match(text)
+    if greeting and has_words(text, greeting.end()):
+        return blank(greeting) + text[greeting.end() :]
+    return text
+
+
+def _without_sign_offs(text: str) -> str:
+    """A sign-off takes with it the names and titles below it."""
+    if not _SIGN_OFF.search(text):
+        return text
+    lines, has_message, left, is_delimited = text.split("\n"), False, 0, False
+    for at, line in enumerate(lines):
+        if not line.strip():
+            continue
+        if has_message and _SIGN_OFF.match(f"\n{line}"):
+            left = _LONGEST_SIGNATURE
+            is_delimited = line.strip() == "--" and len(lines) - at <= _LONGEST_SIGNATURE
+        elif left and (is_delimited or is_name(line)):
+            left -= 1
+        else:
+            has_message, left = has_message or has_words(line), 0
+            continue
+        lines[at] = " " * len(line)
+    return "\n".join(lines)
+
+
+_LINES = ("\n", "<")  # a tag may have become a line break
+RULES = [
+    Rule(QUOTES, _EARLIER_SIGNS, _without_earlier_mails),
+    Rule(QUOTES, ("\n>", "\n >", ">>", "> ", "&gt;"), _without_quoted_lines),
+    Rule(None, tuple(_SPEAKERS.split()), blanking(_SPEAKER, re.M)),
+    Rule(None, _LINES, _without_greeting),
+    Rule(SIGNATURES, _LINES, _without_sign_offs),
+    Rule(
+        SIGNATURES,
+        ("d regards", "t regards", "m regards", "Regards", "Sincerely", "Yours "),
+        blanking(_REGARDS, re.M),
+    ),
+    Rule(SIGNATURES, ("hanks, ", "Cheers, "), blanking(_THANKS)),
+    Rule(SIGNATURES, ("Sent from", "Get Outlook"), blanking(_DEVICE, re.M)),
+    Rule(SIGNATURES, ("fidential",), blanking(_DISCLAIMER, re.S)),
+]

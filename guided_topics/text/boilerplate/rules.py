@@ -1,0 +1,46 @@
+"""Rules that each blank one kind of matter, and run only on the texts that show its signs."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from guided_topics import kernels
+
+MARKUP, ADDRESSES, PLACEHOLDERS = "markup", "addresses", "placeholders"
+QUOTES, SIGNATURES = "quoted replies", "signatures or disclaimers"
+
+
+class Rule(NamedTuple):
+    kind: str | None
+    """What the note to the user calls it. None is not worth a word."""
+    signs: tuple[str, ...]
+    """A text without any of these is not searched, since patterns are slow."""
+    mask: Callable[[str], str]
+
+
+class Rules:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self.signs_in = kernels.active.SignFinder([rule.signs for rule in rules]).of
+
+    def masked(self, text: str, found: set[str]) -> str:
+        """Apply the rules in order, and add the kinds of those that blank anything to `found`."""
+        signs = self.signs_in(text)
+        while signs:
+            kind, _, mask = self._rules[(lowest := signs & -signs).bit_length() - 1]
+            if (masked := mask(text)) != text:
+                text = masked
+                if kind:
+                    found.add(kind)
+            signs ^= lowest
+        return text
+
+
+def blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
+
+
+def blanking(pattern: Any, flags: int = 0) -> Callable[[str], str]:
+    """Make the mask that blanks each match of a pattern."""
+    return partial((re.compile(pattern, flags) if isinstance(pattern, str) else pattern).sub, blank)

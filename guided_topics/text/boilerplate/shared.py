@@ -1,0 +1,231 @@
+"""Lines that many otherwise different texts share, which are learned from the texts."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
+from typing import Any, Self
+
+from guided_topics.core.messages import counted, warn
+from guided_topics.text.repeats import fingerprint
+
+from . import mail, markup
+from .mail import has_words, is_name
+from .rules import SIGNATURES, Rules
+
+SAMPLE_TEXTS, SAMPLE_CHARACTERS = 10_000, 2_000_000
+_LEAST_MESSAGES, _LEAST_AGREEMENT = 5, 0.8
+_LONG_LINE, _LONGEST_EDGE = 12, 200  # in words
+_LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_SPACES = re.compile(r"  +")
+_RULES = Rules([*markup.RULES, *mail.RULES])
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """Holds fingerprints and no text, since signatures name people and pipelines get shared."""
+
+    lines: frozenset[str] = frozenset()
+    edges: frozenset[tuple[int, str]] = frozenset()
+    """For texts without line breaks: a number of first words, or minus one of last words."""
+
+    @classmethod
+    def learn(cls, texts: Sequence[str]) -> Self:
+        """Learn from a sample, in which anything that could become a topic is frequent enough."""
+        plain = list(map(cls().masked, sample_of(texts)))
+        lines = cls(frozenset(_shared_lines(plain)))
+        rest = list(dict.fromkeys(lines._without_shared(text, set()) for text in plain))
+        return cls(lines.lines, frozenset([*_shared_edges(rest, 1), *_shared_edges(rest, -1)]))
+
+    def masked(self, text: str, found: set[str] | None = None) -> str:
+        """Overwrite all but the message with spaces. `found` gets the kinds of what that was."""
+        found = set() if found is None else found
+        text = _RULES.masked(text, found)
+        return self._without_shared(text, found) if self.lines or self.edges else text
+
+    def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
+        """Return the texts without their boilerplate. With `report`, say what was set aside."""
+        messages, kinds = list(texts), Counter[str]()
+        rows: Iterable[int] = range(len(messages))
+        if not (self.lines or self.edges):
+            rows = list(compress(rows, map(_RULES.signs_in, map(str, messages))))
+        for row in rows:
+            if (masked := self.masked(messages[row], found := set[str]())) != messages[row]:
+                for kind in found:
+                    kinds[kind] += 1
+                lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
+                messages[row] = _SPACES.sub(" ", lines) if "  " in lines else lines
+        if report and kinds:
+            parts = (f"{kind} in {counted(count, 'text')}" for kind, count in sorted(kinds.items()))
+            warn(
+                f"Set aside {', '.join(parts)}. The stored texts stay whole. To fit on all of "
+                "them, pass --keep-boilerplate."
+            )
+        return messages
+
+    def restricted(self, texts: Iterable[str]) -> Self:
+        """Forget the lines that none of these texts has."""
+        lines, edges = set[str](), set[tuple[int, str]]()
+        for text in map(Boilerplate().masked, texts) if self.lines or self.edges else ():
+            lines.update(self.lines.intersection(map(_key, text.split("\n"))))
+            rest = self._without_lines(text)
+            edges.update(edge for edge in self.edges if _key(_edge(rest, edge[0])) == edge[1])
+        return type(self)(frozenset(lines), frozenset(edges))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"lines": sorted(self.lines), "edges": sorted(map(list, self.edges))}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        edges = frozenset((int(size), key) for size, key in saved["edges"])
+        return cls(frozenset(saved["lines"]), edges)
+
+    def _without_shared(self, text: str, found: set[str]) -> str:
+        rest = self._without_lines(text) if self.lines else text
+        for size, key in sorted(self.edges):
+            if _key(edge := _edge(rest, size)) == key:
+                start = rest.index(edge) if size > 0 else rest.rindex(edge)
+                rest = rest[:start] + " " * len(edge) + rest[start + len(edge) :]
+        if rest != text:
+            found.add(SIGNATURES)
+        return rest
+
+    def _without_lines(self, text: str) -> str:
+        if "\n" not in text and len(text) < 3 * _LONG_LINE:
+            return text
+        lines = text.split("\n")
+        shared = [_key(line) in self.lines for line in lines]
+        if not any(shared):
+            return text
+        filled = [at for at, line in enumerate(lines) if has_words(line)]
+        if len(filled) == 1 and len(text.split()) < _LONG_LINE:
+            return text  # a short answer is never lost, whatever else ends with its words
+        # Names and titles differ from sender to sender, but stand among the shared last lines.
+        last = len(filled)
+        while last > 1 and (shared[at := filled[last - 1]] or is_name(lines[at])):
+            last -= 1
+        if any(shared[at] for at in filled[last:]) and not all(shared[at] for at in filled[:last]):
+            for at in filled[last:]:
+                shared[at] |= len(lines[at].split()) > 1 and not lines[at].isupper()
+        return "\n".join(
+            " " * len(line) if is_shared else line
+            for line, is_shared in zip(lines, shared, strict=True)
+        )
+
+
+def sample_of(texts: Sequence[str]) -> Sequence[str]:
+    """Take texts from all over a list, but always enough to find what a few percent share."""
+    share = min(SAMPLE_TEXTS / (len(texts) or 1), SAMPLE_CHARACTERS / (sum(map(len, texts)) or 1))
+    size = max(int(share * len(texts)), SAMPLE_TEXTS // 10)
+    if size >= len(texts):
+        return texts
+    # Steps of the golden ratio spread evenly, and fall in with no period of the file.
+    rows = {int(step * 0.6180339887 % 1 * len(texts)) for step in range(size)}
+    return [texts[row] for row in sorted(rows)]
+
+
+@lru_cache(2**12)
+def _key(line: str) -> str:
+    """Equal for lines that differ only in case, numbers and punctuation. Empty without letters."""
+    if len(words := line.split(None, 16)) > 16:  # the two ends tell a long line well enough
+        words[8:] = line.rsplit(None, 8)[1:]
+    letters = _NOT_LETTERS.sub("", "".join(words))
+    return letters and fingerprint(letters)
+
+
+def _shared_lines(texts: list[str]) -> Iterator[str]:
+    """Find the lines that nearly always surround a message, and surround many different ones.
+
+    A text's message is its rarest line. A real answer that repeats is told apart by also standing
+    alone or first.
+    """
+    lines: dict[str, str] = {}
+    layouts: set[tuple[str, ...]] = set()
+    for text in texts:
+        if "\n" in text:
+            keyed = {key: line.strip() for line in text.split("\n") if (key := _key(line))}
+            lines |= keyed
+            layouts.add(tuple(keyed))
+    uses = Counter(key for layout in layouts for key in layout)
+    if max(uses.values(), default=0) < _LEAST_MESSAGES:
+        return
+    names = {key for key, line in lines.items() if is_name(line)}
+    messages: dict[str, list[str]] = defaultdict(list)
+    for layout in filter(None, layouts):
+        message = min(layout, key=lambda key: (key in names, uses[key]))
+        shared = {key for key in layout if uses[key] >= max(_LEAST_MESSAGES, 2 * uses[message])}
+        body = [
+            at for at, k in enumerate(layout) if k == message or not (k in shared or k in names)
+        ]
+        for at, key in enumerate(layout):
+            line = lines[key]
+            is_banner = len(line.split()) >= _LONG_LINE or 2 * uses[key] > len(texts)
+            is_heading = line.rstrip("*").endswith(":") or line.startswith("#")
+            if key in shared and (at > body[-1] or (at < body[0] and is_banner) or is_heading):
+                messages[key].append(message)
+    alone = Counter(_key(text) for text in texts if messages and "\n" not in text.strip())
+    for key, own in messages.items():
+        is_usual = len(own) >= _LEAST_AGREEMENT * (uses[key] + alone[key])
+        # A short sentence such as "Highly recommended." ends a few texts by chance.
+        could_be_chance = key not in names and len(lines[key].split()) < _LONG_LINE
+        if could_be_chance and len(own) < _CHANCE_SHARE * len(texts):
+            continue
+        if is_usual and len(set(own)) >= _LEAST_MESSAGES:
+            yield key
+
+
+def _edge(text: str, size: int) -> str:
+    """Return a text's first `size` words, or its last -`size`, if others remain."""
+    parts = text.split(None, size) if size > 0 else text.rsplit(None, -size)
+    if len(parts) <= abs(size):
+        return ""
+    return (text[: -len(parts[-1])] if size > 0 else text[len(parts[0]) :]).strip()
+
+
+def _shared_edges(texts: list[str], step: int) -> Iterator[tuple[int, str]]:
+    """Find the openings (`step` 1) or endings (-1) that are too long to be shared by chance."""
+    least = max(_LEAST_EDGES, _CHANCE_SHARE * len(texts))
+    # A number may be glued to either end, so the texts are first sorted by two words near it.
+    near = [(t.split(None, 3)[1:3] if step > 0 else t.rsplit(None, 3)[-3:-1]) for t in texts]
+    uses = Counter(map(tuple, near))
+    likely = [text for text, own in zip(texts, near, strict=True) if uses[tuple(own)] >= least]
+    for size, group in _common_starts([text.split()[::step] for text in likely], 0, least):
+        words = group[0]
+        while size and not (
+            words[size - 1][-1] in ".!?:]" if step > 0 else _opens(words[size - 1])
+        ):
+            size -= 1
+        edge = " ".join(words[:size][::step])
+        after_stop = 2 * sum(own[size][-1] in ".!?-" for own in group) > len(group)
+        is_signature = step < 0 and is_name(edge) and size >= (3 if after_stop else 6)
+        if size < _LONG_LINE and not is_signature:
+            continue
+        # As with lines, the words beside it must be far rarer than what the texts share.
+        beside = list(dict.fromkeys(" ".join(own[size : size + 6][::step]) for own in group))
+        whole = " ".join(" ".join(texts).split())
+        rare = sum(3 * whole.count(words) <= len(group) for words in beside[: 4 * _LEAST_EDGES])
+        if rare >= _LEAST_EDGES:
+            yield step * size, _key(edge)
+
+
+def _common_starts(
+    lists: list[list[str]], size: int, least: float
+) -> Iterator[tuple[int, list[list[str]]]]:
+    """Group lists of words by how they start, for as far as a fair part of a group agrees."""
+    branches = defaultdict(list)
+    for words in lists:
+        if size < _LONGEST_EDGE and size + 2 < len(words):
+            branches[_NOT_LETTERS.sub("", words[size].casefold())].append(words)
+    enough = least if size < 3 else max(least, len(lists) / 4)
+    groups = [group for group in branches.values() if len(group) >= enough]
+    for group in groups:
+        yield from _common_starts(group, size + 1, least)
+    if size and not groups:
+        yield size, lists
+
+
+def _opens(word: str) -> bool:
+    return not word[0].islower()

@@ -1,0 +1,128 @@
+"""Which texts have the words of a query, and how nearly they have them as a phrase."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .inflections import stems
+from .words import Splitter, is_wildcard
+
+SOME_WORDS, ALL_WORDS, NEARBY, PHRASE = 1, 2, 3, 4
+
+_QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
+# A compound is also found by its parts: "covid" finds "Covid-19" and "covid19".
+_BETWEEN_PARTS = re.compile(r"[-_.]+(?=\w)|(?<=[^\W\d_]{3})(?=\d)")
+_NEGATIONS = {"not": {"not", "never", "cannot"}, "no": {"no"}, "never": {"never"}}
+_MOST_BETWEEN = 2
+
+
+class Matches(NamedTuple):
+    """Each array has an item for each text."""
+
+    grades: np.ndarray
+    """From `SOME_WORDS` to `PHRASE`, or 0."""
+    shares: np.ndarray
+    """How many of the query's words the text has, as a share."""
+    allowed: np.ndarray
+    """Whether the text has all that the query puts between quotation marks."""
+    words: list[str]
+    """The words that were found, as the texts spell them."""
+
+
+class TextIndex:
+    """Holds every word, since the fit leaves out stop words and the words of few or many texts."""
+
+    def __init__(self, texts: Iterable[str], splitter: Splitter) -> None:
+        self._splitter = splitter.unfolded()
+        whole = self._splitter.stream(texts)
+        self._whole_words, self._stream = whole.lexicon, whole.cut(_parts)
+        self._ends = np.flatnonzero(self._stream.tokens == 0)
+
+    def match(self, query: str) -> Matches:
+        count = len(self._ends)
+        allowed = np.ones(count, bool)
+        for quoted in _QUOTED.findall(query):
+            # The last word may be inflected, so that "exchange rate" finds "exchange rates".
+            if words := self._words_of(quoted):
+                marks = [*map(self._exactly, words[:-1]), self._forms_of(words[-1])]
+                allowed &= self._in_order(marks, 0)
+        words, grades = self._words_of(query), np.zeros(count, int)
+        if not words:
+            return Matches(grades, np.zeros(count), allowed, [])
+
+        marks = list(map(self._forms_of, words))
+        has = np.array([self._in_order([own], 0) for own in marks])
+        stop_words = self._stop_words if len(words) > 1 else set()
+        is_content = np.array([word not in stop_words for word in words])
+        is_content |= not is_content.any()
+        is_needed = is_content | np.isin(words, list(_NEGATIONS))
+        needed = [own for own, is_so in zip(marks, is_needed, strict=True) if is_so]
+        grades[has[is_content].any(axis=0)] = SOME_WORDS
+        grades[has[is_needed].all(axis=0)] = ALL_WORDS
+        grades[self._in_order(needed, _MOST_BETWEEN)] = NEARBY
+        grades[self._in_order(marks, 0)] = PHRASE
+        found = {self._stream.lexicon[at] for at in np.flatnonzero(np.any(needed, axis=0))}
+        spellings = [word for word in self._whole_words if not found.isdisjoint(_parts(word))]
+        return Matches(grades * allowed, has[is_needed].mean(axis=0), allowed, spellings)
+
+    def _words_of(self, query: str) -> list[str]:
+        """Cut a query as the texts were cut, but keep the star of a wildcard."""
+        words: list[str] = []
+        for piece in re.split(r"(\S+\*)(?!\S)", _QUOTED.sub(r" \1 ", query)):
+            own = [
+                part
+                for term in self._splitter.terms([piece])
+                for w in term.split()
+                for part in _parts(w)
+            ]
+            words += [*own[:-1], f"{own[-1]}*"] if own and is_wildcard(piece) else own
+        return words
+
+    def _exactly(self, word: str) -> np.ndarray:
+        lexicon = self._stream.lexicon
+        if is_wildcard(word):
+            return np.array([own.startswith(word[:-1]) for own in lexicon])
+        return np.array([own == word for own in lexicon])
+
+    def _forms_of(self, word: str) -> np.ndarray:
+        """Mark the entries of the lexicon that are this word, or inflections of it."""
+        if word in _NEGATIONS:
+            return np.array([own in _NEGATIONS[word] for own in self._stream.lexicon])
+        marks = self._exactly(word)
+        for lang, known in self._stems.items():
+            [stem] = stems([word], lang)
+            marks |= [own == stem for own in known]
+        return marks
+
+    def _in_order(self, marks: list[np.ndarray], most_between: int) -> np.ndarray:
+        """Mark the texts in which the words follow each other, with no punctuation between."""
+        tokens = self._stream.tokens
+        places = np.flatnonzero(marks[0][tokens])
+        for wanted in marks[1:]:
+            found = []
+            for _ in range(most_between + 1):
+                places = places + 1  # each text ends in a token that is no word
+                found.append(places[wanted[tokens[places]]])
+                places = places[self._is_word[tokens[places]]]
+            places = np.unique(np.concatenate(found))
+        return np.bincount(self._ends.searchsorted(places), minlength=len(self._ends)) > 0
+
+    @cached_property
+    def _stems(self) -> dict[str, list[str]]:
+        # A search folds inflections even in a folder whose topics do not.
+        return {lang: stems(self._stream.lexicon, lang) for lang in self._splitter.stemmable}
+
+    @cached_property
+    def _is_word(self) -> np.ndarray:
+        return np.array([word[:1].isalnum() for word in self._stream.lexicon])
+
+    @cached_property
+    def _stop_words(self) -> set[str]:
+        return self._splitter.stop_words()
+
+
+def _parts(word: str) -> list[str]:
+    return [word] if word.isalpha() else [part for part in _BETWEEN_PARTS.split(word) if part]
