@@ -34,6 +34,7 @@ nav:
       - scale.md
   - From a file:
       - commands.md
+      - Folders: folders.md
       - steering.md
       - workbench.md
       - review.md

@@ -1,4 +1,3 @@
-import inspect
 import re
 
 import pytest
@@ -6,6 +5,7 @@ from typer.testing import CliRunner
 
 import gensim_drs.cli
 import spacy_sltm.cli
+from tests.test_public_api import parameters_of
 from tests.tickets import SUBJECTS, tickets, write_csv
 
 
@@ -34,9 +34,10 @@ def scores(result):
 
 
 def test_fit_has_the_same_options_as_a_function(package):
-    command, function = map(inspect.signature, (package.cli.commands.fit, package.fit_file))
-    defaults = [{p.name: p.default for p in s.parameters.values()} for s in (command, function)]
-    assert defaults[0] | {"progress": None} == defaults[1]
+    command, function = (
+        set(parameters_of(f)) for f in (package.cli.commands.fit, package.fit_file)
+    )
+    assert command | {"progress"} == function | {"encoder_prefix"}  # in Python, part of `encoder`
 
 
 def test_a_folder_alone_gives_coherence_stability_and_held_out_scores(run):

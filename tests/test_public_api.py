@@ -7,6 +7,7 @@ import inspect
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import Unpack, get_args, get_origin
 
 import pytest
 from typer.main import get_command
@@ -29,7 +30,11 @@ def parameters_of(value):
         return []
     found = [each for each in inspect.signature(value).parameters.values() if each.name != "self"]
     by_position = [each.name for each in found if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    return [*by_position, "*", *(each.name for each in found if each.kind == each.KEYWORD_ONLY)]
+    by_name = [each.name for each in found if each.kind == each.KEYWORD_ONLY]
+    for each in found:
+        if get_origin(each.annotation) is Unpack:
+            by_name += get_args(each.annotation)[0].__annotations__
+    return [*by_position, "*", *by_name]
 
 
 def members_of(name, kind, is_wanted):

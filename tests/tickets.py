@@ -42,3 +42,9 @@ def write_csv(path, rows):
 def read_csv(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def results_in(folder):
+    """A folder's documents.csv as `apply` would write it, which is without the rows' keys."""
+    rows = read_csv(folder / "documents.csv")
+    return [{name: cell for name, cell in row.items() if name != "key"} for row in rows]

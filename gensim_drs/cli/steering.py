@@ -3,14 +3,22 @@
 import shutil
 import textwrap
 from collections.abc import Callable
-from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, BadParameter
+from typer import BadParameter
 
 import gensim_drs
-from guided_topics.cli.options import APPLY, EVALUATE, FOLDER, command, option
+from guided_topics.cli.options import (
+    APPLY,
+    EVALUATE,
+    FOLDER,
+    MORE_BREAKDOWNS,
+    REMOVE,
+    argument,
+    command,
+    option,
+)
 from guided_topics.cli.output import say, show_written
 from guided_topics.core.messages import quoted
 
@@ -26,28 +34,25 @@ _FORMS = {
     "drop": "T",
     "add": "NAME WORD...",
     "move": "T DOC_ID...",
+    "hide": "WORD...",
     "undo": "",
 }
 
 
-def _argument(name: str, kind: Any, metavar: str, help: str, **default: Any) -> Parameter:
-    annotation = Annotated[kind, Argument(help=help, metavar=metavar)]
-    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, **default)
-
-
 def add_commands(app: Any) -> None:
-    step = _argument("step", str, "STEP", f"One of {', '.join(_FORMS)}.")
-    given = _argument("given", list[str], "[...]", "What the step needs.", default=None)
+    step = argument("step", str, "STEP", f"One of {', '.join(_FORMS)}.")
+    given = argument("given", list[str], "[...]", "What the step needs.", default=None)
     command(app, [FOLDER, step, given, option("into", int, "N", "How many parts; by default 2.")])(
         edit
     )
 
-    file = _argument("file", Path, "[FILE]", "More documents, in any format.", default=None)
+    file = argument("file", Path, "[FILE]", "More documents, in any format.", default=None)
     known = {each.name: each for each in [*EVALUATE, *APPLY]}
     names = "text_column", "encoding", "decimal", "dates", "encoder", "embeddings"
-    command(app, [FOLDER, file, *map(known.__getitem__, names)])(update)
+    command(app, [FOLDER, file, MORE_BREAKDOWNS, *map(known.__getitem__, names)])(update)
+    command(app, REMOVE)(remove)
 
-    query = _argument("query", list[str], "QUERY", "Words, or with an encoder any description.")
+    query = argument("query", list[str], "QUERY", "Words, or with an encoder any description.")
     command(app, [FOLDER, query, option("top", int, "N", "How many texts to list.", 10)])(search)
 
 
@@ -60,7 +65,8 @@ def edit(folder: Path, step: str, given: list[str] | None, into: int | None) -> 
     split T [--into N]   divide it
     drop T               send its texts to their next best topics
     add NAME WORD...     make a topic of the texts with these words
-    move T DOC_ID...     put texts in it; similar ones follow
+    move T DOC_ID...     put texts in it, or in non-answers; similar ones follow
+    hide WORD...         keep these words out of topics and names
     undo                 take back the last step
 
     Example: gensim-drs edit topics merge 3 "late delivery"
@@ -70,12 +76,14 @@ def edit(folder: Path, step: str, given: list[str] | None, into: int | None) -> 
         raise BadParameter(f"Give one of {', '.join(_FORMS)}.", param_hint="STEP")
     surplus = len(given) - len(form.split())
     if surplus < 0 or (surplus and not form.endswith("...")):
-        hint = " Put quotes around a name of several words." * bool(surplus > 0 and form)
-        raise BadParameter(f"Write: edit DIR {f'{step} {form}'.strip()}{'.' * bool(hint)}{hint}")
+        hint = ". Put quotes around a name of several words." if surplus > 0 and form else ""
+        raise BadParameter(f"Write: edit DIR {f'{step} {form}'.strip()}{hint}")
     if into is not None and step != "split":
         raise BadParameter("Only split has parts.", param_hint="--into")
     if step == "undo":
-        _undo(folder)
+        from guided_topics.cli.steps import run_undo
+
+        run_undo(gensim_drs.open_folder, folder)
     else:
         parts = {} if into is None else {"into": into}
         _show_steps(folder, lambda opened: getattr(opened, step)(*given, **parts))
@@ -116,15 +124,14 @@ def search(folder: Path, query: list[str], top: int) -> None:
             say(f"      {line}")
 
 
-def _undo(path: Path) -> None:
-    from guided_topics.folder import locks
+def remove(folder: Path, ids: list[str]) -> None:
+    """Erase rows from every file of the folder, and keep your edits. This cannot be undone.
 
-    folder = gensim_drs.open_folder(path)
-    with locks.writing(path):  # so that it is this step which is undone
-        folder = gensim_drs.open_folder(path) if folder.is_stale() else folder
-        folder.undo()
-    say(f"Undid this step: {folder.steps[-1].summary}")
-    show_written(path)
+    Example: gensim-drs remove topics 1042 1057
+    """
+    from guided_topics.cli.steps import run_remove
+
+    run_remove(gensim_drs.open_folder, folder, ids)
 
 
 def _show_steps(

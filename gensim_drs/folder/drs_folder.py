@@ -1,13 +1,10 @@
 """The folder that `gensim-drs fit` writes."""
 
-import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
-from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 
@@ -15,23 +12,26 @@ from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.folder import locks, storage
-from guided_topics.folder.spreadsheets import keep_copies
-from guided_topics.kernels.arrays import Floats
+from guided_topics.folder import storage
+from guided_topics.folder.base import Common
+from guided_topics.folder.editable import flattened
+from guided_topics.folder.rows.erasure import Erasure
+from guided_topics.folder.rows.more_rows import MoreRows
+from guided_topics.folder.rows.returning import Revision
+from guided_topics.folder.upgrade import drs_record
 from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 
-from .fitted import SEED_WARNING, FittedFolder, own_settings
+from .fitted import FittedFolder
 from .model_files import dictionary_of, read_model, write_model
-from .steering import edits, history, teaching
-from .steering.changes import Change, finished, steered
-from .steering.growth import More, grow
-from .steering.naming import flattened
-from .steering.record import Steering
+from .steering import edits, spreading
+from .steering.changes import Change, completed, derived, step_between, with_fit
+from .steering.growth import break_down, grow
+from .steering.record import Record
 from .steering.search import Found, search
-from .steering.sheets import read_edits, take_up
+from .steering.sheets import Typed, read_tables, revisions_of, take_up
 
-_DESCRIPTIONS = "descriptions.npz"
+_TRIPLETS = f"{storage.MODEL}/triplets.npz"
 # These say how to run a fit, and leave its result alone.
 _RUNNING = {"progress", "workers", "max_memory", "checkpoint", "client", "distributed"}
 
@@ -59,8 +59,9 @@ class DrsFolder(FittedFolder):
         The given triplets, then the answers that there were at the time of the fit.
     embeddings : numpy.ndarray or None
         A vector for each document, if the fit had an encoder or embeddings.
-    seed_embeddings : dict of str to numpy.ndarray, or None
-        Those of the seeded topics' descriptions.
+    record
+        Has the ``topics``, with their ids, names and seeds, and the documents' ``assignments``.
+        After the first step that changes those, the model is counted from them.
     """
 
     def rename(self, topic: int | str, name: str) -> Self:
@@ -75,7 +76,7 @@ class DrsFolder(FittedFolder):
         return self._take("rename", lambda folder: edits.rename(folder, topic, name))
 
     def merge(self, *topics: int | str | Iterable[int | str]) -> Self:
-        """Make several topics one, with the id and name of the first.
+        """Make several topics one, with the id of the first, and the first name that was given.
 
         Parameters
         ----------
@@ -85,7 +86,7 @@ class DrsFolder(FittedFolder):
         return self._take("merge", lambda folder: edits.merge(folder, flattened(topics)))
 
     def split(self, topic: int | str, into: int = 2) -> Self:
-        """Divide a topic's documents. The largest part keeps the id, and the others get new ones.
+        """Divide a topic's documents. The largest part keeps the id and the name.
 
         Parameters
         ----------
@@ -106,7 +107,7 @@ class DrsFolder(FittedFolder):
         """
         return self._take("drop", lambda folder: edits.drop(folder, topic))
 
-    def add(self, name: str, *words: str | Iterable[str]) -> Self:
+    def add(self, name: str, *words: str | Iterable[str], ids: Iterable[Any] = ()) -> Self:
         """Make a topic of the documents that use some words, and of those like them.
 
         Parameters
@@ -114,8 +115,25 @@ class DrsFolder(FittedFolder):
         name : str
         *words : str, or a list of them
             Words or phrases, as the texts have them.
+        ids : list of str or int
+            Documents to put in it for good, as by `move`.
         """
-        return self._take("add", lambda folder: edits.add(folder, name, flattened(words)))
+        ids, given = flattened([ids]), flattened(words)
+
+        def step(folder: Self) -> Change[Self]:
+            return edits.add(folder, name, given, self._rows_in(folder, ids) if ids else [])
+
+        return self._take("add", step)
+
+    def hide(self, *words: str | Iterable[str]) -> Self:
+        """Keep words out of the topics and their generated names. Every text keeps its topic.
+
+        Parameters
+        ----------
+        *words : str, or a list of them
+            Words or phrases, as the texts have them.
+        """
+        return self._take("hide", lambda folder: edits.hide(folder, flattened(words)))
 
     def move(self, topic: int | str, *ids: Any) -> Self:
         """Put documents in a topic for good. Similar ones follow, here and in `apply`.
@@ -123,11 +141,13 @@ class DrsFolder(FittedFolder):
         Parameters
         ----------
         topic : int or str
-            An id or a name.
+            An id or a name, or "non-answers".
         *ids : str or int, or a list of them
             As in ``documents.ids``: from the column of ids, or else row numbers from 1.
         """
-        return self._take("move", lambda folder: edits.move(folder, topic, flattened(ids)))
+        return self._take(
+            "move", lambda folder: edits.move(folder, topic, self._rows_in(folder, ids))
+        )
 
     def refit(self, **options: Any) -> "DrsFolder":
         """Go on from the present topics, and learn from the answers that are new.
@@ -139,25 +159,24 @@ class DrsFolder(FittedFolder):
             afresh on all of `triplets()`, which an edited folder refuses.
         """
         if options.keys() <= _RUNNING:
-            return self._take("refit", teaching.refit, rewrite=True)
-        with self._changing(open_folder) as folder:
-            typed = read_edits(folder)
+            return self._take("refit", spreading.refit)
+        with self._newest() as folder:
+            typed = folder._read_tables()
             if typed or any(step.kind != "refit" for step in folder.steps):
                 raise InputError(
                     f"A refit with {', '.join(sorted(options.keys() - _RUNNING))} would lose the "
                     f"edits of {self.path}. To start afresh, fit with overwrite."
                 )
             triplets = folder.triplets()
-            model = folder.new_model(triplets, **options)
-            refitted = replace(folder, model=model, fitted_triplets=triplets, steering=None)
-            keep_copies(sorted(typed.unread))
-            refitted._write()
+            refitted = with_fit(folder, folder.new_model(triplets, **options), triplets)
+            refitted._write_fit()
             return refitted
 
     def update(
         self,
         file: PathLike | None = None,
         *,
+        by: str | Sequence[str] | None = None,
         text_column: str | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
@@ -174,6 +193,8 @@ class DrsFolder(FittedFolder):
         ----------
         file : path, optional
             Documents, in any format that `fit_file` reads. It may have the folder's rows too.
+        by : str or list of str, optional
+            More columns of groups or dates by which to show the topics.
         text_column, encoding, decimal, dates : str, optional
             How to read `file`, if not as fitted.
         encoder, embeddings
@@ -181,30 +202,21 @@ class DrsFolder(FittedFolder):
         progress : bool, optional
             Whether to show a bar. By default, only on a terminal.
         """
-        if file is None:
-            return self._take("update", lambda folder: None)
         reading = Reading(text_column, encoding=encoding, decimal=decimal, dates=dates)
-        more = More(file, reading, encoder, embeddings, progress)
-        return self._take("update", lambda folder: grow(folder, more))
 
-    def undo(self) -> Self:
-        """Go back to before the last of the `steps`. The ids that it gave out stay used."""
-        with self._changing(open_folder) as folder, TemporaryDirectory() as scratch:
-            if typed := read_edits(folder):
-                raise InputError(
-                    f"The tables in {self.path} have edits that an undo would lose. Take them up "
-                    "with update; that is a step, which can be undone too."
-                )
-            if not folder.steps:
-                raise InputError(f"There is no step to undo in {self.path}.")
-            *steps, last = folder.steps
-            history.restore(folder.path, last.kept_files, Path(scratch))
-            own = {name: getattr(folder, name) for name in ("path", "revision", "encoder")}
-            earlier: Any = replace(open_folder(scratch), **own)
-            earlier = steered(earlier, steps=tuple(steps), next_id=folder._steered.next_id)
-            keep_copies(sorted(typed.unread))
-            earlier._write(Path(scratch).glob("*.csv"))
-            return earlier
+        def step(folder: Self) -> Change[Self] | None:
+            grown = None
+            if file is not None:
+                more = MoreRows.read(folder, file, reading)
+                if more.added:
+                    grown = grow(folder, more, more.vectors(folder, encoder, embeddings))
+                elif by:
+                    folder = replace(folder, documents=more.appended_to(folder.documents))
+            if not by or not (split := break_down(grown.folder if grown else folder, by, reading)):
+                return grown
+            return Change(split.folder, f"{grown.summary} {split.summary}") if grown else split
+
+        return self._take("update", step)
 
     def search(self, query: str, top: int = 10) -> Found:
         """The ``topics`` and ``documents`` nearest to a query, each with an ``id`` and a ``score``.
@@ -218,47 +230,73 @@ class DrsFolder(FittedFolder):
         """
         return search(self, query, top)
 
-    def _take(
-        self, kind: str, step: Callable[[Self], Change[Self] | None], rewrite: bool = False
-    ) -> Self:
+    def _take(self, kind: str, edit: Callable[[Self], Change[Self] | None]) -> Self:
         """Nothing is written until both the tables' edits and the step have been worked out."""
-        with self._changing(open_folder) as folder:
-            if not storage.revision_of(folder.path):
-                folder._write()  # it was deleted
-            typed, states = read_edits(folder), [folder]
-            if change := take_up(folder, typed):
-                states.append(finished(folder, change, "sheets"))
-            if change := step(states[-1]):
-                states.append(finished(states[-1], change, kind))
-            if len(states) > 1 or rewrite:
-                keep_copies(sorted(typed.unread))
-            for before, after in pairwise(states):
-                are_edited = before is folder and bool(typed or typed.unread)
-                after.steps[-1].kept_files.update(history.keep(folder.path, are_edited))
-                vars(after)["revision"] = before.revision
-                after._write()
-            if len(states) == 1 and rewrite:
-                folder._write()
-            return states[-1]
+        with self._newest() as folder:
+            typed, steps = folder._read_tables(), []
+            state = folder
+            for name, work in [("sheets", lambda f: take_up(f, typed)), (kind, edit)]:
+                if change := work(state):
+                    before, state = state, derived(state, change.folder)
+                    steps.append((state, step_between(before, state, name, change.summary)))
+            if not steps:
+                folder._refresh(typed)
+            for number, (after, step) in enumerate(steps):
+                if number == 0:
+                    folder = folder._commit(after, step._replace(stamps=typed.stamps), typed)
+                else:
+                    folder = folder._commit(after, step)
+            return folder
 
-    def _write(self, tables: Iterable[Path] = ()) -> None:
-        """Any `tables` are written as they are."""
-        with self._writing() as stage:
-            for table in tables:
-                shutil.copyfile(table, stage / table.name)
-            if self.steering:
-                self.steering.write(stage / storage.MODEL)
-            write_model(self.model, stage / storage.MODEL)
-            answered = self.fitted_triplets[len(self.given_triplets) :]
-            triplets = {"given": self.given_triplets, "answered": answered}
-            write_arrays(stage / storage.MODEL / "triplets.npz", triplets)
-            if described := self.seed_embeddings:
-                names = enumerate(self.settings["seed_words"])
-                vectors = {str(at): described[name] for at, name in names if name in described}
-                write_arrays(stage / storage.MODEL / _DESCRIPTIONS, vectors)
-        with locks.writing(self.path):
-            if not self.is_stale():
-                history.prune(self.path, self.steps)
+    def _rows_in(self, newest: Self, ids: Iterable[Any]) -> list[int]:
+        self._check_same(newest, flattened(ids))
+        return newest.rows_of(ids)
+
+    def _erased(self, erasure: Erasure, typed: Typed, progress: bool | None) -> Self:
+        change = take_up(self, typed)
+        return derived(self, edits.erase(change.folder if change else self, erasure))
+
+    def _after(self, later: Self) -> Self:
+        """The ids that a step gave out stay used."""
+        return self._with(record=replace(self.record, next_id=later.record.next_id))
+
+    def _read_tables(self, erasing: Collection[int] = ()) -> Typed:
+        return read_tables(self, self._revisions, self.stamps, erasing)
+
+    @property
+    def _revisions(self) -> dict[str, Revision]:
+        return revisions_of(self)
+
+    def _write_model(self, stage: Path) -> None:
+        self.record.write(stage)
+        write_model(self.model, stage)
+        answered = self.fitted_triplets[len(self.given_triplets) :]
+        write_arrays(stage / _TRIPLETS, {"given": self.given_triplets, "answered": answered})
+
+    @classmethod
+    def _read_model(cls, saved: storage.Saved, common: Common) -> Self:
+        record = Record.read(saved.opened, len(common.documents))
+        dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
+        model = read_model(saved, record, dictionary)
+        with saved.opened(_TRIPLETS) as arrays:
+            rows = len(common.documents)
+            given, answered = (check_triplets(arrays[name], rows) for name in ("given", "answered"))
+        folder = cls(*common, model, given, np.vstack([given, answered]), record)
+        return completed(folder) if saved.upgraded else folder
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Earlier releases' pickles hold the record's parts in several places."""
+        if "record" in state:
+            return super().__setstate__(state)
+        steering, texts = state.pop("steering", None), state["documents"].texts
+        seeds, described = state["settings"].pop("seed_words"), state.pop("seed_embeddings", None)
+        count, old = state["model"].num_topics, steering and vars(steering)
+        files = drs_record(texts, count, seeds, described or {}, old, {})
+        record = Record.read(lambda name: nullcontext(files[name]), len(texts))
+        super().__setstate__(
+            state | {"record": record, "steps": steering.steps if steering else ()}
+        )
+        vars(self).update(vars(completed(self)))
 
 
 def open_folder(path: PathLike) -> DrsFolder:
@@ -269,24 +307,4 @@ def open_folder(path: PathLike) -> DrsFolder:
     path : path
         The fit's ``out``, or a copy of it.
     """
-    with DrsFolder._reading(path) as common:
-        with storage.checked(Path(path, storage.MANIFEST)):
-            described = _read_descriptions(Path(path), list(common.settings["seed_words"]))
-            own = own_settings(common.settings, described)
-        dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
-        with catch_warnings():
-            filterwarnings("ignore", SEED_WARNING)
-            model = read_model(Path(path, storage.MODEL), dictionary, **own)
-        with storage.opened(Path(path, storage.MODEL, "triplets.npz")) as saved:
-            rows = len(common.documents)
-            given, answered = (check_triplets(saved[name], rows) for name in ("given", "answered"))
-        if steering := Steering.read(Path(path, storage.MODEL), model.num_topics, rows):
-            model = model._named(steering.names)
-    return DrsFolder(*common, model, given, np.vstack([given, answered]), described, steering)
-
-
-def _read_descriptions(folder: Path, names: list[str]) -> dict[str, Floats]:
-    if not (path := folder / storage.MODEL / _DESCRIPTIONS).exists():
-        return {}
-    with storage.opened(path) as saved:
-        return {names[int(at)]: vectors for at, vectors in saved.items()}
+    return DrsFolder._open(path)

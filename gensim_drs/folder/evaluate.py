@@ -71,7 +71,7 @@ def evaluate_folder(
         ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
     """
     folder = folder if isinstance(folder, DrsFolder) else open_folder(folder)
-    evaluator = _DrsEvaluator(folder, folder.model, max(len(folder.settings["seed_words"]), 1))
+    evaluator = _DrsEvaluator(folder, folder.model, max(len(folder.seeds), 1))
     columns = Reading(**reading)  # type: ignore[arg-type]
     more = {}
     if triplets:

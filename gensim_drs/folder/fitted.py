@@ -4,35 +4,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gensim_drs.core.edits.recount import assigned_shares
+from gensim_drs.core.inference import Inferrer
+from gensim_drs.core.readings import mentions, novelty
+from gensim_drs.core.settings import check_prior_scale
 from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets.suggest import suggest_triplets
-from guided_topics.core.checks import whole_number
-from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.folder import storage
 from guided_topics.folder.answers import Answer, append_answer, read_answers
-from guided_topics.folder.base import Folder
+from guided_topics.folder.editable import EditableFolder
 from guided_topics.folder.non_answers import blanked, find_non_answers
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
-from guided_topics.text.repeats import first_rows
+from guided_topics.text.repeats import fingerprint, first_rows
 
-from .model_files import settings_of
+from .model_files import seeded_model, settings_of
 from .report import drs_report
-from .steering.record import Steering, Step
-
-# The first fit has said this already, in the terms of a person's file.
-SEED_WARNING = "(The s|S)eed words for"
+from .steering.record import Record
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class FittedFolder(Folder):
+class FittedFolder(EditableFolder):
     """The side of `DrsFolder` that changes no fit."""
 
     command = "gensim-drs"
@@ -40,34 +39,53 @@ class FittedFolder(Folder):
     model: DrsLdaModel
     given_triplets: Ids
     fitted_triplets: Ids
-    seed_embeddings: dict[str, Floats] | None = None
-    steering: Steering | None = None
+    record: Record
 
     @cached_property
     def results(self) -> Results:
-        steering, free = self.steering, np.full(len(self.documents), -1)
-        held_in = steering.columns(steering.places) if steering else free
-        return self._results(self.documents.texts, *self._inputs, held_in)
+        return self._results(*self.inputs, self.record.columns, self.is_set_apart)
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
-        names = self.steering.names if self.steering else list(self.settings["seed_words"])
+        names = [topic.name for topic in self.record.topics]
         return self._summaries(self.model.get_topics(), self.preparation.vocabulary, names)
 
     @property
     def topic_ids(self) -> list[int]:
         """The permanent id of each of the model's topics."""
-        return list(self.steering.ids if self.steering else range(self.model.num_topics))
+        return list(self.record.ids)
+
+    @property
+    def seeds(self) -> dict[str, list[str]]:
+        return {topic.name: topic.seeds for topic in self.record.topics if topic.seeds is not None}
 
     @property
     def moved_rows(self) -> list[int]:
-        """The rows, counted from 0, whose topics a person gave."""
-        return list(self.steering.moved if self.steering else ())
+        """The rows, counted from 0, whose texts a person placed."""
+        return np.flatnonzero(self.is_placed).tolist()
+
+    @cached_property
+    def is_placed(self) -> np.ndarray:
+        """Whether a person placed each document's text."""
+        if not self.record.placed:
+            return np.zeros(len(self.documents), bool)
+        return np.array([text in self.record.placed for text in self.fingerprints])
+
+    @cached_property
+    def is_set_apart(self) -> np.ndarray:
+        """Whether each document is a non-answer, by the list or because a person said so."""
+        return (self._is_listed | self.is_placed) & (self.record.assignments < 0)
+
+    @cached_property
+    def inputs(self) -> tuple[PackedCorpus, Floats | None]:
+        """The documents' words and embeddings, as the model sees them."""
+        vectors = _silenced(self.embeddings, self.documents.texts, self._is_listed)
+        return pack_corpus(self.counts, len(self.preparation.vocabulary)), vectors
 
     @property
-    def steps(self) -> tuple[Step, ...]:
-        """Those since the fit, oldest first. Each has a ``kind``, a ``summary`` and ``flows``."""
-        return self.steering.steps if self.steering else ()
+    def said_texts(self) -> list[str]:
+        """The texts, with those on the list of non-answers left blank."""
+        return blanked(self.documents.texts, self._is_listed)
 
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
@@ -128,86 +146,67 @@ class FittedFolder(Folder):
         **changes
             Arguments of `DrsLdaModel`.
         """
-        own = own_settings(self.settings, self.seed_embeddings)
         chosen: Any = slice(None) if rows is None else np.asarray(rows)
-        if (vectors := self._said_embeddings()) is not None:
-            own["embeddings"] = vectors[chosen]
-        settings = settings_of(self.model) | own | changes
-        with catch_warnings():
-            filterwarnings("ignore", SEED_WARNING)
-            return DrsLdaModel(
-                self.counts[chosen], id2word=self.model.id2word, triplets=triplets, **settings
-            )
-
-    @cached_property
-    def _steered(self) -> Steering:
-        """What a step starts from, also where it is the first."""
-        if self.steering:
-            return self.steering
-        ids, names = self.topic_ids, [topic.name for topic in self.topics]
-        places = self.results.main.astype(np.int64)
-        return Steering(ids, names, len(ids), places, ids[: len(self.settings["seed_words"])])
-
-    @cached_property
-    def _inputs(self) -> tuple[PackedCorpus, Floats | None]:
-        """The documents, as the model sees them."""
-        return self.model._checked(self.counts, self._said_embeddings())
-
-    @cached_property
-    def _columns_by_text(self) -> dict[str, int]:
-        """So that a text has one topic, whether it is in the folder or comes to `apply`."""
-        if not self.steering:
-            return {}
-        texts, columns = self.documents.texts, self.steering.columns(self.steering.places).tolist()
-        moved = {texts[row]: columns[row] for row in self.moved_rows}
-        return dict(zip(texts, columns, strict=True)) | moved
+        settings = settings_of(self.model) | {"random_state": self.settings["seed"]}
+        if (vectors := self.inputs[1]) is not None:
+            settings["embeddings"] = vectors[chosen]
+        settings |= {"corpus": self.counts[chosen], "triplets": triplets} | changes
+        seeded = [topic for topic in self.record.topics if topic.seeds is not None]
+        return seeded_model(seeded, self.model.id2word, settings)
 
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
-        apart = self._non_answers(texts)
-        counts = self.preparation.counts(blanked(texts, apart))
-        vectors = None if vectors is None else _silenced(vectors, texts, apart)
-        held_in = np.array([self._columns_by_text.get(text, -1) for text in texts], np.int64)
-        return self._results(texts, *self.model._checked(counts, vectors), held_in)
+        """A text that the folder has keeps its topic, in any case and spacing."""
+        rows = np.array([self._rows_by_text.get(fingerprint(text), -1) for text in texts], np.int64)
+        is_listed = self._non_answers(texts)
+        counts = self.preparation.counts(blanked(texts, is_listed))
+        return self._results(
+            pack_corpus(counts, counts.shape[1]),
+            _silenced(vectors, texts, is_listed),
+            np.where(rows < 0, -1, self.record.columns[rows]),
+            np.where(rows < 0, is_listed, self.is_set_apart[rows]),
+        )
 
     def _results(
-        self,
-        texts: Sequence[str],
-        corpus: PackedCorpus,
-        vectors: Floats | None,
-        held_in: Longs,
+        self, corpus: PackedCorpus, vectors: Floats | None, columns: Longs, is_apart: np.ndarray
     ) -> Results:
-        """`held_in` has the column of the topic in which each text must stay, or -1."""
-        known = (np.diff(corpus.offsets) > 0) | (held_in >= 0)
+        """`columns` has each text's assigned topic, or -1 to leave that to the model."""
+        state, tolerance = self.model.state, self.model.gamma_threshold
+        known = (np.diff(corpus.offsets) > 0) | (columns >= 0)
         if vectors is not None:
             known |= vectors.any(axis=1)
-        topics, mentions, novelty = self.model._readings(corpus, vectors, held_in)
-        placed = {self.documents.texts[row] for row in self.moved_rows}
-        rows = [row for row, text in enumerate(texts) if text in placed and held_in[row] >= 0]
-        mentions[rows, held_in[rows]] = True
-        apart, ids = self._non_answers(texts) & (held_in < 0), self.topic_ids
-        return Results(topics, known, {}, mentions, novelty, apart, ids)
+        known &= ~is_apart
+        shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
+        mentioned = mentions(state, corpus, shares, self.seed_ids, vectors)
+        mentioned[np.arange(len(shares)), shares.argmax(axis=1)] = known
+        unfit = novelty(state, corpus, shares, vectors)
+        return Results(shares, known, {}, mentioned, unfit, is_apart, self.topic_ids)
 
-    def _said_texts(self) -> list[str]:
-        return blanked(self.documents.texts, self._non_answers(self.documents.texts))
+    @cached_property
+    def seed_ids(self) -> list[list[int]]:
+        """For each topic, where its seed words are in the vocabulary."""
+        ids = {word: at for at, word in enumerate(self.preparation.vocabulary)}
+        return [[ids[w] for w in topic.seeds or () if w in ids] for topic in self.record.topics]
+
+    @cached_property
+    def _inferrer(self) -> Inferrer:
+        return Inferrer.of(self.model.state, check_prior_scale(self.model.prior_scale))
+
+    @cached_property
+    def _rows_by_text(self) -> dict[str, int]:
+        return {text: row for row, text in enumerate(self.fingerprints)}
+
+    @cached_property
+    def _is_listed(self) -> np.ndarray:
+        return self._non_answers(self.documents.texts)
 
     def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
-        return find_non_answers(texts, self.settings.get("non_answers", ()))
-
-    def _said_embeddings(self) -> Floats | None:
-        """The embeddings as the model is to see them."""
-        if self.embeddings is None:
-            return None
-        texts = self.documents.texts
-        return _silenced(self.embeddings, texts, self._non_answers(texts))
+        messages = self.preparation.messages(texts)
+        return find_non_answers(messages, self.settings.get("non_answers", ()))
 
 
-def own_settings(settings: dict[str, Any], described: dict[str, Floats] | None) -> dict[str, Any]:
-    seed = whole_number("seed", settings["seed"], 0, 2**32 - 1)
-    words = dict(settings["seed_words"])
-    return {"random_state": seed, "seed_words": words, "seed_embeddings": described or None}
-
-
-def _silenced(vectors: Floats, texts: Sequence[str], non_answers: np.ndarray) -> Floats:
-    """With zeros for the texts that say nothing, to which an encoder still gives a direction."""
+def _silenced(vectors: Floats | None, texts: Sequence[str], is_listed: np.ndarray) -> Floats | None:
+    """Give zeros to the texts that say nothing, for which an encoder still has a direction."""
+    if vectors is None:
+        return None
     is_blank = np.array([not text.strip() for text in texts], bool)
-    return np.where((non_answers | is_blank)[:, None], np.float32(0), vectors)
+    return np.where((is_listed | is_blank)[:, None], np.float32(0), vectors)

@@ -1,9 +1,11 @@
 """A fitted model as arrays and JSON, which are safe to open, unlike gensim's pickles."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from gensim.corpora import Dictionary
@@ -12,8 +14,11 @@ from scipy.sparse import csr_array
 from gensim_drs.core.centroids import Centroids
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.checks import number, whole_number
+from guided_topics.core.messages import distinct_names
 from guided_topics.folder import storage
 from guided_topics.storage.arrays import write_arrays
+
+from .steering.record import Record, Topic
 
 # Saved in full, so that a later release's defaults do not change what a folder gives.
 _SETTINGS = (
@@ -21,6 +26,8 @@ _SETTINGS = (
     "constraint_weight", "prior_scale", "gibbs_sweeps", "gradient_steps", "tolerance", "init",
     "background",
 )  # fmt: skip
+_SETTINGS_FILE, _COUNTS = f"{storage.MODEL}/drs.json", f"{storage.MODEL}/drs.npz"
+_CENTROIDS = f"{storage.MODEL}/centroids.npz"
 _STATE_ARRAYS = ("sstats", "background_counts", "alpha", "eta")
 
 
@@ -40,46 +47,69 @@ def settings_of(model: DrsLdaModel) -> dict[str, Any]:
     return {name: getattr(model, name) for name in _SETTINGS}
 
 
-def write_model(model: DrsLdaModel, folder: Path) -> None:
+def seeded_model(topics: Sequence[Topic], id2word: Any, settings: dict[str, Any]) -> DrsLdaModel:
+    """Make a model whose first topics have the seeds of these."""
+    named = dict(zip(_names_of(topics), topics, strict=True))
+    words = {name: topic.seeds or [] for name, topic in named.items()}
+    vectors = {n: t.seed_embeddings for n, t in named.items() if t.seed_embeddings is not None}
+    with catch_warnings():
+        # The first fit has said this already, in the terms of a person's file.
+        filterwarnings("ignore", "(The s|S)eed words for")
+        seeds: dict[str, Any] = {"seed_words": words, "seed_embeddings": vectors or None}
+        return DrsLdaModel(id2word=id2word, **seeds | settings)
+
+
+def model_for(record: Record, id2word: Any, settings: dict[str, Any]) -> DrsLdaModel:
+    """Make a model with the record's topics, whose state is yet to be filled in."""
+    seeded = max((at + 1 for at, t in enumerate(record.topics) if t.seeds is not None), default=0)
+    settings = settings | {"num_topics": len(record.topics)}
+    return with_names(seeded_model(record.topics[:seeded], id2word, settings), record)
+
+
+def with_names(model: DrsLdaModel, record: Record) -> DrsLdaModel:
+    model = copy.copy(model)
+    model.topic_names = _names_of(record.topics)
+    return model
+
+
+def _names_of(topics: Sequence[Topic]) -> list[str]:
+    return distinct_names(topic.name or f"topic {topic.id}" for topic in topics)
+
+
+def write_model(model: DrsLdaModel, stage: Path) -> None:
     state = model.state
     arrays = {name: getattr(state, name) for name in _STATE_ARRAYS}
     if model.training_topics is not None:
         arrays["training_topics"] = model.training_topics
     if state.companions is not None:
         arrays["companions"] = state.companions
-    write_arrays(folder / "drs.npz", arrays)
+    write_arrays(stage / _COUNTS, arrays)
     if state.meanings:
-        write_arrays(folder / "meanings.npz", asdict(state.meanings))
+        write_arrays(stage / _CENTROIDS, asdict(state.meanings))
     record = {
         "settings": settings_of(model),
         "background_share": float(state.background_share),
         "documents": int(state.numdocs),
         "history": model.history,
         "is_adaptive": state.is_adaptive,
-        "has_meanings": state.meanings is not None,
-        "seeds": model._seeds,
         "num_topics_reason": model.num_topics_reason,
     }
-    storage.write_json(folder / "drs.json", record)
+    storage.write_json(stage / _SETTINGS_FILE, record)
 
 
-def read_model(folder: Path, dictionary: Dictionary, **more: Any) -> DrsLdaModel:
-    with storage.opened(folder / "drs.json") as record:
-        model = DrsLdaModel(id2word=dictionary, **record["settings"], **more)
-        model.state.background_share = number("background", record["background_share"], 0, 0.99)
-        model.state.numdocs = model.num_updates = whole_number("documents", record["documents"], 0)
-        model.history = list(record["history"])
-        # Format 1 has none of these.
-        model.state.is_adaptive = bool(record.get("is_adaptive"))
-        model.num_topics_reason = record.get("num_topics_reason")
-        model._seeds = {
-            name: [whole_number("a seed", word, 0, model.num_terms - 1) for word in words]
-            for name, words in record.get("seeds", model._seeds).items()
-        }
-    if record.get("has_meanings"):
-        with storage.opened(folder / "meanings.npz") as arrays:
+def read_model(saved: storage.Saved, record: Record, dictionary: Dictionary) -> DrsLdaModel:
+    with storage.checked(saved.folder / storage.MANIFEST):
+        seed = whole_number("seed", saved.settings["seed"], 0, 2**32 - 1)
+    with saved.opened(_SETTINGS_FILE) as own:
+        model = model_for(record, dictionary, own["settings"] | {"random_state": seed})
+        model.state.background_share = number("background", own["background_share"], 0, 0.99)
+        model.state.numdocs = model.num_updates = whole_number("documents", own["documents"], 0)
+        model.state.is_adaptive = bool(own["is_adaptive"])
+        model.history, model.num_topics_reason = list(own["history"]), own["num_topics_reason"]
+    if _CENTROIDS in saved:
+        with saved.opened(_CENTROIDS) as arrays:
             model.state.meanings = Centroids(**{name: array[()] for name, array in arrays.items()})
-    with storage.opened(folder / "drs.npz") as arrays:
+    with saved.opened(_COUNTS) as arrays:
         if any((values < 0).any() for values in arrays.values()):
             raise ValueError("it holds negative counts")
         model.training_topics = topics = arrays.get("training_topics")

@@ -50,7 +50,7 @@ def drs_report(
     views = [findings_view(analysis), *topic_views(analysis)]
     views += [misfits_view(analysis), non_answers_view(analysis)]
     if tree is not None:
-        colours, seeded = analysis.associations.colours, folder.settings["seed_words"]
+        colours, seeded = analysis.associations.colours, folder.seeds
         named = [column for column, topic in enumerate(folder.topics) if topic.name in seeded]
         views.append(tree_view(tree, analysis.shown_topics, colours, named))
     views.append(map_view(analysis))
@@ -70,7 +70,7 @@ def drs_report(
 
 
 def _method(folder: Folder, analysis: Analysis, given: int, answers: int, step: Any) -> str:
-    reading, seeded = folder.documents.reading, len(folder.settings["seed_words"])
+    reading, seeded = folder.documents.reading, len(folder.seeds)
     guides = []
     if given:
         column = reading.target_column

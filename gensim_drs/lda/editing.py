@@ -2,29 +2,23 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gensim_drs.core.counts import with_words
-from gensim_drs.core.edits.states import divided, handed_over, joined, regrouped
-from gensim_drs.core.edits.topics import founded, parts_of, tree
+from gensim_drs.core.edits.states import regrouped, split_state
+from gensim_drs.core.edits.topics import added_state, parts_of, tree
 from gensim_drs.core.seeds import expanded_seeds, seed_cooccurrence
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import Corpus, PackedCorpus
-from guided_topics.core.gibbs import MAX_COLUMNS
-from guided_topics.core.messages import listed, quoted, warn
-from guided_topics.core.randomness import random_state_of
-from guided_topics.files.table import distinct_names
-from guided_topics.kernels.arrays import Floats, Longs
+from guided_topics.core.messages import distinct_names, listed, quoted, warn
+from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.bags import is_bag
 
 from .fitted import FittedModel
 from .state import DrsState
 from .vocabulary import word_ids
-
-_LESSONS = 4
 
 
 class EditingMixin(FittedModel):
@@ -77,8 +71,11 @@ class EditingMixin(FittedModel):
         topic, (packed, vectors) = self._checked_topic(topic), self._in_memory(corpus, embeddings)
         is_placed = (np.diff(packed.offsets) > 0) | (vectors is not None)
         rows = np.flatnonzero(is_placed & (self._infer(packed, vectors).argmax(axis=1) == topic))
-        members = packed.take(rows), None if vectors is None else vectors[rows]
-        return self._split(topic, *members, into)[0]
+        members, vectors = packed.take(rows), None if vectors is None else vectors[rows]
+        labels = parts_of(members, vectors, into, self.state)
+        model = self._widened(into - 1)
+        parts = [topic, *range(self.num_topics, model.num_topics)]
+        return model._with_state(split_state(model.state, parts, members, labels, vectors))
 
     def add_topic(
         self, name: str, words: Iterable[str], corpus: Corpus, embeddings: ArrayLike | None = None
@@ -108,7 +105,10 @@ class EditingMixin(FittedModel):
         if absent := [word for word in given if known.get(word) not in used]:
             warn(f"No text has these words for {quoted(name)}: {listed(absent)}.")
         rows = np.flatnonzero(packed.matrix()[:, seeds].sum(axis=1))
-        model = self._founded(packed, vectors, rows)
+        topics = self._infer(packed.take(rows), None if vectors is None else vectors[rows])
+        model = self._widened(1)
+        state = added_state(model.state, self._inferrer(), packed, vectors, rows, topics)
+        model = model._with_state(state)
         model._name_topics([*self.topic_names, name], [*self._seed_lists(), seeds])
         added = expanded_seeds(
             seed_cooccurrence(packed, [[]] * self.num_topics + [seeds]), model.num_topics
@@ -123,62 +123,6 @@ class EditingMixin(FittedModel):
         Heights are distances from 0 to 1, so the first rows are the likeliest merges.
         """
         return tree(self._checked_state())
-
-    def _split(
-        self, topic: int, members: PackedCorpus, vectors: Floats | None, into: int
-    ) -> tuple[Self, Longs]:
-        """Also return each member's new topic."""
-        into = whole_number("The number of parts", into, 2, MAX_COLUMNS - self.num_topics)
-        labels, model = parts_of(members, vectors, into), self._widened(into - 1)
-        parts = [topic, *range(self.num_topics, model.num_topics)]
-        state = divided(model.state, parts, members, labels, vectors)
-        return model._with_state(state), np.array(parts)[labels]
-
-    def _founded(self, corpus: PackedCorpus, vectors: Floats | None, rows: Longs) -> Self:
-        """With one more topic, for these rows."""
-        topics = self._infer(corpus.take(rows), None if vectors is None else vectors[rows])
-        model = self._widened(1)
-        state = founded(model.state, self._inferrer(), corpus, vectors, rows, topics)
-        return model._with_state(state)
-
-    def _relabelled(self, corpus: PackedCorpus, vectors: Floats | None, targets: Longs) -> Self:
-        """Count these documents for the `targets`, and again while it infers other topics."""
-        model = self._with_state(self.state)
-        for _ in range(_LESSONS):
-            topics = model._infer(corpus, vectors)
-            if not len(rows := np.flatnonzero(topics.argmax(axis=1) != targets)):
-                break
-            own = corpus.take(rows), None if vectors is None else vectors[rows]
-            state = handed_over(model.state, model._inferrer(), *own, topics[rows], targets[rows])
-            model = model._with_state(state)
-        return model
-
-    def _extended(
-        self, corpus: PackedCorpus, vectors: Floats | None, seed: int, progress: bool | None
-    ) -> Self:
-        """As after `update`."""
-        model = self._with_state(self.state)
-        if len(corpus.words):
-            model.random_state, model.progress = random_state_of(seed), progress
-            model.update(corpus, embeddings=vectors)
-        model.training_topics, model.history = None, self.history
-        return model
-
-    def _with_subjects(self, corpus: PackedCorpus, vectors: Floats | None, labels: Longs) -> Self:
-        """With a new topic for each of the `labels`, of documents that it has not yet counted."""
-        model = self._widened(int(labels.max()) + 1)
-        return model._with_state(joined(model.state, corpus, vectors, self.num_topics + labels))
-
-    def _with_words(self, id2word: Any) -> Self:
-        """Over a dictionary that begins with its own."""
-        model = self._with_state(with_words(self.state, len(id2word) - self.num_terms))
-        model.id2word = id2word
-        return model
-
-    def _named(self, names: list[str]) -> Self:
-        model = copy.copy(self)
-        model._name_topics(names, self._seed_lists())
-        return model
 
     def _widened(self, count: int) -> Self:
         return self._regrouped([[topic] for topic in range(self.num_topics)] + [[]] * count)

@@ -10,7 +10,6 @@ from gensim.models.ldamodel import LdaModel
 from numpy.typing import ArrayLike
 
 from gensim_drs.core.counts import pseudo_counts
-from gensim_drs.core.edits.holding import held
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.readings import mentions, novelty
@@ -20,7 +19,7 @@ from guided_topics.core.checks import number, threshold
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Floats, Longs, padded_table
+from guided_topics.kernels.arrays import Floats, padded_table
 from guided_topics.sharding.bags import annotate, is_bag
 
 from . import likelihood
@@ -142,17 +141,6 @@ class FittedModel(LdaModel):
             return self._lazily(FittedModel.novelty, corpus, embeddings)
         packed, vectors = self._checked(corpus, embeddings)
         return novelty(self.state, packed, self._infer(packed, vectors), vectors).astype(self.dtype)
-
-    def _readings(
-        self, packed: PackedCorpus, vectors: Floats | None, held_in: Longs
-    ) -> tuple[Floats, np.ndarray, Floats]:
-        """`transform`, `mentions` and `novelty`, for the cost of inferring once.
-
-        `held_in` has the topic in which each document must stay, or -1.
-        """
-        topics = held(self._infer(packed, vectors), held_in)
-        mentioned = mentions(self.state, packed, topics, list(self._seeds.values()), vectors)
-        return topics, mentioned, novelty(self.state, packed, topics, vectors)
 
     def _lazily(self, method: Callable[..., np.ndarray], bag: Any, embeddings: Any) -> Any:
         if embeddings is not None:

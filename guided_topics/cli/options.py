@@ -24,9 +24,13 @@ def _flag(name: str, help: str) -> Parameter:
     return option(name, bool, "", help, default=False)
 
 
-def _path(name: str, metavar: str, help: str, default: Any = _REQUIRED) -> Parameter:
-    annotation = Annotated[Path, Argument(help=help, metavar=metavar)]
+def argument(name: str, kind: Any, metavar: str, help: str, default: Any = _REQUIRED) -> Parameter:
+    annotation = Annotated[kind, Argument(help=help, metavar=metavar)]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _path(name: str, metavar: str, help: str, default: Any = _REQUIRED) -> Parameter:
+    return argument(name, Path, metavar, help, default)
 
 
 FOLDER = _path("folder", "DIR", "A folder that fit wrote.")
@@ -84,6 +88,8 @@ APPLY = [
     option("embeddings", Path, "FILE.npy", "A vector for each row, if the fit had such a file."),
     _OVERWRITE,
 ]
+MORE_BREAKDOWNS = option("by", list[str], "C", "Report topics by this column too. Repeatable.")
+REMOVE = [FOLDER, argument("ids", list[str], "ID...", "The documents' ids, or their row numbers.")]
 SERVE = [
     FOLDER,
     option("port", int, "N", "The port on this machine; by default, any free one."),

@@ -1,37 +1,35 @@
-"""What the folders of both commands hold alike."""
+"""What the folders of both commands hold alike, and what they say of texts."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from guided_topics.core.messages import counted, warn
-from guided_topics.files.documents import Documents, find_text_column
+from guided_topics.core.messages import counted, distinct_names, warn
+from guided_topics.core.terminal import progress_bar
+from guided_topics.files.documents import Documents, expected_columns, read_batches
 from guided_topics.files.reader import PathLike, open_table
-from guided_topics.files.table import Row, distinct_names
 from guided_topics.files.writer import write_table
 from guided_topics.kernels.arrays import Floats
-from guided_topics.report.groups import group_rows
 from guided_topics.report.names import phrase_names
-from guided_topics.report.overview import noun_of, topic_views
-from guided_topics.report.page import Report, View
-from guided_topics.report.results import Results, TopicSummary, summarise_topics, topic_rows
-from guided_topics.storage.arrays import write_arrays
-from guided_topics.text.preparation import Preparation, with_progress
+from guided_topics.report.page import Report
+from guided_topics.report.results import Results, TopicSummary, summarise_topics
+from guided_topics.text.preparation import Preparation
+from guided_topics.text.repeats import fingerprint
 from guided_topics.text.vectors import EncoderLike, Encodes, fitted_encoder
 
 from . import embeddings as kept
-from . import locks, storage
+from . import storage
 from .destinations import check_table
-
-_BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
+from .history import Step
+from .rows.returning import digest
 
 
 class Common(NamedTuple):
@@ -63,14 +61,17 @@ class Folder(ABC):
     """What makes such vectors. A folder that is opened has one only if it was an `Encoder`."""
     revision: str | None
     """The fit on the disk that this one is, or is made from. Writing replaces only that one."""
+    steps: tuple[Step, ...] = field(default=(), kw_only=True)
+    """Those since the fit, oldest first. Each has a ``kind``, a ``summary`` and ``flows``."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release's pickles lack the later fields."""
-        vars(self).update(dict.fromkeys(field.name for field in fields(self)) | state)
+        """Earlier releases' pickles lack the later fields."""
+        later = {"embeddings": None, "encoder": None, "revision": None, "steps": ()}
+        vars(self).update(later | state)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, whose classes are free to move."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.topics), 'topic')} of {counted(len(self.documents), 'document')}"
@@ -85,6 +86,27 @@ class Folder(ABC):
     @abstractmethod
     def topics(self) -> list[TopicSummary]:
         """The rows of topics.csv."""
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """A key for each document's text, which its repeats share."""
+        return list(map(fingerprint, self.documents.texts))
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """A key for each document, which no spreadsheet rewrites."""
+        named = zip(self.documents.ids, self.fingerprints, strict=True)
+        return ["k" + digest(f"{id} {text}", 6) for id, text in named]
+
+    @property
+    def seeds(self) -> dict[str, list[str]]:
+        """The seed words of each seeded topic, by its name."""
+        return {}
+
+    @property
+    def stamps(self) -> set[str]:
+        """Those of the typed cells that steps have taken up."""
+        return {stamp for step in self.steps for stamp in step.stamps}
 
     def annotate(self, texts: Sequence[str], embeddings: Any = None) -> Results:
         """The results for any texts, each from that text alone.
@@ -141,31 +163,40 @@ class Folder(ABC):
         progress : bool, optional
             Whether to show a bar. By default, only on a terminal.
         """
-        inputs = [each for each in (file, embeddings) if isinstance(each, str | os.PathLike)]
-        check_table(Path(out), inputs, self.path, overwrite)
+        files = [each for each in (file, embeddings) if isinstance(each, str | os.PathLike)]
+        check_table(Path(out), files, self.path, overwrite)
         if encoder is not None and embeddings is not None:
             raise ValueError("Pass --encoder or --embeddings, not both.")
-        fitted = self.documents.reading.text_column
-        table = open_table(file, [text_column] if text_column else [str(fitted), "text"], encoding)
-        text = find_text_column(table, text_column, fitted)
+        reading = replace(self.documents.reading, encoding=encoding)
+        if text_column:
+            reading = replace(reading, text_column=text_column, questions=())
+        table = open_table(file, [*expected_columns(reading), "text"], encoding)
+        if text_column:
+            table.require(text_column)
         encoder = None if encoder is None else fitted_encoder(self.settings, encoder)
         if embeddings is not None:
-            embeddings = kept.given_embeddings(embeddings, sum(1 for _ in table), self._width())
-        unknown = 0
+            size = sum(map(len, read_batches(table, reading)))
+            embeddings = kept.given_embeddings(embeddings, size, self._width())
+        batches = read_batches(table, reading)
+        first, unknown = next(batches, None), 0
 
         def rows() -> Iterator[list[str]]:
             nonlocal unknown
             done = 0
-            for batch in _batches(with_progress(table, 0, "Applying", progress)):
-                texts = [cells[text] for cells in batch]
-                given = None if embeddings is None else embeddings[done : done + len(batch)]
-                results = self._annotated(texts, self._vectors_for(texts, given, encoder))
-                unknown, done = unknown + results.unknown, done + len(batch)
-                yield from results.rows(batch, self.topics)
+            with progress_bar(0, "text", progress) as bar:
+                bar.set_description_str("Applying", refresh=False)
+                for batch in chain(filter(None, [first]), batches):
+                    given = None if embeddings is None else embeddings[done : done + len(batch)]
+                    vectors = self._vectors_for(batch.texts, given, encoder)
+                    results = self._annotated(batch.texts, vectors)
+                    unknown, done = unknown + results.unknown, done + len(batch)
+                    bar.update(len(batch))
+                    yield from results.rows(batch.rows(), self.topics)
 
+        inputs = first.columns if first else table.columns
         columns = self._annotated([], self._vectors_for([])).columns()
-        count = write_table(Path(out), table.columns + columns, rows())
-        _warn_of_unknown(unknown, count)
+        count = write_table(Path(out), [*inputs, *columns], rows())
+        warn_of_unknown(unknown, count)
         return count
 
     def _summaries(
@@ -174,7 +205,7 @@ class Folder(ABC):
         vocabulary: Sequence[str] | Mapping[int, str],
         names: Sequence[str] = (),
     ) -> list[TopicSummary]:
-        """A topic that `names` does not name gets a phrase; in format 1, it got three words."""
+        """A topic that `names` does not name gets a phrase; in format 1, three words."""
         results = self.results
         topics = summarise_topics(word_weights, vocabulary, results, names)
         if self.settings.get("naming") != "phrases":
@@ -188,7 +219,7 @@ class Folder(ABC):
 
     @abstractmethod
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
-        """`annotate`, for texts whose vectors are at hand."""
+        """As `annotate`, for texts whose vectors are at hand."""
 
     def _vectors_for(
         self, texts: Sequence[str], given: Any = None, encoder: Encodes | None = None
@@ -200,7 +231,7 @@ class Folder(ABC):
         if given is not None:
             return kept.given_embeddings(given, len(texts), width)
         encoder = self.encoder if encoder is None else encoder
-        return kept.encode_new(encoder, texts, self._vectors_by_text)
+        return kept.encode_new(encoder, self.preparation.messages(texts), self._vectors_by_message)
 
     def _width(self) -> int:
         if self.embeddings is None:
@@ -211,97 +242,12 @@ class Folder(ABC):
         return self.embeddings.shape[1]
 
     @cached_property
-    def _vectors_by_text(self) -> dict[str, Floats]:
+    def _vectors_by_message(self) -> dict[str, Floats]:
         vectors: Any = () if self.embeddings is None else self.embeddings
-        return dict(zip(self.documents.texts, vectors, strict=False))
-
-    @contextmanager
-    def _changing(self, open_folder: Callable[[Path], Any]) -> Iterator[Self]:
-        """Keep other writers out for a step, and yield the newest fit, to make the step from."""
-        with locks.writing(self.path):
-            yield open_folder(self.path) if self.is_stale() else self
-
-    @contextmanager
-    def _writing(self) -> Iterator[Path]:
-        """Write the common files, and yield the staged folder for the rest.
-
-        Raises `ValueError` if the folder holds another fit than the one that this is made from.
-        """
-        results = self.results
-        _warn_of_unknown(results.unknown, len(self.documents))
-        with storage.replacing(self.path, self.revision) as stage:
-            write_table(stage / storage.TOPICS, *topic_rows(self.topics, results))
-            columns = [*self.documents.columns, *results.columns()]
-            rows = results.rows(self.documents.rows(), self.topics)
-            write_table(stage / storage.DOCUMENTS, columns, rows)
-            if groupings := self.documents.groupings:
-                write_table(stage / storage.GROUPS, *group_rows(groupings, self.topics, results))
-            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
-            (model := stage / storage.MODEL).mkdir()
-            storage.write_json(model / "documents.json", self.documents.to_json())
-            storage.write_json(model / "preparation.json", self.preparation.to_json())
-            counts, words = self.counts.data, self.counts.indices.astype(np.int32)
-            arrays = {"counts": counts, "words": words, "offsets": self.counts.indptr}
-            write_arrays(model / "counts.npz", arrays)
-            if self.embeddings is not None:
-                write_arrays(model / kept.FILE, {"vectors": self.embeddings})
-            yield stage
-            revision = storage.write_manifest(stage, self.command, self.settings)
-        vars(self)["revision"] = revision
-
-    @classmethod
-    @contextmanager
-    def _reading(cls, path: PathLike) -> Iterator[Common]:
-        """Read the common files, and keep writers off while the rest are read."""
-        with locks.reading(Path(path)):
-            yield cls._read_common(path)
-
-    @classmethod
-    def _read_common(cls, path: PathLike) -> Common:
-        settings = storage.read_manifest(folder := Path(path), cls.command)
-        storage.verify(folder)
-        documents = storage.read_documents(folder)
-        with storage.opened(folder / storage.MODEL / "preparation.json") as saved:
-            preparation = Preparation.from_json(saved)
-        with storage.opened(folder / storage.MODEL / "counts.npz") as saved:
-            shape = len(documents), len(preparation.vocabulary)
-            counts = csr_array((saved["counts"], saved["words"], saved["offsets"]), shape)
-            counts.check_format()
-        vectors = kept.read_embeddings(folder, len(documents)) if "encoder" in settings else None
-        encoder = fitted_encoder(settings)
-        place, revision = folder.resolve(), storage.revision_of(folder)
-        return Common(place, settings, documents, preparation, counts, vectors, encoder, revision)
+        return dict(zip(self.preparation.messages(self.documents.texts), vectors, strict=False))
 
 
-def report_of(
-    folder: Folder, summary: str, figures: dict[str, str], views: Iterable[View]
-) -> Report:
-    """The figures and views that every report starts with, and then these."""
-    results = folder.results
-    sizes = {f"{noun_of(folder.documents, results)}s": f"{results.answered.sum():,}"}
-    if results.unanswered:
-        sizes["non-answers, set apart"] = f"{results.unanswered:,}"
-    sizes["topics"] = f"{len(folder.topics):,}"
-    first = topic_views(
-        folder.documents, folder.topics, folder.results, folder.preparation.splitter
-    )
-    title = f"Topics in {folder.settings['source']}"
-    return Report(title, summary, sizes | figures, [*first, *views])
-
-
-def _batches(rows: Iterable[Row]) -> Iterator[list[list[str]]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row.cells)
-        size += sum(map(len, row.cells))
-        if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _warn_of_unknown(unknown: int, count: int) -> None:
+def warn_of_unknown(unknown: int, count: int) -> None:
     if unknown:
         warn(
             f"No word is known in {unknown:,} of {counted(count, 'text')}. "

@@ -8,7 +8,7 @@ from guided_topics.core.messages import InputError
 from guided_topics.files.reader import PathLike
 from guided_topics.storage.staging import is_empty
 
-from .storage import ANSWERS, REPLACED, read_manifest, revision_of
+from .storage import LOGS, REPLACED, read_manifest, revision_of
 
 
 def check_folder(
@@ -36,7 +36,7 @@ def check_folder(
 def check_table(out: Path, inputs: Iterable[PathLike], folder: Path, overwrite: bool) -> None:
     """Refuse a table that applying `folder` to `inputs` must not or could not write."""
     if any(_is_same(out, Path(each)) for each in inputs) or is_within(
-        out, folder, [*REPLACED, ANSWERS]
+        out, folder, [*REPLACED, *LOGS]
     ):
         raise InputError(f"{out} is the input, or part of the model. Pass another --out.")
     if out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".gz", ".xz"):

@@ -9,13 +9,13 @@ import numpy as np
 
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.messages import InputError
+from guided_topics.files.documents import Documents
 from guided_topics.files.reader import require_file
 from guided_topics.kernels.arrays import Floats
+from guided_topics.text.preparation import Preparation
 from guided_topics.text.vectors import Encodes, encode_texts
 
 from . import locks, storage
-
-FILE = "embeddings.npz"
 
 
 def given_embeddings(embeddings: Any, rows: int, width: int | None = None) -> Floats:
@@ -51,9 +51,9 @@ def encode_new(
     return np.array(rows, np.float32) if rows else np.empty((0, width or 0), np.float32)
 
 
-def read_embeddings(folder: Path, rows: int) -> Floats:
-    with storage.opened(folder / storage.MODEL / FILE) as saved:
-        return check_embeddings(saved["vectors"], rows)
+def read_embeddings(saved: storage.Saved, rows: int) -> Floats:
+    with saved.opened(storage.VECTORS) as arrays:
+        return check_embeddings(arrays["vectors"], rows)
 
 
 def earlier_vectors(folder: Path, command: str, record: dict[str, Any]) -> dict[str, Floats]:
@@ -63,8 +63,10 @@ def earlier_vectors(folder: Path, command: str, record: dict[str, Any]) -> dict[
             digest = storage.read_manifest(folder, command).get("encoder_sha256")
             if not digest or digest != record.get("encoder_sha256"):
                 return {}
-            storage.verify(folder)
-            texts = storage.read_documents(folder).texts
-            return dict(zip(texts, read_embeddings(folder, len(texts)), strict=True))
+            with (saved := storage.Saved(folder, command)).opened(storage.ROWS) as rows:
+                texts = Documents.from_json(rows).texts
+            with saved.opened(storage.WORDS) as words:
+                texts = Preparation.from_json(words).messages(texts)
+            return dict(zip(texts, read_embeddings(saved, len(texts)), strict=True))
     except InputError:  # there is no such fit, or it is damaged
         return {}

@@ -1,10 +1,10 @@
 """The steps from a person's file to counts of words, which both `fit` commands take."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
+from guided_topics.files.reader import PathLike
 from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import require_scheduler
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.repeats import warn_of_repeats
-from guided_topics.text.vectors import as_encoder, record_of
+from guided_topics.text.vectors import EncoderLike, as_encoder, record_of
 
 from .base import Common
 from .destinations import check_folder
@@ -26,39 +27,113 @@ from .non_answers import blanked, find_non_answers
 from .storage import ANY_REVISION
 from .targets import check_targets
 
-_FILE_OPTIONS = ("file", "triplets", "seed_words", "stopwords", "non_answers", "embeddings")
+
+class FitOptions(TypedDict, total=False):
+    """The options that ``fit_file`` has in both packages. Each is also an option of ``fit``.
+
+    Parameters
+    ----------
+    text_column, id_column : str, optional
+        By default "text" and "id".
+    label_column, value_column : str, optional
+        A column of labels, or of numbers or dates, to learn from. Cells may be empty.
+    multilabel : bool
+        Whether a cell may hold several labels, as in "price; delivery".
+    encoder : str, path or an object with ``encode(texts)``, optional
+        A sentence encoder, by whose vectors the model follows meaning as well as words.
+    embeddings : path or array, optional
+        In place of `encoder`, a vector for each row. New texts then need theirs too.
+    by : str or list of str, optional
+        Columns of groups or dates by which the report shows the topics.
+    lang : str
+        The language's code, by default "en", or "xx" for any.
+    stopwords : path, optional
+        More words to leave out of topics.
+    min_df, max_df : int and float, optional
+        A word must be in at least this many documents, and in at most this share of them.
+    phrases : bool
+        Whether to join pairs such as "credit card".
+    lemmas : str, optional
+        The name or folder of a spaCy pipeline whose lemmas replace the words.
+    encoding, decimal, dates : str, optional
+        What a file leaves open: its encoding, "point" or "comma", "day-first" or "month-first".
+    seed : int
+        The same seed gives the same result. By default, 0.
+    scheduler : str, optional
+        The address of a Dask scheduler on whose cluster to fit.
+    overwrite : bool
+        Whether to replace an earlier fit in `out`.
+    progress : bool, optional
+        Whether to show bars. By default, only on a terminal.
+    """
+
+    text_column: str | None
+    id_column: str | None
+    label_column: str | None
+    value_column: str | None
+    multilabel: bool
+    encoder: EncoderLike | None
+    embeddings: Any
+    by: str | Sequence[str] | None
+    lang: str
+    stopwords: PathLike | None
+    min_df: int | None
+    max_df: float | None
+    phrases: bool
+    lemmas: str | None
+    encoding: str | None
+    decimal: str | None
+    dates: str | None
+    seed: int
+    scheduler: str | None
+    overwrite: bool
+    progress: bool | None
 
 
 class Source:
-    """Takes the arguments of a `fit_file` by name, and refuses bad ones before any work.
+    """Refuses bad options before any work, and then reads and prepares the documents.
 
-    `Reading` and `TextOptions` each get the arguments that are named as their fields.
+    `Reading` and `TextOptions` each get the options that are named as their fields. `other_files`
+    are read by the caller, and must not be overwritten.
     """
 
-    def __init__(self, command: str, options: dict[str, Any]) -> None:
-        self._file, self._out = options["file"], Path(options["out"])
-        self._progress = options["progress"]
-        self.seed = whole_number("--seed", options["seed"], 0, 2**32 - 1)
-        require_scheduler(options["scheduler"])
-        inputs = [p for p in map(options.get, _FILE_OPTIONS) if isinstance(p, str | os.PathLike)]
-        check_folder(self._out, command, options["overwrite"], inputs)
-        self._command, self._replaces = command, ANY_REVISION if options["overwrite"] else None
+    def __init__(
+        self,
+        command: str,
+        file: PathLike,
+        out: PathLike,
+        options: FitOptions,
+        other_files: Iterable[PathLike | None] = (),
+        **reading: Any,
+    ) -> None:
+        if unknown := sorted(options.keys() - FitOptions.__annotations__.keys()):
+            raise TypeError(f"fit_file() got an unexpected keyword argument {unknown[0]!r}")
+        self._command, self._file, self._out = command, file, Path(out)
+        self.progress, self.scheduler = options.get("progress"), options.get("scheduler")
+        self.seed = whole_number("--seed", options.get("seed", 0), 0, 2**32 - 1)
+        require_scheduler(self.scheduler)
+
         encoder, self._embeddings = options.get("encoder"), options.get("embeddings")
+        listed, overwrite = options.get("stopwords"), options.get("overwrite", False)
+        inputs = [file, listed, self._embeddings, *other_files]
+        paths = [each for each in inputs if isinstance(each, str | os.PathLike)]
+        check_folder(self._out, command, overwrite, paths)
+        self._replaces = ANY_REVISION if overwrite else None
+
         if encoder is not None and self._embeddings is not None:
             raise ValueError("Pass --encoder or --embeddings, not both.")
         if isinstance(encoder, str | os.PathLike):
-            encoder = Encoder(encoder, progress=self._progress)
+            encoder = Encoder(encoder, progress=self.progress)
         self.encoder = None if encoder is None else as_encoder(encoder)
         self._record = record_of(self.encoder)
-        self._reading = Reading(**_fields_of(Reading, options))
-        listed = options["stopwords"]
-        stop_words = read_stop_words(listed, options["encoding"]) if listed else []
+        self.reading = Reading(**_fields_of(Reading, options), **reading)
+        stop_words = read_stop_words(listed, self.reading.encoding) if listed else []
         self.text_options = TextOptions(stop_words=stop_words, **_fields_of(TextOptions, options))
 
     def read(self, subfolders: bool = True) -> Documents:
         """With `subfolders`, those label the documents, unless a column was chosen."""
-        documents = read_documents(self._file, self._reading, self._progress)
-        if subfolders and not self._reading.target_column:
+        documents = read_documents(self._file, self.reading, self.progress)
+        if subfolders and not self.reading.target_column:
             return with_subfolder_labels(documents, self._file)
         return documents
 
@@ -76,14 +151,14 @@ class Source:
                 "--non-answers with an empty file."
             )
         warn_of_repeats(said := blanked(texts, apart))
-        preparation, counts = Preparation.learn(said, self.text_options, keep, self._progress)
+        preparation, counts = Preparation.learn(said, self.text_options, keep, self.progress)
         check_targets(documents, np.diff(counts.indptr) > 0)
         settings = {
             "source": Path(self._file).resolve().name,
             "seed": self.seed,
             "naming": "phrases",
         }
-        if (vectors := self._vectors(texts)) is not None:
+        if (vectors := self._vectors(preparation.messages(texts))) is not None:
             settings |= self._record
         return Common(
             self._out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,
@@ -99,5 +174,5 @@ class Source:
         return encode_new(self.encoder, texts, known)
 
 
-def _fields_of(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _fields_of(kind: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return {field.name: options[field.name] for field in fields(kind) if field.name in options}

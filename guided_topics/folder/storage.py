@@ -1,31 +1,70 @@
 """The folder's files, and the manifest that vouches for them."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from guided_topics.core.messages import InputError, quoted
-from guided_topics.files.documents import Documents
+from guided_topics.core.terminal import check_stop
 from guided_topics.storage.arrays import naming_damage, read_arrays
-from guided_topics.storage.staging import REMOVED, is_empty, staged_folder
+from guided_topics.storage.staging import REMOVED, digest_of, is_empty, mark_in_use, staged_folder
 
 from . import locks
 from .locks import MANIFEST
 
-FORMAT_VERSION = 2
+__all__ = ["MANIFEST", "digest_of"]
+
+FORMAT_VERSION = 3
 TOPICS, DOCUMENTS, REPORT = "topics.csv", "documents.csv", "report.html"
-MODEL, PIPELINE, ANSWERS = "model", "pipeline", "answers.jsonl"
-SWEEP, GROUPS = "sweep.html", "topics-by-group.csv"
-# The answers are not among these: no fit ever rewrites them.
-REPLACED = (MANIFEST, TOPICS, DOCUMENTS, GROUPS, REPORT, MODEL, PIPELINE)
+MODEL, PIPELINE, HISTORY = "model", "pipeline", "history"
+SWEEP, GROUPS, SHEET = "sweep.html", "topics-by-group.csv", "review.csv"
+ANSWERS, LABELS = "answers.jsonl", "labels.jsonl"
+ROWS, STEPS, NAMES = f"{MODEL}/documents.json", f"{MODEL}/steps.json", f"{MODEL}/topics.json"
+WORDS, COUNTS = f"{MODEL}/preparation.json", f"{MODEL}/counts.npz"
+VECTORS = f"{MODEL}/embeddings.npz"
+
+LOGS = (ANSWERS, LABELS)
+"""Judgments that reach the disk one at a time. Each line holds its texts' fingerprints."""
 TABLES = (TOPICS, DOCUMENTS)
 """Those that people edit."""
+OPTIONAL_TABLES = (GROUPS,)
+# The logs are not among these: no fit ever rewrites them.
+REPLACED = (MANIFEST, *TABLES, *OPTIONAL_TABLES, REPORT, MODEL, PIPELINE, HISTORY)
 ANY_REVISION = "any"
+
+
+class Saved:
+    """The files of one fit, checked against its manifest. `upgrade` can stand in for some."""
+
+    def __init__(self, folder: Path, command: str) -> None:
+        self.folder, self.command, self.settings = folder, command, read_manifest(folder, command)
+        with opened(folder / MANIFEST) as manifest:
+            self.format, digests = int(manifest["format"]), dict(manifest["sha256"])
+        for name, digest in digests.items():
+            with checked(path := folder / name):
+                if not path.is_file():
+                    raise ValueError("there is no such file")
+                if digest_of(path) != digest:
+                    raise ValueError("it is cut short, altered, or from another fit")
+        self.upgraded: dict[str, Any] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.upgraded or (self.folder / name).exists()
+
+    @contextmanager
+    def opened(self, name: str) -> Iterator[Any]:
+        """Yield a file's arrays or JSON. Whatever fails in making sense of them names the file."""
+        path = self.folder / name
+        with checked(path):
+            yield self.upgraded[name] if name in self.upgraded else _content(path)
+
+    def read(self, name: str) -> Any:
+        with self.opened(name) as content:
+            return content
 
 
 def revision_of(folder: Path) -> str | None:
@@ -35,21 +74,37 @@ def revision_of(folder: Path) -> str | None:
 
 
 @contextmanager
-def replacing(folder: Path, revision: str | None) -> Iterator[Path]:
-    """Yield a stage whose files then replace the fit of this `revision`, and no other."""
+def replacing(folder: Path, revision: str | None, seen: Mapping[str, str]) -> Iterator[Path]:
+    """Yield a stage whose files then replace the fit of this `revision`, and no other.
+
+    A table is replaced only as we wrote it, or as we have `seen` it, by its SHA-256. So what a
+    person saves while a step runs is never overwritten.
+    """
+    with ExitStack() as last:
+        if revision != ANY_REVISION and revision_of(folder) not in (None, revision):
+            raise InputError(
+                f"Another command wrote {folder} in the meantime, and its work was kept. "
+                "Open the folder again, or pass --overwrite to a fit that is to replace it."
+            )
+        known = _written_tables(folder) | dict(seen)
+        with staged_folder(folder) as stage:
+            yield stage
+            for table in list(stage.glob("*.csv")):
+                mark_in_use(table, known.get(table.name))
+            for name in OPTIONAL_TABLES:
+                if not (stage / name).exists():
+                    (stage / (name + REMOVED)).touch()
+            check_stop()
+            last.enter_context(locks.moving(folder))
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Keep other writers out. A folder that is made for this goes again if it stays empty."""
     is_new = not folder.exists()
     try:
-        with locks.writing(folder), ExitStack() as last:
-            if revision != ANY_REVISION and revision_of(folder) not in (None, revision):
-                raise InputError(
-                    f"Another command wrote {folder} in the meantime, and its work was kept. "
-                    "Open the folder again, or pass --overwrite to a fit that is to replace it."
-                )
-            with staged_folder(folder) as stage:
-                yield stage
-                if not (stage / GROUPS).exists():
-                    (stage / (GROUPS + REMOVED)).touch()
-                last.enter_context(locks.moving(folder))
+        with locks.writing(folder):
+            yield
     except BaseException:
         if is_new and folder.is_dir() and is_empty(folder):
             shutil.rmtree(folder, ignore_errors=True)
@@ -67,29 +122,18 @@ def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> str:
     return digest_of(folder / MANIFEST)
 
 
-def verify(folder: Path) -> None:
-    """Refuse a folder whose model is not, byte for byte, what one fit wrote."""
-    with opened(folder / MANIFEST) as manifest:
-        digests = dict(manifest["sha256"])
-    for name, digest in digests.items():
-        with checked(path := folder / name):
-            if not path.is_file():
-                raise ValueError("there is no such file")
-            if digest_of(path) != digest:
-                raise ValueError("it is cut short, altered, or from another fit")
+def touched_tables(folder: Path) -> dict[str, str]:
+    """Return the SHA-256 of each table that is not known to be as we wrote it."""
+    written = _written_tables(folder)
+    present = {name: digest_of(folder / name) for name in TABLES if (folder / name).is_file()}
+    return {name: digest for name, digest in present.items() if digest != written.get(name)}
 
 
-def touched_tables(folder: Path) -> list[Path]:
-    """Those that may differ from what was written. Format 1 keeps no record, so there all may."""
-    with opened(folder / MANIFEST) as manifest:
-        written = dict(manifest.get("tables", {}))
-    tables = (folder / name for name in TABLES)
-    return [path for path in tables if path.is_file() and digest_of(path) != written.get(path.name)]
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _written_tables(folder: Path) -> dict[str, str]:
+    """Format 1 keeps no record of them, and a fit may replace a damaged folder."""
+    with suppress(InputError), opened(folder / MANIFEST) as manifest:
+        return dict(manifest.get("tables", {}))
+    return {}
 
 
 def read_manifest(folder: Path, command: str) -> dict[str, Any]:
@@ -110,21 +154,20 @@ def read_manifest(folder: Path, command: str) -> dict[str, Any]:
         return dict(manifest["settings"])
 
 
-def read_documents(folder: Path) -> Documents:
-    with opened(folder / MODEL / "documents.json") as saved:
-        return Documents.from_json(saved)
-
-
-def checked(path: Path) -> AbstractContextManager[None]:
+def checked(path: Path, *also: type[Exception]) -> AbstractContextManager[None]:
     advice = "Restore the folder from a copy, or fit again."
-    return naming_damage(f"{path} is missing or damaged", advice)
+    return naming_damage(f"{path} is missing or damaged", advice, *also)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """Yield a file's arrays or JSON. Whatever fails in making sense of them names the file."""
     with checked(path):
-        yield read_arrays(path) if path.suffix == ".npz" else json.loads(path.read_bytes())
+        yield _content(path)
+
+
+def _content(path: Path) -> Any:
+    return read_arrays(path) if path.suffix == ".npz" else json.loads(path.read_bytes())
 
 
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:

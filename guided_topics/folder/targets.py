@@ -39,6 +39,14 @@ def check_targets(documents: Documents, has_words: np.ndarray) -> None:
         )
 
 
+def label_columns(documents: Documents) -> list[str]:
+    """List the columns that the labels or values were read from."""
+    names, reading = list(documents.columns), documents.reading
+    if not reading.label_columns:
+        return [reading.target_column] if reading.target_column else []
+    return names[names.index(reading.label_columns[0]) : names.index(reading.label_columns[1]) + 1]
+
+
 def distinct_labels(documents: Documents) -> set[str]:
     labels = filter(None, documents.labels or [])
     return set().union(*labels) if documents.reading.multilabel else set(labels)

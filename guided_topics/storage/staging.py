@@ -5,6 +5,7 @@ rename marks them complete, and they then move into place. Whoever opens them ne
 that was cut short. So the person's own files, and a shell in the folder, are never disturbed.
 """
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -14,11 +15,14 @@ from pathlib import Path
 
 import psutil
 
+from guided_topics.core.messages import warn
+
 # No person would use these in a name of their own.
 PARTIAL, COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
 LOCK = ".guided-topics-lock"
 REMOVED = ".guided-topics-removed"
 """Ends the name of a staged file whose namesake is to go."""
+_IN_USE = ".guided-topics-in-use"
 
 
 @contextmanager
@@ -28,6 +32,7 @@ def staged_file(path: Path) -> Iterator[Path]:
     with _named(path), _scratch(_stage_in(path.parent)) as stage:
         yield stage / path.name
         sync(stage / path.name)
+        _keep_mode(stage / path.name, path)
         os.replace(stage / path.name, path)
         sync(path.parent)
 
@@ -43,10 +48,16 @@ def staged_folder(path: Path) -> AbstractContextManager[Path]:
 @contextmanager
 def new_folder(stage: Path, path: Path) -> Iterator[Path]:
     """Yield the empty folder `stage` to fill, which becomes `path` once it is on the disk."""
-    with _named(path.parent if path.name.endswith(COMPLETE) else path), _scratch(stage):
+    destination = path.parent if path.name.endswith(COMPLETE) else path
+    with _named(destination), _scratch(stage):
+        usual_mode = stage.stat().st_mode
+        _set_mode(stage, 0o700)  # until its files are as private as those that they replace
         yield stage
-        for entry in [*stage.rglob("*"), stage]:
+        for entry in sorted(stage.rglob("*"), reverse=True):
             sync(entry)
+            _keep_mode(entry, destination / entry.relative_to(stage))
+        _set_mode(stage, usual_mode)
+        sync(stage)
         stage.rename(path)
         sync(path.parent)
 
@@ -60,6 +71,14 @@ def new_entries(stage: Path, complete: Path) -> Iterator[Path]:
     finish_move(complete)
 
 
+def mark_in_use(staged: Path, digest: str | None = None) -> None:
+    """Say that a person may have the namesake of a staged file open in another program.
+
+    It then stays if it cannot be replaced, or if it no longer has this SHA-256.
+    """
+    staged.with_name(staged.name + _IN_USE).write_text(digest or "")
+
+
 def finish_move(complete: Path) -> None:
     """Move the entries of `complete`, if there is such a folder, into the folder around it."""
     if not complete.is_dir():
@@ -69,15 +88,33 @@ def finish_move(complete: Path) -> None:
     with _scratch(_stage_in(folder)) as discarded, suppress(FileNotFoundError):
         for entry in sorted(complete.iterdir()):
             if entry.suffix == REMOVED:
-                (folder / entry.stem).unlink(missing_ok=True)
-                entry.unlink()
-                continue
-            if entry.is_dir() and os.path.lexists(folder / entry.name):
-                (folder / entry.name).rename(discarded / entry.name)
-            with suppress(FileNotFoundError):
-                os.replace(entry, folder / entry.name)
+                with suppress(PermissionError):
+                    (folder / entry.stem).unlink(missing_ok=True)
+            elif (mark := entry.with_name(entry.name + _IN_USE)).exists():
+                _replace_unless_in_use(entry, folder / entry.name, mark.read_text())
+            elif entry.suffix != _IN_USE:
+                if entry.is_dir() and os.path.lexists(folder / entry.name):
+                    (folder / entry.name).rename(discarded / entry.name)
+                with suppress(FileNotFoundError):
+                    os.replace(entry, folder / entry.name)
+            entry.unlink(missing_ok=True)
         complete.rmdir()
         sync(folder)
+
+
+def _replace_unless_in_use(entry: Path, path: Path, digest: str) -> None:
+    try:
+        if digest and path.is_file() and digest_of(path) != digest:
+            warn(f"{path} was saved in the meantime, and stays. Run update to take up its edits.")
+        else:
+            os.replace(entry, path)
+    except PermissionError:
+        warn(f"Another program has {path} open, so it is out of date. Close it, and run update.")
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_empty(path: Path) -> bool:
@@ -99,6 +136,16 @@ def _sync(path: Path, mode: int) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _keep_mode(new: Path, old: Path) -> None:
+    if old.exists() and old.is_dir() == new.is_dir():
+        _set_mode(new, old.stat().st_mode | (0o700 if new.is_dir() else 0))
+
+
+def _set_mode(path: Path, mode: int) -> None:
+    with suppress(OSError):  # some file systems have no permissions
+        path.chmod(mode & 0o7777)
 
 
 def _stage_in(parent: Path) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 import spacy_sltm
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.options import APPLY, SERVE, command, make_app
+from guided_topics.cli.options import APPLY, FOLDER, REMOVE, SERVE, command, make_app
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
 from .options import EVALUATE, FIT, REVIEW, UPDATE, with_one_label_column
@@ -75,6 +75,28 @@ def update(folder: Path, **options: Any) -> None:
     from .review import run_update
 
     run_update(folder, **with_one_label_column(options))
+
+
+@command(app, [FOLDER])
+def undo(folder: Path) -> None:
+    """Take back the last update. It can be repeated.
+
+    Example: spacy-sltm undo teams
+    """
+    from guided_topics.cli.steps import run_undo
+
+    run_undo(spacy_sltm.open_folder, folder)
+
+
+@command(app, REMOVE)
+def remove(folder: Path, ids: list[str]) -> None:
+    """Erase rows from every file of the folder, and train again. This cannot be undone.
+
+    Example: spacy-sltm remove teams 1042 1057
+    """
+    from guided_topics.cli.steps import run_remove
+
+    run_remove(spacy_sltm.open_folder, folder, ids)
 
 
 @command(app, SERVE)

@@ -73,6 +73,7 @@ UPDATE = [
     ),
     _FILES_LABELS,
     _LABEL_COLUMNS,
+    common.MORE_BREAKDOWNS,
     _ENCODER,
     _EMBEDDINGS,
     *(each for each in common.EVALUATE if each.name in _READING),

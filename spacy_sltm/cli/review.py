@@ -8,8 +8,8 @@ from typing import Any
 from guided_topics.cli.output import say, show_written
 from guided_topics.core.messages import counted, listed
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.storage import DOCUMENTS
-from spacy_sltm.folder.sltm_folder import SHEET, SltmFolder, open_folder
+from guided_topics.folder.storage import DOCUMENTS, SHEET
+from spacy_sltm.folder.sltm_folder import SltmFolder, open_folder
 
 
 def run_review(folder: Path, out: Path | None, **options: Any) -> None:
@@ -24,20 +24,18 @@ def run_review(folder: Path, out: Path | None, **options: Any) -> None:
 
 def run_update(folder: Path, **options: Any) -> None:
     old = open_folder(folder)
-    if (new := old.update(**options)) is old:
+    if len((new := old.update(**options)).steps) == len(old.steps):
         source = options["file"] or f"{folder / SHEET} or {folder / DOCUMENTS}"
         say(f"Found no new answer and no new row in {source}, so the folder stays as it is.")
     else:
-        _show_update(new)
+        say(new.steps[-1].summary)
+        if len(new.updates) > len(old.updates):
+            _show_update(new)
         show_written(folder)
 
 
 def _show_update(folder: SltmFolder) -> None:
     update = folder.updates[-1]
-    kinds = Counter(_kind(before, after) for _, before, after in update.answers)
-    done = [f"{kind} {counted(size, 'document')}" for kind, size in sorted(kinds.items())]
-    done += [f"added {counted(update.added, 'document')}"] * bool(update.added)
-    say(", ".join(done).capitalize() + ".")
     if update.new_labels:
         say(f"New labels: {listed(update.new_labels)}.")
     say()
@@ -56,9 +54,3 @@ def _show_update(folder: SltmFolder) -> None:
     if update.new_labels and update.before:
         say("They were chosen before there were the new labels, and so say little about those.")
     say()
-
-
-def _kind(before: str, after: str) -> str:
-    if before and after:
-        return "confirmed" if before == after else "corrected"
-    return "labelled" if after else "unlabelled"

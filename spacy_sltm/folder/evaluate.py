@@ -9,7 +9,7 @@ from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.evaluator import Evaluator
-from guided_topics.folder.more_rows import read_as_fitted
+from guided_topics.folder.rows.more_rows import read_as_fitted
 from guided_topics.folder.targets import targets_of
 from spacy_sltm.core.model import SltmModel
 
@@ -88,7 +88,9 @@ class _SltmEvaluator(Evaluator):
         if not fitted.label_columns:
             return super().read(file, given)
         expected = [given.text_column or str(fitted.text_column), *fitted.label_columns]
-        return read_as_fitted(open_table(file, expected, given.encoding), fitted, given)
+        return read_as_fitted(
+            open_table(file, expected, given.encoding), self.folder.documents, given
+        )
 
     def own_scores(self) -> Scores:
         return held_out_scores(self.folder)

@@ -1,16 +1,14 @@
 """From a person's file to a trained pipeline: the function behind `spacy-sltm fit`."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, listed, quoted
 from guided_topics.files.documents import Documents
 from guided_topics.files.reader import PathLike
-from guided_topics.folder.source import Source
+from guided_topics.folder.source import FitOptions, Source
 from guided_topics.folder.targets import distinct_labels, targets_of
-from guided_topics.text.vectors import EncoderLike
 
 from .sltm_folder import SltmFolder
 from .training import train
@@ -22,29 +20,9 @@ def fit_file(
     file: PathLike,
     out: PathLike,
     *,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    label_columns: tuple[str, str] | None = None,
-    value_column: str | None = None,
-    multilabel: bool = False,
     topics: int | None = None,
-    encoder: EncoderLike | None = None,
-    embeddings: Any = None,
-    by: str | Sequence[str] | None = None,
-    lang: str = "en",
-    stopwords: PathLike | None = None,
-    min_df: int | None = None,
-    max_df: float | None = None,
-    phrases: bool = False,
-    lemmas: str | None = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    dates: str | None = None,
-    seed: int = 0,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    label_columns: tuple[str, str] | None = None,
+    **options: Unpack[FitOptions],
 ) -> SltmFolder:
     """Train on the documents in `file`, and write the folder `out`, as ``spacy-sltm fit`` does.
 
@@ -55,51 +33,21 @@ def fit_file(
     ----------
     file, out : path
         A table, one document a line, or a folder of text files; and the folder to write.
-    text_column, id_column : str, optional
-        By default "text" and "id".
-    label_column, value_column : str, optional
-        A column of labels, or of numbers or dates, to learn from. Cells may be empty.
+    topics : int, optional
+        How many topics. By default, to suit the file.
     label_columns : (str, str), optional
         The first and last of a run of columns, each headed by a label and holding 1 or 0. A row
         that is blank in all of them is unlabelled.
-    multilabel : bool
-        Whether a cell may hold several labels, as in "price; delivery".
-    topics : int, optional
-        How many topics. By default, to suit the file.
-    encoder : str, path or an object with ``encode(texts)``, optional
-        A sentence encoder, whose vectors join the words. The folder keeps them.
-    embeddings : path or array, optional
-        In place of `encoder`, a vector for each row. New texts then need theirs too.
-    by : str or list of str, optional
-        Columns of groups or dates by which the report shows the topics.
-    lang : str
-        The language's code, or "xx" for any.
-    stopwords : path, optional
-        More words to leave out of topics.
-    min_df, max_df : int and float, optional
-        A word must be in at least this many documents, and in at most this share of them.
-    phrases : bool
-        Whether to join pairs such as "credit card".
-    lemmas : str, optional
-        The name or folder of a spaCy pipeline whose lemmas replace the words.
-    encoding, decimal, dates : str, optional
-        What a file leaves open: its encoding, "point" or "comma", "day-first" or "month-first".
-    seed : int
-        The same seed gives the same result.
-    scheduler : str, optional
-        The address of a Dask scheduler on whose cluster to fit.
-    overwrite : bool
-        Whether to replace an earlier fit in `out`.
-    progress : bool, optional
-        Whether to show bars. By default, only on a terminal.
+    **options
+        Which columns to read, and how to prepare their words, as `FitOptions` lists.
     """
     topics = None if topics is None else whole_number("--topics", topics, 2, MAX_COLUMNS)
-    source = Source(SltmFolder.command, locals())
+    source = Source(SltmFolder.command, file, out, options, label_columns=label_columns)
     _check_column(documents := source.read())
     common = source.prepare(documents)
     common = common._replace(settings=common.settings | {"topics": topics})
-    folder = SltmFolder(*common, *train(common, None, scheduler, progress))
-    folder._write()
+    folder = SltmFolder(*common, *train(common, None, source.scheduler, source.progress))
+    folder._write_fit()
     return folder
 
 

@@ -1,10 +1,11 @@
 """The folder that `spacy-sltm fit` writes."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import spacy
@@ -12,21 +13,24 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from guided_topics.core.checks import whole_number
-from guided_topics.core.messages import InputError, quoted
+from guided_topics.core.messages import InputError
 from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Reading
 from guided_topics.files.reader import PathLike
 from guided_topics.folder import storage
-from guided_topics.folder.base import Folder
+from guided_topics.folder.base import Common
 from guided_topics.folder.destinations import check_table
-from guided_topics.folder.embeddings import given_embeddings
-from guided_topics.folder.spreadsheets import keep_copies
-from guided_topics.folder.targets import targets_of
+from guided_topics.folder.editable import EditableFolder
+from guided_topics.folder.history import Step
+from guided_topics.folder.rows.erasure import Erasure
+from guided_topics.folder.rows.more_rows import with_breakdowns
+from guided_topics.folder.rows.returning import Revision
+from guided_topics.folder.targets import check_targets, distinct_labels, targets_of
 from guided_topics.kernels.arrays import Floats
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
-from guided_topics.text.vectors import EncoderLike, fitted_encoder
+from guided_topics.text.vectors import EncoderLike
 from spacy_sltm.core.model import SltmModel
 
 from .explanation import Explanation, explain
@@ -34,20 +38,21 @@ from .held_out import Trial
 from .pipelines import Trainer, docs_of
 from .predicted import Predicted
 from .report import sltm_report
-from .reviewing.edited import edited_tables
+from .reviewing.corrections import Corrections
+from .reviewing.entries import Reader
 from .reviewing.pending import LOG, log_label, log_withdrawal
-from .reviewing.revision import Revision
 from .reviewing.sheet import write_sheet
 from .reviewing.suggestions import FOLDS, Suggestion, choose_next, find_suspects
-from .reviewing.updates import Update, read_updates, write_updates
+from .reviewing.tables import TypedLabels, read_tables, revision_of
+from .reviewing.updates import Update, read_updates, summary_of, without_erased, write_updates
 from .training import config_of, revised, settings_of, train
 
-SHEET, _UPDATES = "review.csv", "updates.json"
+_UPDATES, _CURVE = f"{storage.MODEL}/updates.json", f"{storage.MODEL}/history.json"
 _SPARE_SUSPECTS = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SltmFolder(Folder):
+class SltmFolder(EditableFolder):
     """A fit, with all that went into it. In a notebook it shows its report.
 
     Attributes
@@ -75,9 +80,11 @@ class SltmFolder(Folder):
     trial: Trial | None
     history: list[dict[str, Any]]
     updates: tuple[Update, ...] = ()
+    names: tuple[str, ...] = ()
+    """The topics' names as they were written. Without them, they are found in the texts."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"updates": ()} | state)
+        super().__setstate__({"updates": (), "names": ()} | state)
 
     @property
     def model(self) -> SltmModel:
@@ -94,7 +101,7 @@ class SltmFolder(Folder):
     @cached_property
     def topics(self) -> list[TopicSummary]:
         # The model's id2word would import gensim, which takes longer than a small fit.
-        return self._summaries(self.model.get_topics(), self.model._words)
+        return self._summaries(self.model.get_topics(), self.model.words, self.names)
 
     def predict(self, texts: Iterable[str], embeddings: Any = None) -> Predicted:
         """The ``answers``, ``probabilities`` and ``topics`` of any texts.
@@ -162,18 +169,18 @@ class SltmFolder(Folder):
             Whether to show bars. By default, only on a terminal.
         """
         suspects, next = whole_number("--suspects", suspects, 0), whole_number("--next", next, 0)
-        revision = self._revised()
+        corrections = self._corrections()
         if out:
-            self._check_sheet(Path(out), revision, overwrite)
-        decided = revision.pending(self.path / LOG).entries
-        found = self._suspects(suspects, revision.checked, decided, progress) if suspects else []
+            self._check_sheet(Path(out), corrections, overwrite)
+        decided = corrections.pending(self.path / LOG).entries
+        found = self._suspects(suspects, corrections.checked, decided, progress) if suspects else []
         found += choose_next(
             self._component, self._docs_at, self.documents, self.predicted, next, decided
         )
         if out:
             # A person may have saved the old sheet while the fits ran.
-            self._check_sheet(Path(out), revision, overwrite)
-            write_sheet(Path(out), found, revision.reader)
+            self._check_sheet(Path(out), corrections, overwrite)
+            write_sheet(Path(out), found, self)
         return found
 
     def add_label(self, id: Any, label: Any) -> None:
@@ -186,8 +193,8 @@ class SltmFolder(Folder):
         label : str, list of str, number, date or None
             As in the `labels` of `update`.
         """
-        newest = self._newest([id])
-        [(row, entry)] = newest._revised().checked_labels({id: label}).items()
+        newest = self._latest([id])
+        [(row, entry)] = newest._corrections().checked_labels({id: label}).items()
         log_label(self.path / LOG, newest.documents, row, entry)
 
     def withdraw_label(self, id: Any) -> None:
@@ -198,13 +205,13 @@ class SltmFolder(Folder):
         id : str
             One of ``documents.ids``.
         """
-        newest = self._newest([id])
-        [row] = newest._revised().checked_labels({id: None})
+        newest = self._latest([id])
+        [row] = newest._corrections().checked_labels({id: None})
         log_withdrawal(self.path / LOG, newest.documents, row)
 
     def pending_labels(self) -> dict[str, Any]:
         """By id, the answers from `add_label` that no `update` has read, oldest first."""
-        entries = self._revised().pending(self.path / LOG).entries
+        entries = self._corrections().pending(self.path / LOG).entries
         return {self.documents.ids[row]: entry for row, entry in entries.items()}
 
     def score_history(self) -> list[tuple[int, dict[str, float]]]:
@@ -220,6 +227,7 @@ class SltmFolder(Folder):
         file: PathLike | None = None,
         *,
         labels: Mapping[Any, Any] | None = None,
+        by: str | Sequence[str] | None = None,
         encoder: EncoderLike | None = None,
         embeddings: Any = None,
         progress: bool | None = None,
@@ -229,17 +237,19 @@ class SltmFolder(Folder):
 
         The same rows are held out as before, and ``updates[-1]`` has their scores. If nothing is
         new, this folder is returned. Bad input raises `ValueError`, and changes nothing.
-        The `pending_labels` are always read.
+        The `pending_labels`, and labels typed into documents.csv, are always read.
 
         Parameters
         ----------
         file : path, optional
             A sheet from `review`, a table of ids and labels, or a table of documents, which may
             be new or the folder's own. Without this and `labels`, whatever was typed in the
-            folder's review.csv and documents.csv.
+            folder's review.csv.
         labels : dict, optional
             From documents' ids to labels, lists of labels, numbers or dates. None takes a label
             away, and the present label confirms it, so that it is no longer a suspect.
+        by : str or list of str, optional
+            More columns of groups or dates by which to show the topics. This alone needs no fit.
         encoder : str, path or an object with ``encode(texts)``, optional
             The encoder of the fit, if it has moved or the folder could not record it.
         embeddings : path or array, optional
@@ -250,78 +260,79 @@ class SltmFolder(Folder):
             How to read `file`, if not as fitted: ``text_column``, ``label_column``,
             ``label_columns``, ``encoding``, ``decimal`` and ``dates``, as in `fit_file`.
         """
-        if encoder is not None and embeddings is not None:
-            raise ValueError("Pass --encoder or --embeddings, not both.")
-        with self._changing(open_folder) as newest:
-            revision = newest._told(file, labels, Reading(**reading))
-            self._check_same(newest, () if labels is None else labels.keys())
-            vectors = newest._grown_vectors(revision, encoder, embeddings)
-            return newest._updated(revision, vectors, progress) if revision else newest
+        given = Reading(**reading)
+        with self._newest() as folder:
+            self._check_same(folder, () if labels is None else getattr(labels, "keys", tuple)())
+            corrections, typed = folder._corrections(given), folder._read_tables()
+            if file is None and labels is None and (self.path / storage.SHEET).is_file():
+                file = self.path / storage.SHEET
+            if file is not None and not _is_same(file, self.path / storage.DOCUMENTS):
+                corrections.read(file)
+            corrections.label({} if labels is None else labels)
+            corrections.take_up(typed)
+            corrections.read_log(self.path / LOG)
+            vectors = folder._vectors_with(corrections, encoder, embeddings)
 
-    def _told(
-        self, file: PathLike | None, labels: Mapping[Any, Any] | None, reading: Reading
-    ) -> Revision:
-        revision, sheet = self._revised(reading), self.path / SHEET
-        files = [Path(file)] if file else []
-        if not file and labels is None:
-            files += [sheet] * (sheet.is_file() and not revision.has_read(sheet))
-            files += [table for table in edited_tables(self) if table.name == storage.DOCUMENTS]
-        for path in files:
-            revision.read(path, self.results.columns())
-        revision.label({} if labels is None else labels)
-        revision.read_log(self.path / LOG)
-        return revision
+            documents, update = corrections.outcome()
+            grouped = with_breakdowns(documents, by, given) if by else documents
+            if corrections:
+                after = folder._retrained(revised(folder, grouped, vectors), update, progress)
+            elif grouped is not documents:
+                after = replace(folder, documents=grouped)
+            else:
+                folder._refresh(typed)
+                return folder
+            added = [name for name in grouped.groupings if name not in documents.groupings]
+            summary = summary_of(update, added)
+            return folder._commit(after, Step("update", summary, stamps=corrections.stamps), typed)
 
-    def _grown_vectors(
-        self, revision: Revision, encoder: EncoderLike | None, embeddings: Any
+    def _vectors_with(
+        self, corrections: Corrections, encoder: EncoderLike | None, embeddings: Any
     ) -> Floats | None:
-        """The kept vectors, and then those of the new documents."""
-        if embeddings is not None:
-            if not revision.are_new:
-                raise InputError("--embeddings needs a table of documents, with a row for each.")
-            table = given_embeddings(embeddings, len(revision.are_new), self._width())
-            return np.concatenate([self.embeddings, table[revision.are_new]])
-        encoder = None if encoder is None else fitted_encoder(self.settings, encoder)
-        more = self._vectors_for(revision.new_texts, None, encoder)
-        return None if more is None else np.concatenate([self.embeddings, more])
+        """Return the kept vectors, and then those of the new documents."""
+        if embeddings is not None and not corrections.tables:
+            raise InputError("--embeddings needs a table of documents, with a row for each.")
+        if encoder is not None:
+            self._width()
+        new = [table.vectors(self, encoder, embeddings) for table in corrections.tables]
+        return None if self.embeddings is None else np.concatenate([self.embeddings, *new])
 
-    def _updated(
-        self, revision: Revision, vectors: Floats | None, progress: bool | None
-    ) -> "SltmFolder":
-        documents, update = revision.outcome()
-        common = revised(self, settings_of(self, self.nlp), documents, vectors)
+    def _retrained(self, common: Common, update: Update, progress: bool | None) -> Self:
         trained = train(common, self.trial.rows if self.trial else None, None, progress)
         if trained.trial:
-            targets = targets_of(documents)
+            targets = targets_of(common.documents)
             before = self.trial.scores(targets) if self.trial else {}
             update = replace(update, before=before, after=trained.trial.scores(targets))
-        folder = SltmFolder(*common, *trained, (*self.updates, update))
-        keep_copies(edited_tables(self))
-        folder._write()
-        return folder
+        return type(self)(*common, *trained, (*self.updates, update))
 
-    def _newest(self, ids: Iterable[Any]) -> "SltmFolder":
+    def _erased(self, erasure: Erasure, typed: TypedLabels, progress: bool | None) -> Self:
+        """The classifier is trained again, since its weights remember the rows."""
+        (corrections := self._corrections()).take_up(typed)
+        documents, update = corrections.outcome()
+        vectors = self._vectors_with(corrections, None, None)
+        common = revised(self, documents, vectors)
+        common = common._replace(**erasure.fields(common))
+        preparation, counts, _ = common.preparation.restricted(common.documents.texts)
+        check_targets(common.documents, np.diff(counts.indptr) > 0)
+        common = common._replace(preparation=preparation, counts=counts)
+
+        held_out = self.trial and [
+            row for row in erasure.new_rows[self.trial.rows].tolist() if row >= 0
+        ]
+        labels, updates = distinct_labels(common.documents), [*self.updates]
+        if corrections:
+            updates.append(update)
+        left = tuple(without_erased(each, erasure.new_rows, labels) for each in updates)
+        return type(self)(*common, *train(common, held_out or None, None, progress), left)
+
+    def _latest(self, ids: Iterable[Any]) -> "SltmFolder":
         """Without the writers' lock, so that a person can go on labelling during an update."""
         newest = open_folder(self.path) if self.is_stale() else self
         self._check_same(newest, ids)
         return newest
 
-    def _check_same(self, newest: "SltmFolder", ids: Iterable[Any]) -> None:
-        """An answer about one text and column must not pass to another that has its id."""
-        if newest is self:
-            return
-        own, new = (each.documents for each in (self, newest))
-        seen, now = (dict(zip(each.ids, each.texts, strict=True)) for each in (own, new))
-        is_same_column = own.reading.target_column == new.reading.target_column
-        for name in map(str, ids):
-            if not is_same_column or (name in seen and seen[name] != now.get(name)):
-                raise InputError(
-                    f"{self.path} has been fitted anew, and {quoted(name)} is now another text or "
-                    "has labels of another column. Open the folder again."
-                )
-
-    def _revised(self, reading: Reading | None = None) -> Revision:
-        return Revision(self.documents, self.updates, reading or Reading())
+    def _corrections(self, reading: Reading | None = None) -> Corrections:
+        return Corrections(self, self.updates, reading or Reading())
 
     def _suspects(
         self, count: int, checked: Collection[int], decided: Collection[int], progress: bool | None
@@ -331,7 +342,7 @@ class SltmFolder(Folder):
         if len(found) == depth < count + len(decided):
             depth = 2 * (count + len(decided)) + _SPARE_SUSPECTS
             trainer = Trainer(self, progress)
-            config = config_of(settings_of(self, self.nlp), self.documents)
+            config = config_of(settings_of(self), self.documents)
             held_out = self.trial.rows if self.trial else []
             with progress_bar(FOLDS, "fit", progress) as bar:
                 found = find_suspects(
@@ -341,26 +352,50 @@ class SltmFolder(Folder):
         ids = {self.documents.ids[row] for row in decided}
         return [each for each in found if each.id not in ids][:count]
 
-    def _check_sheet(self, out: Path, revision: Revision, overwrite: bool) -> None:
-        if out.is_file() and revision.has_unread_answers(out):
+    def _check_sheet(self, out: Path, corrections: Corrections, overwrite: bool) -> None:
+        if out.is_file() and corrections.has_unread_answers(out):
             raise InputError(
                 f"{out} holds answers that this folder has not read. Pass it to update, or "
                 "delete it, or pass another --out."
             )
-        check_table(out, [self.path / LOG], self.path, overwrite)
+        check_table(out, [], self.path, overwrite)
 
     @property
     def _component(self) -> Any:
         return self.nlp.get_pipe("sltm")
 
-    def _write(self) -> None:
-        with self._writing() as stage:
-            self.nlp.to_disk(stage / storage.PIPELINE)
-            self.predicted.write(stage / storage.MODEL / "predicted")
-            storage.write_json(stage / storage.MODEL / "history.json", self.history)
-            write_updates(stage / storage.MODEL / _UPDATES, self.updates)
-            if self.trial:
-                self.trial.write(stage / storage.MODEL)
+    @property
+    def _revisions(self) -> dict[str, Revision]:
+        return {storage.DOCUMENTS: revision_of(self)}
+
+    def _read_tables(self, erasing: Collection[int] = ()) -> TypedLabels:
+        return read_tables(self, Reader(self.documents, None, None), self.stamps, erasing)
+
+    def _write_model(self, stage: Path) -> None:
+        self.nlp.to_disk(stage / storage.PIPELINE)
+        self.predicted.write(stage / storage.MODEL / "predicted")
+        storage.write_json(stage / _CURVE, self.history)
+        storage.write_json(
+            stage / storage.NAMES, {"topics": [{"name": t.name} for t in self.topics]}
+        )
+        write_updates(stage / _UPDATES, self.updates)
+        if self.trial:
+            self.trial.write(stage / storage.MODEL)
+
+    @classmethod
+    def _read_model(cls, saved: storage.Saved, common: Common) -> Self:
+        with storage.checked(pipeline := saved.folder / storage.PIPELINE):
+            nlp = spacy.load(pipeline)
+        model = saved.folder / storage.MODEL
+        predicted, trial = Predicted.read(model / "predicted"), Trial.read(model)
+        with saved.opened(storage.NAMES) as table:
+            names = tuple(str(topic["name"]) for topic in table["topics"])
+        updates = read_updates(saved, _UPDATES)
+        return cls(*common, nlp, predicted, trial, saved.read(_CURVE), updates, names)
+
+
+def _is_same(data: Any, path: Path) -> bool:
+    return isinstance(data, str | os.PathLike) and Path(data).resolve() == path
 
 
 def open_folder(path: PathLike) -> SltmFolder:
@@ -371,11 +406,4 @@ def open_folder(path: PathLike) -> SltmFolder:
     path : path
         The fit's ``out``, or a copy of it.
     """
-    with SltmFolder._reading(path) as common:
-        model = Path(path, storage.MODEL)
-        with storage.checked(pipeline := Path(path, storage.PIPELINE)):
-            nlp = spacy.load(pipeline)
-        predicted, trial = Predicted.read(model / "predicted"), Trial.read(model)
-        updates = read_updates(model / _UPDATES)
-        with storage.opened(model / "history.json") as history:
-            return SltmFolder(*common, nlp, predicted, trial, history, updates)
+    return SltmFolder._open(path)

@@ -47,18 +47,17 @@ def config_of(settings: dict[str, Any], documents: Documents) -> dict[str, Any]:
     return {"num_topics": settings["topics"] or _topics(documents), "seed": settings["seed"]}
 
 
-def settings_of(folder: Folder, nlp: Language) -> dict[str, Any]:
+def settings_of(folder: Any) -> dict[str, Any]:
     """A folder of the first release did not record --topics, so that is told from its fit."""
-    topics = nlp.get_pipe_config("sltm")["num_topics"]
+    topics = folder.nlp.get_pipe_config("sltm")["num_topics"]
     return {"topics": None if topics == _topics(folder.documents) else topics} | folder.settings
 
 
-def revised(
-    folder: Folder, settings: dict[str, Any], documents: Documents, vectors: Floats | None
-) -> Common:
+def revised(folder: Folder, documents: Documents, vectors: Floats | None) -> Common:
     """The folder's common fields for these documents, of which any new ones come last."""
-    preparation, counts = folder.preparation, folder.counts
+    preparation, counts, settings = folder.preparation, folder.counts, settings_of(folder)
     if more := documents.texts[len(folder.documents) :]:
+        settings["first_new_row"] = len(folder.documents)
         preparation, counts = preparation.extended(folder.documents.texts, more)
     check_targets(documents, np.diff(counts.indptr) > 0)
     return Common(

@@ -9,8 +9,6 @@ from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 _WORD_SHARE = 0.3
-# A word's rate in a group is drawn this many times as hard towards its rate everywhere.
-_DOUBT = 3
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -43,25 +41,6 @@ class Similarity:
             cosines[part] = np.maximum(np.take_along_axis(every, found[part], axis=1), 0)
         offsets = np.arange(len(rows) + 1) * count
         return csr_array((cosines.ravel(), found.ravel(), offsets), (len(rows), size))
-
-    def to_group(self, rows: Longs) -> Floats:
-        """How well each document suits these, with about 1 for them. None counts for itself."""
-        words, size = self.words, self.words.shape[0]
-        if len(rows) < 2:
-            return np.zeros(size, np.float32)
-        is_member = np.bincount(rows, minlength=size).astype(np.float32)
-        owners = np.repeat(np.arange(size), np.diff(words.indptr))
-        inside = np.bincount(words.indices, is_member[owners])[words.indices] - is_member[owners]
-        by_chance = np.bincount(words.indices)[words.indices] * len(rows) / size
-        lifts = np.log((inside / by_chance + _DOUBT) / (1 + _DOUBT))
-        scores = np.bincount(owners, lifts * words.data, size).astype(np.float32)
-        scores /= max(scores[rows].mean(), 1e-3)
-        if self.units is None:
-            return scores
-        with single_threaded_libraries():
-            cosines = self.units @ self.units[rows].sum(axis=0) - is_member
-        cosines /= max(cosines[rows].mean(), 1e-3)
-        return _WORD_SHARE * scores + (1 - _WORD_SHARE) * cosines
 
     def _to(self, words: csr_array, units: Floats | None) -> Floats:
         by_words = (words @ self._by_word).toarray()

@@ -7,10 +7,9 @@ import numpy as np
 
 from gensim_drs.core.centroids import Centroids, scatter_between
 from gensim_drs.core.counts import State
-from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import shared_eta
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
 
@@ -37,7 +36,7 @@ def regrouped(state: State, groups: list[list[int]]) -> State:
     return new
 
 
-def divided(
+def split_state(
     state: State, parts: list[int], members: PackedCorpus, labels: Longs, vectors: Floats | None
 ) -> State:
     """Share out the first of the `parts` among them all, as their `members` use its words."""
@@ -68,7 +67,7 @@ def _shared_out(values: np.ndarray, parts: list[int], shares: Doubles) -> np.nda
     return values
 
 
-def recounted(state: State, taken: Doubles, given: Doubles) -> State:
+def with_counts_moved(state: State, taken: Doubles, given: Doubles) -> State:
     """Take some words' counts from topics and give them to others, each of shape (K, V).
 
     No topic gives up more than it has, and a word's part in the background stays there.
@@ -80,7 +79,7 @@ def recounted(state: State, taken: Doubles, given: Doubles) -> State:
     return new
 
 
-def recentred(state: State, vectors: Floats | None, changes: Floats) -> State:
+def with_embeddings_moved(state: State, vectors: Floats | None, changes: Floats) -> State:
     """Count the documents' embeddings for other topics. `changes` are in memberships: (D, K)."""
     if vectors is None or not (old := state.meanings):
         return state
@@ -91,29 +90,4 @@ def recentred(state: State, vectors: Floats | None, changes: Floats) -> State:
     sums *= np.minimum(sizes / np.maximum(np.linalg.norm(sums, axis=1), 1e-9), 1)[:, None]
     new = copy.copy(state)
     new.meanings = replace(old, sizes=sizes, sums=sums)
-    return new
-
-
-def handed_over(
-    state: State,
-    inferrer: Inferrer,
-    corpus: PackedCorpus,
-    vectors: Floats | None,
-    topics: Floats,
-    targets: Longs,
-) -> State:
-    """Count documents for their `targets`, and no longer for the `topics` of `inferrer`."""
-    sides = np.eye(len(state.sstats), dtype=np.float32)
-    given = (corpus.matrix().T @ sides[targets]).T
-    state = recounted(state, inferrer.word_counts(corpus, topics), given)
-    return recentred(state, vectors, sides[targets] - sides[topics.argmax(axis=1)])
-
-
-def joined(state: State, corpus: PackedCorpus, vectors: Floats | None, targets: Longs) -> State:
-    """Count more documents, each for one topic."""
-    memberships = np.eye(len(state.sstats), dtype=np.float32)[targets]
-    new = recounted(state, np.zeros(1), (corpus.matrix().T @ memberships).T)
-    new.numdocs += len(corpus)
-    if vectors is not None and state.meanings:
-        new.meanings = state.meanings + Centroids.of(vectors, targets, len(state.sstats), Runner(1))
     return new

@@ -4,24 +4,24 @@ A group of like documents that holds far fewer old ones than chance would give i
 (Kulldorff's scan statistic). Clusters of all documents suggest where to look.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from gensim_drs.core.centroids import directions
 from gensim_drs.core.duplicates import representatives
+from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.start import clustering
-from gensim_drs.core.start.blend import word_share
-from gensim_drs.core.start.space import Space
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.start import centred
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
-from .similarity import Similarity
-
 _FINE_SIZE, _MOST_FINE = 12, 1000
-_LEADS, _ROUNDS = 25, 3
+_CANDIDATES, _ROUNDS = 25, 3
 # A log likelihood ratio, which chance does not reach.
 _LEAST_LOG_RATIO = 13
 # A subject that has only grown keeps more than this part of the old documents that it is due.
@@ -30,12 +30,18 @@ _MOST_OLD = 0.4
 _MOST_OLD_AT_FIRST = 0.6
 # A file that dwells on an old subject surprises too, but its group takes in much of an old topic.
 _MOST_TAKEN = 0.15
+# A word's rate in a group is drawn this many times as hard towards its rate everywhere.
+_SMOOTHING = 3
+_ENCODER_SHARE = 0.7
 
 
 def new_subjects(
-    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, topics: Longs
+    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, topics: Longs, trust: float
 ) -> Longs:
-    """A subject from 0 for some of the new documents, else -1. `topics` are by the old model."""
+    """Number the new subjects from 0, and give every other document -1.
+
+    `topics` are by the earlier model, and `trust` is its verdict on the encoder.
+    """
     sizes = np.bincount(topics[~is_new] + 1, minlength=2)[1:]
     kept, rows = np.unique(representatives(corpus, vectors), return_inverse=True)
     corpus, vectors = corpus.take(kept), None if vectors is None else directions(vectors[kept])
@@ -44,9 +50,12 @@ def new_subjects(
         return subjects[rows]
     # A file on something else altogether gets several topics, about as large as the old ones.
     largest = int(2 * sizes.max() / np.mean(~new))
-    similarity = Similarity(corpus, vectors)
-    leads = _leads(corpus, vectors, new, len(sizes), largest)
-    groups = [_grown(lead, similarity, new, largest) for lead in leads]
+    with single_threaded_libraries(), Runner(None) as runner:
+        space = DocumentSpace.of(corpus, vectors, trust, len(sizes), runner)
+        units = centred(vectors) if vectors is not None and trust else None
+        affinity = partial(_affinity, space.tfidf, units, trust)
+        candidates = _candidates(space, new, largest, runner)
+        groups = [_grown(candidate, affinity, new, largest) for candidate in candidates]
     for group in sorted(groups, key=lambda group: -_log_ratio_of(group, new)):
         free = group[subjects[group] < 0]
         is_surprising = 2 * len(free) > len(group) and _log_ratio_of(free, new) >= _LEAST_LOG_RATIO
@@ -57,9 +66,9 @@ def new_subjects(
 
 def _taken(rows: Longs, is_new: np.ndarray, topics: Longs) -> float:
     """What share of its topics' old documents a group holds, on average over its members."""
-    places = topics + 1  # -1 is no topic
-    held = np.bincount(places[rows], ~is_new[rows], places.max() + 1)
-    return float(np.mean((held / np.maximum(np.bincount(places, ~is_new), 1))[places[rows]]))
+    bins = topics + 1  # -1 is no topic
+    held = np.bincount(bins[rows], ~is_new[rows], bins.max() + 1)
+    return float(np.mean((held / np.maximum(np.bincount(bins, ~is_new), 1))[bins[rows]]))
 
 
 def _log_ratio(
@@ -79,38 +88,58 @@ def _log_ratio_of(rows: Longs, is_new: np.ndarray) -> float:
     return float(_log_ratio(is_new[rows].sum(), (~is_new[rows]).sum(), is_new, _MOST_OLD))
 
 
-def _leads(
-    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, count: int, largest: int
+def _candidates(
+    space: DocumentSpace, is_new: np.ndarray, largest: int, runner: Runner
 ) -> Iterator[Longs]:
-    """The most surprising clusters that do not overlap. They are blind to which rows are new."""
-    random, share = np.random.default_rng(0), word_share(corpus, vectors)
-    corpus = corpus.over(np.unique(corpus.words))
-    with single_threaded_libraries(), Runner(None) as runner:
-        space = Space.of(corpus, vectors, share, count, random, runner)
-        points, weights = space.neighbours.smooth(space.own_points, 1), space.weights()
-        many = min(len(points) // _FINE_SIZE + 1, _MOST_FINE)
-        fine = clustering.fine_clusters(points, weights, many, random, runner)
-        sums = clustering.cluster_sums(points, weights, fine)
-        clusters = np.eye(2 * len(sums) - 1, len(sums), dtype=bool)
-        latest = np.arange(len(sums))
-        for joined, (kept, gone) in enumerate(clustering.joins(sums), len(sums)):
-            clusters[joined], latest[kept] = clusters[latest[[kept, gone]]].any(axis=0), joined
+    """Yield the most surprising clusters that do not overlap. They are blind to what is new."""
+    points = space.graph.smooth(space.points, 1)
+    weights = np.asarray(space.points.any(axis=1), np.float32)
+    many = min(len(points) // _FINE_SIZE + 1, _MOST_FINE)
+    fine = clustering.fine_clusters(points, weights, many, np.random.default_rng(0), runner)
+    sums = clustering.cluster_sums(points, weights, fine)
+    clusters, latest = np.eye(2 * len(sums) - 1, len(sums), dtype=bool), np.arange(len(sums))
+    for joined, (kept, gone) in enumerate(clustering.joins(sums), len(sums)):
+        clusters[joined], latest[kept] = clusters[latest[[kept, gone]]].any(axis=0), joined
     new, old = (clusters @ np.bincount(fine, weights * side) for side in (is_new, ~is_new))
     ratios = _log_ratio(new, old, is_new) * (new + old <= largest)
-    for _ in range(_LEADS):
+    for _ in range(_CANDIDATES):
         if ratios[best := ratios.argmax()] > 0:
             yield np.flatnonzero(clusters[best][fine] & (weights > 0))
             ratios[clusters[:, clusters[best]].any(axis=1)] = 0
 
 
-def _grown(group: Longs, similarity: Similarity, is_new: np.ndarray, largest: int) -> Longs:
+def _grown(
+    group: Longs, affinity: Callable[[Longs], Floats], is_new: np.ndarray, largest: int
+) -> Longs:
     """As many of the documents most like its new ones as make the group most surprising."""
     groups = [group]
     for _ in range(_ROUNDS):
-        scores = similarity.to_group(group[is_new[group]])
+        scores = affinity(group[is_new[group]])
         ranked = np.argsort(-scores, kind="stable")[: min(largest, np.count_nonzero(scores > 0))]
         if len(ranked):
             new, old = np.cumsum(is_new[ranked]), np.cumsum(~is_new[ranked])
             group = ranked[: _log_ratio(new, old, is_new, _MOST_OLD_AT_FIRST).argmax() + 1]
             groups.append(group)
     return max(groups, key=lambda group: _log_ratio_of(group, is_new))
+
+
+def _affinity(tfidf: csr_array, units: Floats | None, trust: float, rows: Longs) -> Floats:
+    """Score how well each document suits a group, with about 1 for its members.
+
+    No member counts for itself.
+    """
+    size, words = tfidf.shape[0], tfidf.indices
+    if len(rows) < 2:
+        return np.zeros(size, np.float32)
+    is_member = np.bincount(rows, minlength=size).astype(np.float32)
+    owners = np.repeat(np.arange(size), np.diff(tfidf.indptr))
+    inside = np.bincount(words, is_member[owners])[words] - is_member[owners]
+    by_chance = np.bincount(words)[words] * len(rows) / size
+    lifts = np.log((inside / by_chance + _SMOOTHING) / (1 + _SMOOTHING))
+    scores = np.bincount(owners, lifts * tfidf.data, size).astype(np.float32)
+    scores /= max(scores[rows].mean(), 1e-3)
+    if units is None:
+        return scores
+    cosines = units @ units[rows].sum(axis=0) - is_member
+    cosines /= max(cosines[rows].mean(), 1e-3)
+    return scores + _ENCODER_SHARE * trust * (cosines - scores)

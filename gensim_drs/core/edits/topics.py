@@ -9,17 +9,20 @@ from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.start.blend import word_share
 from gensim_drs.core.start.spectral import spectral_memberships
+from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import principal_points, tfidf
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
-from .states import recentred, recounted
+from .states import with_counts_moved, with_embeddings_moved
 
 
-def parts_of(members: PackedCorpus, vectors: Floats | None, count: int) -> Longs:
+def parts_of(members: PackedCorpus, vectors: Floats | None, count: int, state: Counts) -> Longs:
     """Cluster a topic's documents, as a fit of them alone would. Part 0 is the largest."""
+    count = whole_number("The number of parts", count, 2, MAX_COLUMNS - len(state.sstats))
     kept, rows = np.unique(representatives(members, vectors), return_inverse=True)
     if len(kept) < count or not len(members.words):
         raise _too_alike(len(members), count)
@@ -54,7 +57,7 @@ def _too_alike(size: int, count: int) -> ValueError:
     )
 
 
-def founded(
+def added_state(
     state: State,
     inferrer: Inferrer,
     corpus: PackedCorpus,
@@ -77,8 +80,8 @@ def founded(
     taken[:-1], given[-1] = inferrer.word_counts(members, topics) * own, inside * own
     changes = np.zeros((len(rows), len(given)), np.float32)
     changes[np.arange(len(rows)), topics.argmax(axis=1)], changes[:, -1] = -1, 1
-    state = recounted(state, taken, given)
-    return recentred(state, None if vectors is None else vectors[rows], changes)
+    state = with_counts_moved(state, taken, given)
+    return with_embeddings_moved(state, None if vectors is None else vectors[rows], changes)
 
 
 def tree(state: Counts) -> Doubles:

@@ -1,101 +1,142 @@
-"""From a changed folder to a finished step: names, seeds, and the account of what moved."""
+"""From an edited record to the model, the names and the account of what moved."""
 
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gensim_drs.core.edits.recount import recount
 from gensim_drs.folder.fitted import FittedFolder
+from gensim_drs.folder.model_files import dictionary_of, model_for, settings_of, with_names
+from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.messages import counted
+from guided_topics.folder.history import Flow, Step
+from guided_topics.kernels.arrays import Ids, Longs
+from guided_topics.text.repeats import first_rows
 
-from .record import Flow, Step
+from .record import NO_TOPIC, Record, Topic
 
 F = TypeVar("F", bound=FittedFolder)
 _NAMED_IN_SUMMARY = 5
-_REASON = "num_topics_reason"
+_NOT_YET_A_ROW = -2
 
 
 class Change(NamedTuple, Generic[F]):
+    """An edit's result. Its folder has the new rows and record, and as yet the old model."""
+
     folder: F
     summary: str
 
 
-def steered(folder: F, model: Any = None, **changes: Any) -> F:
-    """With another model, if one is given, and with `changes` to its `Steering`."""
-    steering = replace(folder._steered, **changes)
-    return replace(folder, model=model or folder.model, steering=steering)
+def reassigned(folder: F, rows: ArrayLike, ids: ArrayLike, by_hand: bool = False) -> F:
+    """Put these rows' texts, with all their repeats, in the topics with these ids.
+
+    Only a person moves a text that a person has placed.
+    """
+    record, texts = folder.record, first_rows(folder.documents.texts)
+    targets = np.full(len(texts), _NOT_YET_A_ROW)
+    targets[texts[np.asarray(rows, np.int64)]] = ids
+    moves = (targets[texts] != _NOT_YET_A_ROW) & (by_hand | ~folder.is_placed)
+    record = replace(record, assignments=np.where(moves, targets[texts], record.assignments))
+    if by_hand:
+        placed = {folder.fingerprints[row] for row in np.flatnonzero(moves)}
+        record = replace(record, placed=record.placed | placed)
+    return with_record(folder, record)
 
 
-def with_new_topics(folder: F, model: Any, rows: np.ndarray, columns: np.ndarray) -> F:
-    """The `model` has more topics, which get the next ids, and `rows` go to its `columns`."""
-    old, count = folder._steered, model.num_topics - folder.model.num_topics
-    ids, places = [*old.ids, *range(old.next_id, old.next_id + count)], old.places.copy()
-    places[rows] = np.array(ids)[columns]
-    names = old.names + [""] * count
-    return steered(folder, model, ids=ids, names=names, next_id=old.next_id + count, places=places)
+def with_record(folder: F, record: Record, **changes: Any) -> F:
+    """Keep what has been worked out from the rows alone, which `changes` must leave as they are."""
+    changed, known = replace(folder, record=record, **changes), vars(folder)
+    for name in known.keys() & {"fingerprints", "tags", "inputs", "_is_listed"}:
+        vars(changed)[name] = known[name]
+    return changed
 
 
-def finished(before: F, change: Change[F], kind: str) -> F:
-    """From here on, the names and the documents' topics stay until a step changes them."""
-    after = change.folder
-    results, topics, steering = after.results, after.topics, after._steered
-    names, places = [topic.name for topic in topics], steering.ids_of(results.main)
-    after = steered(after, after.model._named(names), names=names, places=places)
+def derived(before: F, after: F) -> F:
+    """Give an edited folder its model. One whose topics hold the same texts keeps its own."""
+    old, new = before.record, after.record
+    is_same = after.counts is before.counts and after.seed_ids == before.seed_ids
+    if is_same and old.ids == new.ids and np.array_equal(old.assignments, new.assignments):
+        return completed(after)
+    after = _recounted(after)
+    # New rows may have had no word that the earlier model knew.
+    return completed(after if (filled := _filled(after)) is after else _recounted(filled))
 
-    flows = _flows(before, after)
-    new = [topic for topic in topics if topic.id >= before._steered.next_id]
-    old = before._steered.places
-    moved = np.count_nonzero(old != places[: len(old)])
-    summary = [change.summary]
-    if new and kind != "add":
-        shown = ", ".join(f"{topic.id} “{topic.name}”" for topic in new[:_NAMED_IN_SUMMARY])
-        more = ", …" * (len(new) > _NAMED_IN_SUMMARY)
-        summary.append(f"New topic{'s' * (len(new) > 1)}: {shown}{more}.")
+
+def with_fit(folder: F, model: DrsLdaModel, triplets: Ids) -> F:
+    """Start a record from a fresh fit, whose first topics are the seeded ones."""
+    seeded = [topic for topic in folder.record.topics if topic.seeds is not None]
+    topics = [*seeded, *(Topic(0) for _ in range(len(seeded), model.num_topics))]
+    numbered = tuple(replace(topic, id=id) for id, topic in enumerate(topics))
+    record = Record(numbered, len(topics), np.full(len(folder.documents), NO_TOPIC, np.int64))
+    return completed(with_record(folder, record, model=model, fitted_triplets=triplets, steps=()))
+
+
+def completed(folder: F) -> F:
+    """Record the model's choice for documents that have no topic, and find the missing names."""
+    folder = _filled(folder)
+    record, results = folder.record, folder.results
+    named = zip(record.topics, folder.topics, strict=True)
+    record = record.with_topics(replace(topic, name=summary.name) for topic, summary in named)
+    done = with_record(folder, record, model=with_names(folder.model, record))
+    vars(done).update(results=results, topics=folder.topics)
+    return done
+
+
+def step_between(before: F, after: F, kind: str, summary: str) -> Step:
+    old, new = before.record, after.record
+    added, sentences = [topic for topic in new.topics if topic.id >= old.next_id], [summary]
+    if added and kind != "add":
+        shown = [*map(str, added[:_NAMED_IN_SUMMARY])]
+        if len(added) > len(shown):
+            shown.append("…")
+        sentences.append(f"New {'topic' if len(added) == 1 else 'topics'}: {', '.join(shown)}.")
     if kind != "rename":
-        texts = counted(len(old), "text" if len(old) == len(places) else "earlier text")
-        summary.append(f"Of {texts}, {moved:,} changed topic.")
-    step = Step(kind, " ".join(summary), flows, [topic.id for topic in new], {})
-
-    after = _with_seeds(before, steered(after, steps=(*before.steps, step)))
-    vars(after).update(results=results, topics=topics)
-    return after
+        size = len(old.assignments)
+        texts = counted(size, "text" if size == len(new.assignments) else "earlier text")
+        moved = np.count_nonzero(old.assignments != new.assignments[:size])
+        sentences.append(f"Of {texts}, {moved:,} changed topic.")
+    return Step(kind, " ".join(sentences), _flows(old, new), [topic.id for topic in added])
 
 
-def _with_seeds(before: F, after: F) -> F:
-    """Seeds go by their topics' names, which the step may have changed."""
-    names = dict(zip(after._steered.ids, after._steered.names, strict=True))
-    described = {
-        names[topic.id]: vectors
-        for topic in before.topics
-        if topic.id in names
-        and (vectors := (before.seed_embeddings or {}).get(topic.name)) is not None
-    }
-    vocabulary = after.preparation.vocabulary
-    words = {
-        name: [vocabulary[word] for word in seeds]
-        for name, seeds in zip(names.values(), after.model._seed_lists(), strict=True)
-        if seeds or name in described
-    }
-    settings = {name: value for name, value in after.settings.items() if name != _REASON}
-    return replace(after, settings=settings | {"seed_words": words}, seed_embeddings=described)
+def _recounted(folder: F) -> F:
+    fitted, record = folder.model, folder.record
+    dictionary = dictionary_of(folder.preparation.vocabulary, folder.counts)
+    settings = settings_of(fitted) | {"random_state": folder.settings["seed"]}
+    model = model_for(record, dictionary, settings)
+    model.state = recount(fitted.state, *folder.inputs, record.columns, folder.seed_ids)
+    model.history, model.num_updates = fitted.history, model.state.numdocs
+    model.sync_state()
+    options = {name: each for name, each in folder.settings.items() if name != "num_topics_reason"}
+    return with_record(folder, record, model=model, settings=options)
 
 
-def _flows(before: F, after: F) -> list[Flow]:
-    old, new = before._steered, after._steered
-    # Below the id of no topic comes that of no row.
-    sources = np.pad(old.places, (0, len(new.places) - len(old.places)), constant_values=-2)
-    pairs = np.column_stack([sources, new.places])[sources != new.places]
+def _filled(folder: F) -> F:
+    results, record = folder.results, folder.record
+    rows = np.flatnonzero((record.assignments == NO_TOPIC) & results.known)
+    if not len(rows):
+        return folder
+    # The first of a text's repeats decides, should their embeddings differ.
+    filled = reassigned(folder, rows[::-1], record.ids_of(results.main[rows[::-1]]))
+    if np.array_equal(filled.record.columns, results.main):
+        vars(filled)["results"] = results
+    return filled
+
+
+def _flows(old: Record, new: Record) -> list[Flow]:
+    more = len(new.assignments) - len(old.assignments)
+    sources: Longs = np.pad(old.assignments, (0, more), constant_values=_NOT_YET_A_ROW)
+    pairs = np.column_stack([sources, new.assignments])[sources != new.assignments]
     pairs, sizes = np.unique(pairs, axis=0, return_counts=True)
-    old_names, new_names = (
-        dict(zip(each.ids, each.names, strict=True)) | {-1: "No topic", -2: "New rows"}
-        for each in (old, new)
-    )
+
+    def end(record: Record, id: int) -> tuple[int | None, str]:
+        if id < 0:
+            return None, "No topic" if id == NO_TOPIC else "New rows"
+        return id, record.topics[record.ids.index(id)].name
+
     flows = [
-        Flow(_id(source), old_names[source], _id(target), new_names[target], size)
+        Flow(*end(old, source), *end(new, target), size)
         for (source, target), size in zip(pairs.tolist(), sizes.tolist(), strict=True)
     ]
     return sorted(flows, key=lambda flow: -flow.documents)
-
-
-def _id(place: int) -> int | None:
-    return place if place >= 0 else None

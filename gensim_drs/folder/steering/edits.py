@@ -1,97 +1,172 @@
-"""The steps of `gensim-drs edit`. Each says where documents go, and the model follows."""
+"""The steps of `gensim-drs edit`. Each is a pure function of the folder's rows and record."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gensim_drs.folder.model_files import dictionary_of
-from guided_topics.core.messages import InputError, counted, quoted
+from gensim_drs.core.edits.topics import parts_of
+from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+from guided_topics.files.table import key
+from guided_topics.folder.rows.erasure import Erasure
 
-from .changes import Change, F, steered, with_new_topics
-from .naming import column_of, described, rows_of, with_names
-from .teaching import followers, taught
+from .changes import Change, F, derived, reassigned, with_record
+from .record import NO_TOPIC, NON_ANSWERS, Record, Topic
+from .spreading import placed, who_followed
 
 
 def rename(folder: F, topic: int | str, name: str) -> Change[F]:
-    column = column_of(folder, topic)
-    steering = with_names(folder._steered, {column: name})
-    summary = f"Renamed topic {described(folder, column)} to “{steering.names[column]}”."
-    return Change(replace(folder, steering=steering), summary)
+    old = folder.record.topic(topic)
+    record = folder.record.with_names({old.id: name})
+    summary = f"Renamed topic {old} to “{record.topic(old.id).name}”."
+    return Change(with_record(folder, record), summary)
 
 
 def merge(folder: F, topics: list[Any]) -> Change[F]:
-    columns = list(dict.fromkeys(column_of(folder, topic) for topic in topics))
-    if len(columns) < 2:
+    record = folder.record
+    if len(merged := list(dict.fromkeys(map(record.topic, topics)))) < 2:
         raise InputError("Merging needs two different topics or more.")
-    (first, *others), old = columns, folder._steered
-    places = np.where(np.isin(folder.results.main, others), old.ids[first], old.places)
-    merged = _without(folder, others, folder.model.merge_topics(columns), places)
-    gone = " and ".join(described(folder, column) for column in others)
-    return Change(merged, f"Merged {gone} into {described(folder, first)}.")
+    first, *others = merged
+    named = next((topic for topic in merged if topic.is_named), first)
+    whole = replace(first, name=named.name, is_named=named.is_named)
+    if seeded := [topic.seeds for topic in merged if topic.seeds is not None]:
+        whole = replace(whole, seeds=sorted({word for seeds in seeded for word in seeds}))
+    if described := [t.seed_embeddings for t in merged if t.seed_embeddings is not None]:
+        whole = replace(whole, seed_embeddings=np.vstack(described))
+    is_moved = np.isin(record.assignments, [topic.id for topic in others])
+    record = replace(record, assignments=np.where(is_moved, first.id, record.assignments))
+    summary = f"Merged {' and '.join(map(str, others))} into {first}"
+    if named is not first:
+        summary += f", which takes the name that you gave, “{named.name}”"
+    return Change(with_record(folder, record.with_topics([whole], others)), f"{summary}.")
 
 
 def drop(folder: F, topic: int | str) -> Change[F]:
-    column, old = column_of(folder, topic), folder._steered
-    model, rows = folder.model.drop_topic(column), np.flatnonzero(folder.results.main == column)
-    shares, places = folder.results.topics[rows], old.places.copy()
-    shares[:, column] = 0
-    places[rows] = old.ids_of(shares.argmax(axis=1))
-    dropped = steered(folder, moved=np.setdiff1d(old.moved, rows).astype(int).tolist())
-    summary = f"Dropped topic {described(folder, column)}."
-    return Change(_without(dropped, [column], model, places), summary)
+    """Its texts go to their next best topics. Non-answers that were moved into it go back."""
+    record, gone = folder.record, folder.record.topic(topic)
+    if len(record.topics) == 1:
+        raise InputError("The only topic cannot be dropped.")
+    rows, (corpus, vectors) = record.rows_in(gone.id), folder.inputs
+    shares = folder.results.topics[rows]
+    shares[:, record.ids.index(gone.id)] = -1
+    says_something = np.diff(corpus.offsets)[rows] > 0
+    if vectors is not None:
+        says_something |= vectors[rows].any(axis=1)
+    ids = np.where(says_something, record.ids_of(shares.argmax(axis=1)), NO_TOPIC)
+    freed = record.placed - {folder.fingerprints[row] for row in rows}
+    folder = reassigned(with_record(folder, replace(record, placed=freed)), rows, ids)
+    return Change(
+        with_record(folder, folder.record.with_topics(gone=[gone])), f"Dropped topic {gone}."
+    )
 
 
 def split(folder: F, topic: int | str, into: int) -> Change[F]:
-    column = column_of(folder, topic)
-    rows, (corpus, vectors) = np.flatnonzero(folder.results.main == column), folder._inputs
-    members = corpus.take(rows), None if vectors is None else vectors[rows]
-    model, parts = folder.model._split(column, *members, into)
-    parted = with_new_topics(folder, model, rows, parts)
-    if (own := folder._steered.ids[column]) not in folder._steered.named:
-        old = parted._steered  # a name that was found for the whole may suit only another part
-        names = ["" if each == own else name for each, name in zip(old.ids, old.names, strict=True)]
-        parted = steered(parted, names=names)
-    return Change(parted, f"Split topic {described(folder, column)} in {into}.")
+    """The largest part keeps the id, the name and the texts that a person put there."""
+    record, whole = folder.record, folder.record.topic(topic)
+    rows, (corpus, vectors) = record.rows_in(whole.id), folder.inputs
+    rows, kept = rows[~folder.is_placed[rows]], rows[folder.is_placed[rows]]
+    own = None if vectors is None else vectors[rows]
+    labels = parts_of(corpus.take(rows), own, into, folder.model.state)
+    parts = [whole, *record.new_topics(into - 1)]
+    folder = with_record(folder, record.with_topics(parts))
+    summary = f"Split topic {whole} in {into}."
+    if len(kept):
+        summary += f" It keeps its name, and the {counted(len(kept), 'text')} that you moved there."
+    return Change(reassigned(folder, rows, np.array([t.id for t in parts])[labels]), summary)
 
 
-def add(folder: F, name: str, words: list[Any]) -> Change[F]:
-    entries = [entry for word in words for entry in str(word).split(",") if entry.strip()]
-    if not (terms := folder.preparation.splitter.terms(entries)):
+def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
+    """The new topic takes the texts that it fits best, and any `rows` for good."""
+    if not (terms := folder.preparation.splitter.terms(_entries(words))):
         raise InputError(f"The topic {quoted(name)} needs words that its texts use.")
-    folder = _with_terms(folder, terms)
-    # The model's own names play no part, and the folder's are checked below.
-    names = [str(column) for column in range(folder.model.num_topics)]
-    model = folder.model._named(names).add_topic(name.strip() or "?", terms, *folder._inputs)
-    column = folder.model.num_topics
-    is_drawn = model._infer(*folder._inputs).argmax(axis=1) == column
-    is_drawn[folder.moved_rows] = False
-    rows = np.flatnonzero(is_drawn & folder.results.known)
-    added = with_new_topics(folder, model, rows, np.full(len(rows), column))
-    added = replace(added, steering=with_names(added._steered, {column: name}))
-    return Change(added, f"Added topic {described(added, column)}.")
+    [new] = folder.record.new_topics(1)
+    record = folder.record.with_topics([new]).with_names({new.id: name})
+    if not set(terms) <= set(folder.preparation.vocabulary):
+        # A word may have been too rare for the fit, and a phrase was not yet one.
+        preparation, counts = folder.preparation.extended(folder.said_texts, [], terms)
+        folder = derived(folder, replace(folder, preparation=preparation, counts=counts))
+        terms = preparation.splitter.terms(_entries(words))
+
+    new = record.topic(new.id)
+    shares = folder.model.add_topic(new.name, terms, *folder.inputs).transform(*folder.inputs)
+    drawn = np.flatnonzero((shares.argmax(axis=1) == len(record.topics) - 1) & folder.results.known)
+    new = replace(new, seeds=[term for term in terms if term in folder.model.id2word.token2id])
+    folder = reassigned(with_record(folder, folder.record.with_topics([new])), drawn, new.id)
+    return Change(reassigned(folder, rows, new.id, by_hand=True), f"Added topic {new}.")
 
 
-def move(folder: F, topic: int | str, ids: list[Any]) -> Change[F]:
-    column, rows = column_of(folder, topic), rows_of(folder, ids)
-    if not rows:
-        raise InputError("Name the ids of some documents to move.")
-    moved = taught(folder, moves=dict.fromkeys(rows, column))
-    summary = f"Moved {counted(len(rows), 'text')} to topic {described(folder, column)}"
-    return Change(moved, f"{summary}{followers(folder, moved, rows)}.")
+def move(folder: F, topic: int | str, rows: list[int]) -> Change[F]:
+    if key(str(topic)) in (NON_ANSWERS, NON_ANSWERS[:-1]) and not folder.record.find(str(topic)):
+        id, place = NO_TOPIC, "the non-answers"
+    else:
+        id, place = (target := folder.record.topic(topic)).id, f"topic {target}"
+    moved = placed(folder, dict.fromkeys(rows, id))
+    summary = f"Moved {counted(len(rows), 'text')} to {place}{who_followed(folder, moved, rows)}."
+    return Change(moved, summary)
 
 
-def _without(folder: F, columns: list[int], model: Any, places: np.ndarray) -> F:
-    old = folder._steered
-    kept = [column for column in range(len(old.ids)) if column not in columns]
-    ids, names = [old.ids[column] for column in kept], [old.names[column] for column in kept]
-    return steered(folder, model, ids=ids, names=names, places=places)
+def hide(folder: F, words: list[Any]) -> Change[F]:
+    """The words become stop words. Every text keeps its topic."""
+    entries, splitter = _entries(words), folder.preparation.splitter
+    hidden = [f" {term} " for term in splitter.terms(entries)]
+
+    def has_hidden(text: str) -> bool:
+        tokens = f" {' '.join(*splitter.split([text]))} "
+        return any(term in tokens for term in hidden)
+
+    preparation, counts, _ = folder.preparation.without(entries, folder.said_texts)
+    if counts.shape[1] < 2:
+        raise InputError("That would leave fewer than two words.")
+    is_in_a_name = any(has_hidden(t.name) for t in folder.record.topics if not t.is_named)
+    if counts.shape[1] == folder.counts.shape[1] and not is_in_a_name:
+        raise InputError(f"No topic has the words {listed(entries)}. See {folder.path}/topics.csv.")
+    if named := [str(t) for t in folder.record.topics if t.is_named and has_hidden(t.name)]:
+        warn(f"The names that you gave stay as they are: {', '.join(named)}.")
+    record = _within(folder.record, preparation.vocabulary, has_hidden)
+    hid = replace(folder, preparation=preparation, counts=counts, record=record)
+    return Change(hid, f"Hid {listed(entries)}.")
 
 
-def _with_terms(folder: F, terms: list[str]) -> F:
-    """A word may have been too rare for the fit, and a phrase was not yet one."""
-    if set(terms) <= set(folder.preparation.vocabulary):
-        return folder
-    preparation, counts = folder.preparation.extended(folder._said_texts(), [], terms)
-    model = folder.model._with_words(dictionary_of(preparation.vocabulary, counts))
-    return replace(steered(folder, model), preparation=preparation, counts=counts)
+def erase(folder: F, erasure: Erasure) -> F:
+    """A topic that loses all its texts goes too, unless a person named it."""
+    old, kept = folder.record, erasure.kept
+    texts = {folder.fingerprints[row] for row in kept}
+    record = replace(old, assignments=old.assignments[kept], placed=old.placed & texts)
+    emptied = set(old.assignments.tolist()).difference(record.assignments.tolist())
+    gone = [topic for topic in old.topics if topic.id in emptied and not topic.is_named]
+    record = record.with_topics(gone=gone if len(gone) < len(old.topics) else gone[1:])
+
+    said = folder.said_texts
+    preparation, counts, _ = folder.preparation.restricted([said[row] for row in kept])
+    if counts.shape[1] < 2:
+        raise InputError(f"That would leave too few words. To erase all, delete {folder.path}.")
+    given, fitted = (
+        erasure.new_rows[each] for each in (folder.given_triplets, folder.fitted_triplets)
+    )
+    return replace(
+        folder,
+        **erasure.fields(folder),
+        preparation=preparation,
+        counts=counts,
+        given_triplets=given[(given >= 0).all(axis=1)].astype(np.int32),
+        fitted_triplets=fitted[(fitted >= 0).all(axis=1)].astype(np.int32),
+        record=_within(record, preparation.vocabulary, erasure.betrays),
+    )
+
+
+def _within(record: Record, vocabulary: list[str], is_unfit: Callable[[str], bool]) -> Record:
+    """Drop the seeds that have left the vocabulary, and the generated names that are unfit."""
+    words = set(vocabulary)
+
+    def mended(topic: Topic) -> Topic:
+        name = topic.name if topic.is_named or not is_unfit(topic.name) else ""
+        return replace(
+            topic, name=name, seeds=topic.seeds and [*filter(words.__contains__, topic.seeds)]
+        )
+
+    return record.with_topics(map(mended, record.topics))
+
+
+def _entries(words: list[Any]) -> list[str]:
+    return [entry.strip() for word in words for entry in str(word).split(",") if entry.strip()]

@@ -40,24 +40,26 @@ def search(folder: FittedFolder, query: str, top: int) -> Found:
     top = whole_number("--top", top, 1)
     if not query.strip():
         raise InputError("The query is empty. Give some words to search for.")
-    scores, main, steering = _scores(folder, query), folder.results.main, folder._steered
+    scores, main, record = _scores(folder, query), folder.results.main, folder.record
     ids, texts = folder.documents.ids, folder.documents.texts
     documents = [
         DocumentHit(
-            row, ids[row], texts[row], steering.ids[main[row]] if main[row] >= 0 else None, score
+            row, ids[row], texts[row], record.ids[main[row]] if main[row] >= 0 else None, score
         )
         for row, score in _best(scores, top)
     ]
 
     # A topic is near as far as it has the matches, and they are much of it.
     sums, sizes = (
-        np.bincount(main + 1, each, len(steering.ids) + 1)[1:] for each in (scores**2, None)
+        np.bincount(main + 1, each, len(record.ids) + 1)[1:] for each in (scores**2, None)
     )
     nearness = sums / np.sqrt(np.maximum(sizes, 1) * max(sums.sum(), 1e-9))
-    words, *names = map(set, folder.preparation.splitter.split([query, *steering.names]))
+    words, *names = map(
+        set, folder.preparation.splitter.split([query, *(t.name for t in record.topics)])
+    )
     is_named = [bool(words) and words <= name for name in names]
     topics = [
-        TopicHit(steering.ids[column], steering.names[column], score)
+        TopicHit(record.ids[column], record.topics[column].name, score)
         for column, score in _best((nearness + is_named) / (1 + any(is_named)), top)
     ]
     return Found(topics, documents)
@@ -69,7 +71,7 @@ def _best(scores: np.ndarray, top: int) -> list[tuple[int, float]]:
 
 
 def _scores(folder: FittedFolder, query: str) -> np.ndarray:
-    preparation, (corpus, vectors) = folder.preparation, folder._inputs
+    preparation, (corpus, vectors) = folder.preparation, folder.inputs
     if folder.encoder is None:
         vectors = None
     vector = None if vectors is None else folder._vectors_for([query])

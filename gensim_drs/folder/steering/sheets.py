@@ -1,179 +1,157 @@
-"""What a person typed into topics.csv and documents.csv, whatever else a spreadsheet did."""
+"""What a person typed into topics.csv and documents.csv."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gensim_drs.folder.fitted import FittedFolder
-from guided_topics.core.messages import InputError, counted, quoted
-from guided_topics.files.documents import Documents
+from guided_topics.core.messages import InputError, counted, distinct_names, quoted
 from guided_topics.files.reader import open_table
-from guided_topics.files.table import Table, clean, distinct_names
-from guided_topics.files.writer import as_text
+from guided_topics.files.table import key
 from guided_topics.folder import storage
-from guided_topics.folder.spreadsheets import Names, as_saved
+from guided_topics.folder.editable import TableEdits
+from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
+from guided_topics.folder.rows.spreadsheets import Names, may_be
+from guided_topics.folder.rows.tables import (
+    advising,
+    check_documents,
+    has_notes,
+    open_documents,
+    returned_documents,
+)
 from guided_topics.report.results import topic_rows
 
-from .changes import Change, F
-from .naming import with_names
-from .teaching import followers, taught
+from .changes import Change, F, with_record
+from .record import NO_TOPIC, NON_ANSWERS, Record
+from .spreading import placed, who_followed
+
+_NAMED_IN_SUMMARY = 20
 
 
 @dataclass
-class Typed:
-    """Topics go by their columns."""
-
+class Typed(TableEdits):
     names: dict[int, str] = field(default_factory=dict)
+    """By the topics' ids."""
     moves: dict[int, int] = field(default_factory=dict)
-    unread: set[Path] = field(default_factory=set)
-    """Tables with other changes too, such as a column of notes."""
+    """From rows to topics' ids."""
 
     def __bool__(self) -> bool:
         return bool(self.names or self.moves)
 
 
-def read_edits(folder: FittedFolder) -> Typed:
-    typed, readers = Typed(), {storage.TOPICS: _read_names, storage.DOCUMENTS: read_moves}
-    for path in storage.touched_tables(folder.path):
-        try:
-            readers[path.name](folder, path, typed)
-        except InputError as error:
-            raise InputError(f"{error} To discard the edits instead, delete {path}.") from None
+def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
+    topics, columns, steps = folder.record.topics, folder.record.columns.tolist(), len(folder.steps)
+    ids, names = [*(str(t.id) for t in topics), ""], [*(t.name for t in topics), ""]
+    words = [", ".join(word for word, _ in topic.words) for topic in folder.topics]
+    cells = {"topic": [ids[at] for at in columns], "topic_name": [names[at] for at in columns]}
+    tags = [f"k{topic.id}" for topic in topics]
+    return {
+        storage.TOPICS: Revision("topics", steps, tags, {"name": names[:-1], "top_words": words}),
+        storage.DOCUMENTS: Revision("documents", steps, folder.tags, cells),
+    }
+
+
+def read_tables(
+    folder: FittedFolder, present: dict[str, Revision], taken: set[str], erasing: Collection[int]
+) -> Typed:
+    typed = Typed(storage.touched_tables(folder.path))
+    if storage.TOPICS in typed.seen:
+        with advising(path := folder.path / storage.TOPICS):
+            _read_names(folder, path, present[storage.TOPICS], taken, typed)
+    if storage.DOCUMENTS in typed.seen:
+        with advising(path := folder.path / storage.DOCUMENTS):
+            table = open_documents(folder, path)
+            returned = returned_documents(folder, table, present[storage.DOCUMENTS])
+            check_documents(folder, returned, erasing)
+            _read_moves(folder, returned, taken, typed)
     return typed
 
 
 def take_up(folder: F, typed: Typed) -> Change[F] | None:
     if not typed:
         return None
-    changed = replace(folder, steering=with_names(folder._steered, typed.names))
-    parts = [counted(len(typed.names), "name")] * bool(typed.names)
+    changed, parts = with_record(folder, folder.record.with_names(typed.names)), []
+    if typed.names:
+        shown = list(typed.names)[:_NAMED_IN_SUMMARY]
+        pairs = [f"{folder.record.topic(id)} to “{changed.record.topic(id).name}”" for id in shown]
+        parts.append(f"{counted(len(typed.names), 'name')} ({', '.join(pairs)})")
     if typed.moves:
-        changed = taught(changed, typed.moves)
-        moves = counted(len(typed.moves), "moved text")
-        parts.append(moves + followers(folder, changed, list(typed.moves)))
+        changed = placed(changed, typed.moves)
+        followed = who_followed(folder, changed, list(typed.moves))
+        parts.append(counted(len(typed.moves), "moved text") + followed)
     return Change(changed, f"Took up from the tables {' and '.join(parts)}.")
 
 
-def _read_names(folder: FittedFolder, path: Path, typed: Typed) -> None:
-    table, steering = open_table(path, ["id", "name"]), folder._steered
-    at_id, at_name, ids = (
-        table.require("id"),
-        table.require("name"),
-        Names(list(map(str, steering.ids))),
-    )
-    header, written = topic_rows(folder.topics, folder.results)
-    seen, at_words = [], table.find("top_words")
-    for _, cells in table:
-        seen.append(found := ids.find(cells[at_id]))
-        if found is None or not cells[at_name]:
-            typed.unread.add(path)
-            continue
-        column = steering.ids.index(int(found))
-        if not _is_saved_as(steering.names[column], cells[at_name]):
-            typed.names[column] = _untexted(cells[at_name])
-        if at_words is not None and not _is_saved_as(written[column][3], cells[at_words]):
-            typed.unread.add(path)
-    if len(seen) != len(written) or not set(table.columns) <= set(header):
-        typed.unread.add(path)
-    with_names(steering, typed.names)
+def _read_names(
+    folder: FittedFolder, path: Path, present: Revision, taken: set[str], typed: Typed
+) -> None:
+    table, record = open_table(path, ["id", "name"]), folder.record
+    ids = list(map(str, record.ids))
 
+    def by_id(returned: ReturnedTable) -> list[int | None]:
+        found = map(Names(ids).find, returned.columns[table.columns[table.require("id")]])
+        return [None if id is None else ids.index(id) for id in found]
 
-def read_moves(folder: FittedFolder, path: Path, typed: Typed) -> None:
-    """A topic may be given by id or name, under topic or topic_name."""
-    documents, steering, results = folder.documents, folder._steered, folder.results.columns()
-    written = distinct_names([*documents.columns, *results])
-    headers = dict(zip(results, written[len(documents.columns) :], strict=True))
-    table = open_table(path, [str(documents.reading.text_column), headers["topic"]])
-    at_topic, at_name = table.require(headers["topic"]), table.find(headers["topic_name"])
-    columns = {name: column for column, name in enumerate(steering.names)}
-    columns |= {name: column for column, name in typed.names.items()}
-    columns |= {str(each): column for column, each in enumerate(steering.ids)}
-    known, is_outdated, seen = Names(columns), _outdated(table, headers["topic_share"]), 0
-
-    for number, cells, row, is_intact in _rows(documents, table):
-        topic, name = cells[at_topic], "" if at_name is None else cells[at_name]
-        own, seen = -1 if row is None else int(folder.results.main[row]), seen + 1
-        target = columns.get(known.find(topic) or "", None if topic else -1)
-        if target != own and is_outdated(cells, topic, steering.ids[own] if own >= 0 else None):
-            typed.unread.add(path)
-            continue
-        if target is None:
+    returned = ReturnedTable(table, present, folder.path, by_id)
+    for at, (row, id) in enumerate(zip(returned.rows, returned.cells("id") or (), strict=False)):
+        if row is not None and id and not may_be(ids[row], id):
             raise InputError(
-                f"In {table.place(number)}, {quoted(topic)} is no topic's id or name. Correct "
-                "it; a new topic must first be made with `edit add`."
+                f"The id and the key in {returned.place(at)} belong to different topics, as if "
+                "only some columns were sorted. Undo that, and sort whole rows."
             )
-        if (
-            target in (own, -1)
-            and name
-            and not (own >= 0 and _is_saved_as(steering.names[own], name))
-        ):
-            target = columns.get(known.find(name) or "", -1)
-            is_intact &= target >= 0
-        if target >= 0 and row is None:
-            raise InputError(f"The text in {table.place(number)} is none of the folder's.")
-        if row is not None and target not in (own, -1):
-            typed.moves[row] = target
-        if not is_intact or target == -1 != own:
-            typed.unread.add(path)
-    if seen != len(documents) or not set(table.columns) <= set(written):
-        typed.unread.add(path)
+    cells = returned.columns[table.columns[table.require("name")]]
+    edits = [edit for edit in returned.sure_edits("name", cells, taken) if edit.cell]
+    for row, name in one_for_each_row(edits, (edit.cell for edit in edits), ids).items():
+        if name != record.topics[row].name:
+            typed.names[record.ids[row]] = name
+    record.with_names(typed.names)
+    typed.stamps += [edit.stamp for edit in edits if edit.stamp]
+
+    header = [*topic_rows(folder.topics, folder.results)[0], KEY]
+    words = returned.cells("top_words") or ()
+    has_other_words = any(
+        not may_be(returned.written(at, "top_words") or cell, cell) for at, cell in enumerate(words)
+    )
+    if has_other_words or not set(table.columns) <= set(header) or returned.has_new_lines:
+        typed.with_notes.append(path)
 
 
-def _outdated(table: Table, share: str) -> Callable[[Sequence[str], str, int | None], bool]:
-    """A spreadsheet that was open during a step saves the topics of before, with their shares."""
-    places = {name: at for at, name in enumerate(table.columns)}
-
-    def is_outdated(cells: Sequence[str], topic: str, present: int | None) -> bool:
-        names = share, f"topic_{topic}", f"topic_{present}"
-        top, given, own = (cells[places[name]] if name in places else None for name in names)
-        return bool(top) and top == given != own
-
-    return is_outdated
-
-
-def _rows(documents: Documents, table: Table) -> Iterator[tuple[int, list[str], int | None, bool]]:
-    """Each row's number and cells, its row in the folder, and whether its input is as it was.
-
-    Spreadsheets respell ids and dates, so a row is sought by all of its input, then by its id and
-    text, by its text, and by its id. Repeats are taken in turn.
-    """
-    reading, places = documents.reading, {name: at for at, name in enumerate(table.columns)}
-    shared = [name for name in documents.columns if name in places]
-    text, name = table.columns[table.require(str(reading.text_column))], reading.id_column
-    keys = [shared, [text, name], [text], [name]] if name in places else [shared, [text]]
-    rows, found = list(table), dict[int, tuple[int, bool]]()
-    free = dict.fromkeys(range(len(documents)))
-    for names in keys:
-        if len(found) == len(rows):
-            break
-        spell = _untexted if names is shared else _surviving
-        own = [documents.columns.get(str(each), documents.texts) for each in names]
-        twins = defaultdict(list)
-        for row in reversed(free):
-            twins[tuple(spell(as_text(cells[row])) for cells in own)].append(row)
-        for at, (_, cells) in enumerate(rows):
-            if at not in found and (
-                alike := twins.get(tuple(spell(cells[places[str(each)]]) for each in names))
-            ):
-                found[at] = alike.pop(), names is shared
-                del free[found[at][0]]
-    for at, (number, cells) in enumerate(rows):
-        place, is_intact = found.get(at, (None, False))
-        yield number, cells, place, is_intact
+def _read_moves(
+    folder: FittedFolder, returned: ReturnedTable, taken: set[str], typed: Typed
+) -> None:
+    """A topic may be given by its id or its name, in either column."""
+    documents, record = folder.documents, folder.record.with_names(typed.names)
+    headers = distinct_names([*documents.columns, "topic", "topic_name"])[-2:]
+    returned.table.require(headers[0])
+    edits, targets, is_unread = [], [], False
+    for column, header in zip(("topic", "topic_name"), headers, strict=True):
+        for edit in returned.sure_edits(column, returned.cells(header), taken):
+            target = _target(edit, record, folder.record)
+            if target is None and edit.cell and column == "topic":
+                raise InputError(
+                    f"In {edit.place}, {quoted(edit.cell)} is no topic's id or name. Correct "
+                    "it; a new topic must first be made with `edit add`."
+                )
+            if target is None:
+                is_unread = True
+            else:
+                edits.append(edit)
+                targets.append(target)
+    # A text and its repeats go together, so their edits must agree.
+    firsts = {folder.fingerprints[edit.row]: edit.row for edit in reversed(edits)}
+    by_text = [edit._replace(row=firsts[folder.fingerprints[edit.row]]) for edit in edits]
+    one_for_each_row(by_text, targets, documents.ids)
+    for edit, target in zip(edits, targets, strict=True):
+        if target != record.assignments[edit.row]:
+            typed.moves[edit.row] = target
+    typed.stamps += [edit.stamp for edit in edits if edit.stamp]
+    if is_unread or has_notes(documents, returned):
+        typed.with_notes.append(returned.table.path)
 
 
-def _untexted(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
-
-
-def _surviving(cell: str) -> str:
-    return as_saved(clean(cell))
-
-
-def _is_saved_as(written: str, cell: str) -> bool:
-    """Excel's plain CSV has "?" for what its encoding lacks, and it capitalises TRUE and FALSE."""
-    spellings = [written, written.encode("cp1252", "replace").decode("cp1252")]
-    spellings += [written.upper()] * (written in ("true", "false"))
-    return _untexted(cell) in spellings
+def _target(edit: Edit, *records: Record) -> int | None:
+    """A topic may go by the name that is being typed for it, or by its present one."""
+    found = (record.find(edit.cell) for record in records if edit.cell)
+    if topic := next(filter(None, found), None):
+        return topic.id
+    return NO_TOPIC if key(edit.cell) in (NON_ANSWERS, NON_ANSWERS[:-1]) else None

@@ -11,7 +11,7 @@ from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.columns import Column
 from guided_topics.files.documents import Documents
 from guided_topics.files.table import key
-from guided_topics.folder.spreadsheets import Names, as_saved
+from guided_topics.folder.rows.spreadsheets import Names
 from guided_topics.folder.targets import distinct_labels
 
 _MARKS = ("x", "y", "n", "ok", "yes", "no", "?", "✓", "✔")
@@ -67,19 +67,6 @@ class Reader:
         if isinstance(entry, list):
             return list(dict.fromkeys(map(self._label, entry)))
         return self._label(entry) if isinstance(entry, str) else entry
-
-    def gist(self, cell: str) -> str:
-        """Equal for a cell that we wrote, and for most of what Excel makes of it."""
-        if self._kind in (float, datetime):
-            return "".join(sorted(re.findall("[1-9]", cell)))
-        parts = self._split(cell) if self._kind is list else [cell]
-        return ";".join(sorted(map(as_saved, parts))) + " " * bool(cell)
-
-    def may_be_garbled(self, cell: str) -> bool:
-        """Excel turns "1-2" into a date, translates TRUE, and saves rare letters as "?"."""
-        parts = self._split(cell) if self._kind is list else [cell]
-        unknown = " ".join(part for part in parts if not self._known.find(part))
-        return bool(re.search("[\\d?\ufffd]", unknown) or (unknown and self._known.find("true")))
 
     def _label(self, name: str) -> str:
         name = " ".join(name.split())

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from guided_topics.core.messages import counted, warn
 from guided_topics.files.documents import Documents
+from guided_topics.folder import storage
 from guided_topics.folder.answers import append_line
 from guided_topics.text.repeats import fingerprint
 
 from .entries import entries_of, spell
 
-LOG = "labels.jsonl"
+LOG = storage.LABELS
 
 
 class Pending(NamedTuple):

@@ -1,21 +1,23 @@
 """The review sheet: written for a spreadsheet, and read back however that sorted and saved it."""
 
-from collections.abc import Collection, Iterable, Mapping
-from hashlib import blake2b
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guided_topics.core.messages import InputError, quoted
-from guided_topics.files.documents import Documents
+from guided_topics.core.messages import counted, warn
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.table import Table
-from guided_topics.files.writer import as_text, write_table
-from guided_topics.folder.spreadsheets import Names, as_saved
-from guided_topics.text.repeats import fingerprint
+from guided_topics.files.writer import write_table
+from guided_topics.folder.base import Folder
+from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
+from guided_topics.folder.rows.tables import check_order, returned_documents
+from guided_topics.folder.upgrade import is_typed_over
 
 from .entries import Reader, entries_of, spell
 from .suggestions import Suggestion
 
-COLUMNS = ["id", "reason", "text", "label", "suggestion", "new_label", "confidence", "words", "key"]
+COLUMNS = ["id", "reason", "text", "label", "suggestion", "new_label", "confidence", "words", KEY]
 # Excel breaks up a row that has a cell of more than 32,767 characters.
 _LONGEST_TEXT = 5000
 
@@ -23,20 +25,23 @@ _LONGEST_TEXT = 5000
 class Answers(NamedTuple):
     entries: dict[int, Any]
     """By the documents' rows."""
-    doubtful: list[str]
-    """The changed cells that a spreadsheet may have garbled, and where they are."""
+    stamps: list[str]
 
 
-def write_sheet(path: Path, suggestions: Iterable[Suggestion], reader: Reader) -> None:
-    def cells(each: Suggestion) -> list[str]:
-        text = each.text[:_LONGEST_TEXT] + " …" * (len(each.text) > _LONGEST_TEXT)
-        label, suggestion = spell(each.label), spell(each.suggestion)
+def write_sheet(path: Path, suggestions: Sequence[Suggestion], folder: Folder) -> None:
+    tags = dict(zip(folder.documents.ids, folder.tags, strict=True))
+    labels = [spell(each.label) for each in suggestions]
+    guesses = [spell(each.suggestion) for each in suggestions]
+    revision = _revision(folder, [tags[each.id] for each in suggestions], labels, guesses)
+    with suppress(OSError):  # a folder that is only ours to read can still be reviewed
+        revision.keep(folder.path)
+
+    def cells(each: Suggestion, label: str, guess: str, key: str) -> list[str]:
         confidence = "" if each.confidence is None else f"{each.confidence:.2f}"
-        key = f"{_key(each.id, each.text)}-{_digest(reader.gist(suggestion), 2)}"
-        words = ", ".join(each.words)
-        return [each.id, each.reason, text, label, suggestion, "", confidence, words, key]
+        text, words = _shown(each.text), ", ".join(each.words)
+        return [each.id, each.reason, text, label, guess, "", confidence, words, key]
 
-    write_table(path, COLUMNS, map(cells, suggestions))
+    write_table(path, COLUMNS, map(cells, suggestions, labels, guesses, revision.keys()))
 
 
 def is_sheet(table: Table, documents: Documents, text_column: str | None = None) -> bool:
@@ -52,89 +57,80 @@ def is_sheet(table: Table, documents: Documents, text_column: str | None = None)
 
 
 def read_sheet(
-    table: Table, documents: Documents, reader: Reader, earlier: Mapping[int, Collection[str]]
+    table: Table,
+    folder: Folder,
+    reader: Reader,
+    taken: Collection[str],
+    earlier: Mapping[int, Collection[str]],
 ) -> Answers:
-    """`earlier` has the labels that rows once had, which an old sheet may still show."""
-    columns = _columns(table, documents)
-    finder, present = _Finder(documents), entries_of(documents)
-    answers = Answers({}, [])
-    places: dict[int, str] = {}
-    for number, row_cells in table:
-        cells = {name: row_cells[at] for name, at in columns.items()}
-        place = table.place(number)
-        row = finder.row(cells, place)
-        shown = map(reader.gist, [spell(present[row]), *earlier.get(row, ())])
-        typed_over = [cells["label"]] if _differs(reader, cells.get("label"), shown) else []
-        suggested, stamp = cells.get("suggestion"), cells.get("key", "").partition("-")[2]
-        if suggested and stamp and _digest(reader.gist(suggested), 2) != stamp:
-            typed_over.append(suggested)
+    """Read the answers, but for those `taken` before. `earlier` has the labels that rows had."""
+    documents, present = folder.documents, list(map(spell, entries_of(folder.documents)))
+    id = "id" if table.find("id") is not None else documents.reading.id_column or "id"
+    columns = {id: documents.ids, "text": list(map(_shown, documents.texts))}
+    shown = Documents(columns, Reading("text", id))
+    everything = _revision(folder, folder.tags, present, [""] * len(documents))
+    returned = returned_documents(folder, table, everything, shown)
+    if not any(returned.keys):
+        table.require(id)
+    check_order(returned, shown)
 
-        typed = [cells["new_label"]] if cells.get("new_label") else []
-        for cell in typed_over:
-            if not reader.may_be_garbled(cell):
-                typed.append(cell)
-            elif not cells.get("new_label"):
-                answers.doubtful.append(f"{quoted(cell)} in {place}")
-        for cell in list(filter(None, typed)) or typed:
-            entry = reader.typed(cell, place)
-            if spell(answers.entries.setdefault(row, entry)) != spell(entry):
-                raise InputError(
-                    f"The document {quoted(documents.ids[row])} has two answers: "
-                    f"{quoted(spell(answers.entries[row]))} in {places[row]}, and {quoted(cell)} "
-                    f"in {place}. Keep one."
-                )
-            places[row] = place
-    return answers
+    edits = list(returned.edits("new_label", _answer_cells(returned, id), taken))
+    if len(table.columns) > 2:
+        for edit in returned.edits("label", returned.cells("label"), taken):
+            if edit.is_dated or edit.cell not in earlier.get(edit.row, ()):
+                edits.append(edit)
+        edits += _typed_over_suggestions(returned, taken)
+    answered = {edit.row for edit in edits if edit.cell}
+    edits = [edit for edit in edits if edit.cell or edit.row not in answered]
+    entries = [reader.typed(edit.cell, edit.place) for edit in edits]
+    one_for_each_row(edits, map(spell, entries), documents.ids)
+
+    found = {edit.row: entry for edit, entry in zip(edits, entries, strict=True)}
+    seen = {row: returned.written(at, "label") for at, row in enumerate(returned.rows)}
+    outdated = {
+        edit.row
+        for edit in edits
+        if edit.stamp and seen[edit.row] != present[edit.row] != spell(found[edit.row])
+        if spell(found[edit.row]) in earlier.get(edit.row, ())
+    }
+    if outdated:
+        warn_of_outdated(len(outdated), str(table.path))
+    kept = {row: entry for row, entry in found.items() if row not in outdated}
+    return Answers(kept, [edit.stamp for edit in edits if edit.stamp])
 
 
-def _differs(reader: Reader, cell: str | None, shown: Iterable[str]) -> bool:
-    return cell is not None and reader.gist(cell) not in shown
+def warn_of_outdated(count: int, source: str) -> None:
+    warn(
+        f"Kept the earlier corrections of {counted(count, 'row')} for which {source} has the old "
+        "label. To go back on one, pass a table of just its id and label."
+    )
 
 
-def _columns(table: Table, documents: Documents) -> dict[str, int]:
-    found = {name: at for name in COLUMNS if (at := table.find(name)) is not None}
-    if not {"id", "key"} & set(found):
-        found["id"] = table.require(documents.reading.id_column or "id")
+def _answer_cells(returned: ReturnedTable, id: str) -> list[str] | None:
+    """In a table of two columns, the one that does not find the document holds its answer."""
+    table = returned.table
     if len(table.columns) == 2:
-        finding = "key" if "key" in found else "id"
-        return {finding: found[finding], "new_label": 1 - found[finding]}
-    if not {"label", "new_label"} & set(found):
+        finding = table.require(KEY if any(returned.keys) else id)
+        return list(returned.columns.values())[1 - finding]
+    if table.find("label") is None:
         table.require("new_label")
-    return found
+    return returned.cells("new_label")
 
 
-class _Finder:
-    """Finds a sheet's row among the documents: by its key, which no spreadsheet rewrites."""
-
-    def __init__(self, documents: Documents) -> None:
-        self._documents, self._ids = documents, Names(documents.ids)
-        self._by_id = {name: row for row, name in enumerate(documents.ids)}
-        self._by_key = {_key(name, documents.texts[row]): row for name, row in self._by_id.items()}
-        self._texts = {fingerprint(as_text(text)) for text in documents.texts}
-
-    def row(self, cells: dict[str, str], place: str) -> int:
-        key, name = cells.get("key", "").partition("-")[0], cells.get("id", "")
-        named = self._by_id.get(self._ids.find(name) or "")
-        if (row := self._by_key.get(key) if key else named) is None:
-            raise InputError(
-                f"The folder has no document with the {'text and ' * bool(key)}id of {place}, "
-                f"{quoted(name or key)}. Is the sheet from another fit? Correct the row, or "
-                "remove it."
-            )
-        text = fingerprint(as_text(cells.get("text", "")))
-        is_others_text = text != fingerprint(as_text(self._documents.texts[row]))
-        is_others_id = named is not None and as_saved(name) != as_saved(self._documents.ids[row])
-        if is_others_id or (cells.get("text") and is_others_text and text in self._texts):
-            raise InputError(
-                f"The cells in {place} belong to different documents, as if only some columns "
-                "were sorted. Undo that, and sort whole rows."
-            )
-        return row
+def _typed_over_suggestions(returned: ReturnedTable, taken: Collection[str]) -> list[Edit]:
+    """A suggestion is never taken for an answer, unless we know that it was changed."""
+    keys = dict(zip(returned.rows, returned.keys, strict=True))
+    return [
+        edit
+        for edit in returned.edits("suggestion", returned.cells("suggestion"), taken)
+        if edit.cell and (edit.is_dated or is_typed_over(edit.cell, keys[edit.row]))
+    ]
 
 
-def _key(name: str, text: str) -> str:
-    return "k" + _digest(f"{name} {fingerprint(text)}", 6)
+def _revision(folder: Folder, tags: list[str], labels: list[str], guesses: list[str]) -> Revision:
+    cells = {"label": labels, "suggestion": guesses, "new_label": [""] * len(tags)}
+    return Revision("review", len(folder.steps), tags, cells)
 
 
-def _digest(text: str, size: int) -> str:
-    return blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
+def _shown(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"

@@ -1,12 +1,15 @@
 """The record of a folder's updates."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from guided_topics.core.messages import counted, listed
 from guided_topics.folder import storage
+from guided_topics.kernels.arrays import Longs
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,27 @@ class Update:
     labelled: int
     """How many documents had a label or value before it."""
     read: list[str]
-    """The SHA-256 of each sheet that it read, and the stamp of each pending label."""
+    """The stamp of each pending label that it read."""
     before: dict[str, float]
     after: dict[str, float]
     """The scores of the old fit and the new, on the same held-out rows with their new labels."""
+
+
+def summary_of(update: Update, breakdowns: Collection[str]) -> str:
+    kinds = Counter(_kind(before, after) for _, before, after in update.answers)
+    done = [f"{kind} {counted(size, 'document')}" for kind, size in sorted(kinds.items())]
+    if update.added:
+        done.append(f"added {counted(update.added, 'document')}")
+    if breakdowns:
+        done.append(f"added a breakdown by {listed(breakdowns)}")
+    sentence = ", ".join(done)
+    return f"{sentence[:1].upper()}{sentence[1:]}."
+
+
+def _kind(before: str, after: str) -> str:
+    if before and after:
+        return "confirmed" if before == after else "corrected"
+    return "labelled" if after else "unlabelled"
 
 
 def write_updates(path: Path, updates: Iterable[Update]) -> None:
@@ -34,16 +54,19 @@ def write_updates(path: Path, updates: Iterable[Update]) -> None:
     storage.write_json(path, list(map(saved, updates)))
 
 
-def read_updates(path: Path) -> tuple[Update, ...]:
-    """The first release wrote no such file."""
-
+def read_updates(saved: storage.Saved, name: str) -> tuple[Update, ...]:
     def restored(answers: Any, before: Any, after: Any, **rest: Any) -> Update:
         return Update([*map(tuple, answers)], before=_scores(before), after=_scores(after), **rest)
 
-    if not path.exists():
-        return ()
-    with storage.opened(path) as saved:
-        return tuple(restored(**each) for each in saved)
+    with saved.opened(name) as updates:
+        return tuple(restored(**each) for each in updates)
+
+
+def without_erased(update: Update, new_rows: Longs, labels: Collection[str]) -> Update:
+    """`new_rows` has each row's new place or -1, and `labels` are those that are left."""
+    answers = [(int(new_rows[row]), *rest) for row, *rest in update.answers if new_rows[row] >= 0]
+    new_labels = [label for label in update.new_labels if label in labels]
+    return replace(update, answers=answers, new_labels=new_labels)  # type: ignore[arg-type]
 
 
 def _plain(scores: dict[str, float]) -> dict[str, float | None]:

@@ -1,4 +1,3 @@
-import inspect
 import subprocess
 import sys
 
@@ -6,8 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gensim_drs import cli
-from gensim_drs.folder.from_file import fit_file
-from tests.tickets import read_csv, tickets, write_csv
+from tests.tickets import read_csv, results_in, tickets, write_csv
 
 
 @pytest.fixture
@@ -24,21 +22,12 @@ def test_fit_then_apply(run, tmp_path):
     assert fitted.stdout.startswith("3 topics in 120 documents")
     applied = [sys.executable, "-m", "gensim_drs", "apply", "out", "tickets.csv", "--out", "a.csv"]
     assert subprocess.check_output(applied, text=True) == "Wrote 120 rows to a.csv.\n"
-    assert read_csv(tmp_path / "a.csv") == read_csv(tmp_path / "out/documents.csv")
+    assert read_csv(tmp_path / "a.csv") == results_in(tmp_path / "out")
 
 
 def test_only_the_largest_of_many_topics_are_shown(run):
     lines = run("fit tickets.csv --out out --topics 35").stdout.splitlines()
     assert (len(lines), lines[-2].strip()) == (33, "and 5 more, in topics.csv")
-
-
-def test_the_function_has_the_commands_options_and_defaults():
-    command, function = (
-        inspect.signature(f).parameters.values() for f in (cli.commands.fit, fit_file)
-    )
-    assert {p.name: p.default for p in command} | {"progress": None} == {
-        p.name: p.default for p in function
-    }
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from gensim_drs.folder import drs_folder as folder_module
 from gensim_drs.folder.drs_folder import open_folder
 from gensim_drs.folder.from_file import fit_file
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.folder import base as shared_folder
-from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
+from guided_topics.files import documents as documents_module
+from tests.tickets import SUBJECTS, read_csv, results_in, tickets, write_csv
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def agreement(out, column):
 def test_the_tables_hold_the_input_then_the_results(fitted, out):
     documents, topics = read_csv(out / "documents.csv"), read_csv(out / "topics.csv")
     assert [dict(list(row.items())[:6]) for row in documents] == tickets()
-    assert list(topics[0]) == ["id", "name", "share", "top_words", "documents"]
+    assert list(topics[0]) == ["id", "name", "share", "top_words", "documents", "key"]
     assert sum(float(topic["share"]) for topic in topics) == pytest.approx(1, abs=1e-3)
     assert all(row["topic_name"] == topics[int(row["topic"])]["name"] for row in documents)
     assert all(row["topic_share"] == row[f"topic_{row['topic']}"] for row in documents)
@@ -86,9 +86,9 @@ def test_an_opened_folder_is_the_one_that_was_fitted(file, out):
 
 
 def test_applying_in_batches_repeats_the_fit_row_for_row(fitted, file, out, tmp_path, monkeypatch):
-    monkeypatch.setattr(shared_folder, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(documents_module, "_BATCH_ROWS", 7)
     assert open_folder(out).apply(file, tmp_path / "applied.csv") == 120
-    assert (tmp_path / "applied.csv").read_bytes() == (out / "documents.csv").read_bytes()
+    assert read_csv(tmp_path / "applied.csv") == results_in(out)
 
 
 def test_a_text_of_no_known_word_keeps_its_row_and_is_flagged(fitted, tmp_path):
@@ -116,10 +116,11 @@ def test_answers_are_saved_at_once_and_steer_a_refit(file, out):
 
 def test_an_answer_given_during_a_refit_is_kept(fitted, monkeypatch):
     write = folder_module.write_model
+    fitted.add_answer(1, 4, 0)
     monkeypatch.setattr(
         folder_module, "write_model", lambda *given: (fitted.add_answer(0, 3, 1), write(*given))
     )
-    assert fitted.refit().answers() == [(0, 3, 1, False)]
+    assert fitted.refit().answers() == [(1, 4, 0, False), (0, 3, 1, False)]
 
 
 def test_a_torn_answer_costs_no_other(fitted, out):
@@ -180,7 +181,7 @@ def test_a_full_disk_leaves_the_earlier_fit(fitted, file, out, monkeypatch):
 def test_each_damaged_or_missing_file_is_named(fitted, out):
     for path in [out / "guided-topics.json", *(out / "model").iterdir()]:
         whole = path.read_bytes()
-        for damaged in (whole[: len(whole) // 2], b"[]", b"", None):
+        for damaged in (whole[: len(whole) // 2], b"[1]", b"", None):
             path.unlink() if damaged is None else path.write_bytes(damaged)
             with pytest.raises(InputError, match=path.name):
                 open_folder(out)
@@ -198,7 +199,7 @@ def test_arrays_of_another_fit_are_refused(fitted, out, tmp_path, name):
 
 def test_a_newer_format_is_neither_opened_nor_replaced(fitted, file, out):
     manifest = out / "guided-topics.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 4}))
     with pytest.raises(InputError, match="Upgrade"):
         open_folder(out)
     with pytest.raises(InputError, match="Upgrade"):

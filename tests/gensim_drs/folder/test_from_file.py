@@ -9,7 +9,7 @@ from guided_topics import Encoder
 from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.text.preparation import TextOptions
 from tests.encoders import WordEncoder, write_encoder
-from tests.tickets import read_csv, tickets, write_csv
+from tests.tickets import read_csv, results_in, tickets, write_csv
 
 NON_ANSWERS = ["N/A", "n.a.", "#N/A", "Did not answer", " NONE! ", "Don’t know…", "-", "?", ""]
 ANSWERS = ["rude", "parking", "no parking", "no refund", "nothing works", "ok", "👍", ":(", "0"]
@@ -36,7 +36,7 @@ def test_non_answers_are_set_apart_and_short_answers_are_not(tmp_path, out, enco
     file = with_texts(tmp_path / "in.csv", ANSWERS + NON_ANSWERS * 20)
     folder = fit_file(file, out, topics=3 + bool(encoder), encoder=encoder)
     rows = read_csv(out / "documents.csv")
-    assert list(rows[0])[-3:] == ["mentions", "novelty", "non_answer"]
+    assert list(rows[0])[-4:] == ["mentions", "novelty", "non_answer", "key"]
     assert [row["non_answer"] for row in rows] == ["FALSE"] * 69 + ["TRUE"] * 180
     assert {row["topic"] + row["mentions"] + row["novelty"] for row in rows[69:]} == {""}
     assert "answer" not in folder.preparation.vocabulary
@@ -46,7 +46,7 @@ def test_non_answers_are_set_apart_and_short_answers_are_not(tmp_path, out, enco
     for topic in read_csv(out / "topics.csv"):
         assert int(topic["documents"]) == sum(topic["id"] in r["mentions"].split(";") for r in rows)
     open_folder(out).apply(file, tmp_path / "applied.csv")
-    assert read_csv(tmp_path / "applied.csv") == rows
+    assert read_csv(tmp_path / "applied.csv") == results_in(out)
 
 
 @pytest.mark.filterwarnings("ignore::guided_topics.core.messages.InputWarning")
@@ -89,7 +89,7 @@ def test_a_described_topic_is_found_and_survives_reopening(file, out, tmp_path):
     fitted = fit_file(file, out, seed_words=seeds, topics=3, encoder=WordEncoder(64))
     assert np.flatnonzero(fitted.results.main == 0).tolist() == [*range(1, 60, 3)]
     opened = open_folder(out)
-    assert np.array_equal(opened.seed_embeddings["Post"], fitted.seed_embeddings["Post"])
+    assert np.array_equal(*(each.record.topic("Post").seed_embeddings for each in (opened, fitted)))
     assert np.array_equal(opened.results.topics, fitted.results.topics)
 
 
@@ -119,7 +119,7 @@ def test_wrong_embeddings_are_refused_by_name(file, out, tmp_path):
     np.save(path, good)
     folder = fit_file(file, out, topics=3, embeddings=path)
     folder.apply(file, table, embeddings=path)
-    assert table.read_bytes() == (out / "documents.csv").read_bytes()
+    assert read_csv(table) == results_in(out)
     with pytest.raises(InputError, match="Pass --embeddings"):
         folder.annotate(["a new text"])
     for bad, message in [(good[1:], "59 rows"), (good[:, 1:], "width 15"), (good * np.nan, "NaN")]:

@@ -123,8 +123,9 @@ def test_a_kill_leaves_the_fit_before_or_after_and_no_lock(out, change, after):
 
 
 def test_a_folder_that_cannot_be_written_still_opens(out, monkeypatch):
-    def refuse(folder):
+    def refuse(*arguments):
         raise OSError(errno.EROFS, "Read-only file system")
 
     monkeypatch.setattr(locks, "moving", refuse)
+    monkeypatch.setattr(locks.os, "open", refuse)
     assert sizes(out) == (30, 2)

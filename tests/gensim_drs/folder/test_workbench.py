@@ -148,11 +148,11 @@ def test_what_has_no_topic_is_listed_and_can_be_placed(visitor, out):
     assert "moved by you" in visitor.get(f"texts/{UNKNOWN}").text
 
 
-def test_a_line_moves_its_repeats_in_that_list_only(visitor, out):
+def test_a_line_moves_all_its_repeats(visitor, out):
     page = visitor.get("texts")
     calm = page.select("[label=mood] option")[1]["value"]
     visitor.send(visitor.get(f"texts?group={calm}"), "move", row=0, topic=topics_in(out)[1])
-    assert sorted(open_folder(out).moved_rows) == [0, 118]
+    assert sorted(open_folder(out).moved_rows) == [0, 118, 119]
 
 
 def test_the_map_draws_a_sample_apart(visitor, monkeypatch):

@@ -1,4 +1,3 @@
-import inspect
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from guided_topics.text.words import with_short_runs
 from spacy_sltm import cli, fit_file, open_folder
 from spacy_sltm.component.words import WordReader
 from spacy_sltm.folder.pipelines import Trainer, docs_of
-from tests.tickets import SUBJECTS, read_csv, tickets, write_csv
+from tests.tickets import SUBJECTS, read_csv, results_in, tickets, write_csv
 
 
 @pytest.fixture
@@ -46,7 +45,7 @@ def test_fit_then_apply(run, out, tmp_path):
     assert all(row["predicted"] == row["team"] for row in rows)
     assert all(row["confidence"] == row[f"p_{row['team']}"] for row in rows)
     assert run("apply out tickets.csv --out a.csv").stdout == "Wrote 120 rows to a.csv.\n"
-    assert (tmp_path / "a.csv").read_bytes() == (out / "documents.csv").read_bytes()
+    assert read_csv(tmp_path / "a.csv") == results_in(out)
 
 
 def test_a_fresh_process_opens_the_pipeline_with_its_phrases(tmp_path, out):
@@ -189,14 +188,6 @@ def test_an_error_is_one_line_that_names_its_cause(run, file, out, options, caus
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert cause in result.stderr
     assert not out.exists()
-
-
-def test_the_function_has_the_commands_options_and_defaults():
-    command, function = (
-        {name: each.default for name, each in inspect.signature(f).parameters.items()}
-        for f in (cli.commands.fit, fit_file)
-    )
-    assert command | {"progress": None} == function
 
 
 @pytest.mark.filterwarnings("ignore:Found 599 repeats")

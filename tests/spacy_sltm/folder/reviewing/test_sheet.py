@@ -5,7 +5,8 @@ import openpyxl
 import pytest
 
 from guided_topics.core.messages import InputError
-from tests.tickets import read_csv, write_csv
+from spacy_sltm import fit_file
+from tests.tickets import read_csv, tickets, write_csv
 
 
 @pytest.fixture
@@ -18,9 +19,8 @@ def sheet(folder):
 
 
 def answers_in(folder, file):
-    revision = folder._revised()
-    revision.read(Path(file), folder.results.columns())
-    return {folder.documents.ids[row]: label for row, _, label in revision.outcome()[1].answers}
+    (corrections := folder._corrections()).read(Path(file))
+    return {folder.documents.ids[row]: label for row, _, label in corrections.outcome()[1].answers}
 
 
 def as_excel_shows(rows):
@@ -92,3 +92,27 @@ def test_labels_typed_in_the_folders_own_table_are_read(folder):
     rows = read_csv(table := Path("teams/documents.csv"))
     rows[20]["team"] = "login"
     assert answers_in(folder, write_csv(table, as_excel_shows(rows))) == {"020": "login"}
+
+
+def test_a_label_in_another_case_or_emptied_is_read_in_the_folders_own_table(folder):
+    rows = read_csv(table := Path("teams/documents.csv"))
+    rows[0]["team"], rows[1]["team"], rows[20]["team"] = "BILLING", "", "Login"
+    write_csv(table, rows)
+    assert folder.update().updates[-1].answers == [(1, "delivery", ""), (20, "billing", "login")]
+
+
+@pytest.mark.parametrize("later", ["billing", "login"])
+def test_an_old_sheet_does_not_revert_a_later_correction(folder, sheet, later):
+    corrected = folder.update(write_csv(Path("saved.csv"), sheet)).update(labels={"010": later})
+    assert corrected.update(in_european_csv(as_excel_shows(sheet))) is corrected
+
+
+def test_numbers_typed_over_numbers_with_the_same_digits_are_taken(tmp_path):
+    rows = [
+        {"text": row["text"], "n": {"calm": "10", "angry": "97"}[row["mood"]]}
+        for row in tickets(40)
+    ]
+    folder = fit_file(write_csv(tmp_path / "in.csv", rows), tmp_path / "out", value_column="n")
+    folder.review(path := tmp_path / "sheet.csv", suspects=40)
+    typed = [row | {"label": {"10": "100", "97": "79"}[row["label"]]} for row in read_csv(path)]
+    assert set(answers_in(folder, write_csv(path, typed)).values()) == {"100", "79"}

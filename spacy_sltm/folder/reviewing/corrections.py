@@ -1,7 +1,6 @@
 """What people have told a folder since its fit."""
 
 import difflib
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
@@ -9,29 +8,34 @@ from itertools import count
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 from guided_topics.core.checks import is_missing
-from guided_topics.core.messages import InputError, counted, quoted, warn
-from guided_topics.files.documents import Documents, Reading
-from guided_topics.files.reader import open_table
+from guided_topics.core.messages import InputError, quoted, warn
+from guided_topics.files.documents import Documents, Reading, expected_columns
+from guided_topics.files.reader import Data, open_table
 from guided_topics.files.table import Table
-from guided_topics.folder.more_rows import known_rows, read_as_fitted, with_rows
+from guided_topics.folder.base import Folder
+from guided_topics.folder.rows.more_rows import MoreRows
+from guided_topics.folder.rows.tables import check_order, is_documents_table, returned_documents
 from guided_topics.folder.targets import distinct_labels
 
 from .entries import Reader, entries_of, spell, with_entries
 from .pending import Pending, read_pending
-from .sheet import is_sheet, read_sheet
+from .sheet import is_sheet, read_sheet, warn_of_outdated
+from .tables import TypedLabels, read_labels, revision_of
 from .updates import Update
 
 _LIKE_A_TYPO = 0.85
 
 
-class Revision:
+class Corrections:
     """Gathers answers and new rows from any number of sources, and changes nothing."""
 
-    def __init__(self, documents: Documents, updates: Sequence[Update], given: Reading) -> None:
-        self._old = self._grown = documents
-        self._given, self.reader = given, Reader(documents, given.decimal, given.dates)
+    def __init__(self, folder: Folder, updates: Sequence[Update], given: Reading) -> None:
+        self._folder = folder
+        self._old = self._grown = folder.documents
+        self._given, self.reader = given, Reader(self._old, given.decimal, given.dates)
         self._read_before = {stamp for update in updates for stamp in update.read}
         self._earlier: dict[int, set[str]] = defaultdict(set)
         for update in updates:
@@ -39,8 +43,10 @@ class Revision:
                 self._earlier[row].add(before)
         self._entries: dict[int, Any] = {}
         self._read: list[str] = []
-        self.are_new: list[bool] = []
-        """For each row of the last table of documents, whether it was new."""
+        self.stamps: list[str] = []
+        """Of the typed cells that have been read."""
+        self.tables: list[MoreRows] = []
+        """The tables of documents that have been read."""
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -51,11 +57,9 @@ class Revision:
         return {row for row, labels in self._earlier.items() if any(labels)}
 
     @property
-    def new_texts(self) -> list[str]:
-        return self._grown.texts[len(self._old) :]
-
-    def has_read(self, sheet: Path) -> bool:
-        return _digest(sheet) in self._read_before
+    def documents(self) -> Documents:
+        """With any new rows, and as yet without the answers."""
+        return self._grown
 
     def has_unread_answers(self, file: Path) -> bool:
         """A sheet that we cannot make sense of may hold some too. Another kind of file does not."""
@@ -63,50 +67,61 @@ class Revision:
             table = self._open(file)
         except InputError:
             return bool(file.stat().st_size)
-        if self.has_read(file) or not is_sheet(table, self._old):
-            return False
         try:
-            answers = read_sheet(table, self._old, self.reader, self._earlier)
+            with catch_warnings(action="ignore"):
+                return is_sheet(table, self._old) and bool(self._sheet(table)[0])
         except InputError:
             return True
-        return bool(self._news(answers.entries) or answers.doubtful)
 
-    def read(self, file: Path, results: Collection[str]) -> None:
-        """Take in a sheet or a table. `results` are the columns that a fit adds to a table."""
-        table = self._open(file)
+    def read(self, data: Data) -> None:
+        """Take in a sheet, a copy of documents.csv, or any other table of documents."""
+        table, folder = self._open(data), self._folder
         if is_sheet(table, self._old, self._given.text_column):
-            entries, doubtful = read_sheet(table, self._old, self.reader, self._earlier)
-            if doubtful:
-                warn(
-                    f"Did not read {counted(len(doubtful), 'changed cell')} that a spreadsheet may "
-                    f"have garbled, such as {doubtful[0]}. Type answers under new_label."
-                )
-            self._take(self._news(entries), str(file))
-            self._read.append(_digest(file))
+            entries, stamps = self._sheet(table)
+            self._take(entries, str(table.path))
+            self.stamps += stamps
+        elif not self._given.target_column and is_documents_table(
+            folder, table, revision_of(folder)
+        ):
+            returned, typed = (
+                returned_documents(folder, table, revision_of(folder)),
+                TypedLabels({}),
+            )
+            check_order(returned, self._old)
+            read_labels(self._old, returned, self.reader, folder.stamps, typed)
+            self.take_up(typed)
         else:
-            self._merge(read_as_fitted(table, self._old.reading, self._given), results, str(file))
+            self._merge(table)
 
-    def _merge(self, other: Documents, results: Collection[str], source: str) -> None:
-        own, entries, outdated = self._grown, {}, 0
-        rows, present, fresh = known_rows(own, other, source), entries_of(own), count(len(own))
-        for at, (row, entry) in enumerate(zip(rows, entries_of(other), strict=True)):
-            entry = self.reader.adopted(entry, f"row {at + 1:,} of {source}")
-            if row is None:
-                entries[next(fresh)] = entry
-            elif entry is not None and spell(entry) != spell(present[row]):
+    def take_up(self, typed: TypedLabels) -> None:
+        """Add what was typed into documents.csv. What has been taken in already overrules it."""
+        self._entries, self.stamps = typed.entries | self._entries, self.stamps + typed.stamps
+        if typed.new_rows is not None:
+            self._merge(typed.new_rows)
+
+    def _sheet(self, table: Table) -> tuple[dict[int, Any], list[str]]:
+        folder = self._folder
+        entries, stamps = read_sheet(table, folder, self.reader, folder.stamps, self._earlier)
+        return self._news(entries), stamps
+
+    def _merge(self, table: Table) -> None:
+        more = MoreRows.read(self._folder, table, self._given, self._grown)
+        present, entries, outdated = entries_of(self._grown), {}, 0
+        fresh = dict(zip(more.added, count(len(self._grown)), strict=False))
+        for at, (row, entry) in enumerate(zip(more.rows, entries_of(more.documents), strict=True)):
+            entry = self.reader.adopted(entry, f"row {at + 1:,} of {more.source}")
+            if at in fresh:
+                entries[fresh[at]] = entry
+            elif row is not None and entry is not None and spell(entry) != spell(present[row]):
                 if spell(entry) in self._earlier.get(row, ()):
                     outdated += 1
                 else:
                     entries[row] = entry
         if outdated:
-            warn(
-                f"Kept the earlier corrections of {counted(outdated, 'row')} for which {source} "
-                "has the old label. To go back on one, pass a table of just its id and label."
-            )
-        self.are_new = [row is None for row in rows]
-        if added := [at for at, row in enumerate(rows) if row is None]:
-            self._grown = with_rows(own, other, added, results, source)
-        self._take(entries, source)
+            warn_of_outdated(outdated, more.source)
+        self._grown = more.appended_to(self._grown)
+        self.tables.append(more)
+        self._take(entries, more.source)
 
     def label(self, labels: Mapping[Any, Any]) -> None:
         self._take(self._news(self.checked_labels(labels)), "labels")
@@ -152,11 +167,9 @@ class Revision:
         added, labelled = len(documents) - len(old), len(old) - old.count(None)
         return documents, Update(answers, added, new_labels, labelled, self._read, {}, {})
 
-    def _open(self, file: Path) -> Table:
-        fitted, given = self._old.reading, self._given
-        names = [given.text_column or fitted.text_column, fitted.id_column, "id", "new_label"]
-        names += [given.label_column or fitted.target_column, "text"]
-        return open_table(file, list(filter(None, names)), given.encoding)
+    def _open(self, data: Data) -> Table:
+        names = [*expected_columns(self._old.reading), *expected_columns(self._given)]
+        return open_table(data, [*names, "id", "new_label"], self._given.encoding)
 
     def _news(self, entries: dict[int, Any]) -> dict[int, Any]:
         """An answer that changes nothing still confirms a label, the first time."""
@@ -191,7 +204,3 @@ class Revision:
             return datetime.fromisoformat(entry.isoformat()).replace(tzinfo=None)
         is_number = reading.value_column and isinstance(entry, Real)
         return self.reader.typed(f"{float(entry):.17e}", place) if is_number else str(entry)
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

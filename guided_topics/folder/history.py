@@ -1,0 +1,110 @@
+"""A folder's steps, and its earlier states for `undo`. A file that states share is kept once."""
+
+import gzip
+import re
+import shutil
+import stat
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from guided_topics.storage.arrays import naming_damage
+from guided_topics.storage.staging import staged_file
+
+from . import storage
+from .storage import HISTORY, MANIFEST, MODEL, PIPELINE, STEPS, VECTORS
+
+_KEPT = re.compile(r"[0-9a-f]{64}\.gz")
+_IN_FOLDER = re.compile(rf"(({MODEL}|{PIPELINE})(/\w[\w.-]*)*/)?\w[\w.-]*")
+
+
+class Flow(NamedTuple):
+    """Documents that went from one topic to another. None stands for no topic."""
+
+    source: int | None
+    source_name: str
+    target: int | None
+    target_name: str
+    documents: int
+
+
+class Step(NamedTuple):
+    kind: str
+    """The method that took it, or "sheets" for what was typed into the tables."""
+    summary: str
+    flows: Sequence[Flow] = ()
+    """The largest first."""
+    new_topics: Sequence[int] = ()
+    kept_files: Mapping[str, str] = MappingProxyType({})
+    """The SHA-256 of each file that `undo` needs. A step without any cannot be undone."""
+    stamps: Sequence[str] = ()
+    """Of the typed cells that it took up, so that reading their table again changes nothing."""
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"kept_files": dict(self.kept_files)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Step":
+        return cls(**saved)._replace(flows=[Flow(*flow) for flow in saved["flows"]])
+
+
+def keep(folder: Path, are_tables_edited: bool) -> dict[str, str]:
+    """Keep the state that is on the disk, and return its files' digests."""
+    with storage.opened(folder / MANIFEST) as manifest:
+        files = {name: digest for name, digest in manifest["sha256"].items() if name != STEPS}
+        # Writing the tables again gives the same bytes, unless an earlier release wrote them.
+        is_early = manifest["format"] < storage.FORMAT_VERSION and not are_tables_edited
+    for name in [MANIFEST, *storage.TABLES] if is_early else [MANIFEST]:
+        if (folder / name).is_file():
+            files[name] = storage.digest_of(folder / name)
+    for name, digest in files.items():
+        if not (folder / HISTORY / f"{digest}.gz").exists():
+            level = 0 if name == VECTORS else 1  # vectors are slow to pack, and stay large
+            write_packed(folder, f"{digest}.gz", (folder / name).read_bytes(), level)
+    return files
+
+
+def write_packed(folder: Path, name: str, content: bytes, level: int = 1) -> None:
+    """Write a file of the history, which is no more open to other users than the model is."""
+    (folder / HISTORY).mkdir(0o700, exist_ok=True)
+    _limit_mode(folder / HISTORY, folder / MODEL)
+    with staged_file(folder / HISTORY / name) as stage:
+        stage.write_bytes(gzip.compress(content, level, mtime=0))
+        _limit_mode(stage, folder / storage.ROWS)
+
+
+def _limit_mode(path: Path, like: Path) -> None:
+    if (mode := stat.S_IMODE(like.stat().st_mode) | stat.S_IWUSR) != stat.S_IMODE(
+        path.stat().st_mode
+    ):
+        path.chmod(mode)
+
+
+def restore(folder: Path, files: Mapping[str, str], into: Path) -> None:
+    """Make `into` the folder that was kept, though without its steps."""
+    problem, advice = f"{folder / HISTORY} is missing or damaged", "So the step cannot be undone."
+    with naming_damage(problem, advice, gzip.BadGzipFile, zlib.error):
+        for name, digest in files.items():
+            if not (_IN_FOLDER.fullmatch(name) and _KEPT.fullmatch(f"{digest}.gz")):
+                raise ValueError("it names a file that is not the folder's")
+            (path := into / name).parent.mkdir(parents=True, exist_ok=True)
+            with gzip.open(folder / HISTORY / f"{digest}.gz") as kept, path.open("wb") as file:
+                shutil.copyfileobj(kept, file)
+            if storage.digest_of(path) != digest:
+                raise ValueError(f"its {name} was altered")
+    storage.write_json(into / STEPS, [])
+    with storage.opened(into / MANIFEST) as manifest:
+        manifest["sha256"].pop(STEPS, None)
+    storage.write_json(into / MANIFEST, manifest)
+
+
+def prune(folder: Path, steps: Iterable[Step]) -> None:
+    """Remove the states that none of the `steps` needs."""
+    needed = {digest for step in steps for digest in step.kept_files.values()}
+    for path in (history := folder / HISTORY).glob("*.gz"):
+        if _KEPT.fullmatch(path.name) and path.stem not in needed:
+            path.unlink()
+    if history.is_dir() and not any(history.iterdir()):
+        history.rmdir()

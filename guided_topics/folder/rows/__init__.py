@@ -1,0 +1,1 @@
+"""Tables that come back from people: whose rows they hold, what was edited, and erasure."""

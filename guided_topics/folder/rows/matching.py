@@ -1,0 +1,174 @@
+"""Which rows of a table are the folder's own. Both commands match rows here, and nowhere else."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from guided_topics.files.documents import Documents
+
+from .spreadsheets import Names, plain
+
+# A table that has this share of the folder's unique texts is the same table, saved again or grown.
+_SAME_TABLE = 0.9
+# With fewer unique texts in common, a match may be chance: people do write the same things.
+_FEW_TO_ENOUGH = 3, 10
+# A column identifies rows if it agrees for this share of the texts that both sides have once.
+_STABLE = 0.9
+_LIKE_A_CORRECTION, _MOST_COMPARED = 0.8, 100
+
+
+class Matches(NamedTuple):
+    rows: list[int | None]
+    """For each row of the table, the folder's row that it is, or None if it is new."""
+    altered: list[int]
+    """The table's rows that are known, but whose text is not the folder's."""
+
+
+def match_rows(
+    own: Documents, cells: Mapping[str, Sequence[str]], labels: Collection[str] = ()
+) -> Matches:
+    """Match a table, whose columns are named as the folder's, by ids or else by texts and cells.
+
+    People correct the columns of `labels`, so those only choose among rows that are otherwise
+    alike.
+    """
+    matcher, text, id = _Matcher(own, cells), str(own.reading.text_column), own.reading.id_column
+    if id and id in cells:
+        if text not in cells:
+            names, rows = Names(own.row_ids), {name: row for row, name in enumerate(own.row_ids)}
+            return Matches([rows.get(names.find(cell) or "") for cell in cells[id]], [])
+        matcher.pair([id, text])
+        return Matches(matcher.rows, matcher.pair_altered_by_id(id))
+    if text not in cells:
+        return Matches(matcher.rows, [])
+
+    shared = [name for name in own.columns if name in cells and name != text]
+    others = [name for name in shared if name not in labels]
+    matcher.pair([text, *shared])
+    matcher.pair([text, *others])
+    if None not in matcher.rows:
+        return Matches(matcher.rows, [])
+
+    mine, theirs = _unique(own.texts), _unique(cells[text])
+    anchors = [(mine[each], theirs[each]) for each in mine.keys() & theirs.keys()]
+    few, enough = _FEW_TO_ENOUGH
+    is_same_table = len(anchors) >= max(_SAME_TABLE * len(mine), few)
+    if is_same_table or len(anchors) >= max(min(len(mine), len(theirs)) / 2, enough):
+        others = [name for name in others if matcher.agreement(name, anchors) >= _STABLE]
+        matcher.pair([text, *others])
+    if not is_same_table:
+        return Matches(matcher.rows, [])
+    matcher.pair([text])
+    return Matches(matcher.rows, matcher.pair_corrected(text, others))
+
+
+class _Matcher:
+    def __init__(self, own: Documents, cells: Mapping[str, Sequence[str]]) -> None:
+        self._own, self._cells = own, cells
+        self.rows: list[int | None] = [None] * len(next(iter(cells.values())))
+
+    def pair(self, columns: list[str]) -> None:
+        """Match the free rows that agree in these columns: exactly, and then as they were saved."""
+        for may_be_respelled in (False, True):
+            for mine, theirs in self._alike(columns, may_be_respelled):
+                for row, at in zip(mine, theirs, strict=False):
+                    self.rows[at] = row
+
+    def pair_altered_by_id(self, id: str) -> list[int]:
+        """Match the free rows whose id is known, although their text is another.
+
+        Ids such as "001" and "1" are one only if the table has respelled other ids too.
+        """
+        own, cells = self._own.columns[id], self._cells[id]
+        matched = [(own[row], cells[at]) for at, row in enumerate(self.rows) if row is not None]
+        names, are_respelled = Names(own), any(plain(a) != plain(b) for a, b in matched)
+        first = {name: row for row, name in reversed(list(enumerate(own)))}
+        altered = []
+        for at in self._free()[1]:
+            name = names.find(cells[at]) if are_respelled else cells[at]
+            if name in first:
+                self.rows[at] = first[name]
+                altered.append(at)
+        return altered
+
+    def pair_corrected(self, text: str, columns: list[str]) -> list[int]:
+        """Match a row that the table lacks to a new one that differs from it as by a typo."""
+        altered = []
+        for mine, theirs in self._alike(columns, may_be_respelled=True):
+            for row in mine[:_MOST_COMPARED]:
+                for at in theirs[:_MOST_COMPARED]:
+                    written, cell = self._own.texts[row], self._cells[text][at]
+                    if self.rows[at] is None and _is_corrected(written, cell):
+                        self.rows[at] = row
+                        altered.append(at)
+                        break
+        return sorted(altered)
+
+    def agreement(self, column: str, pairs: list[tuple[int, int]]) -> float:
+        mine = [self._own.columns[column][row] for row, _ in pairs]
+        theirs = [self._cells[column][at] for _, at in pairs]
+        kinds = _kinds(mine, theirs, may_be_respelled=True)
+        return sum(kinds[a] == kinds[b] for a, b in zip(mine, theirs, strict=True)) / len(pairs)
+
+    def _free(self) -> tuple[list[int], list[int]]:
+        taken = set(self.rows)
+        mine = [row for row in range(len(self._own)) if row not in taken]
+        return mine, [at for at, row in enumerate(self.rows) if row is None]
+
+    def _alike(
+        self, columns: list[str], may_be_respelled: bool
+    ) -> list[tuple[list[int], list[int]]]:
+        """Group the free rows of both sides. Each column is read only where the earlier agree."""
+        groups = [self._free()]
+        for name in columns:
+            own, cells = self._own.columns[name], self._cells[name]
+            groups = [group for group in groups if all(group)]
+            kinds = _kinds(
+                [own[row] for mine, _ in groups for row in mine],
+                [cells[at] for _, theirs in groups for at in theirs],
+                may_be_respelled,
+            )
+            parts: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+            for number, (mine, theirs) in enumerate(groups):
+                for row in mine:
+                    parts[number, kinds[own[row]]][0].append(row)
+                for at in theirs:
+                    parts[number, kinds[cells[at]]][1].append(at)
+            groups = list(parts.values())
+        return [group for group in groups if all(group)]
+
+
+def _kinds(mine: list[str], theirs: list[str], may_be_respelled: bool) -> dict[str, str]:
+    """Give each cell of either side a spelling that it shares with those that it may stand for."""
+    spellings = {cell: plain(cell) for cell in dict.fromkeys([*mine, *theirs])}
+    if not may_be_respelled:
+        return spellings
+    names, parents = Names(mine), dict[str, str]()
+
+    def root(spelling: str) -> str:
+        while spelling in parents:
+            spelling = parents[spelling]
+        return spelling
+
+    for cell in dict.fromkeys(theirs):
+        for name in names.find_all(cell):
+            if (other := root(spellings[name])) != (own := root(spellings[cell])):
+                parents[other] = own
+    return {cell: root(spelling) for cell, spelling in spellings.items()}
+
+
+def _unique(texts: Sequence[str]) -> dict[str, int]:
+    """Return the rows of the texts that occur once."""
+    uses = Counter(spellings := list(map(plain, texts)))
+    return {text: row for row, text in enumerate(spellings) if uses[text] == 1}
+
+
+def _is_corrected(written: str, cell: str) -> bool:
+    """Texts that differ in a number, such as an order's, are about different cases."""
+    one, other = plain(written), plain(cell)
+    if list(filter(str.isdigit, one)) != list(filter(str.isdigit, other)):
+        return False
+    similarity = SequenceMatcher(None, one[:1000], other[:1000], autojunk=False)
+    is_near = similarity.quick_ratio() >= _LIKE_A_CORRECTION  # an upper bound, and far cheaper
+    return is_near and similarity.ratio() >= _LIKE_A_CORRECTION

@@ -1,0 +1,219 @@
+"""Our tables, when they come back from a spreadsheet. Both commands read edits here alone.
+
+Each row ends in a key that names the row and the revision of the table that it was written in. An
+edit is what differs from that revision, so a table that was open during a step undoes nothing.
+"""
+
+import gzip
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+from guided_topics.core.messages import InputError, distinct_names, quoted
+from guided_topics.files.table import Table
+from guided_topics.folder import history, storage
+
+from .spreadsheets import may_be, plain, untexted
+
+T = TypeVar("T")
+KEY = "key"
+_KEY = re.compile(r"(k[0-9a-f]+)-([0-9a-f]+)")
+_KEY_HEADER = re.compile(rf"{KEY}( \(\d+\))?", re.IGNORECASE)
+
+
+def digest(text: str, size: int) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The cells that a person may edit in one of our tables, as we wrote them."""
+
+    table: str
+    steps: int
+    """How many the folder had, which tells equal cells apart when a step is taken back by hand."""
+    tags: list[str]
+    """What identifies each row."""
+    cells: dict[str, list[str]]
+
+    @cached_property
+    def name(self) -> str:
+        return digest(self._json, 4)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {tag: row for row, tag in enumerate(self.tags)}
+
+    def keys(self) -> list[str]:
+        return [f"{tag}-{self.name}" for tag in self.tags]
+
+    def keep(self, folder: Path, name: str | None = None) -> None:
+        """Store it for as long as a spreadsheet may still have it open."""
+        history.write_packed(folder, f"{self.table}-{name or self.name}.gz", self._json.encode())
+
+    def without(self, tags: Collection[str]) -> Self:
+        rows = [row for row, tag in enumerate(self.tags) if tag not in tags]
+        cells = {name: [own[row] for row in rows] for name, own in self.cells.items()}
+        return replace(self, tags=[self.tags[row] for row in rows], cells=cells)
+
+    @classmethod
+    def kept(cls, folder: Path, table: str, name: str = "*") -> dict[str, Self]:
+        """Read the stored revisions of a table, by their names."""
+        found = {}
+        for path in sorted((folder / storage.HISTORY).glob(f"{table}-{name}.gz")):
+            with storage.checked(path, gzip.BadGzipFile):
+                saved = json.loads(gzip.decompress(path.read_bytes()))
+                found[path.stem.rpartition("-")[2]] = cls(**saved)
+        return found
+
+    @property
+    def _json(self) -> str:
+        return json.dumps({each.name: getattr(self, each.name) for each in fields(self)})
+
+
+class Edit(NamedTuple):
+    row: int
+    """In the folder as it now is."""
+    cell: str
+    place: str
+    """Where it was typed, for a message."""
+    stamp: str
+    """The same whenever this edit is read again. It is empty if the row had no key."""
+    is_dated: bool
+    """Whether it differs from a known revision, and not merely from the folder as it now is."""
+
+
+class ReturnedTable:
+    """A table's cells, with the folder's row and the revision that each of its rows came from.
+
+    `match` finds the rows that have no key, given the table's cells by column.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        present: Revision,
+        folder: Path,
+        match: Callable[["ReturnedTable"], Sequence[int | None]],
+    ) -> None:
+        self.table, self._present, self._folder = table, present, folder
+        self.lines = list(table)
+        self.columns = {
+            name: [line.cells[at] for line in self.lines]
+            for at, name in enumerate(distinct_names(table.columns))
+        }
+        self.keys = self._find_keys()
+        """A tag and the name of a revision for each line, or None."""
+        self.revisions = {present.name: present}
+        for name in {key[1] for key in self.keys if key} - {present.name}:
+            self.revisions |= Revision.kept(folder, present.table, name)
+        self.rows = [key and present.rows.get(key[0]) for key in self.keys]
+        """The folder's row for each line, or None."""
+        if None in self.keys:
+            claimed = set(self.rows)
+            for at, row in enumerate(match(self)):
+                if self.keys[at] is None and row not in claimed:
+                    self.rows[at] = row
+
+    def place(self, at: int) -> str:
+        return self.table.place(self.lines[at].number)
+
+    def cells(self, name: str | None) -> list[str] | None:
+        """Return the column of this name, in any case, if the table has it."""
+        if name in self.columns:
+            return self.columns[name]
+        at = self.table.find(name) if name else None
+        return None if at is None else list(self.columns.values())[at]
+
+    @property
+    def has_new_lines(self) -> bool:
+        """Whether a person has added lines that are none of the folder's rows."""
+        return any(not key and row is None for key, row in zip(self.keys, self.rows, strict=True))
+
+    def missing_rows(self) -> list[int]:
+        """List the folder's rows that the table had when we wrote it, and now lacks."""
+        names = {key[1] for key in self.keys if key}
+        had = [self.revisions[name] for name in names if name in self.revisions]
+        tags = {tag for revision in (had if names else [self._present]) for tag in revision.tags}
+        rows = {self._present.rows.get(tag) for tag in tags}.difference(self.rows)
+        return sorted(row for row in rows if row is not None)
+
+    def written(self, at: int, column: str) -> str | None:
+        """Return a cell as it was in its line's own revision, or None if that is not known."""
+        key = self.keys[at]
+        if key is None or (revision := self.revisions.get(key[1])) is None:
+            return None
+        row = revision.rows.get(key[0])
+        return None if row is None else revision.cells[column][row]
+
+    def edits(
+        self, column: str, cells: Sequence[str] | None, taken: Collection[str]
+    ) -> Iterator[Edit]:
+        """Yield the `cells` that differ from what we wrote, but for those `taken` before."""
+        for at, cell in enumerate(cells or ()):
+            row, key, written = self.rows[at], self.keys[at], self.written(at, column)
+            if written is None and key and key[1] in self.revisions:
+                continue  # the row has been erased
+            present = "" if row is None else self._present.cells[column][row]
+            if may_be(present if written is None else written, cell):
+                continue
+            stamp = digest(f"{key} {column} {plain(cell)}", 6) if key else ""
+            if row is None:
+                raise InputError(
+                    f"The folder has no row like {self.place(at)}, which holds {quoted(cell)}. "
+                    "Is the table from another fit? Correct the row, or delete it."
+                )
+            if stamp not in taken:
+                yield Edit(row, untexted(cell), self.place(at), stamp, written is not None)
+
+    def sure_edits(
+        self, column: str, cells: Sequence[str] | None, taken: Collection[str]
+    ) -> list[Edit]:
+        """As `edits`, but refuse a table whose differences may only be its age."""
+        edits = list(self.edits(column, cells, taken))
+        undated = [edit for edit in edits if not edit.is_dated]
+        if any(edit.stamp for edit in undated):
+            raise InputError(
+                f"{self.table.path} is from another fit, or from before rows were removed, so "
+                "your edits cannot be told from what has changed since."
+            )
+        earlier = Revision.kept(self._folder, self._present.table) if undated else {}
+        for revision in earlier.values():
+            rows = [revision.rows.get(self._present.tags[edit.row]) for edit in undated]
+            old = [None if row is None else revision.cells[column][row] for row in rows]
+            same = [a is not None and may_be(a, b.cell) for a, b in zip(old, undated, strict=True)]
+            if 2 * sum(same) > len(same):
+                raise InputError(
+                    f"{self.table.path} has no column {KEY}, and holds cells from before a later "
+                    f"step, as in {undated[same.index(True)].place}. So your edits cannot be told "
+                    "from what has changed since."
+                )
+        return edits
+
+    def _find_keys(self) -> list[tuple[str, str] | None]:
+        """The input may have a column of this name too, but ours comes later."""
+        for name, cells in reversed(self.columns.items()):
+            found = list(map(_KEY.fullmatch, cells)) if _KEY_HEADER.fullmatch(name) else []
+            if any(found):
+                return [key and (key[1], key[2]) for key in found]
+        return [None] * len(self.lines)
+
+
+def one_for_each_row(
+    edits: Sequence[Edit], values: Iterable[T], ids: Sequence[str]
+) -> dict[int, T]:
+    """Map rows to the values of their edits, and refuse two that disagree."""
+    firsts: dict[int, tuple[Edit, T]] = {}
+    for edit, value in zip(edits, values, strict=True):
+        first, other = firsts.setdefault(edit.row, (edit, value))
+        if other != value:
+            raise InputError(
+                f"The id {quoted(ids[edit.row])} has two answers: {quoted(first.cell)} in "
+                f"{first.place}, and {quoted(edit.cell)} in {edit.place}. Keep one."
+            )
+    return {row: value for row, (_, value) in firsts.items()}

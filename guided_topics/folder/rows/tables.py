@@ -1,0 +1,145 @@
+"""A folder's documents.csv and tables like it, read back: their rows, and what is amiss."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from guided_topics.core.messages import InputError, counted, listed, warn
+from guided_topics.files.documents import Documents, expected_columns
+from guided_topics.files.reader import open_table
+from guided_topics.files.table import Table
+from guided_topics.folder import storage
+from guided_topics.folder.base import Folder
+from guided_topics.folder.targets import label_columns
+
+from .matching import match_rows
+from .returning import KEY, ReturnedTable, Revision
+from .spreadsheets import Names, may_be, plain
+
+_MOST_IDS_IN_ADVICE = 50
+_RESULT = re.compile(
+    r"(predicted|confidence|p_.+|topic(_name|_share|_\d+)?|no_known_words|mentions|novelty"
+    rf"|non_answer|document_id|{KEY})( \(\d+\))?"
+)
+# Excel keeps this many characters of a cell.
+_LONGEST_CELL = 32_000
+
+
+def is_result_column(name: str) -> bool:
+    """Whether some revision of some folder's documents.csv may have added this column."""
+    return bool(_RESULT.fullmatch(name))
+
+
+def open_documents(folder: Folder, path: Path, encoding: str | None = None) -> Table:
+    reading = folder.documents.reading
+    return open_table(path, [reading.text_column, *expected_columns(reading), KEY], encoding)
+
+
+def is_documents_table(folder: Folder, table: Table, present: Revision) -> bool:
+    """Whether a table is a copy of some revision of the folder's documents.csv."""
+    cells = {
+        cell.partition("-")[2] for row in table.head() for cell in row.cells if cell[:1] == "k"
+    }
+    kept = (folder.path / storage.HISTORY).glob(f"{present.table}-*.gz")
+    return not cells.isdisjoint([present.name, *(path.stem.rpartition("-")[2] for path in kept)])
+
+
+def returned_documents(
+    folder: Folder, table: Table, present: Revision, shown: Documents | None = None
+) -> ReturnedTable:
+    """Find the folder's rows in a table. `shown` has them as that table does, if it differs."""
+    documents = shown or folder.documents
+
+    def match(returned: ReturnedTable) -> list[int | None]:
+        cells = {name: found for name in documents.columns if (found := returned.cells(name))}
+        rows = match_rows(documents, cells, label_columns(documents)).rows if cells else None
+        return rows or [None] * len(returned.lines)
+
+    return ReturnedTable(table, present, folder.path, match)
+
+
+def check_order(returned: ReturnedTable, documents: Documents) -> list[int]:
+    """Refuse rows whose cells belong to several documents; return those with an unknown text."""
+    reading, own_ids = documents.reading, documents.row_ids
+    texts, ids = (returned.cells(name) or [] for name in (reading.text_column, reading.id_column))
+    found = [(at, row) for at, row in enumerate(returned.rows) if row is not None]
+    altered = [at for at, row in found if texts and not _is_text(documents.texts[row], texts[at])]
+    renamed = [at for at, row in found if ids and not may_be(own_ids[row], ids[at])]
+    # A text may be redacted with a word that is another's whole text.
+    other_texts = {plain(each) for each in documents.texts if " " in each} if altered else set()
+    other_ids = Names(own_ids if renamed else ())
+    places = [at for at in altered if plain(texts[at]) in other_texts]
+    if places := places or [at for at in renamed if other_ids.find(ids[at])]:
+        raise InputError(
+            f"The cells in {returned.place(places[0])} belong to different documents, as if only "
+            "some columns were sorted. Undo that, and sort whole rows."
+        )
+    return altered
+
+
+def check_documents(folder: Folder, returned: ReturnedTable, erasing: Collection[int]) -> None:
+    """Refuse to write back a text that a person has deleted or redacted, unless it is `erasing`.
+
+    A table with fewer than half of its rows was filtered, and only gets a warning.
+    """
+    documents, path = folder.documents, returned.table.path
+    altered = check_order(returned, documents)
+    changed = [row for at in altered if (row := returned.rows[at]) is not None]
+    gone = [row for row in returned.missing_rows() if row not in erasing]
+    if len(gone) > len(returned.lines):
+        warn(
+            f"{path} lacks {counted(len(gone), 'row')}, which the folder keeps. To erase rows, "
+            f"use `{folder.command} remove`."
+        )
+        gone = []
+    if ids := [documents.ids[row] for row in sorted({*changed, *gone}.difference(erasing))]:
+        raise InputError(
+            f"In {path}, the text of the id {listed(ids)} was deleted or changed, but the folder "
+            f"still has it. To erase it everywhere, run {removal(folder, ids)}."
+        )
+
+
+def has_notes(documents: Documents, returned: ReturnedTable, read: Collection[str] = ()) -> bool:
+    """Whether a table has changes that mean nothing to the model, outside the columns `read`."""
+    found = [(at, row) for at, row in enumerate(returned.rows) if row is not None]
+    for name, cells in returned.columns.items():
+        if name in read:
+            continue
+        if (own := documents.columns.get(name)) is not None:
+            if not all(_is_text(own[row], cells[at]) for at, row in found):
+                return True
+        elif any(cells) and not is_result_column(name):
+            return True
+    return returned.has_new_lines or bool(returned.missing_rows())
+
+
+@contextmanager
+def advising(path: Path) -> Iterator[None]:
+    """A table of the folder's own must not block every step for good."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} To discard the edits instead, delete {path}.") from None
+
+
+def keep_copies(tables: Iterable[Path]) -> None:
+    for table in tables:
+        copies = (table.with_stem(f"{table.stem}-edited-{number}") for number in count(1))
+        shutil.copy(table, copy := next(path for path in copies if not path.exists()))
+        warn(f"{table.name} was edited, and is now written anew. Yours is kept as {copy}.")
+
+
+def removal(folder: Folder, ids: Collection[str]) -> str:
+    """Spell the command that erases these documents."""
+    shown = list(ids)[:_MOST_IDS_IN_ADVICE]
+    ending = ["--"] if any(name.startswith("-") for name in shown) else []
+    command = shlex.join([folder.command, "remove", str(folder.path), *ending, *shown])
+    return f"`{command} …`" if len(ids) > len(shown) else f"`{command}`"
+
+
+def _is_text(written: str, cell: str) -> bool:
+    return may_be(written[:_LONGEST_CELL], cell[:_LONGEST_CELL]) or may_be(written, cell)
