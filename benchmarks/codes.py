@@ -1,21 +1,24 @@
 """From a list of codes to a classifier, with all-MiniLM-L6-v2 and by words alone.
 
-python -m benchmarks.codes [names] [names_and_labels] [survey]
+python -m benchmarks.codes [names] [names_and_labels] [survey] [counts] [abstain]
 """
 
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import spacy
 
+from guided_topics.codes.counts import estimate_counts
 from guided_topics.text.repeats import first_rows
 from spacy_sltm import SltmComponent
 
 from .datasets import read_records
+from .routed import task
 from .sentences import encode_cached
 from .survey import SEEDS as KEYWORDS
 from .survey import coded_answers
@@ -97,8 +100,8 @@ class Encoded:
 
 def fitted(data: Coded, rows: Any, codes: Any, seed: int, encoder: bool = True) -> tuple[Any, Any]:
     """Each text's labels and probabilities, from a fit on all texts and the labels of `rows`."""
-    nlp, task = spacy.blank("en"), "multilabel" if data.is_multilabel else "classification"
-    config = {"task": task, "threshold": "auto", "seed": seed, "workers": 1}
+    nlp, kind = spacy.blank("en"), "multilabel" if data.is_multilabel else "classification"
+    config = {"task": kind, "threshold": "auto", "seed": seed, "workers": 1}
     sltm = SltmComponent(nlp, encoder=Encoded(data) if encoder else None, **config)
     with warnings.catch_warnings(action="ignore"):  # that an encoder would help
         sltm.fit(data.texts, data.labels(rows), codes=codes)
@@ -150,5 +153,67 @@ def survey() -> Rows:
     yield ["Nearest name", "{:.3f} / {:.3f}".format(*data.scores(nearest_name(data))), None, None]
 
 
+def counts() -> Rows:
+    """Fits on names and 100 coded texts, each followed by 200 draws of a sample to check."""
+    yield [
+        "Texts",
+        "Checked",
+        "Coverage",
+        "Rare codes'",
+        "Worst code's",
+        "Width",
+        "Error",
+        "Model's",
+    ]
+    for name, data in ("survey", coded("survey")), ("banking77", coded("banking77").uneven(0)):
+        fits = []
+        for seed in SEEDS:
+            rows = data.drawn(100, seed)
+            fits.append((rows, *fitted(data, rows, data.names, seed)))
+        totals = data.truth.sum(axis=0)
+        model = np.mean([np.abs(given.sum(axis=0) - totals).sum() for _, given, _ in fits])
+        for size in 50, 200, 1000:
+            ours, alone = np.array([*_checks(data, fits, size)]).transpose(1, 2, 0, 3)
+            covered = ((ours[1] <= totals) & (totals <= ours[2])).mean(axis=0)
+            yield [
+                name, size, covered.mean(), covered[totals < 0.01 * len(data.texts)].mean(),
+                covered.min(), (ours[2] - ours[1]).mean() / (alone[2] - alone[1]).mean(),
+                np.abs(ours[0] - totals).mean() / totals.mean(), model / totals.sum(),
+            ]  # fmt: skip
+
+
+def _checks(data: Coded, fits: list[Any], size: int) -> Iterator[tuple[Any, Any]]:
+    """Our estimates and bounds, and those of Wilson's interval on the sample alone."""
+    random, z = np.random.default_rng(0), 1.96
+    for rows, _, probabilities in fits:
+        others = np.delete(np.arange(len(data.texts)), rows)
+        for _ in range(200):
+            checked, rest = np.split(random.permutation(others), [size])
+            known = data.truth[np.append(rows, checked)].sum(axis=0)
+            ours = estimate_counts(data.truth[checked], probabilities[checked], probabilities[rest])
+            share = data.truth[checked].mean(axis=0)
+            middle = (share + z**2 / (2 * size)) / (1 + z**2 / size)
+            half = (
+                z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)
+            )
+            alone = np.array([share, middle - half, middle + half]) * len(data.texts)
+            yield known + np.array(ours), alone
+
+
+def abstain() -> Rows:
+    yield ["Texts", "abstain", "Answered", "Accuracy of those", "Out of scope, answered"]
+    for name, accuracy in ("banking77", 0.95), ("banking77", 0.98), ("clinc150", 0.98):
+        data, nlp = task(name), spacy.blank("en")
+        sltm: Any = nlp.add_pipe("sltm", config={"abstain": accuracy, "workers": 1})
+        sltm.fit(data.texts, data.labels)
+        said, outside = (
+            np.array([doc._.sltm_label or "" for doc in nlp.pipe(texts)], str)
+            for texts in (data.test, data.outside)
+        )
+        right = np.mean((said == data.answers)[said != ""])
+        leaked = np.mean(outside != "") if len(outside) else None
+        yield [name, accuracy, np.mean(said != ""), right, leaked]
+
+
 if __name__ == "__main__":
-    run_tables([names, names_and_labels, survey], sys.argv[1:], __doc__)
+    run_tables([names, names_and_labels, survey, counts, abstain], sys.argv[1:], __doc__)

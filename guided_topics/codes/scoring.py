@@ -15,7 +15,6 @@ import numpy as np
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, floored_softmax, tfidf, word_evidence
-from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, row_shares, unit_rows
 
 if TYPE_CHECKING:
@@ -36,20 +35,20 @@ class Weights(NamedTuple):
     """The cosine between a text and the code's name."""
     coverage: float
     """The share of the code's words that the text has."""
+    coverage_alone: float
+    """The same where the names have no vectors, and their words must do the work of both."""
     centroid: float
     """The cosine between a text and the code's other texts."""
     words: float
     """Naive Bayes on the words of the code's other texts."""
     first: float
-    """The factor on the first two before the code has any texts."""
+    """The factor on the evidence of the name before the code has any texts."""
     rounds: int
 
 
-ONE_CODE = Weights(name=5, coverage=1, centroid=12, words=2, first=3, rounds=8)
+ONE_CODE = Weights(name=5, coverage=1, coverage_alone=8, centroid=12, words=2, first=3, rounds=8)
 # Texts that have several codes form no clusters, so the names keep more of a say.
-SEVERAL_CODES = Weights(name=12, coverage=2.4, centroid=6, words=1, first=1.25, rounds=3)
-# Without vectors for the names, their words must do the work of both.
-_COVERAGE_ALONE = 8
+SEVERAL_CODES = Weights(12, coverage=5, coverage_alone=15, centroid=3, words=0.8, first=1, rounds=2)
 
 
 @dataclass(frozen=True)
@@ -119,33 +118,38 @@ def _table(rows: list[set[int]], width: int) -> csr_array:
     return csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(rows), width))
 
 
+def shared_tfidf(corpus: PackedCorpus) -> csr_array:
+    """Without the words of a single text, which can say nothing about any other."""
+    is_shared = np.bincount(corpus.words, minlength=corpus.num_terms) > 1
+    shared = corpus.matrix()[:, np.flatnonzero(is_shared)]
+    packed = PackedCorpus(shared.indptr, shared.indices, shared.data, shared.shape[1])
+    return tfidf(packed, 1).matrix()
+
+
 class CodeScorer:
     """One corpus against one frame. Scores are (texts, codes)."""
 
     def __init__(
-        self, frame: CodeFrame, corpus: PackedCorpus, vectors: Floats | None, runner: Runner
+        self, coverage: Floats, names: Floats | None, words: SparseProducts, vectors: Floats | None
     ) -> None:
-        self.coverage = frame.coverage(corpus)
-        self.cosines = np.zeros_like(self.coverage)
+        """`names` and `vectors` are the codes' and the texts' sentence vectors; `words`, tf-idf."""
+        self.coverage, self._words = coverage, words
+        self.cosines = np.zeros_like(coverage)
         """To each name, as seen from the middle of the corpus. Zeros if either lacks vectors."""
         self.points: Floats | None = None
         """The texts' directions from the middle of the corpus."""
-        self._generality = np.zeros(len(frame), np.float32)
-        if vectors is not None:
-            directions = unit_rows(vectors.astype(np.float64))
-            self.points, mean = centred(directions), directions.mean(axis=0)
-        if self.points is not None and frame.vectors is not None:
-            names = unit_rows(frame.vectors.astype(np.float64))
-            names[~names.any(axis=1)] = mean  # a label that came without a vector
-            self.cosines = self.points @ unit_rows(names - mean, least=1e-3).T
-            # A name that is near all texts is likely to be a common code.
-            self._generality = (names - names.mean(axis=0)) @ mean / max(1 - mean @ mean, 1e-3)
-        # A word of a single text can say nothing about any other.
-        is_shared = np.bincount(corpus.words, minlength=corpus.num_terms) > 1
-        shared = corpus.matrix()[:, np.flatnonzero(is_shared)]
-        packed = PackedCorpus(shared.indptr, shared.indices, shared.data, shared.shape[1])
-        self.tfidf = tfidf(packed, 1).matrix()
-        self._products = SparseProducts.of(self.tfidf, runner)
+        self._generality = np.zeros(coverage.shape[1], np.float32)
+        if vectors is None:
+            return
+        directions = unit_rows(vectors.astype(np.float64))
+        self.points, mean = centred(directions), directions.mean(axis=0)
+        if names is None:
+            return
+        names = unit_rows(names.astype(np.float64))
+        names[~names.any(axis=1)] = mean  # a label that came without a vector
+        self.cosines = self.points @ unit_rows(names - mean, least=1e-3).T
+        # A name that is near all texts is likely to be a common code.
+        self._generality = (names - names.mean(axis=0)) @ mean / max(1 - mean @ mean, 1e-3)
 
     def several(self) -> Floats:
         """Log shares of the codes in each text, where a text may have several."""
@@ -168,7 +172,7 @@ class CodeScorer:
 
     def _by_name(self, weights: Weights, generality: Floats | float) -> Floats:
         if not self.cosines.any():
-            return _COVERAGE_ALONE * weights.coverage * self.coverage
+            return weights.coverage_alone * self.coverage
         return weights.name * (self.cosines + generality) + weights.coverage * self.coverage
 
     def _refined(
@@ -188,8 +192,8 @@ class CodeScorer:
                 is_known = known.any(axis=1, keepdims=True)
                 members = np.where(is_known, _LABELLED_WEIGHT * row_shares(known), members)
             logits = by_name + evidence
-            if self.tfidf.nnz:
-                logits += weights.words * word_evidence(self._products, members, _WORD_PRIOR)
+            if self._words.shape[1]:
+                logits += weights.words * word_evidence(self._words, members, _WORD_PRIOR)
             if self.points is not None:
                 logits += weights.centroid * self.points @ unit_rows(members.T @ self.points).T
             offsets = _evened(logits, offsets, evening)

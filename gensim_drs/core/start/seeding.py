@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gensim_drs.core.centroids import directions
+from guided_topics.codes.scoring import CodeScorer
 from guided_topics.core.products import SparseProducts
-from guided_topics.core.start import centred
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 from .clustering import cluster_sums
@@ -16,6 +15,7 @@ from .clustering import cluster_sums
 _ADOPTION = 0.4
 # The cosine from which a document matches a description, as seen from the corpus's centre.
 _LEAST_COSINE = 0.4
+_ONE_TOPIC_SHARE = 0.2
 # In log odds.
 _MATCH_EVIDENCE = 6
 _MOST_MATCHED = 0.6
@@ -39,14 +39,8 @@ class Seeding(NamedTuple):
     def of(cls, seeds: SeedPrior, tfidf: SparseProducts, embeddings: Floats | None) -> Self:
         scores = tfidf @ seeds.claims
         if embeddings is not None and seeds.descriptions:
-            units = directions(embeddings)
-            centre, offsets = (
-                units.sum(axis=0) / max(int(units.any(axis=1).sum()), 1),
-                centred(units),
-            )
-            for topic, phrases in seeds.descriptions.items():
-                cosines = (offsets @ unit_rows(phrases - centre).T).max(axis=1)
-                scores[:, topic] += cosines * (cosines > _LEAST_COSINE)
+            described = list(seeds.descriptions)
+            scores[:, described] = _described(seeds, scores[:, described], tfidf, embeddings)
         return cls(seeds.topics, scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-20))
 
     def claim(
@@ -72,3 +66,23 @@ class Seeding(NamedTuple):
         shares = np.minimum(matched / (memberships.sum(axis=0) + 1), _MOST_MATCHED)
         against[self.topics] = np.log1p(-shares[self.topics])
         return np.where(self.scores > 0, _MATCH_EVIDENCE * self.scores, against)
+
+
+def _described(
+    seeds: SeedPrior, by_words: Floats, tfidf: SparseProducts, embeddings: Floats
+) -> Floats:
+    """Scores for the described topics, which share out the documents as a code frame's names do.
+
+    A document that is far from every description is left to the other topics. The fewer of those
+    there are, the more of the corpus the descriptions must be meant to cover.
+    """
+    names = np.array([phrases.mean(axis=0) for phrases in seeds.descriptions.values()])
+    scorer = CodeScorer(by_words, names, tfidf, embeddings)
+    closest = scorer.cosines.max(axis=1)
+    share = len(names) / seeds.claims.shape[1]
+    covered = share**2 * (3 - 2 * share)
+    is_near = closest >= min(np.quantile(closest, 1 - covered), _LEAST_COSINE)
+    # Nothing says whether a document has one of these topics or several, so both have a say.
+    chances = scorer.several() + _ONE_TOPIC_SHARE * scorer.one()
+    is_best = chances == chances.max(axis=1, keepdims=True)
+    return np.maximum(by_words, is_best * (is_near & embeddings.any(axis=1))[:, None], dtype="f")

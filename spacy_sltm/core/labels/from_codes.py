@@ -3,9 +3,13 @@
 The rest of a fit learns from them as it does from labels, so the result is an ordinary model.
 """
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from guided_topics.codes.scoring import CodeFrame, CodeScorer
+from guided_topics.codes.scoring import CodeFrame, CodeScorer, shared_tfidf
+from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats
 from spacy_sltm.core.pooling import Labelled
@@ -31,20 +35,20 @@ def with_code_labels(
 ) -> Targets:
     """Fill in the unknown values. The more labels there are, the less these count."""
     corpus, (values, importance), vectors = documents
-    scorer, num_labelled = (
-        CodeScorer(frame, corpus, vectors, runner),
-        len(documents.targets.labelled),
-    )
+    tfidf, num_labelled = shared_tfidf(corpus), len(documents.targets.labelled)
+    words = SparseProducts.of(tfidf, runner)
+    scorer = CodeScorer(frame.coverage(corpus), frame.vectors, words, vectors)
+    regress = partial(_regression, tfidf, scorer.points, documents.targets, scheme)
     cosines = scorer.cosines if scheme.exclusive else scorer.cosines - scorer.cosines.mean(axis=0)
     shared = [_COSINE_SCALE * cosines, _COVERAGE_SCALE * scorer.coverage]
     if scheme.exclusive:
-        own, _ = _regression(scorer, shared, [1, 0.4], documents.targets, scheme)
+        own, _ = regress(shared, [1, 0.4])
         chances = activate(scorer.one(values, own) / _TEMPERATURE, exclusive=True)
         weights = (chances @ scheme.weights)[:, None]
     else:
         by_names = np.minimum(_CODES_PER_TEXT * np.exp(scorer.several()), 0.9)
         shared += [np.log(by_names / (1 - by_names)), np.ones_like(by_names)]
-        own, common = _regression(scorer, shared, [0, 0, 1, 0], documents.targets, scheme)
+        own, common = regress(shared, [0, 0, 1, 0])
         chances, weights = activate(own + common, exclusive=False), np.ones((1, 1))
     weights /= 1 + (num_labelled / (_LABELS_PER_CODE * len(frame))) ** 2
     is_known = importance > 0
@@ -55,11 +59,12 @@ def with_code_labels(
 
 
 def _regression(
-    scorer: CodeScorer,
-    shared: list[Floats],
-    prior_means: list[float],
+    tfidf: Any,
+    points: Floats | None,
     targets: Targets,
     scheme: LabelScheme,
+    shared: list[Floats],
+    prior_means: list[float],
 ) -> tuple[Floats, Floats]:
     """Logistic regression on the labelled texts. Returns two parts of every text's logits.
 
@@ -71,10 +76,10 @@ def _regression(
     rows, scores, means = targets.labelled, np.stack(shared, axis=-1), np.array(prior_means, "f")
     if not len(rows):
         return np.zeros_like(shared[0]), scores @ means
-    words = _OWN_WEIGHTS * scorer.tfidf[:, np.unique(scorer.tfidf[rows].indices)]
+    words = _OWN_WEIGHTS * tfidf[:, np.unique(tfidf[rows].indices)]
     dense = np.full((len(scores), 1), _OWN_BIAS, np.float32)
-    if scorer.points is not None:
-        dense = np.hstack([dense, _OWN_WEIGHTS * scorer.points])
+    if points is not None:
+        dense = np.hstack([dense, _OWN_WEIGHTS * points])
     known = Targets(targets.values[rows], np.sign(targets.importance[rows]))
     known_words, known_dense, known_scores = words[rows], dense[rows], scores[rows]
     # The shared weights meet every cell, so smaller steps suit them.

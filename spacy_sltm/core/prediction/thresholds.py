@@ -11,7 +11,7 @@ from spacy_sltm.core.labels.scheme import Targets
 from .calibration import cross_entropy
 from .predictor import Predictor
 
-_LOWEST, _USUAL, _HIGHEST = 0.15, 0.25, 0.5
+_LOWEST, _USUAL, _HIGHEST = 0.12, 0.25, 0.5
 # A label with this many documents needs half the correction of one with none.
 _SCANT_DOCUMENTS = 50
 # On the squared coefficients, which keeps a small development set from changing much.

@@ -140,3 +140,14 @@ def test_a_few_texts_whose_words_hardly_meet_follow_their_embeddings():
     vectors = np.eye(4, 16)[labels] + random.normal(0, 0.05, (80, 16))
     topics = fit(corpus, 4, embeddings=vectors).transform(corpus, vectors)
     assert adjusted_rand_score(labels, topics.argmax(axis=1)) == 1
+
+
+def test_descriptions_share_out_texts_that_are_near_none_of_them():
+    random, classes = np.random.default_rng(0), np.arange(300) % 3
+    vectors = np.eye(40)[classes] + 0.15 * random.standard_normal((300, 40))
+    corpus = [
+        [(int(word), 1) for word in sorted(set(random.integers(30, size=4)))] for _ in classes
+    ]
+    names = {str(k): np.eye(40)[[k]] + 4 * np.eye(40)[[10 + k]] for k in range(3)}
+    model = DrsLdaModel(corpus, 3, embeddings=vectors, seed_embeddings=names, random_state=0)
+    assert np.mean(model.transform(corpus, embeddings=vectors).argmax(axis=1) == classes) > 0.95
