@@ -17,7 +17,7 @@ from .scoring import CodeFrame
 
 CodesLike = str | os.PathLike[str] | Iterable[str] | Mapping[Any, str | Sequence[str] | None]
 
-_BETWEEN_WORDS = re.compile(r"_|(?<=[a-z]{2})(?=[A-Z][a-z])")
+_BETWEEN_WORDS = re.compile(r"_|(?<=[a-z])(?<!\b[a-z])(?=[A-Z][a-z])")
 _BETWEEN_ENTRIES = re.compile(r"[,;\n]")
 
 

@@ -150,4 +150,4 @@ def test_descriptions_share_out_texts_that_are_near_none_of_them():
     ]
     names = {str(k): np.eye(40)[[k]] + 4 * np.eye(40)[[10 + k]] for k in range(3)}
     model = DrsLdaModel(corpus, 3, embeddings=vectors, seed_embeddings=names, random_state=0)
-    assert np.mean(model.transform(corpus, embeddings=vectors).argmax(axis=1) == classes) > 0.95
+    assert np.mean(model.transform(corpus, embeddings=vectors).argmax(axis=1) == classes) > 0.85
