@@ -16,7 +16,6 @@ _SEPARATORS = {";": ";", "|": r"\|", "\n": "\n", ",": ",", "#": r"#(?=\w)"}
 _QUOTED_ITEM = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # Python's lists, tuples and sets, NumPy's arrays, which have no commas, and R's vectors.
 _QUOTED_LIST = re.compile(rf"(?:c?\(|[\[{{])\s*(?:{_QUOTED_ITEM}[,\s]*)*[\])}}]")
-_BARE_LIST = re.compile(r"\[[^][]*,[^][]*\]|\{[^{}:]*,[^{}:]*\}")
 _WRAPPED = re.compile(r"\[[^][]*\]|\{[^{}:]*\}")
 
 
@@ -45,7 +44,7 @@ def split_cells(cells: Collection[str]) -> dict[str, list[str]]:
     """Cut each cell into labels, at the first kind of separator that any of them uses."""
     lists = {cell: written_list(cell) for cell in cells}
     typed = {cell: cell for cell, items in lists.items() if items is None}
-    if any(map(_BARE_LIST.fullmatch, typed)):
+    if any("," in cell and _WRAPPED.fullmatch(cell) for cell in typed):
         typed = {cell: cell[1:-1] if _WRAPPED.fullmatch(cell) else cell for cell in typed}
     separator = _SEPARATORS[separator_of(typed.values()) or ","]
     piece = re.compile(rf"(?:{_ENCLOSED}|(?!{separator}).)+", re.S)

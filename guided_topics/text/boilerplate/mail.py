@@ -1,6 +1,10 @@
 """The conventions of mail: headers, greetings, quoted replies and sign-offs."""
 
 import re
+from functools import lru_cache
+from itertools import takewhile
+
+import regex
 
 from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
 
@@ -17,13 +21,13 @@ _FAREWELL = (
 )
 
 # These start what a mail program puts after the message, even if an export lost the line breaks.
-_EARLIER_MAIL = re.compile(
+_EARLIER_MAIL = regex.compile(
     rf"\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{{0,25}}\d{{4}}|[^\n]{{0,20}}\d[/.:]\d)"
     rf"(?:(?! On ).){{6,160}}?\b(?:{_WROTE})\b[^:\n]{{0,80}}:"
     r"|-{2,20} ?(?:Original|Forwarded|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
     rf"|\b(?:{_SENDER}) ?: [^:]{{1,200}}?\s(?:{_HEADERS}|{_SUBJECT}) ?: "
     r"|#{2}- Please type your reply above",
-    re.S,
+    regex.S,
 )
 _EARLIER_SIGNS = (
     *(f"{verb}{end}" for verb in _WROTE.split("|") for end in (":", " :")),
@@ -68,31 +72,28 @@ _SIGN_OFF = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST_NAME, _LONGEST_SIGNATURE = 12, 10  # in words, and in lines
-_LONGEST_HEADER = 2000
+_LONGEST_BLOCK = 2000  # characters of a header or a signature
 
 
 def has_words(text: str, start: int = 0, stop: int | None = None) -> bool:
     return bool(_WORD.search(text, start, len(text) if stop is None else stop))
 
 
+@lru_cache(2**12)
 def is_name(line: str) -> bool:
     """Whether a line is capitalised as a name, a job title or a company is."""
     words = _WORD.findall(line[:200])
     return len(words) <= _LONGEST_NAME and sum(w[0].isupper() for w in words) >= 0.6 * len(words)
 
 
-def _without_earlier_mail(text: str) -> str:
+def _without_earlier_mail(text: str, has_header: bool = True) -> str:
     for start in _EARLIER_MAIL.finditer(text):
-        if not has_words(text, 0, start.start()):  # the earlier mail is all that there is
-            return _HEADER_LINE.sub(blank, text[:_LONGEST_HEADER]) + text[_LONGEST_HEADER:]
+        if not has_words(text, 0, start.start()):  # this is the text's own header
+            text = _HEADER_LINE.sub(blank, text[:_LONGEST_BLOCK]) + text[_LONGEST_BLOCK:]
+            return _without_earlier_mail(text, False) if has_header else text
         if not _QUOTED_NEXT.match(text, start.end()):
-            return text[: start.start()].ljust(len(text))
+            return text[: start.start()]
     return text
-
-
-def _without_earlier_mails(text: str) -> str:
-    """The first pass may only take off the text's own header."""
-    return _without_earlier_mail(_without_earlier_mail(text))
 
 
 def _without_quoted_lines(text: str) -> str:
@@ -110,27 +111,22 @@ def _without_greeting(text: str) -> str:
 
 def _without_sign_offs(text: str) -> str:
     """A sign-off takes with it the names and titles below it."""
-    if not _SIGN_OFF.search(text):
-        return text
-    lines, has_message, left, is_delimited = text.split("\n"), False, 0, False
-    for at, line in enumerate(lines):
-        if not line.strip():
-            continue
-        if has_message and _SIGN_OFF.match(f"\n{line}"):
-            left = _LONGEST_SIGNATURE
-            is_delimited = line.strip() == "--" and len(lines) - at <= _LONGEST_SIGNATURE
-        elif left and (is_delimited or is_name(line)):
-            left -= 1
-        else:
-            has_message, left = has_message or has_words(line), 0
-            continue
-        lines[at] = " " * len(line)
-    return "\n".join(lines)
+    pieces, done = [], 0
+    for sign_off in _SIGN_OFF.finditer(text):
+        start, stop = sign_off.span()
+        if start >= done and (pieces or has_words(text, 0, start)):
+            lines = text[stop : stop + _LONGEST_BLOCK].split("\n")[1:]
+            is_last = len(lines) <= _LONGEST_SIGNATURE and len(text) <= stop + _LONGEST_BLOCK
+            own = lines if is_last and sign_off[0].strip() == "--" else takewhile(is_name, lines)
+            stop += sum(len(line) + 1 for line in own)
+            pieces += [text[done:start], " " * (stop - start)]
+            done = stop
+    return "".join([*pieces, text[done:]])
 
 
 _LINES = ("\n", "<")  # a tag may have become a line break
 RULES = [
-    Rule(QUOTES, _EARLIER_SIGNS, _without_earlier_mails),
+    Rule(QUOTES, _EARLIER_SIGNS, _without_earlier_mail),
     Rule(QUOTES, ("\n>", "\n >", ">>", "> ", "&gt;"), _without_quoted_lines),
     Rule(None, tuple(_SPEAKERS.split()), blanking(_SPEAKER, re.M)),
     Rule(None, _LINES, _without_greeting),

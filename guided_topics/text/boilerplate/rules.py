@@ -25,12 +25,15 @@ class Rules:
         self.signs_in = kernels.active.SignFinder([rule.signs for rule in rules]).of
 
     def masked(self, text: str, found: set[str]) -> str:
-        """Apply the rules in order, and add the kinds of those that blank anything to `found`."""
+        """Apply the rules in order, and add the kinds of those that blank anything to `found`.
+
+        Blanks at the end are left off.
+        """
         signs = self.signs_in(text)
         while signs:
             kind, _, mask = self._rules[(lowest := signs & -signs).bit_length() - 1]
             if (masked := mask(text)) != text:
-                text = masked
+                text = masked.rstrip(" ")  # later rules then have less to read
                 if kind:
                     found.add(kind)
             signs ^= lowest

@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Any, Self
 
@@ -17,7 +17,8 @@ from .rules import SIGNATURES, Rules
 
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 10_000, 2_000_000
 _LEAST_MESSAGES, _LEAST_AGREEMENT = 5, 0.8
-_LONG_LINE, _LONGEST_EDGE = 12, 200  # in words
+_LONG_LINE, _LONGEST_EDGE, _LONGEST_SENDER = 12, 200, 20  # in words
+_ROOM_FOR_ADDRESSES = 80  # characters that were blanked inside a line
 _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _SPACES = re.compile(r"  +")
@@ -28,7 +29,8 @@ _RULES = Rules([*markup.RULES, *mail.RULES])
 class Boilerplate:
     """Holds fingerprints and no text, since signatures name people and pipelines get shared."""
 
-    lines: frozenset[str] = frozenset()
+    lines: dict[str, int] = field(default_factory=dict, hash=False)
+    """Each with its length, by which far longer lines are passed over quickly."""
     edges: frozenset[tuple[int, str]] = frozenset()
     """For texts without line breaks: a number of first words, or minus one of last words."""
 
@@ -36,15 +38,16 @@ class Boilerplate:
     def learn(cls, texts: Sequence[str]) -> Self:
         """Learn from a sample, in which anything that could become a topic is frequent enough."""
         plain = list(map(cls().masked, sample_of(texts)))
-        lines = cls(frozenset(_shared_lines(plain)))
+        lines = cls(dict(sorted(_shared_lines(plain))))
         rest = list(dict.fromkeys(lines._without_shared(text, set()) for text in plain))
         return cls(lines.lines, frozenset([*_shared_edges(rest, 1), *_shared_edges(rest, -1)]))
 
     def masked(self, text: str, found: set[str] | None = None) -> str:
         """Overwrite all but the message with spaces. `found` gets the kinds of what that was."""
         found = set() if found is None else found
-        text = _RULES.masked(text, found)
-        return self._without_shared(text, found) if self.lines or self.edges else text
+        rest = _RULES.masked(text, found)
+        rest = self._without_shared(rest, found) if self.lines or self.edges else rest
+        return rest.ljust(len(text))
 
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""
@@ -70,37 +73,44 @@ class Boilerplate:
         """Forget the lines that none of these texts has."""
         lines, edges = set[str](), set[tuple[int, str]]()
         for text in map(Boilerplate().masked, texts) if self.lines or self.edges else ():
-            lines.update(self.lines.intersection(map(_key, text.split("\n"))))
+            lines.update(filter(self.lines.__contains__, map(_key, text.split("\n"))))
             rest = self._without_lines(text)
             edges.update(edge for edge in self.edges if _key(_edge(rest, edge[0])) == edge[1])
-        return type(self)(frozenset(lines), frozenset(edges))
+        return type(self)({key: self.lines[key] for key in sorted(lines)}, frozenset(edges))
 
     def to_json(self) -> dict[str, Any]:
-        return {"lines": sorted(self.lines), "edges": sorted(map(list, self.edges))}
+        return {"lines": self.lines, "edges": sorted(map(list, self.edges))}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         edges = frozenset((int(size), key) for size, key in saved["edges"])
-        return cls(frozenset(saved["lines"]), edges)
+        return cls(dict(saved["lines"]), edges)
+
+    @cached_property
+    def _longest_line(self) -> int:
+        return max(self.lines.values(), default=0) + _ROOM_FOR_ADDRESSES
+
+    @cached_property
+    def _edge_sizes(self) -> list[int]:
+        return sorted({size for size, _ in self.edges}, key=lambda size: (-abs(size), size))
 
     def _without_shared(self, text: str, found: set[str]) -> str:
         rest = self._without_lines(text) if self.lines else text
-        for size, key in sorted(self.edges):
-            if _key(edge := _edge(rest, size)) == key:
-                start = rest.index(edge) if size > 0 else rest.rindex(edge)
-                rest = rest[:start] + " " * len(edge) + rest[start + len(edge) :]
+        for size in self._edge_sizes:
+            if (size, _key(edge := _edge(rest, size))) in self.edges:
+                start = rest.index(edge) if size > 0 else _names_before(rest, rest.rindex(edge))
+                stop = start + len(edge) if size > 0 else len(rest)
+                rest = rest[:start] + " " * (stop - start) + rest[stop:]
         if rest != text:
             found.add(SIGNATURES)
         return rest
 
     def _without_lines(self, text: str) -> str:
-        if "\n" not in text and len(text) < 3 * _LONG_LINE:
-            return text
-        lines = text.split("\n")
-        shared = [_key(line) in self.lines for line in lines]
+        lines, longest = text.split("\n"), self._longest_line
+        shared = [len(own) <= longest and _key(own) in self.lines for own in map(str.strip, lines)]
         if not any(shared):
             return text
-        filled = [at for at, line in enumerate(lines) if has_words(line)]
+        filled = [at for at, line in enumerate(lines) if shared[at] or has_words(line)]
         if len(filled) == 1 and len(text.split()) < _LONG_LINE:
             return text  # a short answer is never lost, whatever else ends with its words
         # Names and titles differ from sender to sender, but stand among the shared last lines.
@@ -136,7 +146,7 @@ def _key(line: str) -> str:
     return letters and fingerprint(letters)
 
 
-def _shared_lines(texts: list[str]) -> Iterator[str]:
+def _shared_lines(texts: list[str]) -> Iterator[tuple[str, int]]:
     """Find the lines that nearly always surround a message, and surround many different ones.
 
     A text's message is its rarest line. A real answer that repeats is told apart by also standing
@@ -174,7 +184,7 @@ def _shared_lines(texts: list[str]) -> Iterator[str]:
         if could_be_chance and len(own) < _CHANCE_SHARE * len(texts):
             continue
         if is_usual and len(set(own)) >= _LEAST_MESSAGES:
-            yield key
+            yield key, len(lines[key])
 
 
 def _edge(text: str, size: int) -> str:
@@ -189,20 +199,14 @@ def _shared_edges(texts: list[str], step: int) -> Iterator[tuple[int, str]]:
     """Find the openings (`step` 1) or endings (-1) that are too long to be shared by chance."""
     least = max(_LEAST_EDGES, _CHANCE_SHARE * len(texts))
     # A number may be glued to either end, so the texts are first sorted by two words near it.
-    near = [(t.split(None, 3)[1:3] if step > 0 else t.rsplit(None, 3)[-3:-1]) for t in texts]
-    uses = Counter(map(tuple, near))
-    likely = [text for text, own in zip(texts, near, strict=True) if uses[tuple(own)] >= least]
-    for size, group in _common_starts([text.split()[::step] for text in likely], 0, least):
-        words = group[0]
-        while size and not (
-            words[size - 1][-1] in ".!?:]" if step > 0 else _opens(words[size - 1])
-        ):
-            size -= 1
-        edge = " ".join(words[:size][::step])
-        after_stop = 2 * sum(own[size][-1] in ".!?-" for own in group) > len(group)
-        is_signature = step < 0 and is_name(edge) and size >= (3 if after_stop else 6)
-        if size < _LONG_LINE and not is_signature:
-            continue
+    near = [
+        " ".join(t.split(None, 3)[1:3] if step > 0 else t.rsplit(None, 3)[-3:-1]) for t in texts
+    ]
+    uses = Counter(near)
+    likely = [text for text, own in zip(texts, near, strict=True) if own and uses[own] >= least]
+    lists = [text.split()[::step] for text in likely]
+    for size, group in _common_starts(lists, 0, least, step):
+        edge = " ".join(group[0][:size][::step])
         # As with lines, the words beside it must be far rarer than what the texts share.
         beside = list(dict.fromkeys(" ".join(own[size : size + 6][::step]) for own in group))
         whole = " ".join(" ".join(texts).split())
@@ -212,20 +216,47 @@ def _shared_edges(texts: list[str], step: int) -> Iterator[tuple[int, str]]:
 
 
 def _common_starts(
-    lists: list[list[str]], size: int, least: float
+    lists: list[list[str]], size: int, least: float, step: int
 ) -> Iterator[tuple[int, list[list[str]]]]:
-    """Group lists of words by how they start, for as far as a fair part of a group agrees."""
+    """Group lists of words that start alike, until they part after a long enough start."""
     branches = defaultdict(list)
     for words in lists:
         if size < _LONGEST_EDGE and size + 2 < len(words):
-            branches[_NOT_LETTERS.sub("", words[size].casefold())].append(words)
-    enough = least if size < 3 else max(least, len(lists) / 4)
-    groups = [group for group in branches.values() if len(group) >= enough]
+            branches[_letters(words[size])].append(words)
+    groups = [group for group in branches.values() if len(group) >= least]
+    goes_on = any(len(group) >= _LEAST_AGREEMENT * len(lists) for group in groups)
+    if size and not goes_on and (whole := _whole_edge(lists, size, step)):
+        yield whole, lists
+        return
     for group in groups:
-        yield from _common_starts(group, size + 1, least)
-    if size and not groups:
-        yield size, lists
+        yield from _common_starts(group, size + 1, least, step)
 
 
-def _opens(word: str) -> bool:
-    return not word[0].islower()
+def _whole_edge(lists: list[list[str]], size: int, step: int) -> int:
+    """Cut shared words back to whole sentences. Return 0 unless those are long, or are names."""
+    words = lists[0]
+    while size and (
+        words[size - 1][-1] not in ".!?:]" if step > 0 else words[size - 1][0].islower()
+    ):
+        size -= 1
+    follows_stop = 2 * sum(own[size][-1] in ".!?-" for own in lists) > len(lists)
+    is_signature = (
+        step < 0 and is_name(" ".join(words[:size])) and size >= (3 if follows_stop else 6)
+    )
+    return size if size >= _LONG_LINE or is_signature else 0
+
+
+def _names_before(text: str, start: int) -> int:
+    """Move the start of a shared ending back over the sender's name and title."""
+    words, count = text[:start].rsplit(None, _LONGEST_SENDER)[1:], 0
+    for word in reversed(words):
+        is_linking = word in ("of", "and", "for")
+        if word[-1] in ".!?" or word.isupper() or (word[0].islower() and not is_linking):
+            break
+        count += 1
+    return len(text[:start].rsplit(None, count)[0]) if count > 1 else start
+
+
+@lru_cache(2**12)
+def _letters(word: str) -> str:
+    return _NOT_LETTERS.sub("", word.casefold())
