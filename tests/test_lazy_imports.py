@@ -47,6 +47,20 @@ assert hooks == [*sys.meta_path, *sys.path_hooks]
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_the_gensim_model_loads_no_file_reader_and_no_template():
+    code = "import sys; from gensim_drs import DrsLdaModel; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "gensim_drs.lda.model" in loaded
+    unwanted = {
+        "bs4",
+        "jinja2",
+        "guided_topics.files",
+        "guided_topics.text",
+        "guided_topics.report",
+    }
+    assert not unwanted.intersection(loaded)
+
+
 def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="LdaModel"):
         _ = gensim_drs.LdaModel

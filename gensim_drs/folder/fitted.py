@@ -24,6 +24,7 @@ from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
 from guided_topics.text.repeats import fingerprint, first_rows
+from guided_topics.text.search import TextIndex
 
 from .model_files import seeded_model, settings_of
 from .report import drs_report
@@ -86,6 +87,11 @@ class FittedFolder(EditableFolder):
     def said_texts(self) -> list[str]:
         """The texts, with those on the list of non-answers left blank."""
         return blanked(self.documents.texts, self._is_listed)
+
+    @cached_property
+    def text_index(self) -> TextIndex:
+        """Every word of the texts, for searches."""
+        return TextIndex(self.preparation.messages(self.documents.texts), self.preparation.splitter)
 
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)

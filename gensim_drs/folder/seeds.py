@@ -10,6 +10,7 @@ from guided_topics.folder.base import Common
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.preparation import TextOptions
 from guided_topics.text.vectors import encode_texts
+from guided_topics.text.words import is_wildcard
 
 _LONGEST_PHRASE, _LEAST_COHESION = 4, 1 / 3
 
@@ -44,23 +45,26 @@ class Seeds(NamedTuple):
                 return stream().cohesion(words) >= _LEAST_COHESION
             return len(words) == 2 or stream().cohesion(words) > 0
 
-        for name, given in entries.items():
+        for name, typed in entries.items():
+            has_wildcard = any(map(is_wildcard, typed))
+            given = splitter.with_wildcards(typed, stream().lexicon) if has_wildcard else typed
             for entry, tokens in zip(given, splitter.split(given), strict=True):
                 words = [token for token in tokens if any(map(str.isalnum, token))]
                 content = [word for word in words if word not in stop_words] or words
                 if can_encode and len(words) > 1:
                     seeds.descriptions.setdefault(name, []).append(entry)
-                if is_phrase(words, len(given) == 1):
+                if is_phrase(words, len(typed) == 1):
                     seeds.words[name].append(" ".join(words))
-                elif not can_encode or (content == words and (len(words) == 1 or len(given) == 1)):
+                elif not can_encode or (content == words and (len(words) == 1 or len(typed) == 1)):
                     seeds.words[name] += content
         return seeds
 
     def found_words(self, common: Common) -> dict[str, list[str]]:
         """Without those that no text has. Warns of them, and of topics that few texts mention."""
         columns = {word: at for at, word in enumerate(common.preparation.vocabulary)}
-        found = {name: [w for w in words if w in columns] for name, words in self.words.items()}
-        for name, words in self.words.items():
+        spelled = {name: common.preparation.spelled(words) for name, words in self.words.items()}
+        found = {name: [w for w in words if w in columns] for name, words in spelled.items()}
+        for name, words in spelled.items():
             if name in self.descriptions:
                 continue
             uses = int((common.counts[:, [columns[w] for w in found[name]]].sum(axis=1) > 0).sum())

@@ -16,7 +16,8 @@ _ZONES |= {"CET": 1, "CEST": 2, "BST": 1, "UTC": 0, "UT": 0, "GMT": 0}
 # dateutil reads "GMT-4" as POSIX does, four hours ahead. JavaScript adds the zone's name in words.
 _NAMED_OFFSET = re.compile(r"\s*[A-Z]{2,5} ?([+-]\d[\d:]{0,4})(?: \([^()]*\))?$")
 _ZONE_NAME = re.compile(r"\d:\d\d[\d:.,]* ?(?:[AaPp][Mm] )?(?![AP]M\b)([A-Z]{2,5})\b")
-_EXCEL_DAYS = 25_569, 73_051  # the years 1970 to 2099
+_EXCEL_DAYS = 10_000, 73_051  # the years 1927 to 2099
+_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _UNIX_SECONDS = 946_684_800, 2**31  # the years 2000 to 2037
 
 
@@ -65,6 +66,12 @@ def from_number(number: float | None) -> datetime | None:
         if _UNIX_SECONDS[0] <= number / per_second < _UNIX_SECONDS[1]:
             return datetime(1970, 1, 1) + timedelta(seconds=number / per_second)
     return None
+
+
+def serial_date(cell: str) -> datetime | None:
+    """Read a date that a spreadsheet shows as its number of days."""
+    is_serial = _SERIAL.fullmatch(cell := cell.strip())
+    return from_number(float(cell.replace(",", "."))) if is_serial else None
 
 
 def _parse(cell: str) -> datetime:

@@ -16,7 +16,13 @@ from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.evaluation.sweep import mean_scores, sweep_topics
 from guided_topics.evaluation.topics import coherence, distinct_words, stability
 from guided_topics.evaluation.words import word_similarity
-from guided_topics.files.documents import Documents, Reading, find_text_column, read_documents
+from guided_topics.files.documents import (
+    Documents,
+    Reading,
+    expected_columns,
+    find_text_column,
+    read_documents,
+)
 from guided_topics.files.guidance import read_word_pairs
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.report.charts import Scale
@@ -100,17 +106,21 @@ class Evaluator(ABC):
         has_labels = given.label_column or (fitted.label_column and not given.value_column)
         role = "label_column" if has_labels else "value_column"
         target = getattr(given, role) or getattr(fitted, role)
-        expected = [given.text_column or str(fitted.text_column), target or "text"]
-        table = open_table(file, expected, given.encoding)
+        texts = replace(fitted, text_column=given.text_column or fitted.text_column, by=None)
+        texts = replace(texts, questions=()) if given.text_column else texts
+        table = open_table(file, [*expected_columns(texts), target or "text"], given.encoding)
         if target and not getattr(given, role) and table.find(target) is None:
             warn(f"{file} has no column {quoted(target)}, so no prediction is scored on it.")
             target = None
-        text = table.columns[find_text_column(table, given.text_column, fitted.text_column)]
+        if not texts.questions:
+            at = find_text_column(table, given.text_column, fitted.text_column)
+            texts = replace(texts, text_column=table.columns[at], question_column=None)
         has_ids = fitted.id_column and table.find(fitted.id_column) is not None
         columns: dict[str, Any] = {"label_column": None, "value_column": None, role: target}
         reading = replace(
-            given,
-            text_column=text,
+            texts,
+            label_columns=None,
+            encoding=given.encoding,
             id_column=fitted.id_column if has_ids else None,
             multilabel=fitted.multilabel and bool(has_labels and target),
             decimal=given.decimal or fitted.decimal,

@@ -122,7 +122,7 @@ class Preparation:
     ) -> tuple[Self, csr_array]:
         """Add the words that `more` texts bring, after the others, and count all the texts.
 
-        Terms in `keep` join if any text has them. ``splitter.terms`` then gives their spelling.
+        Terms in `keep` join if any text has them. `spelled` then gives their spelling.
         """
         options, unfolded = self.options, self._unfolded([*fitted, *more])
         splitter = self.splitter.learn_forms(unfolded)
@@ -192,6 +192,10 @@ class Preparation:
         vocabulary = [spellings[self.vocabulary[at]] for at in columns]
         left = type(self)(splitter, list(filter(None, found)), vocabulary, self.choices)
         return left._trimmed(), counts[:, columns], columns
+
+    def spelled(self, terms: Iterable[str]) -> list[str]:
+        """Spell terms as the vocabulary does, from any of their inflections, once each."""
+        return list(dict.fromkeys(self.splitter.forms.term(term.split()) for term in terms))
 
     def messages(self, texts: Iterable[str]) -> list[str]:
         """Return the texts as the models and the encoder should see them: without boilerplate."""

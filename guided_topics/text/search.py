@@ -24,8 +24,8 @@ class Matches(NamedTuple):
 
     grades: np.ndarray
     """From `SOME_WORDS` to `PHRASE`, or 0."""
-    shares: np.ndarray
-    """How many of the query's words the text has, as a share."""
+    closeness: np.ndarray
+    """From 0 to 1: higher with more of the query's words, rarer ones, and a shorter text."""
     allowed: np.ndarray
     """Whether the text has all that the query puts between quotation marks."""
     words: list[str]
@@ -38,7 +38,7 @@ class TextIndex:
     def __init__(self, texts: Iterable[str], splitter: Splitter) -> None:
         self._splitter = splitter.unfolded()
         whole = self._splitter.stream(texts)
-        self._whole_words, self._stream = whole.lexicon, whole.cut(_parts)
+        self.words, self._stream = whole.lexicon, whole.cut(_parts)
         self._ends = np.flatnonzero(self._stream.tokens == 0)
 
     def match(self, query: str) -> Matches:
@@ -65,8 +65,11 @@ class TextIndex:
         grades[self._in_order(needed, _MOST_BETWEEN)] = NEARBY
         grades[self._in_order(marks, 0)] = PHRASE
         found = {self._stream.lexicon[at] for at in np.flatnonzero(np.any(needed, axis=0))}
-        spellings = [word for word in self._whole_words if not found.isdisjoint(_parts(word))]
-        return Matches(grades * allowed, has[is_needed].mean(axis=0), allowed, spellings)
+        spellings = [word for word in self.words if not found.isdisjoint(_parts(word))]
+        idf = np.log((count + 1) / (has[is_needed].sum(axis=1) + 0.5))
+        shares = (idf[:, None] * has[is_needed]).sum(axis=0) / idf.sum() * (grades > 0)
+        density = len(words) / np.maximum(self._stream.sums(self._is_word), len(words))
+        return Matches(grades * allowed, shares * (1 + density**0.5) / 2, allowed, spellings)
 
     def _words_of(self, query: str) -> list[str]:
         """Cut a query as the texts were cut, but keep the star of a wildcard."""

@@ -100,7 +100,13 @@ class Trainer:
     def _component(self, config: dict[str, Any]) -> SltmComponent:
         words, phrases = self._preparation.vocabulary, self._preparation.phrases
         left_out = sorted(set(map(" ".join, phrases)).difference(words))
-        own = {"stop_words": left_out, "topic_words": words, "encoder": self._encoder}
+        own: dict[str, Any] = {
+            "stop_words": left_out,
+            "topic_words": words,
+            "encoder": self._encoder,
+        }
+        if self._preparation.splitter.rule > 1:
+            own["word_rule"] = self._preparation.splitter
         return SltmComponent(self.nlp, **self._config(own | config))
 
     def _config(self, config: dict[str, Any]) -> dict[str, Any]:

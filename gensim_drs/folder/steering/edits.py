@@ -10,6 +10,8 @@ from gensim_drs.core.edits.topics import parts_of
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 from guided_topics.files.table import key
 from guided_topics.folder.rows.erasure import Erasure
+from guided_topics.text.preparation import Preparation
+from guided_topics.text.words import is_wildcard
 
 from .changes import Change, F, derived, reassigned, with_record
 from .record import NO_TOPIC, NON_ANSWERS, Record, Topic
@@ -78,7 +80,7 @@ def split(folder: F, topic: int | str, into: int) -> Change[F]:
 
 def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
     """The new topic takes the texts that it fits best, and any `rows` for good."""
-    if not (terms := folder.preparation.splitter.terms(_entries(words))):
+    if not (terms := _terms(folder, words)):
         raise InputError(f"The topic {quoted(name)} needs words that its texts use.")
     [new] = folder.record.new_topics(1)
     record = folder.record.with_topics([new]).with_names({new.id: name})
@@ -86,7 +88,7 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
         # A word may have been too rare for the fit, and a phrase was not yet one.
         preparation, counts = folder.preparation.extended(folder.said_texts, [], terms)
         folder = derived(folder, replace(folder, preparation=preparation, counts=counts))
-        terms = preparation.splitter.terms(_entries(words))
+        terms = preparation.spelled(terms)
 
     new = record.topic(new.id)
     shares = folder.model.add_topic(new.name, terms, *folder.inputs).transform(*folder.inputs)
@@ -108,12 +110,10 @@ def move(folder: F, topic: int | str, rows: list[int]) -> Change[F]:
 
 def hide(folder: F, words: list[Any]) -> Change[F]:
     """The words become stop words. Every text keeps its topic."""
-    entries, splitter = _entries(words), folder.preparation.splitter
-    hidden = [f" {term} " for term in splitter.terms(entries)]
+    entries, hidden = _entries(words), _terms(folder, words)
 
     def has_hidden(text: str) -> bool:
-        tokens = f" {' '.join(*splitter.split([text]))} "
-        return any(term in tokens for term in hidden)
+        return bool(folder.preparation.splitter.marks(text, hidden))
 
     preparation, counts, _ = folder.preparation.without(entries, folder.said_texts)
     if counts.shape[1] < 2:
@@ -123,7 +123,7 @@ def hide(folder: F, words: list[Any]) -> Change[F]:
         raise InputError(f"No topic has the words {listed(entries)}. See {folder.path}/topics.csv.")
     if named := [str(t) for t in folder.record.topics if t.is_named and has_hidden(t.name)]:
         warn(f"The names that you gave stay as they are: {', '.join(named)}.")
-    record = _within(folder.record, preparation.vocabulary, has_hidden)
+    record = _within(folder.record, preparation, has_hidden)
     hid = replace(folder, preparation=preparation, counts=counts, record=record)
     return Change(hid, f"Hid {listed(entries)}.")
 
@@ -151,21 +151,27 @@ def erase(folder: F, erasure: Erasure) -> F:
         counts=counts,
         given_triplets=given[(given >= 0).all(axis=1)].astype(np.int32),
         fitted_triplets=fitted[(fitted >= 0).all(axis=1)].astype(np.int32),
-        record=_within(record, preparation.vocabulary, erasure.betrays),
+        record=_within(record, preparation, erasure.betrays),
     )
 
 
-def _within(record: Record, vocabulary: list[str], is_unfit: Callable[[str], bool]) -> Record:
+def _within(record: Record, preparation: Preparation, is_unfit: Callable[[str], bool]) -> Record:
     """Drop the seeds that have left the vocabulary, and the generated names that are unfit."""
-    words = set(vocabulary)
+    words = set(preparation.vocabulary)
 
     def mended(topic: Topic) -> Topic:
         name = topic.name if topic.is_named or not is_unfit(topic.name) else ""
-        return replace(
-            topic, name=name, seeds=topic.seeds and [*filter(words.__contains__, topic.seeds)]
-        )
+        seeds = topic.seeds and [*filter(words.__contains__, preparation.spelled(topic.seeds))]
+        return replace(topic, name=name, seeds=seeds)
 
     return record.with_topics(map(mended, record.topics))
+
+
+def _terms(folder: F, words: list[Any]) -> list[str]:
+    entries, splitter = _entries(words), folder.preparation.splitter
+    if any(map(is_wildcard, entries)):
+        entries = splitter.with_wildcards(entries, folder.text_index.words)
+    return list(dict.fromkeys(splitter.terms(entries)))
 
 
 def _entries(words: list[Any]) -> list[str]:

@@ -1,18 +1,19 @@
 """The topics and documents that are nearest to a query."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensim_drs.core.edits.similarity import Similarity
+from gensim_drs.core.centroids import directions
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.checks import whole_number
-from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.messages import InputError
-from guided_topics.text.preparation import Preparation
+from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.kernels.arrays import Floats, unit_rows
+from guided_topics.text.search import PHRASE, SOME_WORDS, TextIndex
 
 # By meaning every text is a little like any other.
-_LEAST_BY_MEANING = 0.2
+_LEAST_BY_MEANING, _WORD_SHARE = 0.2, 0.3
 
 
 class TopicHit(NamedTuple):
@@ -71,26 +72,21 @@ def _best(scores: np.ndarray, top: int) -> list[tuple[int, float]]:
 
 
 def _scores(folder: FittedFolder, query: str) -> np.ndarray:
-    preparation, (corpus, vectors) = folder.preparation, folder.inputs
-    if folder.encoder is None:
-        vectors = None
-    vector = None if vectors is None else folder._vectors_for([query])
-    words = pack_corpus(preparation.counts([query]), corpus.num_terms)
-    scores = Similarity(corpus, vectors).to(words, vector)[0]
-    if vectors is not None:
-        scores *= (scores >= _LEAST_BY_MEANING) | (corpus.matrix()[:, words.words].sum(axis=1) > 0)
-    return np.maximum(scores, _by_rare_words(preparation, folder.documents.texts, query))
+    """Score each text within the band of its grade, so that the phrase always comes first."""
+    matches = folder.text_index.match(query)
+    if not matches.grades.any():  # a name may stand only in a signature
+        matches = TextIndex(folder.documents.texts, folder.preparation.splitter).match(query)
+    closeness, vectors = matches.closeness, folder.inputs[1]
+    if vectors is not None and folder.encoder is not None:
+        cosines = np.maximum(_cosines(vectors, folder._vectors_for([query])), 0)
+        closeness = _WORD_SHARE * closeness + (1 - _WORD_SHARE) * cosines
+        closeness *= (closeness >= _LEAST_BY_MEANING) | (matches.grades > 0)
+    return matches.allowed * (np.maximum(matches.grades - SOME_WORDS, 0) + closeness) / PHRASE
 
 
-def _by_rare_words(preparation: Preparation, texts: list[str], query: str) -> np.ndarray:
-    """The fit leaves out words of very few texts or of very many, but a search must find them."""
-    splitter, scores = preparation.splitter, np.zeros(len(texts))
-    words = {word for term in splitter.terms([query]) for word in term.split()}
-    words = (words - splitter.stop_words()) or words
-    if words <= set(preparation.vocabulary):
-        return scores
-    lowered = (text.casefold() for text in texts)
-    rows = [row for row, text in enumerate(lowered) if any(word in text for word in words)]
-    for row, tokens in zip(rows, splitter.split(texts[row] for row in rows), strict=True):
-        scores[row] = len(words.intersection(tokens)) / len(words) * (1 + len(tokens) ** -0.5) / 2
-    return scores
+def _cosines(vectors: Floats, query: Any) -> Floats:
+    """Compare directions from the texts' mean, which all of them share and which says nothing."""
+    units, has_vector = directions(vectors), vectors.any(axis=1)
+    mean = units.sum(axis=0) / max(int(has_vector.sum()), 1)
+    with single_threaded_libraries():
+        return has_vector * (unit_rows(units - mean) @ unit_rows(directions(query) - mean)[0])

@@ -51,7 +51,7 @@ def listing_of(filters: Mapping[str, str], topic: int | None) -> Listing:
         found = g.folder.search(query, top=len(state.main))
         matches = np.array([hit.row for hit in found.documents], int)
         rows = rows[np.isin(rows, matches)] if order else matches[np.isin(matches, rows)]
-        words, hits = g.folder.preparation.words([query])[0] or query.split(), found.topics[:4]
+        words, hits = g.folder.text_index.match(query).words or query.split(), found.topics[:4]
     if group := filters.get("group"):
         named = {key: each for own in state.groups.values() for key, each in own.items()}
         if group not in named:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
 from guided_topics.files.columns import Column
+from guided_topics.files.dates import serial_date
 from guided_topics.files.documents import (
     Documents,
     Reading,
@@ -28,7 +29,7 @@ from guided_topics.text.vectors import EncoderLike, fitted_encoder
 
 from .erasure import tombstones
 from .matching import match_rows
-from .spreadsheets import Names, serial_date
+from .spreadsheets import Names
 from .tables import is_result_column, removal
 
 # Other people do not write a text of this many words again.

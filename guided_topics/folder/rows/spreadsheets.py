@@ -10,13 +10,12 @@ from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
 
-from guided_topics.files.dates import to_date
+from guided_topics.files.dates import serial_date, to_date
 from guided_topics.files.numbers import to_number
 from guided_topics.files.table import clean
 from guided_topics.files.writer import as_text
 
 _LONGEST_VALUE = 40
-_DAY_ZERO, _SERIAL_DATE = datetime(1899, 12, 30), re.compile(r"[1-7]\d{4}([.,]\d+)?")
 _LONG_INTEGER = re.compile(r"-?\d{12,}")
 # A spreadsheet takes such zeros away, and never adds them. So version 3.10 is not 3.1.
 _PADDED = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
@@ -48,13 +47,6 @@ def plain(cell: str) -> str:
 def untexted(cell: str) -> str:
     """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
-
-
-def serial_date(cell: str) -> datetime | None:
-    """Read a date from 1927 on that a spreadsheet shows as its number of days."""
-    if not _SERIAL_DATE.fullmatch(cell := cell.strip()):
-        return None
-    return _DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))
 
 
 class Names:
