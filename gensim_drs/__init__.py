@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .core.settings import PAPER_SETTINGS
     from .folder.drs_folder import open_folder
     from .folder.evaluate import evaluate_folder
-    from .folder.from_file import fit_file
+    from .folder.from_file import fit_file, fit_texts
     from .lda.coherence import CoherenceModel
     from .lda.model import DrsLdaModel
     from .lda.multicore import LdaMulticore
@@ -34,6 +34,7 @@ __all__ = [
     "LdaMulticore",
     "evaluate_folder",
     "fit_file",
+    "fit_texts",
     "open_folder",
     "suggest_triplets",
     "triplets_from_embeddings",
@@ -51,6 +52,7 @@ _MODULES = {
     "LdaMulticore": ".lda.multicore",
     "evaluate_folder": ".folder.evaluate",
     "fit_file": ".folder.from_file",
+    "fit_texts": ".folder.from_file",
     "open_folder": ".folder.drs_folder",
     "suggest_triplets": ".triplets.suggest",
 } | {name: ".triplets" for name in __all__ if name.startswith("triplets_from_")}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .component.pipe import SltmComponent
     from .core.model import SltmModel
     from .folder.evaluate import evaluate_folder
-    from .folder.from_file import fit_file
+    from .folder.from_file import fit_file, fit_texts
     from .folder.sltm_folder import open_folder
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "SltmModel",
     "evaluate_folder",
     "fit_file",
+    "fit_texts",
     "open_folder",
     "register_extensions",
 ]
@@ -31,6 +32,7 @@ _MODULES = {
     "SltmModel": ".core.model",
     "evaluate_folder": ".folder.evaluate",
     "fit_file": ".folder.from_file",
+    "fit_texts": ".folder.from_file",
     "open_folder": ".folder",
     "register_extensions": ".component.extensions",
 }

@@ -15,7 +15,9 @@ from guided_topics.cli.options import (
     EVALUATE,
     FIT,
     FOLDER,
+    REPORT,
     SERVE,
+    STRIKE,
     VECTORS,
     command,
     make_app,
@@ -75,6 +77,28 @@ def ask(folder: Path, refit_every: int) -> None:
 
 
 add_commands(app)
+
+
+@command(app, STRIKE)
+def strike(folder: Path, rows: list[str]) -> None:
+    """Keep texts out of the report's quotes. They are still counted.
+
+    Example: gensim-drs strike topics 17 204
+    """
+    from guided_topics.cli.steps import run_strike
+
+    run_strike(gensim_drs.open_folder, folder, rows)
+
+
+@command(app, REPORT)
+def report(folder: Path, **options: Any) -> None:
+    """Change the report's quotes or its column of ratings, and keep the fit.
+
+    Example: gensim-drs report topics --quotes none
+    """
+    from guided_topics.cli.steps import run_report
+
+    run_report(gensim_drs.open_folder, folder, **options)
 
 
 @command(app, SERVE)

@@ -13,7 +13,7 @@ from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, quoted
 from guided_topics.files.documents import Documents
 from guided_topics.files.guidance import read_seed_words, read_triplets
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import Data, PathLike
 from guided_topics.folder.base import Common
 from guided_topics.folder.non_answers import read_non_answers
 from guided_topics.folder.source import FitOptions, Source
@@ -32,8 +32,8 @@ _MOST_LABEL_TOPICS = 100
 
 
 def fit_file(
-    file: PathLike,
-    out: PathLike,
+    file: Data,
+    out: PathLike | None,
     *,
     topics: int | str | None = None,
     triplets: PathLike | None = None,
@@ -89,6 +89,21 @@ def fit_file(
     folder.model.client = None
     folder._write_fit()
     return folder
+
+
+def fit_texts(data: Data, out: PathLike | None = None, **options: Any) -> DrsFolder:
+    """Fit texts that are in memory, as `fit_file` fits a file.
+
+    Parameters
+    ----------
+    data : list, Series or DataFrame
+        Texts, or a pandas or Polars frame with a column of them.
+    out : path, optional
+        The folder to write. Without it, the fit is kept in a temporary one until its ``save``.
+    **options
+        Any of `fit_file`'s.
+    """
+    return fit_file(data, out, **options)
 
 
 def _unfitted(common: Common, triplets: Ids, seeds: Seeds) -> DrsFolder:

@@ -45,7 +45,7 @@ def drs_report(
     The first `given` triplets came with the file, and the rest are answers. `step` is the last one
     made, if any, and `tree` the linkage of the topics.
     """
-    analysis = Analysis(folder.documents, folder.topics, folder.results, folder.preparation)
+    analysis = folder.analysis
     results, figures = folder.results, figures_of(analysis)
     views = [findings_view(analysis), *topic_views(analysis)]
     views += [misfits_view(analysis), non_answers_view(analysis)]
@@ -64,7 +64,9 @@ def drs_report(
     reason = folder.settings.get("num_topics_reason")
     views.append(methods_view(analysis, method, _REFERENCE, [reason] if reason else []))
     if step:
-        views.append(View.of("step", "The last step", summary=step.summary, flows=step.flows))
+        # A word is often hidden because it is someone's name.
+        summary = "Hid some words." if step.kind == "hide" else step.summary
+        views.append(View.of("step", "The last step", summary=summary, flows=step.flows))
     views.append(_training_view(model.history))
     return Report(f"Topics in {folder.settings['source']}", summary_of(analysis), figures, views)
 

@@ -43,6 +43,10 @@ _SPELLING = [
     option("dates", str, "day-first|month-first", "How to read 01/02/2024."),
 ]
 _OVERWRITE = _flag("overwrite", "Replace what an earlier run wrote.")
+_RATING = [
+    option("rating", str, "C", "Report which topics go with this column's low and high ratings."),
+    option("rating_scale", str, "WORST,...,BEST", "Its cells in order, as in 'poor,fair,good'."),
+]
 VECTORS = [
     option("encoder", str, "NAME", "Use meaning too: an ONNX sentence encoder's name or folder."),
     option("embeddings", Path, "FILE.npy", "In place of --encoder, a vector for each row."),
@@ -62,6 +66,8 @@ FIT = [
     option("seed_words", Path, "FILE", "Name topics, with lines like 'billing: invoice, refund'."),
     option("topics", int, "K", "How many topics; by default, to suit the file."),
     option("by", list[str], "C", "Report topics by this column's groups or dates. Repeatable."),
+    *_RATING,
+    option("quotes", str, "masked|all|none", "Which quotes the report has.", "masked"),
     option("lang", str, "L", "The language's code, or xx for any.", "en"),
     option("stopwords", Path, "FILE", "More words to leave out of topics."),
     option(
@@ -90,6 +96,8 @@ APPLY = [
 ]
 MORE_BREAKDOWNS = option("by", list[str], "C", "Report topics by this column too. Repeatable.")
 REMOVE = [FOLDER, argument("ids", list[str], "ID...", "The documents' ids, or their row numbers.")]
+STRIKE = [FOLDER, argument("rows", list[str], "ROW...", "The row numbers under the quotes.")]
+REPORT = [FOLDER, option("quotes", str, "masked|all|none", "Which quotes it has."), *_RATING]
 SERVE = [
     FOLDER,
     option("port", int, "N", "The port on this machine; by default, any free one."),

@@ -66,12 +66,13 @@ def show_topics(folder: "Folder") -> None:
     from guided_topics.folder import storage
 
     topics, unanswered = len(folder.topics), folder.results.unanswered
-    apart = f", with {counted(unanswered, 'non-answer')} set apart" * bool(unanswered)
+    apart = f", with {counted(unanswered, 'non-answer')} set apart" if unanswered else ""
     say(f"{counted(topics, 'topic')} in {counted(len(folder.documents), 'document')}{apart}:")
-    width = shutil.get_terminal_size((100, 0)).columns
-    for topic in sorted(folder.topics, key=lambda topic: -topic.share)[:_SHOWN_TOPICS]:
+    width, analysis = shutil.get_terminal_size((100, 0)).columns, folder.analysis
+    for column in analysis.by_size[:_SHOWN_TOPICS]:
+        topic, share = folder.topics[column], analysis.sizes[column] / analysis.total
         others = [word for word, _ in topic.words if word not in topic.name.split(", ")]
-        line = f"{topic.id:4}  {topic.share:6.1%}  {topic.name} | {', '.join(others)}"
+        line = f"{topic.id:4}  {share:6.1%}  {topic.name} | {', '.join(others)}"
         say(line if len(line) < width else line[:width].rpartition(",")[0] or line)
     if topics > _SHOWN_TOPICS:
         say(f"      and {topics - _SHOWN_TOPICS:,} more, in {storage.TOPICS}")

@@ -12,15 +12,22 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from guided_topics.core.checks import one_of
 from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Documents, expected_columns, read_batches
-from guided_topics.files.reader import PathLike, open_table
+from guided_topics.files.reader import Data, PathLike, open_table
+from guided_topics.files.table import Table, as_cell, key
 from guided_topics.files.writer import write_table
 from guided_topics.kernels.arrays import Floats
+from guided_topics.report.analysis import Analysis
+from guided_topics.report.frames import as_frame, index_of
 from guided_topics.report.names import phrase_names
 from guided_topics.report.page import Report
+from guided_topics.report.quotes import QUOTES
 from guided_topics.report.results import Results, TopicSummary, summarise_topics
+from guided_topics.report.statistics.ratings import Rating
+from guided_topics.storage.temporary import TemporaryFolder
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.repeats import fingerprint
 from guided_topics.text.vectors import EncoderLike, Encodes, fitted_encoder
@@ -64,6 +71,11 @@ class Folder(ABC):
     steps: tuple[Step, ...] = field(default=(), kw_only=True)
     """Those since the fit, oldest first. Each has a ``kind``, a ``summary`` and ``flows``."""
 
+    def __post_init__(self) -> None:
+        # A fit that was never saved stays on the disk as long as any state of it is in use.
+        if temporary := TemporaryFolder.at(self.path):
+            vars(self)["_temporary"] = temporary
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Earlier releases' pickles lack the later fields."""
         later = {"embeddings": None, "encoder": None, "revision": None, "steps": ()}
@@ -86,6 +98,22 @@ class Folder(ABC):
     @abstractmethod
     def topics(self) -> list[TopicSummary]:
         """The rows of topics.csv."""
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        """The counts, comparisons and quotes that the tables, report and workbench share."""
+        settings, size = self.settings, len(self.documents)
+        struck, first = set(settings.get("struck", ())), settings.get("first_new_row")
+        return Analysis(
+            self.documents,
+            self.topics,
+            self.results,
+            self.preparation,
+            quotes=settings.get("quotes", "masked"),
+            struck=[row for row in range(size) if struck and self.fingerprints[row] in struck],
+            rating=rating_of(self.documents, settings),
+            is_new=np.arange(size) >= first if first else None,
+        )
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -134,8 +162,8 @@ class Folder(ABC):
 
     def apply(
         self,
-        file: PathLike,
-        out: PathLike,
+        file: Data,
+        out: PathLike | None = None,
         *,
         text_column: str | None = None,
         encoding: str | None = None,
@@ -143,13 +171,15 @@ class Folder(ABC):
         embeddings: Any = None,
         overwrite: bool = False,
         progress: bool | None = None,
-    ) -> int:
-        """Stream `file` to the table `out`, with the results after each row; return the rows.
+    ) -> Any:
+        """Stream `file` to the table `out`, with the results after each row, and count the rows.
 
         Parameters
         ----------
-        file, out : path
-            The documents, in any format that `fit_file` reads, and the CSV file to write.
+        file : path, list, Series or DataFrame
+            The documents, in any form that `fit_file` or `fit_texts` takes.
+        out : path, optional
+            The CSV file to write. Without it, the table is returned as a pandas DataFrame.
         text_column : str, optional
             By default, the column that was fitted.
         encoding : str, optional
@@ -164,7 +194,8 @@ class Folder(ABC):
             Whether to show a bar. By default, only on a terminal.
         """
         files = [each for each in (file, embeddings) if isinstance(each, str | os.PathLike)]
-        check_table(Path(out), files, self.path, overwrite)
+        if out is not None:
+            check_table(Path(out), files, self.path, overwrite)
         if encoder is not None and embeddings is not None:
             raise ValueError("Pass --encoder or --embeddings, not both.")
         reading = replace(self.documents.reading, encoding=encoding)
@@ -195,9 +226,20 @@ class Folder(ABC):
 
         inputs = first.columns if first else table.columns
         columns = self._annotated([], self._vectors_for([])).columns()
+        if out is None:
+            frame = as_frame([*inputs, *columns], rows(), self._text_columns)
+            warn_of_unknown(unknown, len(frame))
+            index = index_of(file)
+            return frame if index is None or len(index) != len(frame) else frame.set_axis(index)
         count = write_table(Path(out), [*inputs, *columns], rows())
         warn_of_unknown(unknown, count)
         return count
+
+    @property
+    def _text_columns(self) -> list[str]:
+        """Those whose cells are no amounts, even if all of them look like numbers."""
+        reading = self.documents.reading
+        return [reading.text_column, "text", *(["predicted"] if self.documents.labels else [])]
 
     def _summaries(
         self,
@@ -245,6 +287,42 @@ class Folder(ABC):
     def _vectors_by_message(self) -> dict[str, Floats]:
         vectors: Any = () if self.embeddings is None else self.embeddings
         return dict(zip(self.preparation.messages(self.documents.texts), vectors, strict=False))
+
+
+def column_named(documents: Documents, name: str) -> str:
+    """Find a column as the reader of a file does, in any case or by a long name's beginning."""
+    names = list(documents.columns)
+    return names[Table(Path("The data"), names, list).require(str(name))]
+
+
+def report_settings(
+    documents: Documents,
+    quotes: str | None,
+    rating: str | None,
+    rating_scale: str | Sequence[Any] | None,
+) -> dict[str, Any]:
+    """Check the options of the report, and return those that were given as they are stored."""
+    settings: dict[str, Any] = {}
+    if quotes is not None:
+        one_of("--quotes", quotes, QUOTES)
+        settings["quotes"] = quotes
+    if rating_scale is not None and not rating:
+        raise ValueError("--rating-scale needs --rating.")
+    if rating:
+        scale = rating_scale.split(",") if isinstance(rating_scale, str) else rating_scale
+        cells = [] if scale is None else [as_cell(cell).strip() for cell in scale]
+        if scale is not None and not 1 < len(set(map(key, cells)) - {""}) == len(cells):
+            raise ValueError("--rating-scale needs two or more different cells, between commas.")
+        settings |= {"rating": column_named(documents, rating), "rating_scale": cells}
+        rating_of(documents, settings)
+    return settings
+
+
+def rating_of(documents: Documents, settings: Mapping[str, Any]) -> Rating | None:
+    if not (column := settings.get("rating")):
+        return None
+    scale, decimal = settings.get("rating_scale", ()), documents.reading.decimal
+    return Rating.read(column, documents.columns[column], scale, decimal)
 
 
 def warn_of_unknown(unknown: int, count: int) -> None:

@@ -2,7 +2,7 @@
 
 import shutil
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,7 @@ from guided_topics.core.messages import InputError, counted, listed, quoted
 from guided_topics.files.table import clean
 
 from . import history, locks, storage
+from .base import report_settings
 from .history import Step
 from .rows.erasure import Erasure
 from .rows.tables import keep_copies
@@ -44,6 +45,10 @@ class EditableFolder(StoredFolder):
     @abstractmethod
     def _erased(self, erasure: Erasure, edits: Any, progress: bool | None) -> Self:
         """Take up the `edits`, and derive everything again from the rows that are left."""
+
+    @abstractmethod
+    def update(self) -> Any:
+        """Take up what was typed into the tables. Each kind of folder takes more arguments."""
 
     def undo(self) -> Self:
         """Go back to before the last of the `steps`, and restore the tables exactly."""
@@ -95,6 +100,56 @@ class EditableFolder(StoredFolder):
                     "holds them. Close it, delete it, and run update."
                 )
             return after
+
+    def strike(self, *rows: Any) -> Self:
+        """Keep texts, and their repeats, out of the report's quotes. They are still counted.
+
+        Parameters
+        ----------
+        *rows : int or str, or a list of them
+            The row numbers under the quotes, which count from 1, or ids that are not numbers.
+        """
+        given = [clean(str(each)) for each in flattened(rows)]
+        numbers = [int(own) for each in given if (own := _row_number(each))]
+        ids = [each for each in given if not _row_number(each)]
+        if wrong := [str(number) for number in numbers if not 0 < number <= len(self.documents)]:
+            raise InputError(
+                f"There is no row {listed(wrong)}. Give the number under a quote in the report, "
+                f"from 1 to {len(self.documents):,}."
+            )
+        found = [number - 1 for number in numbers] + (self.rows_of(ids) if ids or not given else [])
+        texts = {self.fingerprints[row] for row in found}
+        with self._newest() as folder:
+            struck = texts.union(folder.settings.get("struck", ())) & set(folder.fingerprints)
+            summary = f"Struck {counted(len(texts), 'text')} out of the report's quotes."
+            return folder._set("strike", {"struck": sorted(struck)}, summary)
+
+    def change_report(
+        self,
+        *,
+        quotes: str | None = None,
+        rating: str | None = None,
+        rating_scale: str | Sequence[Any] | None = None,
+    ) -> Self:
+        """Change what the report shows, and keep the fit with all its edits.
+
+        Parameters
+        ----------
+        quotes, rating, rating_scale : optional
+            As in the fit. What is not given stays as it is.
+        """
+        with self._newest() as folder:
+            settings = report_settings(folder.documents, quotes, rating, rating_scale)
+            changed = " and ".join(name for name in ("quotes", "rating") if name in settings)
+            return folder._set("report", settings, f"Changed the report's {changed}.")
+
+    def _set(self, kind: str, settings: dict[str, Any], summary: str) -> Self:
+        """Take a step that changes only settings on which no result depends."""
+        folder = self.update() if self._read_tables() else self
+        if folder.settings | settings == folder.settings:
+            return folder
+        after = folder._with(settings=folder.settings | settings)
+        return folder._commit(after, Step(kind, summary), folder._read_tables())
 
     def rows_of(self, ids: Iterable[Any]) -> list[int]:
         """Find the rows, counted from 0, of the documents with these ids.
@@ -182,6 +237,12 @@ def flattened(items: Iterable[Any]) -> list[Any]:
         [i] if isinstance(i, str) or not isinstance(i, Iterable) else flattened(i) for i in items
     )
     return [item for each in lists for item in each]
+
+
+def _row_number(name: str) -> str | None:
+    """Read "row 1,204", as a report prints it, or just its number."""
+    number = name.removeprefix("row ").replace(",", "")
+    return number if number.isascii() and number.isdigit() and len(number) < 20 else None
 
 
 def _copy_tables(source: Path, stage: Path) -> None:

@@ -12,19 +12,20 @@ from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
 from guided_topics.files.guidance import read_stop_words
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import Data, PathLike
 from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import require_scheduler
+from guided_topics.storage.temporary import TemporaryFolder
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import Preparation, TextOptions
-from guided_topics.text.repeats import warn_of_repeats
+from guided_topics.text.repeats import fingerprint, warn_of_repeats
 from guided_topics.text.vectors import EncoderLike, as_encoder, record_of
 
-from .base import Common
+from .base import Common, report_settings
 from .destinations import check_folder
 from .embeddings import earlier_vectors, encode_new, given_embeddings
 from .non_answers import blanked, find_non_answers
-from .storage import ANY_REVISION
+from .storage import ANY_REVISION, read_manifest, revision_of
 from .targets import check_targets
 
 
@@ -45,6 +46,12 @@ class FitOptions(TypedDict, total=False):
         In place of `encoder`, a vector for each row. New texts then need theirs too.
     by : str or list of str, optional
         Columns of groups or dates by which the report shows the topics.
+    rating : str, optional
+        A column of ratings, which the report relates to the topics. It does not change them.
+    rating_scale : str or list, optional
+        That column's cells from worst to best, as in "poor,fair,good". Others are no ratings.
+    quotes : str
+        Whether the report's quotes are "masked", as by default, or "all" or "none" are shown.
     lang : str
         The language's code, by default "en", or "xx" for any.
     stopwords : path, optional
@@ -75,6 +82,9 @@ class FitOptions(TypedDict, total=False):
     encoder: EncoderLike | None
     embeddings: Any
     by: str | Sequence[str] | None
+    rating: str | None
+    rating_scale: str | Sequence[Any] | None
+    quotes: str
     lang: str
     stopwords: PathLike | None
     min_df: int | None
@@ -100,15 +110,19 @@ class Source:
     def __init__(
         self,
         command: str,
-        file: PathLike,
-        out: PathLike,
+        file: Data,
+        out: PathLike | None,
         options: FitOptions,
         other_files: Iterable[PathLike | None] = (),
         **reading: Any,
     ) -> None:
         if unknown := sorted(options.keys() - FitOptions.__annotations__.keys()):
             raise TypeError(f"fit_file() got an unexpected keyword argument {unknown[0]!r}")
-        self._command, self._file, self._out = command, file, Path(out)
+        if out is None:
+            self._temporary = TemporaryFolder()
+            out = self._temporary.path
+        self._command, self._file, self._out, self._options = command, file, Path(out), options
+        self._path = Path(file) if isinstance(file, str | os.PathLike) else None
         self.progress, self.scheduler = options.get("progress"), options.get("scheduler")
         self.seed = whole_number("--seed", options.get("seed", 0), 0, 2**32 - 1)
         require_scheduler(self.scheduler)
@@ -133,8 +147,8 @@ class Source:
     def read(self, subfolders: bool = True) -> Documents:
         """With `subfolders`, those label the documents, unless a column was chosen."""
         documents = read_documents(self._file, self.reading, self.progress)
-        if subfolders and not self.reading.target_column:
-            return with_subfolder_labels(documents, self._file)
+        if subfolders and not self.reading.target_column and self._path:
+            return with_subfolder_labels(documents, self._path)
         return documents
 
     def prepare(
@@ -144,7 +158,10 @@ class Source:
 
         Then encode the texts, last since it takes longest.
         """
-        texts = documents.texts
+        texts, given = documents.texts, self._options.get
+        settings = report_settings(
+            documents, given("quotes"), given("rating"), given("rating_scale")
+        )
         if (apart := find_non_answers(texts, non_answers)).all():
             raise InputError(
                 'Every text is blank or a non-answer such as "N/A". Check --text-column, or pass '
@@ -153,8 +170,9 @@ class Source:
         warn_of_repeats(said := blanked(texts, apart))
         preparation, counts = Preparation.learn(said, self.text_options, keep, self.progress)
         check_targets(documents, np.diff(counts.indptr) > 0)
-        settings = {
-            "source": Path(self._file).resolve().name,
+        settings |= {
+            "source": self._path.resolve().name if self._path else "the data",
+            "struck": self._still_struck(texts),
             "seed": self.seed,
             "naming": "phrases",
         }
@@ -164,6 +182,12 @@ class Source:
             self._out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,
             self._replaces,
         )  # fmt: skip
+
+    def _still_struck(self, texts: list[str]) -> list[str]:
+        """A quote that was struck out of the earlier fit's report must not come back."""
+        settings = read_manifest(self._out, self._command) if revision_of(self._out) else {}
+        struck = set(settings.get("struck", ()))
+        return sorted(struck.intersection(map(fingerprint, texts))) if struck else []
 
     def _vectors(self, texts: list[str]) -> Floats | None:
         if self._embeddings is not None:

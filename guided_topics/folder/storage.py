@@ -22,6 +22,7 @@ FORMAT_VERSION = 3
 TOPICS, DOCUMENTS, REPORT = "topics.csv", "documents.csv", "report.html"
 MODEL, PIPELINE, HISTORY = "model", "pipeline", "history"
 SWEEP, GROUPS, SHEET = "sweep.html", "topics-by-group.csv", "review.csv"
+EFFECTS = "effects.csv"
 ANSWERS, LABELS = "answers.jsonl", "labels.jsonl"
 ROWS, STEPS, NAMES = f"{MODEL}/documents.json", f"{MODEL}/steps.json", f"{MODEL}/topics.json"
 WORDS, COUNTS = f"{MODEL}/preparation.json", f"{MODEL}/counts.npz"
@@ -31,7 +32,7 @@ LOGS = (ANSWERS, LABELS)
 """Judgments that reach the disk one at a time. Each line holds its texts' fingerprints."""
 TABLES = (TOPICS, DOCUMENTS)
 """Those that people edit."""
-OPTIONAL_TABLES = (GROUPS,)
+OPTIONAL_TABLES = (GROUPS, EFFECTS)
 # The logs are not among these: no fit ever rewrites them.
 REPLACED = (MANIFEST, *TABLES, *OPTIONAL_TABLES, REPORT, MODEL, PIPELINE, HISTORY)
 ANY_REVISION = "any"
@@ -109,6 +110,21 @@ def writing(folder: Path) -> Iterator[None]:
         if is_new and folder.is_dir() and is_empty(folder):
             shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def copy(source: Path, target: Path) -> None:
+    """Replace the fit in `target`, with its logs and history, by the one in `source`."""
+    with (
+        locks.reading(source),
+        writing(target),
+        replacing(target, ANY_REVISION, touched_tables(target)) as stage,
+    ):
+        (stage / HISTORY).mkdir(0o700)
+        for name in [*REPLACED, *LOGS]:
+            if (source / name).is_dir():
+                shutil.copytree(source / name, stage / name, dirs_exist_ok=True)
+            elif (source / name).exists():
+                shutil.copy(source / name, stage / name)
 
 
 def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> str:

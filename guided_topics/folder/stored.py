@@ -1,36 +1,100 @@
 """A folder's way to the disk and back."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from guided_topics.files.documents import Documents
+from guided_topics.core.checks import one_of
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike
 from guided_topics.files.writer import write_table
+from guided_topics.report.frames import as_frame
 from guided_topics.report.groups import group_rows
 from guided_topics.report.results import topic_rows
+from guided_topics.report.views.groups import effect_rows
 from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.vectors import fitted_encoder
 
 from . import history, locks, storage
-from .base import Common, Folder, warn_of_unknown
+from .base import Common, Folder, column_named, warn_of_unknown
+from .destinations import check_folder
 from .embeddings import read_embeddings
 from .history import Step
+from .rows.more_rows import with_breakdowns
 from .rows.returning import KEY, Revision
+from .rows.tables import keep_copies
 from .upgrade import upgrade
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _NOTHING: Mapping = MappingProxyType({})
+_Table = tuple[list[str], Iterable[list[str]]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class StoredFolder(Folder):
+    def table(self, name: str) -> "DataFrame":
+        """Return one of the folder's tables as a pandas DataFrame.
+
+        Parameters
+        ----------
+        name : str
+            The name of its file, without ".csv": "topics" or "documents", and if the fit has
+            ``by`` columns, "topics-by-group" or "effects".
+        """
+        tables = {Path(file).stem: make for file, make in self._tables().items()}
+        if name not in tables and f"{name}.csv" in (storage.GROUPS, storage.EFFECTS):
+            raise ValueError(f"The table {name!r} needs groups. Pass by= to the fit or to update.")
+        one_of("The name of a table", name, tuple(tables))
+        return as_frame(*tables[name](), self._text_columns)
+
+    def effects(self, columns: str | Sequence[str] | None = None) -> "DataFrame":
+        """Estimate how each group differs from its column's first, in each topic's share of texts.
+
+        The pandas DataFrame has ``topic``, ``by``, ``group``, ``effect``, and the ``low`` and
+        ``high`` ends of a robust 95% interval. Each column is adjusted for the others.
+
+        Parameters
+        ----------
+        columns : str or list of str, optional
+            Any columns of the fitted data. By default, those that were given as ``by``.
+        """
+        given = [columns] if isinstance(columns, str) else columns
+        given = list(self.documents.groupings if given is None else given)
+        if not (names := [column_named(self.documents, name) for name in given]):
+            raise ValueError("Name the columns whose groups are to be compared.")
+        groupings = with_breakdowns(self.documents, names, Reading()).groupings
+        ungrouped = replace(self.documents, groups=None, more_groups=None)
+        documents = ungrouped.grouped_by({name: groupings[name] for name in names})
+        frame = as_frame(*effect_rows(replace(self.analysis, documents=documents)))
+        return frame.replace("", np.nan).astype(dict.fromkeys(["effect", "low", "high"], float))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> Self:
+        """Copy the folder as it now is, with its history, and return the copy.
+
+        Parameters
+        ----------
+        path : path
+            The folder to write.
+        overwrite : bool
+            Whether to replace an earlier fit there.
+        """
+        if not storage.revision_of(self.path):  # It was deleted, or this came from a pickle.
+            self._write()
+        if (out := Path(path)).resolve() != self.path:
+            check_folder(out, self.command, overwrite, [self.path])
+            keep_copies(out / name for name in storage.touched_tables(out))
+            storage.copy(self.path, out)
+        return self._open(out)._with(encoder=self.encoder)
+
     @property
     @abstractmethod
     def _revisions(self) -> dict[str, Revision]:
@@ -58,6 +122,7 @@ class StoredFolder(Folder):
         """Change fields on which no result depends, and keep what has been worked out."""
         changed = replace(self, **changes)  # type: ignore[arg-type]
         vars(changed).update(vars(self) | changes)
+        vars(changed).pop("analysis", None)  # It follows the settings.
         return changed
 
     def _write(
@@ -82,18 +147,36 @@ class StoredFolder(Folder):
             vars(self)["revision"] = revision
             history.prune(self.path, self.steps)
 
+    def _tables(self) -> dict[str, Callable[[], _Table]]:
+        """What makes each table that this folder has, by the name of its file."""
+        analysis = self.analysis
+        tables = {storage.TOPICS: self._topic_rows, storage.DOCUMENTS: self._document_rows}
+        if groupings := self.documents.groupings:
+            tables[storage.GROUPS] = lambda: group_rows(groupings, self.topics, self.results)
+            tables[storage.EFFECTS] = lambda: effect_rows(analysis)
+        return tables
+
+    def _topic_rows(self) -> _Table:
+        columns, rows = topic_rows(self.topics, self.results)
+        if ratings := self.analysis.ratings:
+            return _extended((columns, rows), ratings.columns())
+        return columns, rows
+
+    def _document_rows(self) -> _Table:
+        documents, results = self.documents, self.results
+        table = (
+            [*documents.columns, *results.columns()],
+            results.rows(documents.rows(), self.topics),
+        )
+        return (
+            table if _are_evident(documents) else _extended(table, {"document_id": documents.ids})
+        )
+
     def _write_tables(self, stage: Path) -> None:
-        documents, results, revisions = self.documents, self.results, self._revisions
-        tables = {storage.TOPICS: topic_rows(self.topics, results)}
-        header = [*documents.columns, *results.columns()]
-        tables[storage.DOCUMENTS] = header, results.rows(documents.rows(), self.topics)  # type: ignore[assignment]
-        for name, (columns, rows) in tables.items():
-            last = {KEY: revisions[name].keys()} if name in revisions else {}
-            if name == storage.DOCUMENTS and not _are_evident(documents):
-                last = {"document_id": documents.ids} | last
-            write_table(stage / name, [*columns, *last], _extended(rows, last.values()))
-        if groupings := documents.groupings:
-            write_table(stage / storage.GROUPS, *group_rows(groupings, self.topics, results))
+        revisions = self._revisions
+        for name, make in self._tables().items():
+            keys = {KEY: revisions[name].keys()} if name in revisions else {}
+            write_table(stage / name, *_extended(make(), keys))
 
     def _write_inputs(self, stage: Path) -> None:
         (stage / storage.MODEL).mkdir()
@@ -129,5 +212,7 @@ def _are_evident(documents: Documents) -> bool:
     return documents.ids[-1] == str(len(documents))
 
 
-def _extended(rows: Iterable[list[str]], columns: Iterable[list[str]]) -> Iterable[list[str]]:
-    return ([*row, *last] for row, *last in zip(rows, *columns, strict=True))
+def _extended(table: _Table, more: Mapping[str, Sequence[str]]) -> _Table:
+    columns, rows = table
+    lines = zip(rows, *more.values(), strict=True)
+    return [*columns, *more], ([*row, *last] for row, *last in lines)

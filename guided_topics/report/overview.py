@@ -144,7 +144,3 @@ def _card(analysis: Analysis, column: int) -> _Card:
     in_turn = list(filter(None, chain(*zip_longest(*quotes))))
     main = int(np.count_nonzero(results.main == column))
     return _Card(topic, colours[column], analysis.sizes[column], main, own, in_turn)
-
-
-def noun_of(*_: object) -> str:
-    raise NotImplementedError("Use Analysis.noun.")

@@ -8,7 +8,16 @@ from typing import Any
 
 import spacy_sltm
 from guided_topics.cli.demo import demo_options
-from guided_topics.cli.options import APPLY, FOLDER, REMOVE, SERVE, command, make_app
+from guided_topics.cli.options import (
+    APPLY,
+    FOLDER,
+    REMOVE,
+    REPORT,
+    SERVE,
+    STRIKE,
+    command,
+    make_app,
+)
 from guided_topics.cli.output import say, show_applied, show_topics, show_written
 
 from .options import EVALUATE, FIT, REVIEW, UPDATE, with_one_label_column
@@ -97,6 +106,28 @@ def remove(folder: Path, ids: list[str]) -> None:
     from guided_topics.cli.steps import run_remove
 
     run_remove(spacy_sltm.open_folder, folder, ids)
+
+
+@command(app, STRIKE)
+def strike(folder: Path, rows: list[str]) -> None:
+    """Keep texts out of the report's quotes. They are still counted.
+
+    Example: spacy-sltm strike teams 17 204
+    """
+    from guided_topics.cli.steps import run_strike
+
+    run_strike(spacy_sltm.open_folder, folder, rows)
+
+
+@command(app, REPORT)
+def report(folder: Path, **options: Any) -> None:
+    """Change the report's quotes or its column of ratings, and keep the fit.
+
+    Example: spacy-sltm report teams --quotes none
+    """
+    from guided_topics.cli.steps import run_report
+
+    run_report(spacy_sltm.open_folder, folder, **options)
 
 
 @command(app, SERVE)

@@ -1,12 +1,12 @@
 """From a person's file to a trained pipeline: the function behind `spacy-sltm fit`."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.messages import InputError, counted, listed, quoted
 from guided_topics.files.documents import Documents
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import Data, PathLike
 from guided_topics.folder.source import FitOptions, Source
 from guided_topics.folder.targets import distinct_labels, targets_of
 
@@ -17,8 +17,8 @@ _MANY_LABELS = 20
 
 
 def fit_file(
-    file: PathLike,
-    out: PathLike,
+    file: Data,
+    out: PathLike | None,
     *,
     topics: int | None = None,
     label_columns: tuple[str, str] | None = None,
@@ -49,6 +49,21 @@ def fit_file(
     folder = SltmFolder(*common, *train(common, None, source.scheduler, source.progress))
     folder._write_fit()
     return folder
+
+
+def fit_texts(data: Data, out: PathLike | None = None, **options: Any) -> SltmFolder:
+    """Fit texts that are in memory, as `fit_file` fits a file.
+
+    Parameters
+    ----------
+    data : list, Series or DataFrame
+        Texts, or a pandas or Polars frame with a column of them.
+    out : path, optional
+        The folder to write. Without it, the fit is kept in a temporary one until its ``save``.
+    **options
+        Any of `fit_file`'s.
+    """
+    return fit_file(data, out, **options)
 
 
 def _check_column(documents: Documents) -> None:

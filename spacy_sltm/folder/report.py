@@ -11,7 +11,6 @@ from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import distinct_labels, targets_of
-from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Chart, Scale
 from guided_topics.report.findings import Finding
 from guided_topics.report.overview import (
@@ -42,7 +41,7 @@ _REFERENCE = (
 def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any]]) -> Report:
     """After the findings come the predictions, and then the topics behind them."""
     documents, reading = folder.documents, folder.documents.reading
-    analysis = Analysis(documents, folder.topics, folder.results, folder.preparation)
+    analysis = folder.analysis
     targets, scale = targets_of(documents), Scale.of(documents.values or ())
     labels = counted(len(distinct_labels(documents)), "label")
     subject = labels if reading.label_columns else f"“{reading.target_column}”"

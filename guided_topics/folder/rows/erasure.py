@@ -45,6 +45,8 @@ class Erasure:
             settings["first_new_row"] = int(np.count_nonzero(kept < first))
         vectors = None if folder.embeddings is None else folder.embeddings[kept]
         documents = folder.documents.take(kept.tolist())
+        if struck := set(settings.get("struck", ())):
+            settings["struck"] = sorted(struck.intersection(map(fingerprint, documents.texts)))
         return {"settings": settings, "documents": documents, "embeddings": vectors}
 
     def betrays(self, text: str) -> bool:

@@ -4,7 +4,7 @@ Each topic has a linear probability model, with an indicator for every group of 
 empty cell is a group of its own, so that one sparse column does not cost the others their rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,11 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from guided_topics.report.groups import Group, Grouping
-from guided_topics.report.results import TopicSummary
 
 from .regression import Estimates, estimate
 
-_COLUMNS = ["topic", "by", "group", "effect", "low", "high"]
 _SMALL_GROUP = 10
 
 
@@ -119,21 +117,6 @@ def rest_contrasts(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def others_than(grouping: Grouping, groupings: Sequence[Grouping]) -> list[Grouping]:
     return [other for other in groupings if other is not grouping]
-
-
-def effect_rows(
-    groupings: Sequence[Grouping], effects: Sequence[Estimates], topics: Sequence[TopicSummary]
-) -> tuple[list[str], Iterator[list[str]]]:
-    """The table of effects. A cell is empty where the data cannot tell."""
-
-    def rows() -> Iterator[list[str]]:
-        for column, topic in enumerate(topics):
-            for grouping, estimates in zip(groupings, effects, strict=True):
-                for at, group in enumerate(grouping.groups[1:]):
-                    figures = [decimal(each[at, column]) for each in estimates[:3]]
-                    yield [str(topic.id), grouping.column, group.name, *figures]
-
-    return _COLUMNS, rows()
 
 
 def decimal(number: float) -> str:

@@ -84,10 +84,10 @@ class TopicRatings(NamedTuple):
     is_additive: bool
     """Whether an effect is that of having a topic too, or of having it in place of another."""
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        """More columns for the table of topics."""
-        figures = np.column_stack([self.means, self.deviations, *self.estimates[:3]])
-        return _COLUMNS, [list(map(decimal, row)) for row in figures.tolist()]
+    def columns(self) -> dict[str, list[str]]:
+        """The cells that the table of topics gains."""
+        figures = np.column_stack([self.means, self.deviations, *self.estimates[:3]]).T
+        return {name: list(map(decimal, own)) for name, own in zip(_COLUMNS, figures, strict=True)}
 
 
 def topic_ratings(

@@ -12,6 +12,7 @@ from guided_topics.report.charts import Axis, Chart
 from guided_topics.report.findings import columns_in_words, points
 from guided_topics.report.groups import Group, Grouping, Tally, by_period, tally
 from guided_topics.report.page import View, percent
+from guided_topics.report.statistics.effects import decimal
 from guided_topics.report.statistics.regression import Estimates
 
 _MOST_SHOWN, _GROUPS_ABREAST, _MOST_LINES = 30, 6, 6
@@ -34,6 +35,19 @@ def group_views(analysis: Analysis, columns: Sequence[int]) -> list[View]:
         replace(_view(analysis, at, columns), name=f"groups_{at + 1}" if at else "groups")
         for at in range(len(analysis.groupings))
     ]
+
+
+def effect_rows(analysis: Analysis) -> tuple[list[str], Iterator[list[str]]]:
+    """The table of effects. A cell is empty where the data cannot tell."""
+
+    def rows() -> Iterator[list[str]]:
+        for column, topic in enumerate(analysis.topics):
+            for grouping, estimates in zip(analysis.groupings, analysis.effects, strict=True):
+                for at, group in enumerate(grouping.groups[1:]):
+                    figures = [decimal(each[at, column]) for each in estimates[:3]]
+                    yield [str(topic.id), grouping.column, group.name, *figures]
+
+    return ["topic", "by", "group", "effect", "low", "high"], rows()
 
 
 def change_view(analysis: Analysis) -> View | None:
