@@ -13,6 +13,7 @@ from guided_topics.folder import locks, storage
 from guided_topics.report.charts import PALETTE
 from guided_topics.report.page import environment
 
+from . import findings
 from .bench import Bench
 from .listing import here
 from .pages import back, bench, show, with_notice
@@ -22,6 +23,7 @@ _DOWNLOADS = {
     storage.DOCUMENTS: "Every text, with its results",
     storage.TOPICS: "The topics",
     storage.GROUPS: "The topics by group",
+    storage.EFFECTS: "The groups' adjusted effects",
     storage.REPORT: "A report to pass on",
 }
 _HEADINGS = {
@@ -58,6 +60,7 @@ def make_app(served: Bench, pages: Blueprint) -> Flask:
     }  # fmt: skip
     app.extensions.update(bench=served, templates=templates)
     app.register_blueprint(_shell)
+    app.register_blueprint(findings.pages)
     app.register_blueprint(pages)
     return app
 

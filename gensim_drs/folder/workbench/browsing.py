@@ -65,7 +65,7 @@ def home() -> str:
     state = explorer()
     page = Page.of(state.by_size, _CARDS)
     cards = [
-        (state.topics[column], state.sizes[column], _typical(state, column))
+        (state.topics[column], g.folder.analysis.sizes[column], _typical(state, column))
         for column in page.items
     ]
     return show("home", state=state, page=page, cards=cards)
@@ -74,10 +74,10 @@ def home() -> str:
 @pages.get("/topics/<int:topic>")
 def topic(topic: int) -> str:
     state, column = explorer(), column_of(topic)
-    own, results = state.topics[column], g.folder.results
-    groups = group_views(state.analysis, [column])
+    own = state.topics[column]
+    groups = group_views(g.folder.analysis, [column])
     nearest = state.nearest(column)
-    sizes = {"size": state.sizes[column], "mentioned": int(results.members[:, column].sum())}
+    sizes = {"size": state.sizes[column], "mentioned": g.folder.analysis.sizes[column]}
     return show("topic", topic=own, groups=groups, nearest=nearest, **sizes, **_list(topic))
 
 

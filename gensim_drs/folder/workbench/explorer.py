@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gensim_drs.folder.drs_folder import DrsFolder
-from guided_topics.report.analysis import Analysis
 from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.groups import Group, groups_of
 from guided_topics.report.results import TopicSummary
@@ -34,10 +33,10 @@ class Explorer:
 
     def __init__(self, folder: DrsFolder) -> None:
         self.folder, self.topics, self.main = folder, folder.topics, folder.results.main
-        self.analysis = Analysis(folder.documents, self.topics, folder.results, folder.preparation)
         self.columns = {topic.id: column for column, topic in enumerate(self.topics)}
         self.sizes = np.bincount(self.main + 1, minlength=len(self.topics) + 1)[1:].tolist()
-        self.by_size = sorted(range(len(self.topics)), key=lambda column: -self.sizes[column])
+        """The number of texts whose main topic each is. The headline count is the analysis's."""
+        self.by_size = folder.analysis.by_size
         others, rows = folder.results.topics.copy(), np.arange(len(self.main))
         others[rows, self.main] = 0
         self.rivals = others.argmax(axis=1)
