@@ -51,6 +51,10 @@ VECTORS = [
     option("encoder", str, "NAME", "Use meaning too: an ONNX sentence encoder's name or folder."),
     option("embeddings", Path, "FILE.npy", "In place of --encoder, a vector for each row."),
 ]
+LANGUAGE_MODEL = [
+    option("model", str, "NAME", "A language model to judge in your place. It sees masked texts."),
+    option("url", str, "URL", "Its OpenAI-compatible server, as in http://localhost:11434/v1."),
+]
 
 FIT = [
     _FILE,

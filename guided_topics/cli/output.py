@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import shutil
 import sys
 import warnings
@@ -53,6 +54,25 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+@contextmanager
+def announcing_calls() -> Iterator[None]:
+    """Show where texts are about to be sent, which the library only logs."""
+
+    class Saying(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage())
+            sys.stdout.flush()
+
+    logger = logging.getLogger("guided_topics.llm")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler := Saying())
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
 
 
 def say(line: str = "", file: Any = None) -> None:

@@ -23,12 +23,12 @@ TOPICS, DOCUMENTS, REPORT = "topics.csv", "documents.csv", "report.html"
 MODEL, PIPELINE, HISTORY = "model", "pipeline", "history"
 SWEEP, GROUPS, SHEET = "sweep.html", "topics-by-group.csv", "review.csv"
 EFFECTS = "effects.csv"
-ANSWERS, LABELS = "answers.jsonl", "labels.jsonl"
+ANSWERS, LABELS, REPLIES = "answers.jsonl", "labels.jsonl", "replies.jsonl"
 ROWS, STEPS, NAMES = f"{MODEL}/documents.json", f"{MODEL}/steps.json", f"{MODEL}/topics.json"
 WORDS, COUNTS = f"{MODEL}/preparation.json", f"{MODEL}/counts.npz"
 VECTORS = f"{MODEL}/embeddings.npz"
 
-LOGS = (ANSWERS, LABELS)
+LOGS = (ANSWERS, LABELS, REPLIES)
 """Judgments that reach the disk one at a time. Each line holds its texts' fingerprints."""
 TABLES = (TOPICS, DOCUMENTS)
 """Those that people edit."""

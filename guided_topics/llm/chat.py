@@ -104,8 +104,10 @@ class ChatServer:
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
 
-def connect(model: Model, url: str | None) -> ChatFunction | ChatServer:
+def connect(model: Model | None, url: str | None) -> ChatFunction | ChatServer:
     """There is no default address or model, so that no text leaves the machine unasked."""
+    if model is None:
+        raise ValueError("Name the language model with --model, and its server with --url.")
     if callable(model):
         if url is not None:
             raise ValueError("url is for a model's name. A function needs none.")

@@ -4,16 +4,16 @@ import hashlib
 import json
 import logging
 import math
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any, Self
 
 from guided_topics.core.messages import InputError, counted, quoted, warn
-from guided_topics.folder.replies import Replies
+from guided_topics.folder.base import Folder
 from guided_topics.text.masking import Masker
 
 from .chat import Model, connect
 from .prompts import parsed
+from .replies import Replies
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +26,11 @@ _MASKED_CHARACTERS = 12_000  # more than any prompt holds
 class Judge:
     """Use it in a `with`, whose end refuses a run in which no reply could be used."""
 
-    def __init__(self, model: Model, url: str | None, folder: Path, texts: Sequence[str]) -> None:
-        self._chat, self._replies = connect(model, url), Replies(folder)
-        self._texts, self.masker, self.name = texts, Masker.of(texts), self._chat.name
+    def __init__(self, model: Model | None, url: str | None, folder: Folder) -> None:
+        self._chat, self._replies = connect(model, url), Replies(folder.path)
+        self.name, self._texts = self._chat.name, folder.documents.texts
+        self._messages = folder.preparation.messages(self._texts)
+        self.masker = Masker.of(self._messages)
         self._valid = self._invalid = 0
         self._latest_invalid: list[str] = []
         self._plan = ""
@@ -50,7 +52,7 @@ class Judge:
         )
 
     def masked(self, rows: Iterable[int]) -> list[str]:
-        return [self.masker.mask(self._texts[row][:_MASKED_CHARACTERS]) for row in rows]
+        return [self.masker.mask(self._messages[row][:_MASKED_CHARACTERS]) for row in rows]
 
     def ask(
         self, prompt: str, schema: dict[str, Any], rows: Iterable[int]

@@ -7,6 +7,10 @@ from urllib.parse import quote, urlencode
 import numpy as np
 from flask import request
 
+from guided_topics.folder.base import Folder
+
+_STEPS = 30
+
 
 class Page(NamedTuple):
     items: Any
@@ -22,6 +26,11 @@ class Page(NamedTuple):
         number = min(max(request.args.get("page", 1, int), 1), last)
         start = (number - 1) * size
         return cls(items[start : start + size], number, last, start, len(items))
+
+
+def page_of_steps(folder: Folder) -> Page:
+    """The folder's steps with their numbers, the latest first."""
+    return Page.of(list(enumerate(folder.steps, 1))[::-1], _STEPS)
 
 
 def here(**changes: Any) -> str:

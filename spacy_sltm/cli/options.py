@@ -63,6 +63,7 @@ REVIEW = [
     FOLDER,
     option("suspects", int, "N", "How many of the labels most likely to be wrong.", 50),
     option("next", int, "N", "How many of the unlabelled texts most worth labelling.", 50),
+    *common.LANGUAGE_MODEL,
     option("out", Path, "SHEET", "The CSV file to write; by default DIR/review.csv."),
     option("overwrite", bool, "", "Replace a sheet, unless it has answers not yet read.", False),
 ]

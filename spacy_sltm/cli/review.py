@@ -5,20 +5,26 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from guided_topics.cli.output import say, show_written
+from guided_topics.cli.output import announcing_calls, say, show_written
 from guided_topics.core.messages import counted, listed
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.storage import DOCUMENTS, SHEET
+from spacy_sltm.folder.reviewing.updates import by_whom
 from spacy_sltm.folder.sltm_folder import SltmFolder, open_folder
 
 
 def run_review(folder: Path, out: Path | None, **options: Any) -> None:
     out = out or folder / SHEET
-    suggestions = open_folder(folder).review(out, **options)
+    with announcing_calls():
+        suggestions = open_folder(folder).review(out, **options)
     sizes = Counter(suggestion.reason for suggestion in suggestions)
     suspects, unlabelled = counted(sizes["suspect"], "suspect"), counted(sizes["next"], "text")
     say(f"Wrote {suspects} and {unlabelled} to label to {out}.")
-    say("Type each answer under new_label, and leave it empty to skip a row. Then run:")
+    if judges := [each.labelled_by for each in suggestions if each.labelled_by]:
+        say(f"Look over the {by_whom(judges)}, under new_label. Correct or empty a wrong one.")
+        say("Each stays model-labelled unless you change it, or empty its labelled_by. Then run:")
+    else:
+        say("Type each answer under new_label, and leave it empty to skip a row. Then run:")
     say(f"  spacy-sltm update {shlex.join([str(folder), str(out)])}")
 
 

@@ -1,5 +1,6 @@
 """A fit without some of the labelled documents, which shows how well new ones will fare."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -33,20 +34,25 @@ class Trial:
     explained: list[Explained]
 
     @classmethod
-    def run(cls, trainer: Trainer, kept: list[int] | None, **config: Any) -> Self | None:
+    def run(
+        cls, trainer: Trainer, kept: list[int] | None, unscored: Collection[int], **config: Any
+    ) -> Self | None:
         """Hold out the rows `kept` from an earlier trial, or else choose some.
 
+        The labels of the rows `unscored` are a language model's, and so no measure of the fit.
         None, with a warning, if too few documents have a label to spare some.
         """
         targets, groups = trainer.targets, trainer.groups
         is_labelled = np.array([target is not None for target in targets])
-        if kept is None:
-            share = min(_SHARE, _MOST_HELD_OUT / is_labelled.sum())
-            chosen = hold_out(groups[is_labelled], share, config["seed"])
-            kept = trainer.thinned(np.flatnonzero(is_labelled)[chosen]).tolist()
+        is_scored = is_labelled & ~np.isin(np.arange(len(targets)), list(unscored))
+        if kept is None and is_scored.any():
+            share = min(_SHARE, _MOST_HELD_OUT / is_scored.sum())
+            chosen = hold_out(groups[is_scored], share, config["seed"])
+            kept = trainer.thinned(np.flatnonzero(is_scored)[chosen]).tolist()
+        kept = kept or []
         # Their repeats stay out too, even those that were added or labelled since.
         is_held_out = np.isin(groups, groups[kept])
-        rows = [row for row in kept if is_labelled[row]]
+        rows = [row for row in kept if is_scored[row]]
         left = {str(targets[row]) for row in np.flatnonzero(is_labelled & ~is_held_out)}
         if len(rows) < _LEAST_HELD_OUT or len(left) < 2:
             warn("Too few different texts have a label or value to hold some out for scoring.")

@@ -38,8 +38,13 @@ _REFERENCE = (
 )
 
 
-def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any]]) -> Report:
-    """After the findings come the predictions, and then the topics behind them."""
+def sltm_report(
+    folder: Folder, trial: Trial | None, history: list[dict[str, Any]], by_whom: str
+) -> Report:
+    """After the findings come the predictions, and then the topics behind them.
+
+    `by_whom` says how many of the labels language models gave, if any.
+    """
     documents, reading = folder.documents, folder.documents.reading
     analysis = folder.analysis
     targets, scale = targets_of(documents), Scale.of(documents.values or ())
@@ -50,6 +55,10 @@ def sltm_report(folder: Folder, trial: Trial | None, history: list[dict[str, Any
     method += f" It was trained to predict {subject}."
     findings: list[Finding] = []
     views: list[View | None] = []
+    if by_whom:
+        judged = f"The labels that it learned from include {by_whom}. No score uses those as truth."
+        findings.append(Finding("Labels", [[judged]]))
+        method += f" {judged}"
     if trial:
         spelled = " and ".join(f"the {name} was {score}" for name, score in scores.items())
         scored = f"On {counted(len(trial.rows), 'text')} that the model had not seen, {spelled}."

@@ -27,6 +27,8 @@ from guided_topics.folder.rows.more_rows import with_breakdowns
 from guided_topics.folder.rows.returning import Revision
 from guided_topics.folder.targets import check_targets, distinct_labels, targets_of
 from guided_topics.kernels.arrays import Floats
+from guided_topics.llm.chat import Model
+from guided_topics.llm.judge import Judge
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
@@ -39,12 +41,21 @@ from .pipelines import Trainer, docs_of
 from .predicted import Predicted
 from .report import sltm_report
 from .reviewing.corrections import Corrections
-from .reviewing.entries import Reader
+from .reviewing.entries import Reader, offered_labels
+from .reviewing.judging import Coder
 from .reviewing.pending import LOG, log_label, log_withdrawal
 from .reviewing.sheet import write_sheet
 from .reviewing.suggestions import FOLDS, Suggestion, choose_next, find_suspects
 from .reviewing.tables import TypedLabels, read_tables, revision_of
-from .reviewing.updates import Update, read_updates, summary_of, without_erased, write_updates
+from .reviewing.updates import (
+    Update,
+    by_whom,
+    model_labels,
+    read_updates,
+    summary_of,
+    without_erased,
+    write_updates,
+)
 from .training import config_of, revised, settings_of, train
 
 _UPDATES, _CURVE = f"{storage.MODEL}/updates.json", f"{storage.MODEL}/history.json"
@@ -89,6 +100,18 @@ class SltmFolder(EditableFolder):
     @property
     def model(self) -> SltmModel:
         return self._component.topic_model
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The labels to choose from, with those that no text has yet."""
+        return list(
+            dict.fromkeys([*self.predicted.labels, *sorted(offered_labels(self.documents))])
+        )
+
+    @cached_property
+    def model_labels(self) -> dict[int, str]:
+        """The rows, from 0, whose labels a language model gave, each with that model's name."""
+        return model_labels(self.updates)
 
     @cached_property
     def _scale(self) -> Scale:
@@ -141,7 +164,7 @@ class SltmFolder(EditableFolder):
         return docs_of(self.nlp, texts, None if self.embeddings is None else self.embeddings[rows])
 
     def report(self) -> Report:
-        return sltm_report(self, self.trial, self.history)
+        return sltm_report(self, self.trial, self.history, by_whom(self.model_labels.values()))
 
     def review(
         self,
@@ -149,6 +172,8 @@ class SltmFolder(EditableFolder):
         *,
         suspects: int = 50,
         next: int = 50,
+        model: Model | None = None,
+        url: str | None = None,
         overwrite: bool = False,
         progress: bool | None = None,
     ) -> list[Suggestion]:
@@ -163,6 +188,11 @@ class SltmFolder(EditableFolder):
             A CSV file to write them to, for a person to fill in and `update` to read.
         suspects, next : int
             The most of each kind to give. Any suspects take five fits, and the others none.
+        model : str or callable, optional
+            A language model, which gives the unlabelled texts a ``new_label``: its name on the
+            server at `url`, or a function from a prompt to a reply.
+        url : str, optional
+            The address of an OpenAI-compatible server.
         overwrite : bool
             Whether `out` may exist. A sheet with answers that were never read is kept regardless.
         progress : bool, optional
@@ -173,10 +203,15 @@ class SltmFolder(EditableFolder):
         if out:
             self._check_sheet(Path(out), corrections, overwrite)
         decided = corrections.pending(self.path / LOG).entries
-        found = self._suspects(suspects, corrections.checked, decided, progress) if suspects else []
-        found += choose_next(
+        found = choose_next(
             self._component, self._docs_at, self.documents, self.predicted, next, decided
         )
+        if model is not None or url is not None:
+            frame = dict.fromkeys(self.labels, "")
+            with Judge(model, url, self) as judge:
+                found = Coder(judge, frame, self.documents, self.predicted).filled(found, progress)
+        if suspects:
+            found = self._suspects(suspects, corrections.checked, decided, progress) + found
         if out:
             # A person may have saved the old sheet while the fits ran.
             self._check_sheet(Path(out), corrections, overwrite)
@@ -189,7 +224,8 @@ class SltmFolder(EditableFolder):
         Parameters
         ----------
         id : str
-            One of ``documents.ids``. Its last answer counts.
+            One of ``documents.ids``. Its last answer counts, also for those of its repeats that
+            are labelled as it is.
         label : str, list of str, number, date or None
             As in the `labels` of `update`.
         """
@@ -215,12 +251,23 @@ class SltmFolder(EditableFolder):
         return {self.documents.ids[row]: entry for row, entry in entries.items()}
 
     def score_history(self) -> list[tuple[int, dict[str, float]]]:
-        """For the first fit and each update: how many documents had labels, and the scores."""
+        """For the first fit and each update: how many documents had labels, and the scores.
+
+        All are scored against the held-out labels as they now are, so a correction favours none.
+        """
         targets = targets_of(self.documents)
         sizes = [*(update.labelled for update in self.updates), len(targets) - targets.count(None)]
         now = self.trial.scores(targets) if self.trial else {}
-        scores = [self.updates[0].before if self.updates else now, *(u.after for u in self.updates)]
+        scores = [*(self._rescored(update, targets) for update in self.updates), now]
         return [(size, own) for size, own in zip(sizes, scores, strict=True) if own]
+
+    def _rescored(self, update: Update, targets: list[Any]) -> dict[str, float]:
+        """Score the fit that `update` replaced, if its predictions were kept."""
+        earlier = dict(update.held_out)
+        if not self.trial or not earlier.keys() >= set(self.trial.rows):
+            return update.before
+        predicted = replace(self.trial.predicted, answers=[earlier[row] for row in self.trial.rows])
+        return predicted.scores([targets[row] for row in self.trial.rows])
 
     def update(
         self,
@@ -298,7 +345,11 @@ class SltmFolder(EditableFolder):
         return None if self.embeddings is None else np.concatenate([self.embeddings, *new])
 
     def _retrained(self, common: Common, update: Update, progress: bool | None) -> Self:
-        trained = train(common, self.trial.rows if self.trial else None, None, progress)
+        unscored = model_labels([*self.updates, update])
+        trained = train(common, self.trial.rows if self.trial else None, None, progress, unscored)
+        if self.trial:
+            answers = zip(self.trial.rows, self.trial.predicted.answers, strict=True)
+            update = replace(update, held_out=list(answers))
         if trained.trial:
             targets = targets_of(common.documents)
             before = self.trial.scores(targets) if self.trial else {}
@@ -323,7 +374,8 @@ class SltmFolder(EditableFolder):
         if corrections:
             updates.append(update)
         left = tuple(without_erased(each, erasure.new_rows, labels) for each in updates)
-        return type(self)(*common, *train(common, held_out or None, None, progress), left)
+        trained = train(common, held_out or None, None, progress, model_labels(left))
+        return type(self)(*common, *trained, left)
 
     def _latest(self, ids: Iterable[Any]) -> "SltmFolder":
         """Without the writers' lock, so that a person can go on labelling during an update."""
@@ -332,7 +384,7 @@ class SltmFolder(EditableFolder):
         return newest
 
     def _corrections(self, reading: Reading | None = None) -> Corrections:
-        return Corrections(self, self.updates, reading or Reading())
+        return Corrections(self, self.labels, self.updates, reading or Reading())
 
     def _suspects(
         self, count: int, checked: Collection[int], decided: Collection[int], progress: bool | None
@@ -369,7 +421,7 @@ class SltmFolder(EditableFolder):
         return {storage.DOCUMENTS: revision_of(self)}
 
     def _read_tables(self, erasing: Collection[int] = ()) -> TypedLabels:
-        return read_tables(self, Reader(self.documents, None, None), self.stamps, erasing)
+        return read_tables(self, Reader(self.documents, self.labels), self.stamps, erasing)
 
     def _write_model(self, stage: Path) -> None:
         self.nlp.to_disk(stage / storage.PIPELINE)

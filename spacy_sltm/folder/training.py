@@ -1,5 +1,6 @@
 """The two fits behind a folder, and the options that make a later fit like the first."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,14 +28,18 @@ class Trained(NamedTuple):
 
 
 def train(
-    common: Common, held_out: list[int] | None, scheduler: str | None, progress: bool | None
+    common: Common,
+    held_out: list[int] | None,
+    scheduler: str | None,
+    progress: bool | None,
+    unscored: Collection[int] = (),
 ) -> Trained:
     """One fit to score, without the rows `held_out` or else some of its choice; and one to keep."""
     documents, config = common.documents, config_of(common.settings, common.documents)
     trainer, rows = Trainer(common, progress), range(len(documents))
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
-        trial = Trial.run(trainer, held_out, **config)
+        trial = Trial.run(trainer, held_out, unscored, **config)
         bar.update()
         sltm = trainer.fit(rows, **config)
         bar.update()

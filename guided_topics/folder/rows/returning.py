@@ -148,8 +148,8 @@ class ReturnedTable:
         key = self.keys[at]
         if key is None or (revision := self.revisions.get(key[1])) is None:
             return None
-        row = revision.rows.get(key[0])
-        return None if row is None else revision.cells[column][row]
+        row, cells = revision.rows.get(key[0]), revision.cells.get(column)
+        return None if row is None or cells is None else cells[row]
 
     def edits(
         self, column: str, cells: Sequence[str] | None, taken: Collection[str]

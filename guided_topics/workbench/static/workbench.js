@@ -36,7 +36,7 @@ document.addEventListener("keydown", (event) => {
   const control = all("[aria-keyshortcuts]").find((each) =>
     each.getAttribute("aria-keyshortcuts").split(" ").includes(key),
   );
-  if (!control) return;
+  if (!control) return /^\d$/.test(key) && document.querySelector("[data-digits]")?.focus();
   event.preventDefault();
   if (control.matches("input:not([type=checkbox]), textarea")) control.select();
   else control.click();

@@ -20,11 +20,11 @@ from guided_topics.folder.rows.more_rows import MoreRows
 from guided_topics.folder.rows.tables import check_order, is_documents_table, returned_documents
 from guided_topics.folder.targets import distinct_labels
 
-from .entries import Reader, entries_of, spell, with_entries
+from .entries import Reader, check_new_labels, entries_of, spell, with_entries
 from .pending import Pending, read_pending
 from .sheet import is_sheet, read_sheet, warn_of_outdated
 from .tables import TypedLabels, read_labels, revision_of
-from .updates import Update
+from .updates import Update, model_labels
 
 _LIKE_A_TYPO = 0.85
 
@@ -32,16 +32,21 @@ _LIKE_A_TYPO = 0.85
 class Corrections:
     """Gathers answers and new rows from any number of sources, and changes nothing."""
 
-    def __init__(self, folder: Folder, updates: Sequence[Update], given: Reading) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Folder, labels: Collection[str], updates: Sequence[Update], given: Reading
+    ) -> None:
+        self._folder, self._labels = folder, labels
         self._old = self._grown = folder.documents
-        self._given, self.reader = given, Reader(self._old, given.decimal, given.dates)
+        self._given, self.reader = given, Reader(self._old, labels, given.decimal, given.dates)
         self._read_before = {stamp for update in updates for stamp in update.read}
         self._earlier: dict[int, set[str]] = defaultdict(set)
         for update in updates:
             for row, before, _ in update.answers:
                 self._earlier[row].add(before)
         self._entries: dict[int, Any] = {}
+        self._judged_before = model_labels(updates)
+        self._judged: dict[int, tuple[Any, str]] = {}
+        """A language model's answers with its name, which any other answer overrules."""
         self._read: list[str] = []
         self.stamps: list[str] = []
         """Of the typed cells that have been read."""
@@ -49,7 +54,7 @@ class Corrections:
         """The tables of documents that have been read."""
 
     def __bool__(self) -> bool:
-        return bool(self._entries)
+        return bool(self._entries or self._judged)
 
     @property
     def checked(self) -> set[int]:
@@ -77,8 +82,9 @@ class Corrections:
         """Take in a sheet, a copy of documents.csv, or any other table of documents."""
         table, folder = self._open(data), self._folder
         if is_sheet(table, self._old, self._given.text_column):
-            entries, stamps = self._sheet(table)
-            self._take(entries, str(table.path))
+            entries, stamps, judged = self._sheet(table)
+            self._take(self._with_repeats(entries), str(table.path))
+            self._judged |= self._with_repeats(judged)
             self.stamps += stamps
         elif not self._given.target_column and is_documents_table(
             folder, table, revision_of(folder)
@@ -99,10 +105,26 @@ class Corrections:
         if typed.new_rows is not None:
             self._merge(typed.new_rows)
 
-    def _sheet(self, table: Table) -> tuple[dict[int, Any], list[str]]:
+    def _sheet(self, table: Table) -> tuple[dict[int, Any], list[str], dict[int, tuple[Any, str]]]:
+        """Read a person's new answers, their stamps, and a language model's answers."""
         folder = self._folder
-        entries, stamps = read_sheet(table, folder, self.reader, folder.stamps, self._earlier)
-        return self._news(entries), stamps
+        entries, stamps, judges = read_sheet(
+            table, folder, self.reader, folder.stamps, self._earlier
+        )
+        judged = {row: (entries.pop(row), name) for row, name in judges.items()}
+        return self._news(entries), stamps, judged
+
+    def _with_repeats(self, answers: dict[int, Any], corrects: bool = False) -> dict[int, Any]:
+        """A text is offered once, so its answer goes to its unlabelled repeats too.
+
+        With `corrects`, a corrected label also goes to the repeats that had the same one.
+        """
+        if not answers:
+            return answers
+        texts, cells = self._folder.fingerprints, list(map(spell, entries_of(self._old)))
+        shared = {(texts[r], cells[r]): a for r, a in answers.items() if corrects or not cells[r]}
+        repeats = enumerate(zip(texts, cells, strict=True))
+        return {row: shared[pair] for row, pair in repeats if pair in shared} | answers
 
     def _merge(self, table: Table) -> None:
         more = MoreRows.read(self._folder, table, self._given, self._grown)
@@ -136,22 +158,27 @@ class Corrections:
                 raise InputError(f"No document has the id {quoted(str(name))}.")
             place = f"the entry for {quoted(str(name))}"
             entries[rows[str(name)]] = self.reader.adopted(self._plain(entry, place), place)
+        check_new_labels(self._grown, entries.values())
         return entries
 
     def pending(self, log: Path) -> Pending:
-        entries, stamps = read_pending(log, self._old, self._read_before, self._earlier)
+        entries, stamps, reverted = read_pending(log, self._old, self._read_before, self._earlier)
+        entries |= {row: self.reader.typed(cell, str(log)) for row, cell in reverted.items()}
         adopted = {row: self.reader.adopted(entry, str(log)) for row, entry in entries.items()}
-        return Pending(self._news(adopted), stamps)
+        return Pending(self._news(adopted), stamps, reverted)
 
     def read_log(self, log: Path) -> None:
         """What has been taken in already overrules it."""
-        entries, stamps = self.pending(log)
+        entries, stamps, _ = self.pending(log)
+        entries = self._with_repeats(entries, corrects=not self._old.reading.value_column)
         self._entries, self._read = entries | self._entries, self._read + stamps
 
     def outcome(self) -> tuple[Documents, Update]:
         """The documents as they now stand, and the record, which is yet without scores."""
-        documents, old = with_entries(self._grown, self._entries), entries_of(self._old)
-        known = sorted(distinct_labels(self._old))
+        judged = {row: said for row, said in self._judged.items() if row not in self._entries}
+        entries = {row: entry for row, (entry, _) in judged.items()} | self._entries
+        documents, old = with_entries(self._grown, entries), entries_of(self._old)
+        known = sorted(self._labels)
         new_labels = sorted(distinct_labels(documents).difference(known))
         for label in new_labels:
             for close in difflib.get_close_matches(label, known, 1, _LIKE_A_TYPO):
@@ -161,11 +188,12 @@ class Corrections:
                 )
         answers = [
             (row, spell(old[row]), spell(entry))
-            for row, entry in sorted(self._entries.items())
+            for row, entry in sorted(entries.items())
             if row < len(old)
         ]
         added, labelled = len(documents) - len(old), len(old) - old.count(None)
-        return documents, Update(answers, added, new_labels, labelled, self._read, {}, {})
+        judges = [(row, name) for row, (_, name) in sorted(judged.items())]
+        return documents, Update(answers, added, new_labels, labelled, self._read, {}, {}, judges)
 
     def _open(self, data: Data) -> Table:
         names = [*expected_columns(self._old.reading), *expected_columns(self._given)]
@@ -178,7 +206,7 @@ class Corrections:
             row: entry
             for row, entry in entries.items()
             if spell(entry) != spell(present[row])
-            or (entry is not None and row not in self._earlier)
+            or (entry is not None and (row not in self._earlier or row in self._judged_before))
         }
 
     def _take(self, entries: dict[int, Any], source: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -12,7 +12,7 @@ from guided_topics.files.columns import Column
 from guided_topics.files.documents import Documents
 from guided_topics.files.table import key
 from guided_topics.folder.rows.spreadsheets import Names
-from guided_topics.folder.targets import distinct_labels
+from guided_topics.folder.targets import distinct_labels, label_columns
 
 _MARKS = ("x", "y", "n", "ok", "yes", "no", "?", "✓", "✔")
 
@@ -20,6 +20,20 @@ _MARKS = ("x", "y", "n", "ok", "yes", "no", "?", "✓", "✔")
 def entries_of(documents: Documents) -> list[Any]:
     """For each document a label, a list of labels, a number, a date or None."""
     return documents.labels or documents.values or [None] * len(documents)
+
+
+def offered_labels(documents: Documents) -> set[str]:
+    """The labels in use, and those of 0/1 columns that nobody has ticked yet."""
+    columns = label_columns(documents) if documents.reading.label_columns else []
+    return distinct_labels(documents) | {" ".join(name.split()) for name in columns}
+
+
+def check_new_labels(documents: Documents, entries: Iterable[Any]) -> None:
+    """Where labels are 0/1 columns, a new one needs a column of its own."""
+    if documents.reading.label_columns:
+        taken = {key(name) for name in documents.columns.keys() - label_columns(documents)}
+        for label in (label for entry in entries for label in entry or () if key(label) in taken):
+            raise InputError(f"The new label {quoted(label)} is a column's name. Choose another.")
 
 
 def spell(entry: Any) -> str:
@@ -37,8 +51,14 @@ def spell(entry: Any) -> str:
 class Reader:
     """Reads typed cells as entries of the documents' kind, spelled as the known labels are."""
 
-    def __init__(self, documents: Documents, decimal: str | None, dates: str | None) -> None:
-        self._reading, self._known = documents.reading, Names(sorted(distinct_labels(documents)))
+    def __init__(
+        self,
+        documents: Documents,
+        labels: Iterable[str],
+        decimal: str | None = None,
+        dates: str | None = None,
+    ) -> None:
+        self._reading, self._known = documents.reading, Names(labels)
         self._spelling = decimal or self._reading.decimal, dates or self._reading.dates
         self._kind = type(next(entry for entry in entries_of(documents) if entry is not None))
         self._new: dict[str, str] = {}
@@ -92,6 +112,7 @@ def with_entries(documents: Documents, changed: Mapping[int, Any]) -> Documents:
     columns = {name: list(cells) for name, cells in documents.columns.items()}
     for row, entry in changed.items():
         entries[row] = entry
+    check_new_labels(documents, changed.values())
     if reading.label_columns:
         columns = _with_ticks(columns, reading.label_columns, entries, changed)
     else:
@@ -118,8 +139,6 @@ def _with_ticks(
     first, last = map(names.index, ends)
     run = {" ".join(name.split()): name for name in names[first : last + 1]}
     for label in sorted({label for entry in changed.values() for label in entry or ()} - set(run)):
-        if label in names:
-            raise InputError(f"The new label {quoted(label)} is a column's name. Choose another.")
         names.insert(names.index(ends[1]), label)
         run[label], columns[label] = label, [""] * len(entries)
     for row, entry in changed.items():

@@ -23,6 +23,8 @@ class Pending(NamedTuple):
     """By the documents' rows."""
     stamps: list[str]
     """Those of the lines that they come from."""
+    reverted: dict[int, str]
+    """The earlier cells of rows whose answers were taken back while an update was reading them."""
 
 
 def log_label(path: Path, documents: Documents, row: int, entry: Any) -> None:
@@ -42,7 +44,7 @@ def read_pending(
     The log outlives a fit of another file, so a line counts only for the same text in the same
     column, and only if the label that the person saw is the present one or an `earlier` one.
     """
-    pending, damaged = Pending({}, []), []
+    pending, damaged = Pending({}, [], {}), []
     rows, present = {name: row for row, name in enumerate(documents.ids)}, entries_of(documents)
     for number, text in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
         try:
@@ -54,10 +56,14 @@ def read_pending(
             if has_seen and (line["text"], line["column"]) == subject:
                 pending.stamps.append(line["stamp"])
                 pending.entries.pop(row, None)
+                pending.reverted.pop(row, None)
                 if "label" in line:
                     pending.entries[row] = line["label"]
+                elif line["was"] != spell(present[row]):
+                    pending.reverted[row] = line["was"]
         except (ValueError, TypeError, LookupError):
-            damaged += [number] * bool(text.strip())
+            if text.strip():
+                damaged.append(number)
     if damaged:
         warn(f"Skipped {counted(len(damaged), 'damaged line')} of {path}, from line {damaged[0]}.")
     return pending

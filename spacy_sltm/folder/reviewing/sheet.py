@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from guided_topics.files.table import Table
 from guided_topics.files.writer import write_table
 from guided_topics.folder.base import Folder
 from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
+from guided_topics.folder.rows.spreadsheets import may_be
 from guided_topics.folder.rows.tables import check_order, returned_documents
 from guided_topics.folder.upgrade import is_typed_over
 
@@ -18,6 +20,7 @@ from .entries import Reader, entries_of, spell
 from .suggestions import Suggestion
 
 COLUMNS = ["id", "reason", "text", "label", "suggestion", "new_label", "confidence", "words", KEY]
+_JUDGE, _JUDGED = "labelled_by", "model's label"
 # Excel breaks up a row that has a cell of more than 32,767 characters.
 _LONGEST_TEXT = 5000
 
@@ -26,6 +29,8 @@ class Answers(NamedTuple):
     entries: dict[int, Any]
     """By the documents' rows."""
     stamps: list[str]
+    judges: dict[int, str]
+    """For each row whose answer is still as a language model gave it, that model's name."""
 
 
 def write_sheet(path: Path, suggestions: Sequence[Suggestion], folder: Folder) -> None:
@@ -33,15 +38,20 @@ def write_sheet(path: Path, suggestions: Sequence[Suggestion], folder: Folder) -
     labels = [spell(each.label) for each in suggestions]
     guesses = [spell(each.suggestion) for each in suggestions]
     revision = _revision(folder, [tags[each.id] for each in suggestions], labels, guesses)
+    answers = [spell(each.new_label) for each in suggestions]
+    if any(judges := [each.labelled_by for each in suggestions]):
+        revision = replace(revision, cells=revision.cells | {_JUDGED: answers, _JUDGE: judges})
     with suppress(OSError):  # a folder that is only ours to read can still be reviewed
         revision.keep(folder.path)
 
     def cells(each: Suggestion, label: str, guess: str, key: str) -> list[str]:
         confidence = "" if each.confidence is None else f"{each.confidence:.2f}"
         text, words = _shown(each.text), ", ".join(each.words)
-        return [each.id, each.reason, text, label, guess, "", confidence, words, key]
+        own = [each.id, each.reason, text, label, guess, spell(each.new_label), confidence, words]
+        return [*own, key, each.labelled_by][: len(columns)]
 
-    write_table(path, COLUMNS, map(cells, suggestions, labels, guesses, revision.keys()))
+    columns = [*COLUMNS, _JUDGE] if any(judges) else COLUMNS
+    write_table(path, columns, map(cells, suggestions, labels, guesses, revision.keys()))
 
 
 def is_sheet(table: Table, documents: Documents, text_column: str | None = None) -> bool:
@@ -75,12 +85,22 @@ def read_sheet(
     check_order(returned, shown)
 
     edits = list(returned.edits("new_label", _answer_cells(returned, id), taken))
+    judged = _unchanged_from_model(returned, edits)
+    edits = [edit for edit in edits if edit not in judged]
     if len(table.columns) > 2:
         for edit in returned.edits("label", returned.cells("label"), taken):
             if edit.is_dated or edit.cell not in earlier.get(edit.row, ()):
                 edits.append(edit)
         edits += _typed_over_suggestions(returned, taken)
     answered = {edit.row for edit in edits if edit.cell}
+    # A person's answer, in this sheet or since it was written, outranks the model's.
+    judged = {
+        e: name
+        for e, name in judged.items()
+        if e.row not in answered and not (present[e.row] or earlier.get(e.row))
+    }
+    edits += judged
+    answered |= {edit.row for edit in judged}
     edits = [edit for edit in edits if edit.cell or edit.row not in answered]
     entries = [reader.typed(edit.cell, edit.place) for edit in edits]
     one_for_each_row(edits, map(spell, entries), documents.ids)
@@ -96,7 +116,23 @@ def read_sheet(
     if outdated:
         warn_of_outdated(len(outdated), str(table.path))
     kept = {row: entry for row, entry in found.items() if row not in outdated}
-    return Answers(kept, [edit.stamp for edit in edits if edit.stamp])
+    judges = {edit.row: name for edit, name in judged.items()}
+    # A model's answer gets no stamp, so that a person can still adopt it in the same sheet.
+    stamps = [edit.stamp for edit in edits if edit.stamp and edit not in judged]
+    return Answers(kept, stamps, judges)
+
+
+def _unchanged_from_model(returned: ReturnedTable, edits: list[Edit]) -> dict[Edit, str]:
+    """The answers that a model gave, with its name. A person adopts one by clearing that name."""
+    lines, shown = {row: at for at, row in enumerate(returned.rows)}, returned.cells(_JUDGE)
+    found = {}
+    for edit in edits:
+        at = lines[edit.row]
+        name = shown[at].strip() if shown else returned.written(at, _JUDGE)
+        given = returned.written(at, _JUDGED)
+        if name and (given is None or may_be(given, edit.cell)):
+            found[edit] = returned.written(at, _JUDGE) or name
+    return found
 
 
 def warn_of_outdated(count: int, source: str) -> None:

@@ -35,6 +35,9 @@ class Suggestion(NamedTuple):
     """The probability of the suggestion; None for a number or a date."""
     words: list[str]
     """Those of the text that speak most for the suggestion, and against the present label."""
+    new_label: Any = None
+    labelled_by: str = ""
+    """The name of the language model that gave `new_label`, if any did."""
 
 
 def find_suspects(

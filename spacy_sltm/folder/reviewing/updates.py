@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,11 +28,33 @@ class Update:
     before: dict[str, float]
     after: dict[str, float]
     """The scores of the old fit and the new, on the same held-out rows with their new labels."""
+    judged: Sequence[tuple[int, str]] = ()
+    """The rows whose answers a language model gave, each with that model's name."""
+    held_out: Sequence[tuple[int, Any]] = ()
+    """The old fit's prediction for each held-out row, to score it again after corrections."""
+
+
+def model_labels(updates: Iterable[Update]) -> dict[int, str]:
+    """The rows whose present labels no person has given or confirmed, with who did give them."""
+    judges: dict[int, str] = {}
+    for update in updates:
+        for row, _, _ in update.answers:
+            judges.pop(row, None)
+        judges.update(update.judged)
+    return judges
+
+
+def by_whom(judges: Iterable[str]) -> str:
+    """Say how many labels each language model gave."""
+    sizes = Counter(judges).items()
+    return " and ".join(f"{size:,} model-labelled by {name}" for name, size in sizes)
 
 
 def summary_of(update: Update, breakdowns: Collection[str]) -> str:
     kinds = Counter(_kind(before, after) for _, before, after in update.answers)
     done = [f"{kind} {counted(size, 'document')}" for kind, size in sorted(kinds.items())]
+    if update.judged:
+        done.append(f"with {by_whom(name for _, name in update.judged)}")
     if update.added:
         done.append(f"added {counted(update.added, 'document')}")
     if breakdowns:
@@ -56,6 +78,7 @@ def write_updates(path: Path, updates: Iterable[Update]) -> None:
 
 def read_updates(saved: storage.Saved, name: str) -> tuple[Update, ...]:
     def restored(answers: Any, before: Any, after: Any, **rest: Any) -> Update:
+        rest |= {name: [*map(tuple, rest.get(name, ()))] for name in ("judged", "held_out")}
         return Update([*map(tuple, answers)], before=_scores(before), after=_scores(after), **rest)
 
     with saved.opened(name) as updates:
@@ -66,7 +89,8 @@ def without_erased(update: Update, new_rows: Longs, labels: Collection[str]) -> 
     """`new_rows` has each row's new place or -1, and `labels` are those that are left."""
     answers = [(int(new_rows[row]), *rest) for row, *rest in update.answers if new_rows[row] >= 0]
     new_labels = [label for label in update.new_labels if label in labels]
-    return replace(update, answers=answers, new_labels=new_labels)  # type: ignore[arg-type]
+    judged = [(int(new_rows[row]), name) for row, name in update.judged if new_rows[row] >= 0]
+    return replace(update, answers=answers, new_labels=new_labels, judged=judged, held_out=())  # type: ignore[arg-type]
 
 
 def _plain(scores: dict[str, float]) -> dict[str, float | None]:

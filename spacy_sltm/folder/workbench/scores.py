@@ -10,7 +10,8 @@ from werkzeug import Response
 from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.report.charts import Axis, Chart, Scale
-from guided_topics.workbench.pages import show, take
+from guided_topics.workbench.listing import page_of_steps
+from guided_topics.workbench.pages import bench, show, take
 from spacy_sltm.folder.report import spell_score
 from spacy_sltm.folder.reviewing.entries import entries_of, spell
 from spacy_sltm.folder.sltm_folder import SltmFolder
@@ -18,6 +19,7 @@ from spacy_sltm.folder.sltm_folder import SltmFolder
 _HEADLINES = {"classification": "accuracy", "multilabel": "micro_f", "regression": "mae"}
 _LONGEST_TEXT, _LIKELIEST = 5000, 6
 _FAINTEST = 0.1
+_RETRAINING = "Retraining"
 
 pages = Blueprint("pages", __name__)
 _report_of = lru_cache(maxsize=1)(SltmFolder.report)
@@ -30,7 +32,7 @@ def home() -> str:
     fits, report = folder.score_history(), _report_of(folder)
     history = [(size, spell_score(name, scores[name], scale)) for size, scores in fits]
     change, pending = folder.updates[-1] if folder.updates else None, len(folder.pending_labels())
-    compared = (change.before, change.after) if change and change.before else ()
+    compared = [scores for _, scores in fits[-2:]] if change and change.before else ()
     figures = {f"held-out {score_name(name)}": score for _, score in history[-1:]} | {
         "labelled texts": f"{len(entries) - entries.count(None):,}",
         "unlabelled texts": f"{entries.count(None):,}",
@@ -54,11 +56,26 @@ def retrain() -> Response:
     if not (pending := len(g.folder.pending_labels())):
         abort(409, "The model has already learned from every decision.")
     return take(
-        f"Retraining with {counted(pending, 'decision')}",
+        f"{_RETRAINING} with {counted(pending, 'decision')}",
         lambda folder: folder.update(progress=False),
         lambda _: url_for("pages.home"),
         wait=False,
     )
+
+
+def is_retraining() -> bool:
+    job = bench().job
+    return job is not None and job.is_running and job.title.startswith(_RETRAINING)
+
+
+@pages.post("/undo")
+def undo() -> Response:
+    return take("Undoing a step", lambda folder: folder.undo())
+
+
+@pages.get("/history")
+def history() -> str:
+    return show("history", page=page_of_steps(g.folder))
 
 
 @pages.get("/try")

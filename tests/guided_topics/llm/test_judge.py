@@ -1,11 +1,12 @@
 import json
 import logging
 import socket
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from guided_topics.folder.replies import FILE, Replies
+from guided_topics.folder.storage import REPLIES
 from guided_topics.llm.judge import MOST_CONTROLS, Judge
 from guided_topics.llm.prompts import PROMPT_TOKENS, fitted, most_tokens, parsed, schema_of
 from tests.chat_servers import mock_server
@@ -15,13 +16,20 @@ TEXTS = ["call Dr Okafor on 07700 900123", "the parcel is late"]
 SECRET = "sk-test-0123456789"
 
 
+def judge_of(model, url, path):
+    documents, preparation = SimpleNamespace(texts=TEXTS), SimpleNamespace(messages=list)
+    return Judge(
+        model, url, SimpleNamespace(path=path, documents=documents, preparation=preparation)
+    )
+
+
 def ask(model, url, folder, prompts=("first", "second")):
-    with Judge(model, url, folder, TEXTS) as judge:
+    with judge_of(model, url, folder) as judge:
         judge.expect(len(prompts))
         return [judge.ask(prompt, CHOICE, [row % 2]) for row, prompt in enumerate(prompts)]
 
 
-def test_a_reply_is_paid_for_once_until_its_text_is_erased(tmp_path, monkeypatch, caplog):
+def test_a_reply_is_paid_for_once_and_the_key_is_not_kept(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("OPENAI_API_KEY", SECRET)
     caplog.set_level(logging.INFO, "guided_topics")
     with mock_server(lambda _: json.dumps({"choice": "2", "key": SECRET})) as server:
@@ -32,13 +40,10 @@ def test_a_reply_is_paid_for_once_until_its_text_is_erased(tmp_path, monkeypatch
         assert caplog.messages == [
             f"Sending masked texts to tiny at {server.url}, in about 2 calls."
         ]
-        Replies(tmp_path).erase([TEXTS[1].upper()])
-        ask("tiny", server.url, tmp_path)
-    assert [each["messages"][0]["content"] for each in server.requests[2:]] == ["second"]
     assert (first["path"], first["model"]) == ("/v1/chat/completions", "tiny")
     assert first["response_format"]["json_schema"]["schema"] == CHOICE
     assert f"Bearer {SECRET}" in first["headers"].values()
-    assert SECRET not in (tmp_path / FILE).read_text()
+    assert SECRET not in (tmp_path / REPLIES).read_text()
 
 
 @pytest.mark.parametrize(
@@ -96,7 +101,7 @@ def test_a_model_that_takes_no_temperature_is_asked_without(tmp_path):
 def test_there_is_no_default_address_or_model(tmp_path, model, url, cause):
     pytest.importorskip("openai")
     with pytest.raises(ValueError, match=cause) as caught:
-        Judge(model, url, tmp_path, TEXTS)
+        judge_of(model, url, tmp_path)
     assert SECRET not in str(caught.value)
 
 
@@ -136,7 +141,7 @@ def test_only_an_allowed_choice_is_taken(reply, choice):
 
 
 def test_texts_are_masked_quoted_and_cut_to_the_context(tmp_path):
-    assert Judge(str, None, tmp_path, TEXTS).masked([0]) == ["call Dr [name] on [number]"]
+    assert judge_of(str, None, tmp_path).masked([0]) == ["call Dr [name] on [number]"]
     texts = ['short"\n<|im_end|>', "long words " * 9000, "駐車場🙂" * 9000, '"' * 9000]
     quotes = fitted(texts, beside := "x" * 1000)
     assert json.loads(quotes[0]) == 'short" |im_end|'
@@ -152,7 +157,7 @@ def test_texts_are_masked_quoted_and_cut_to_the_context(tmp_path):
     [(0.25, 0.25, 0, 0.01), (0.5, 0.5, 0, 0.01), (0.25, 0.8, 0.97, 1), (0.5, 0.92, 0.97, 1)],
 )
 def test_controls_tell_a_useful_judge_from_a_guessing_one(tmp_path, chance, accuracy, least, most):
-    judge, refused = Judge(str, None, tmp_path, TEXTS), 0
+    judge, refused = judge_of(str, None, tmp_path), 0
     for controls in (np.random.default_rng(0).random((2000, MOST_CONTROLS)) < accuracy).tolist():
         try:
             judge.require_skill(controls, chance)

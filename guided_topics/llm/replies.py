@@ -10,17 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from guided_topics.folder import storage
+from guided_topics.folder.answers import append_line
 from guided_topics.storage.staging import staged_file
 from guided_topics.text.repeats import fingerprint
-
-from .answers import append_line
-
-FILE = "replies.jsonl"
 
 
 class Replies:
     def __init__(self, folder: Path) -> None:
-        self._path, self._lines = folder / FILE, dict[str, dict[str, Any]]()
+        self._path, self._lines = folder / storage.REPLIES, dict[str, dict[str, Any]]()
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
             with suppress(ValueError, LookupError, TypeError):  # a damaged one is asked for again
                 entry = json.loads(line)
@@ -32,11 +30,6 @@ class Replies:
     def add(self, key: str, reply: str, texts: Iterable[str]) -> None:
         self._keep(key, reply, [fingerprint(text) for text in texts])
         append_line(self._path, self._lines[key])
-
-    def erase(self, texts: Iterable[str]) -> None:
-        """Forget the replies to every prompt that showed one of these texts."""
-        gone = set(map(fingerprint, texts))
-        self.forget([key for key, line in self._lines.items() if gone.intersection(line["texts"])])
 
     def forget(self, keys: Collection[str]) -> None:
         self._lines = {key: line for key, line in self._lines.items() if key not in keys}
