@@ -41,6 +41,7 @@ nav:
       - files.md
       - words.md
       - report.md
+      - notebooks.md
       - Sentence encoders: encoders.md
       - evaluation.md
   - Methods:

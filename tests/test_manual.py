@@ -12,6 +12,7 @@ from typer.main import get_command
 import gensim_drs.cli
 import spacy_sltm.cli
 from guided_topics import evaluation
+from tests.tickets import tickets, write_csv
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -22,6 +23,7 @@ def top_words(model, topic, count):
 
 
 def check_readme(example, printed):
+    assert example.effects.query("by == 'team'").low.max() > 0.2
     graphs = {"graph", "trees", "minors"}
     assert sorted(len(top_words(example.model, topic, 4) & graphs) for topic in (0, 1)) == [0, 3]
     assert example.doc.cats["fear"] > 0.75
@@ -51,11 +53,12 @@ def check_gensim(example, printed):
     assert printed[-1].endswith("(300, 10)")
 
 
-def check_report(example, printed):
-    assert printed == ["['findings', 'sizes', 'topics', 'misfits', 'map', 'methods', 'training']"]
-    copy = Path("copy.html").read_text("utf-8")
-    assert "invoice paid twice" in re.sub(r"<.*?>", "", copy)
-    assert copy == Path("notes/report.html").read_text("utf-8")
+def check_notebooks(example, printed):
+    assert printed[0].startswith("['findings', 'sizes', 'change', 'topics', 'groups', ")
+    assert example.report["findings"].body in Path("copy.html").read_text("utf-8")
+    assert sorted(example.effects.effect) == [-0.5, 0.5]
+    assert example.tagged.topic.item() == example.folder.results.main[0]
+    assert gensim_drs.open_folder("my-topics").topics[0].name == "first"
 
 
 def check_review(example, printed):
@@ -112,6 +115,8 @@ def examples_of(page):
 def test_the_examples_do_what_their_page_says(page, tmp_path, monkeypatch, capsys):
     """Each page's check is named after it, and gets its variables and its printed lines."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    write_csv(tmp_path / "tickets.csv", tickets())
     variables = {}
     exec(examples_of(page), variables)
     check = globals()[f"check_{page.stem.lower()}"]
