@@ -11,7 +11,7 @@ import numpy as np
 from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Reading
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import Data, PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.base import Common
 from guided_topics.folder.editable import flattened
@@ -174,7 +174,7 @@ class DrsFolder(FittedFolder):
 
     def update(
         self,
-        file: PathLike | None = None,
+        file: Data | None = None,
         *,
         by: str | Sequence[str] | None = None,
         text_column: str | None = None,
@@ -191,7 +191,7 @@ class DrsFolder(FittedFolder):
 
         Parameters
         ----------
-        file : path, optional
+        file : path, list, Series or DataFrame, optional
             Documents, in any format that `fit_file` reads. It may have the folder's rows too.
         by : str or list of str, optional
             More columns of groups or dates by which to show the topics.

@@ -16,7 +16,7 @@ from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
 from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Reading
-from guided_topics.files.reader import PathLike
+from guided_topics.files.reader import Data, PathLike
 from guided_topics.folder import storage
 from guided_topics.folder.base import Common
 from guided_topics.folder.destinations import check_table
@@ -271,7 +271,7 @@ class SltmFolder(EditableFolder):
 
     def update(
         self,
-        file: PathLike | None = None,
+        file: Data | None = None,
         *,
         labels: Mapping[Any, Any] | None = None,
         by: str | Sequence[str] | None = None,
@@ -288,7 +288,7 @@ class SltmFolder(EditableFolder):
 
         Parameters
         ----------
-        file : path, optional
+        file : path, list, Series or DataFrame, optional
             A sheet from `review`, a table of ids and labels, or a table of documents, which may
             be new or the folder's own. Without this and `labels`, whatever was typed in the
             folder's review.csv.
