@@ -23,7 +23,7 @@ from guided_topics.files.guidance import read_triplets
 from guided_topics.files.reader import PathLike
 from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.targets import targets_of
-from guided_topics.text.repeats import first_rows, hold_out
+from guided_topics.text.repeats import held_together, hold_out
 
 from .drs_folder import DrsFolder, open_folder
 
@@ -97,7 +97,8 @@ class _DrsEvaluator(Evaluator):
         if not len(triplets):
             return {}
         scores = {"On the fitted triplets": _triplet_scores(self.model, folder.counts, triplets)}
-        held_out = hold_out(first_rows(folder.documents.texts), _HELD_OUT, folder.settings["seed"])
+        groups = held_together(folder.documents.texts, folder.documents.row_ids)
+        held_out = hold_out(groups, _HELD_OUT, folder.settings["seed"])
         touches = held_out[triplets]
         if not touches[:, 0].any():
             warn("There are too few triplets to hold some out.")

@@ -75,7 +75,7 @@ def fit_file(
         )
     set_apart = read_non_answers(non_answers, source.text_options.lang, encoding)
 
-    documents = source.read(subfolders=not triplets)
+    documents = source.read(has_triplets=bool(triplets))
     given = read_triplets(triplets, documents) if triplets else None
     seeds = Seeds.of(entries, source.text_options, source.encoder is not None, documents.texts)
     common = source.prepare(documents, list(chain(*seeds.words.values())), set_apart)

@@ -11,7 +11,7 @@ from typer import Argument, Option, Typer
 from .output import plain_messages
 
 _REQUIRED = Parameter.empty
-_FORMATS = "CSV, TSV, JSON Lines, xlsx, one document a line, or a folder of text files."
+_FORMATS = "CSV, TSV, JSON Lines, xlsx, docx, a chat, one document a line, or a folder."
 
 
 def option(name: str, kind: Any, metavar: str, help: str, default: Any = None) -> Parameter:
@@ -35,7 +35,7 @@ def _path(name: str, metavar: str, help: str, default: Any = _REQUIRED) -> Param
 
 FOLDER = _path("folder", "DIR", "A folder that fit wrote.")
 _FILE = _path("file", "FILE", _FORMATS)
-_FITTED_COLUMN = option("text_column", str, "C", "The column of texts; by default as fitted.")
+_FITTED_COLUMN = option("text_column", list[str], "C", "The column of texts; by default as fitted.")
 _ENCODING = option("encoding", str, "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
 _SPELLING = [
     _ENCODING,
@@ -59,8 +59,10 @@ LANGUAGE_MODEL = [
 FIT = [
     _FILE,
     option("out", Path, "DIR", "The folder to write.", _REQUIRED),
-    option("text_column", str, "C", "The column of texts; by default 'text'."),
+    option("text_column", list[str], "C", "The column of texts; by default 'text'. Repeatable."),
     option("id_column", str, "C", "The column of ids; by default 'id', if any."),
+    option("split", str, "paragraphs|sentences|none", "Cut each text into passages."),
+    _flag("keep_boilerplate", "Fit on signatures, quoted replies and markup too."),
     option("label_column", str, "C", "Learn from these labels. Empty cells are fine."),
     option("value_column", str, "C", "Learn from these numbers or dates."),
     option(
@@ -72,7 +74,7 @@ FIT = [
     option("by", list[str], "C", "Report topics by this column's groups or dates. Repeatable."),
     *_RATING,
     option("quotes", str, "masked|all|none", "Which quotes the report has.", "masked"),
-    option("lang", str, "L", "The language's code, or xx for any.", "en"),
+    option("lang", list[str], "L", "The languages' codes, as in en,es, or xx for any.", ["en"]),
     option("stopwords", Path, "FILE", "More words to leave out of topics."),
     option(
         "min_df", int, "N", "Keep words of at least N documents; by default 1, 2 or 5, by size."

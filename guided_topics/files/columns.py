@@ -44,6 +44,8 @@ class Column:
         return f"the column {quoted(self.name)}"
 
     def check_ids(self) -> None:
+        if len({*self.cells, ""}) > len(self.cells):
+            return
         if empty := [row for row, cell in enumerate(self.cells) if not cell]:
             more = f" Nor have {counted(len(empty) - 1, 'more row')}." * (len(empty) > 1)
             raise InputError(
@@ -61,9 +63,9 @@ class Column:
             )
 
     def labels(self) -> list[str | None]:
-        labels = [" ".join(cell.split()) or None for cell in self.cells]
-        self._check_spellings([[label] if label else [] for label in labels])
-        return labels
+        labels = {cell: " ".join(cell.split()) or None for cell in dict.fromkeys(self.cells)}
+        self._check_spellings({cell: [label] for cell, label in labels.items() if label})
+        return list(map(labels.__getitem__, self.cells))
 
     def warn_if_amounts(self) -> None:
         """Classes that go by numbers are few, or are counted off from 0 or 1."""
@@ -108,7 +110,7 @@ class Column:
     def label_lists(self) -> list[list[str] | None]:
         """Read each cell as a list that a program wrote, or as labels between separators."""
         lists = split_cells(dict.fromkeys(self.cells))
-        self._check_spellings([lists[cell] for cell in self.cells])
+        self._check_spellings(lists)
         return [list(lists[cell]) if cell else None for cell in self.cells]
 
     def groups(self, decimal: str | None, dates: str | None, like: Sequence[Any] = ()) -> list[Any]:
@@ -230,13 +232,15 @@ class Column:
             return f"In {self}, {first} is"
         return f"In {self}, {len(rows):,} cells ({first}{', …' * (len(rows) > 3)}) are"
 
-    def _check_spellings(self, lists: list[list[str]]) -> None:
+    def _check_spellings(self, lists: dict[str, list[str]]) -> None:
+        """Check the labels of each different cell."""
+        rows = dict(zip(reversed(self.cells), reversed(range(len(self.cells))), strict=True))
         firsts: dict[str, tuple[str, int]] = {}
         clashes: dict[str, int] = {}
-        for row, labels in enumerate(lists):
+        for cell, labels in lists.items():
             for label in labels:
-                if firsts.setdefault(key(label), (label, row))[0] != label:
-                    clashes.setdefault(label, row)
+                if firsts.setdefault(key(label), (label, rows[cell]))[0] != label:
+                    clashes.setdefault(label, rows[cell])
         if clashes:
             label, *others = clashes
             first, first_row = firsts[key(label)]

@@ -22,6 +22,7 @@ from .table import Row, Table, key
 
 # Measured on the way from file to report, with room to spare.
 _BYTES_PER_CHARACTER, _BYTES_PER_CELL = 8, 80
+_LOADED_AT_ONCE = 200  # more would outlive the garbage collector's first pass
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
 
 
@@ -71,6 +72,14 @@ class Reading:
             raise ValueError("--multilabel needs --label-column.")
         one_of("--decimal", self.decimal or "point", ("point", "comma"))
         one_of("--dates", self.dates or "day-first", ("day-first", "month-first"))
+
+    def with_texts(self, given: "Reading") -> Self:
+        """Take the texts from the columns that `given` names, if it names any."""
+        if given.questions:
+            return replace(self, questions=given.questions)
+        if given.text_column:
+            return replace(self, text_column=given.text_column, questions=(), question_column=None)
+        return self
 
     @property
     def target_column(self) -> str | None:
@@ -312,8 +321,10 @@ def read_documents(
         if not checks_ids:
             return
         added = [reading.question_column, reading.passage_column]
-        parts = zip(cells[at], *(cells[names.index(n)] for n in added if n in names), strict=True)
-        replace(column(at), cells=[own[0] and "#".join(own) for own in parts]).check_ids()
+        ids = cells[at]
+        for part in (cells[names.index(name)] for name in added if name in names):
+            ids = [id and f"{id}#{own}" for id, own in zip(ids, part, strict=True)]
+        replace(column(at), cells=ids).check_ids()
 
     if "id_column" in places:
         check_ids(places["id_column"])
@@ -348,7 +359,7 @@ def read_batches(table: Table, reading: Reading) -> Iterator[Documents]:
     reading = _with_text_columns(table, reading, is_fitted=True)
     reading = replace(reading, id_column=None, by=None)
     names, done = distinct_names(table.columns), 0
-    for batch in _batches(table):
+    for batch in _batches(table, _BATCH_ROWS):
         cells = map(list, zip(*(row.cells for row in batch), strict=True))
         columns = dict(zip(names, cells, strict=True))
         numbers = list(range(done + 1, (done := done + len(batch)) + 1))
@@ -379,12 +390,12 @@ def _free_name(name: str, taken: Iterable[str]) -> str:
     return distinct_names([*(name if key(other) == name else other for other in taken), name])[-1]
 
 
-def _batches(table: Table) -> Iterator[list[Row]]:
+def _batches(table: Table, most: int) -> Iterator[list[Row]]:
     batch, size = [], 0
     for row in table:
         batch.append(row)
         size += sum(map(len, row.cells))
-        if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+        if len(batch) == most or size >= _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
     if batch:
@@ -422,7 +433,7 @@ def _load(table: Table, progress: bool | None) -> tuple[list[int], list[list[str
     size = 0
     with progress_bar(0, "row", progress) as bar:
         bar.set_description_str("Reading", refresh=False)
-        for batch in _batches(table):
+        for batch in _batches(table, _LOADED_AT_ONCE):
             numbers += [row.number for row in batch]
             by_column = zip(*(row.cells for row in batch), strict=True)
             for column, cells in zip(columns, by_column, strict=True):

@@ -11,11 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
+from guided_topics.core.messages import InputError, counted, quoted, warn
 
 from .limits import MAX_COLUMNS
-
-__all__ = ["Row", "Table", "distinct_names"]
 
 HEAD_ROWS = 100
 _MOST_SHOWN, _LONG_NAME = 40, 30
@@ -126,10 +124,17 @@ class Table:
 
     def _cleaned(self) -> Iterator[Row]:
         width, rows = len(self.columns), iter(self.read())
-        for number, raw in rows:
-            cells = list(map(clean, raw))
+        for row in rows:
+            number, raw = row
+            # Nearly every row needs only its padding stripped, which one look at it can tell.
+            whole = "".join(raw)
+            is_plain = whole.isascii() and not ("\r" in whole or "\0" in whole or "_x0" in whole)
+            cells = list(map(str.strip if is_plain else clean, raw))
+            if len(cells) == width:
+                yield row if cells == raw else Row(number, cells)
+                continue
             if any(cells[width:]):
-                others = [row.number for row in rows if any(map(clean, row.cells[width:]))]
+                others = [later for later, own in rows if any(map(clean, own[width:]))]
                 raise InputError(
                     f"There are more cells in {self.place(number)} than the {width} that the "
                     f"header names.{likewise(others, self.unit)} Name every column, and put "

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from guided_topics.core.checks import one_of
 from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import progress_bar
-from guided_topics.files.documents import Documents, expected_columns, read_batches
+from guided_topics.files.documents import Documents, Reading, expected_columns, read_batches
 from guided_topics.files.reader import Data, PathLike, open_table
 from guided_topics.files.table import Table, as_cell, key
 from guided_topics.files.writer import write_table
@@ -165,7 +165,7 @@ class Folder(ABC):
         file: Data,
         out: PathLike | None = None,
         *,
-        text_column: str | None = None,
+        text_column: str | Sequence[str] | None = None,
         encoding: str | None = None,
         encoder: EncoderLike | None = None,
         embeddings: Any = None,
@@ -180,8 +180,8 @@ class Folder(ABC):
             The documents, in any form that `fit_file` or `fit_texts` takes.
         out : path, optional
             The CSV file to write. Without it, the table is returned as a pandas DataFrame.
-        text_column : str, optional
-            By default, the column that was fitted.
+        text_column : str or list of str, optional
+            By default, the columns that were fitted.
         encoding : str, optional
             If the file is not UTF-8, UTF-16 or Windows-1252.
         encoder : str, path or an object with ``encode(texts)``, optional
@@ -198,12 +198,11 @@ class Folder(ABC):
             check_table(Path(out), files, self.path, overwrite)
         if encoder is not None and embeddings is not None:
             raise ValueError("Pass --encoder or --embeddings, not both.")
-        reading = replace(self.documents.reading, encoding=encoding)
-        if text_column:
-            reading = replace(reading, text_column=text_column, questions=())
+        chosen = Reading(text_column)
+        reading = replace(self.documents.reading.with_texts(chosen), encoding=encoding)
         table = open_table(file, [*expected_columns(reading), "text"], encoding)
-        if text_column:
-            table.require(text_column)
+        if chosen.text_column:
+            table.require(chosen.text_column)
         encoder = None if encoder is None else fitted_encoder(self.settings, encoder)
         if embeddings is not None:
             size = sum(map(len, read_batches(table, reading)))

@@ -106,15 +106,14 @@ class Evaluator(ABC):
         has_labels = given.label_column or (fitted.label_column and not given.value_column)
         role = "label_column" if has_labels else "value_column"
         target = getattr(given, role) or getattr(fitted, role)
-        texts = replace(fitted, text_column=given.text_column or fitted.text_column, by=None)
-        texts = replace(texts, questions=()) if given.text_column else texts
+        texts = replace(fitted.with_texts(given), by=None)
         table = open_table(file, [*expected_columns(texts), target or "text"], given.encoding)
         if target and not getattr(given, role) and table.find(target) is None:
             warn(f"{file} has no column {quoted(target)}, so no prediction is scored on it.")
             target = None
         if not texts.questions:
             at = find_text_column(table, given.text_column, fitted.text_column)
-            texts = replace(texts, text_column=table.columns[at], question_column=None)
+            texts = replace(texts, text_column=table.columns[at])
         has_ids = fitted.id_column and table.find(fitted.id_column) is not None
         columns: dict[str, Any] = {"label_column": None, "value_column": None, role: target}
         reading = replace(
@@ -137,10 +136,11 @@ class Evaluator(ABC):
         return documents
 
     def _read_texts(self, file: PathLike, given: Reading) -> Documents:
-        wanted = given.text_column or str(self.folder.documents.reading.text_column)
-        table = open_table(file, [wanted, "text"], given.encoding)
-        name = wanted if table.find(wanted) is not None else None
-        return read_documents(file, Reading(name, encoding=given.encoding))
+        own = self.folder.documents.reading.with_texts(given)
+        wanted = own.questions or [own.text_column]
+        table = open_table(file, [*wanted, "text"], given.encoding)
+        found = [name for name in wanted if table.find(name) is not None]
+        return read_documents(table, Reading(found))
 
     def _words(self, documents: Documents) -> tuple[list[list[str]], str]:
         """The texts' known words, and a note if they are those of a sample."""

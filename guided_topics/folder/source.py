@@ -10,7 +10,13 @@ import numpy as np
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
-from guided_topics.files.documents import Documents, Reading, read_documents, with_subfolder_labels
+from guided_topics.files.documents import (
+    Documents,
+    Reading,
+    read_documents,
+    with_long_texts_split,
+    with_subfolder_labels,
+)
 from guided_topics.files.guidance import read_stop_words
 from guided_topics.files.reader import Data, PathLike
 from guided_topics.kernels.arrays import Floats
@@ -34,8 +40,14 @@ class FitOptions(TypedDict, total=False):
 
     Parameters
     ----------
-    text_column, id_column : str, optional
-        By default "text" and "id".
+    text_column : str or list of str, optional
+        By default "text". Several, such as a survey's questions, each give a document a row.
+    id_column : str, optional
+        By default "id", if there is one.
+    split : str, optional
+        Cut each text into "paragraphs" or "sentences". "none" keeps even a few long texts whole.
+    keep_boilerplate : bool
+        Whether signatures, quoted replies, markup and addresses count as part of a text.
     label_column, value_column : str, optional
         A column of labels, or of numbers or dates, to learn from. Cells may be empty.
     multilabel : bool
@@ -52,8 +64,8 @@ class FitOptions(TypedDict, total=False):
         That column's cells from worst to best, as in "poor,fair,good". Others are no ratings.
     quotes : str
         Whether the report's quotes are "masked", as by default, or "all" or "none" are shown.
-    lang : str
-        The language's code, by default "en", or "xx" for any.
+    lang : str or list of str
+        The language's code, by default "en"; several, as in "en,es"; or "xx" for any.
     stopwords : path, optional
         More words to leave out of topics.
     min_df, max_df : int and float, optional
@@ -74,8 +86,10 @@ class FitOptions(TypedDict, total=False):
         Whether to show bars. By default, only on a terminal.
     """
 
-    text_column: str | None
+    text_column: str | Sequence[str] | None
     id_column: str | None
+    split: str | None
+    keep_boilerplate: bool
     label_column: str | None
     value_column: str | None
     multilabel: bool
@@ -85,7 +99,7 @@ class FitOptions(TypedDict, total=False):
     rating: str | None
     rating_scale: str | Sequence[Any] | None
     quotes: str
-    lang: str
+    lang: str | Sequence[str]
     stopwords: PathLike | None
     min_df: int | None
     max_df: float | None
@@ -144,12 +158,15 @@ class Source:
         stop_words = read_stop_words(listed, self.reading.encoding) if listed else []
         self.text_options = TextOptions(stop_words=stop_words, **_fields_of(TextOptions, options))
 
-    def read(self, subfolders: bool = True) -> Documents:
-        """With `subfolders`, those label the documents, unless a column was chosen."""
+    def read(self, has_triplets: bool = False) -> Documents:
+        """Subfolders label the documents, unless a column was chosen or triplets guide the fit."""
         documents = read_documents(self._file, self.reading, self.progress)
-        if subfolders and not self.reading.target_column and self._path:
-            return with_subfolder_labels(documents, self._path)
-        return documents
+        if has_triplets:
+            return documents
+        if self._path and not self.reading.target_column:
+            documents = with_subfolder_labels(documents, self._path)
+        # Given vectors, like triplets, are those of whole rows.
+        return with_long_texts_split(documents) if self._embeddings is None else documents
 
     def prepare(
         self, documents: Documents, keep: Iterable[str] = (), non_answers: Collection[str] = ()
@@ -162,13 +179,19 @@ class Source:
         settings = report_settings(
             documents, given("quotes"), given("rating"), given("rating_scale")
         )
-        if (apart := find_non_answers(texts, non_answers)).all():
-            raise InputError(
-                'Every text is blank or a non-answer such as "N/A". Check --text-column, or pass '
-                "--non-answers with an empty file."
-            )
-        warn_of_repeats(said := blanked(texts, apart))
-        preparation, counts = Preparation.learn(said, self.text_options, keep, self.progress)
+        messages: list[str] = []
+
+        def said(own: list[str]) -> list[str]:
+            messages.extend(own)
+            if (apart := find_non_answers(own, non_answers)).all():
+                raise InputError(
+                    'Every text is blank or a non-answer such as "N/A". Check --text-column, or '
+                    "pass --non-answers with an empty file."
+                )
+            warn_of_repeats(blanked(texts, apart))
+            return blanked(own, apart)
+
+        preparation, counts = Preparation.learn(texts, self.text_options, keep, self.progress, said)
         check_targets(documents, np.diff(counts.indptr) > 0)
         settings |= {
             "source": self._path.resolve().name if self._path else "the data",
@@ -176,7 +199,7 @@ class Source:
             "seed": self.seed,
             "naming": "phrases",
         }
-        if (vectors := self._vectors(preparation.messages(texts))) is not None:
+        if (vectors := self._vectors(messages)) is not None:
             settings |= self._record
         return Common(
             self._out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.files.table import distinct_names
+from guided_topics.core.messages import distinct_names
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
 _CELLS_AT_ONCE = 200_000

@@ -65,13 +65,15 @@ class Forms:
 
     def extended(self, words: Mapping[str, Sequence[str]], stop_words: Collection[str]) -> Self:
         """Add a form for each new stem among each language's `words`, commonest first."""
-        shown = dict(self.shown)
+        shown, by_stem = dict(self.shown), {k: dict(own) for k, own in self._by_stem.items()}
         for lang, own in words.items():
-            taken = dict(self._by_stem.get(lang, {}))
+            taken = by_stem.setdefault(lang, {})
             for word, stem in zip(own, stems(own, lang), strict=True):
                 if taken.setdefault(stem, word) == word:
                     shown.setdefault(word, lang)
-        return replace(self, shown=shown, fixed=self.fixed.union(stop_words))
+        grown = replace(self, shown=shown, fixed=self.fixed.union(stop_words))
+        vars(grown)["_by_stem"] = by_stem  # to spare stemming every form again
+        return grown
 
     def only(self, terms: Iterable[str]) -> Self:
         """Keep the forms that these words and phrases need."""

@@ -1,6 +1,6 @@
 """Texts that occur more than once, which would flatter any score if a split parted them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
@@ -29,6 +29,17 @@ def first_rows(texts: Iterable[str]) -> Longs:
         for row, (text, opening) in enumerate(zip(texts, openings, strict=True))
     )
     return np.fromiter(firsts, np.int64, len(texts))
+
+
+def held_together(texts: Sequence[str], row_ids: Sequence[str]) -> Longs:
+    """Group what no held-out split may part: the documents of one row, and the repeats of a row."""
+    rows = defaultdict(list)
+    for at, name in enumerate(row_ids):
+        rows[name].append(at)
+    firsts = first_rows("\n".join(texts[at] for at in own) for own in rows.values())
+    starts = [own[0] for own in rows.values()]
+    groups = {name: starts[first] for name, first in zip(rows, firsts.tolist(), strict=True)}
+    return np.fromiter(map(groups.__getitem__, row_ids), np.int64, len(texts))
 
 
 def warn_of_repeats(texts: Sequence[str]) -> None:

@@ -23,6 +23,7 @@ __all__ = ["Splitter", "is_word", "with_short_runs"]
 RULE = 3
 
 _WILDCARD = re.compile(r"\s*\w[^\s*]*\*\s*")
+_PUNCTUATION = ',.:;?!()"'
 _RUN = re.compile(r"\S{1,200}")
 _MARKS = regex.compile(r"\p{M}*")
 _PIECE = 10_000
@@ -270,8 +271,9 @@ def _tokens_of(lang: str, run: str) -> list[str]:
     if run.isascii() and lang not in TURKIC:  # the commonest cases need no pattern
         if run.isalnum():
             return [run.lower()]
-        if run[-1] in ",.:;?!)" and run[:-1].isalnum():
-            return [run[:-1].lower(), run[-1]]
+        word = (opened := run.lstrip(_PUNCTUATION)).rstrip(_PUNCTUATION)
+        if word.isalnum():
+            return [*run[: -len(opened)], word.lower(), *opened[len(word) :]]
     return tokens_in(spelled(run, lang))
 
 

@@ -42,7 +42,7 @@ class Trial:
         The labels of the rows `unscored` are a language model's, and so no measure of the fit.
         None, with a warning, if too few documents have a label to spare some.
         """
-        targets, groups = trainer.targets, trainer.groups
+        targets, groups = trainer.targets, trainer.held_together
         is_labelled = np.array([target is not None for target in targets])
         is_scored = is_labelled & ~np.isin(np.arange(len(targets)), list(unscored))
         if kept is None and is_scored.any():
@@ -60,7 +60,7 @@ class Trial:
 
         sltm = trainer.fit(np.flatnonzero(~is_held_out), **config)
         predicted = trainer.predict(sltm, rows)
-        shown = _examples(predicted, [targets[row] for row in rows], groups[rows])
+        shown = _examples(predicted, [targets[row] for row in rows], trainer.groups[rows])
         docs = trainer.docs(rows[at] for at in shown)
         explained = [
             Explained(at, is_mistake, weightiest_pieces(doc, evidence(sltm, doc, predicted, at)))

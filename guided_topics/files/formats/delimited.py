@@ -40,7 +40,8 @@ def read_delimited(file: TextFile, expected: Collection[str]) -> Table:
     literally = partial(read, quotes=False)
     is_lone_tsv = separator == _ONE_COLUMN and suffix_of(file.path) == ".tsv"
     try:
-        merged = list(_merged_lines(read(), "\t" if is_lone_tsv else separator))
+        spread = _rows(file, separator, skip=bool(hint), spread_only=True)
+        merged = list(_merged_lines(spread, "\t" if is_lone_tsv else separator))
     except _QuoteError:
         if not _is_even(literally):
             raise
@@ -104,8 +105,16 @@ def _until_fault(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _rows(
-    file: TextFile, separator: str, skip: int = 0, quotes: bool = True, strict: bool = True
+    file: TextFile,
+    separator: str,
+    skip: int = 0,
+    quotes: bool = True,
+    strict: bool = True,
+    spread_only: bool = False,
 ) -> Iterator[Row]:
+    """With `spread_only`, yield just the rows that span lines, each after a blank one as wide
+    as the row before it.
+    """
     reader = csv.reader(
         islice(file.lines(), skip, None),
         delimiter=separator,
@@ -113,15 +122,18 @@ def _rows(
         strict=strict,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
     )
-    start = skip + 1
+    start, before = skip + 1, list[str]()
     try:
         for cells in reader:
             last = skip + reader.line_num
             # The module's own limit is shared by the process, and others may have raised it.
             if last > start and max(map(len, cells), default=0) > MAX_LINE:
                 raise csv.Error("field limit")
-            yield Row(start, cells)
-            start = last + 1
+            if not spread_only:
+                yield Row(start, cells)
+            elif last > start:
+                yield from (Row(start, [""] * len(before)), Row(start, cells))
+            start, before = last + 1, cells or before
     except csv.Error as error:
         place = f"line {start:,} of {file.path}"
         if "field limit" in str(error):

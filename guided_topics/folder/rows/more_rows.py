@@ -131,6 +131,11 @@ def read_as_fitted(table: Table, own: Documents, given: Reading) -> Documents:
                 f"{table.path} has no column {quoted(str(fitted.target_column))}, so its rows are "
                 f"taken as unlabelled. Its columns are {listed(table.columns)}."
             )
+    if given.questions and {*map(table.require, given.questions)} != {
+        *map(table.find, fitted.questions)
+    }:
+        texts = listed(fitted.questions or [fitted.text_column])
+        raise InputError(f"The folder's texts come from {texts}. Leave out --text-column.")
     usual = fitted.text_column
     if not (fitted.questions or given.text_column):
         usual = table.columns[find_text_column(table, None, fitted.text_column)]

@@ -124,13 +124,12 @@ def _without_sign_offs(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-_LINES = ("\n", "<")  # a tag may have become a line break
 RULES = [
     Rule(QUOTES, _EARLIER_SIGNS, _without_earlier_mail),
     Rule(QUOTES, ("\n>", "\n >", ">>", "> ", "&gt;"), _without_quoted_lines),
     Rule(None, tuple(_SPEAKERS.split()), blanking(_SPEAKER, re.M)),
-    Rule(None, _LINES, _without_greeting),
-    Rule(SIGNATURES, _LINES, _without_sign_offs),
+    Rule(None, ("\n",), _without_greeting),
+    Rule(SIGNATURES, ("\n",), _without_sign_offs),
     Rule(
         SIGNATURES,
         ("d regards", "t regards", "m regards", "Regards", "Sincerely", "Yours "),

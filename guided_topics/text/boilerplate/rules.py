@@ -34,9 +34,10 @@ class Rules:
             kind, _, mask = self._rules[(lowest := signs & -signs).bit_length() - 1]
             if (masked := mask(text)) != text:
                 text = masked.rstrip(" ")  # later rules then have less to read
+                signs = self.signs_in(text)
                 if kind:
                     found.add(kind)
-            signs ^= lowest
+            signs &= -2 * lowest  # those of the later rules
         return text
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import os
+import re
 import unicodedata
 import zipfile
 from contextlib import suppress
@@ -118,7 +119,9 @@ def test_what_is_skipped_or_guessed_is_said(read, name, message):
     st.sampled_from(["utf-8", "utf-16"]),
 )
 def test_any_cells_come_back(read, rows, separator, encoding):
-    rows = [[cell.translate(dict.fromkeys([*range(9), 0xFEFF])) for cell in row] for row in rows]
+    # Control codes mark a file as binary, and this cell marks a survey's second header.
+    unusual = re.compile("[\0-\x08\x0e-\x1a\ufeff]|ImportId")
+    rows = [[unusual.sub("", cell) for cell in row] for row in rows]
     rows = [[clean(cell) for cell in row] for row in rows]
     content = delimited([HEADER, *rows], delimiter=separator).encode(encoding)
     assert read("any.csv", content) == [HEADER, *filter(any, rows)]
