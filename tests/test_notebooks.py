@@ -117,6 +117,6 @@ def test_the_example_notebook_finds_what_it_planted(tmp_path, monkeypatch):
     assert year.low < 0 < year.high
     assert site.effect == pytest.approx(-0.4, abs=0.08)
     findings = found.folder.report()["findings"].body.striptags()
-    assert re.search("no clear trend.*“north” has more than “south” of “Waiting”", findings)
+    assert re.search("no clear trend.*More common in “north” than in “south”: “Waiting”", findings)
     assert found.routed.predicted.item() == "parking"
     assert (tmp_path / "survey-topics/effects.csv").is_file()

@@ -10,6 +10,8 @@ from tests.tickets import SUBJECTS, tickets, write_csv
 
 MARKUP = "<img src=x onerror=alert(1)></p><script>alert(2)</script>"
 MISLABELLED = 7
+_OVERFLOWING = """[...document.querySelectorAll("th, td, .card")]
+    .filter(each => each.getBoundingClientRect().right > 703).map(each => each.outerHTML)"""
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +23,7 @@ def folders(tmp_path_factory):
             "text": f"{row['text']} {MARKUP}",
             MARKUP: row["team"] + MARKUP,
             "opened": row["opened"],
+            "ward": f"Ward {int(row['ticket']) % 11}",
         }
         for row in tickets()
     ]
@@ -28,7 +31,9 @@ def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("reports")
     file = write_csv(root / "tickets.csv", rows)
     return [
-        gensim_drs.fit_file(file, root / "drs", label_column=MARKUP, by="opened", topics=3),
+        gensim_drs.fit_file(
+            file, root / "drs", label_column=MARKUP, by=["opened", "ward"], topics=3
+        ),
         spacy_sltm.fit_file(file, root / "sltm", label_column=MARKUP, by=MARKUP, topics=3),
     ]
 
@@ -54,11 +59,19 @@ def test_in_a_browser_reports_fit_any_screen_fetch_nothing_and_run_nothing(folde
                 assert page.evaluate("document.documentElement.scrollWidth") <= width
                 page.locator("#map a[href='#topic-1'] .number").click()
                 assert page.inner_text(":target .name") == folder.topics[1].name
+            # A4, less its margins, is 703 pixels wide.
+            page.set_viewport_size({"width": 703, "height": 1000})
+            page.emulate_media(media="print")
+            assert page.evaluate(_OVERFLOWING) == []
+            page.emulate_media(media="screen")
 
 
 def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
     common = {"findings", "methods", "sizes", "topics", "map", "labels", "groups", "training"}
-    own = [{"triplets", "misfits", "tree"}, {"scores", "coverage", "predictions", "label_topics"}]
+    own = [
+        {"groups_2", "triplets", "misfits", "tree"},
+        {"scores", "coverage", "predictions", "label_topics"},
+    ]
     for folder, names in zip(folders, own, strict=True):
         report, page = folder.report(), (folder.path / "report.html").read_text("utf-8")
         assert set(report) == common | names

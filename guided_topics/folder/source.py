@@ -175,9 +175,9 @@ class Source:
 
         Then encode the texts, last since it takes longest.
         """
-        texts, given = documents.texts, self._options.get
+        texts, given = documents.texts, self._options
         settings = report_settings(
-            documents, given("quotes"), given("rating"), given("rating_scale")
+            documents, given.get("quotes"), given.get("rating"), given.get("rating_scale")
         )
         messages: list[str] = []
 

@@ -75,11 +75,11 @@ def _new_rows(analysis: Analysis, change: Comparison) -> Finding:
     sentences: list[Words] = [
         [f"The last update added {counted(new, analysis.noun)} to the earlier {earlier:,}."]
     ]
-    for way, columns in _clear_topics(analysis, change.estimates, 1, "more", "less"):
+    for way, columns in _clear_topics(analysis, change.estimates, 1, "More", "Less"):
         topics: list[Words] = [
             [analysis.topics[at], _evidence(analysis, change, 1, at)] for at in columns
         ]
-        sentences.append([f"They have {way} of ", *_series(topics), "."])
+        sentences.append([f"{way} common in the new ones: ", *_series(topics), "."])
     if len(sentences) == 1:
         sentences.append(["They show no clear difference."])
     return Finding("New rows", sentences, _adjustment(change))
@@ -99,8 +99,8 @@ def _ratings(analysis: Analysis, rating: Rating, ratings: TopicRatings) -> Findi
         ]
         sentences.append([f"{way} ratings go with ", *_series(topics), "."])
     if len(sentences) == 1:
-        sentences.append(["No topic clearly differs from it."])
-    return Finding("Ratings", sentences)
+        return Finding("Ratings", [*sentences, ["No topic clearly differs from it."]])
+    return Finding("Ratings", sentences, "In brackets is each topic's effect, beside the others.")
 
 
 def _over_time(analysis: Analysis, trend: Comparison, by_period: Comparison) -> Finding:
@@ -134,12 +134,12 @@ def _between_groups(analysis: Analysis, comparison: Comparison) -> Finding:
         are_clear &= effects > 0
     sides: dict[tuple[int, str], list[Words]] = {}
     for group, at in _largest_cells(comparison, are_clear)[:_MOST_DIFFERENCES]:
-        side = sides.setdefault((group, "more" if effects[group, at] > 0 else "less"), [])
+        side = sides.setdefault((group, "More" if effects[group, at] > 0 else "Less"), [])
         side.append([analysis.topics[at], _evidence(analysis, comparison, group, at)])
     sentences: list[Words] = []
     for (group, way), topics in sides.items():
         rest = _called(comparison, groups[1 - group]) if len(groups) == 2 else "the rest"
-        start = f"{_called(comparison, groups[group])} has {way} than {rest} of "
+        start = f"{way} common in {_called(comparison, groups[group])} than in {rest}: "
         sentences.append([start, *_series(topics), "."])
     sentences = sentences or [["There is no clear difference between the groups."]]
     return Finding(f"By {comparison.grouping.column}", sentences, _adjustment(comparison))

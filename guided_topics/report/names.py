@@ -23,7 +23,7 @@ _LEAST_SHARE, _LEAST_USES, _TOP_WORDS = 0.1, 3, 5
 _MOST_PHRASES, _LONGEST_PHRASE = 3, 4
 # A name of two words or more is complete once this share of the texts use a part of it.
 _ENOUGH = 0.5
-# A further word must be at least this informative, relative to the first.
+# Relative to the first word, a second must be this informative, and a third twice that.
 _WEAKEST_PART = 0.12
 # A phrase stands for its words if it accounts for this share of the uses of one of them.
 _USUAL_CONTEXT = 0.25
@@ -168,7 +168,7 @@ def _name(
     least_gain = _WEAKEST_PART * max(map(gain, leading), default=0)
     while leading and len(parts) < _MOST_PHRASES:
         word = max(leading, key=gain)
-        if parts and gain(word) < least_gain and _key(", ".join(parts)) not in taken:
+        if parts and gain(word) < least_gain * len(parts) and _key(", ".join(parts)) not in taken:
             break
         leading.remove(word)
         phrases = _contexts(word, common, weights, words)
@@ -177,9 +177,9 @@ def _name(
         if len(set().union(*negated)) <= len(users[word,]) / 2:
             phrases.append((word,))
         for phrase in phrases:
-            is_top = " ".join(phrase) in top
-            spelling = own.usual_spelling(phrase, users[phrase]) if phrase in common else None
-            spelling = " ".join(phrase) if is_top and not spelling else spelling
+            spelling = " ".join(phrase) if " ".join(phrase) in top else None
+            if phrase in common and not (spelling and len(phrase) == 1):
+                spelling = own.usual_spelling(phrase, users[phrase]) or spelling
             if spelling and words.allow(" ".join(phrase)) and words.allow(spelling):
                 parts.append(spelling)
                 covered |= users[phrase]

@@ -58,8 +58,7 @@ class Rating(NamedTuple):
     def description(self) -> str:
         if not self.scale:
             return f"“{self.column}”"
-        worst, best = self.scale[0], self.scale[-1]
-        return f"“{self.column}” (scored from 1 for “{worst}” to {len(self.scale)} for “{best}”)"
+        return f"“{self.column}” (rescored from 1, the worst, to {len(self.scale)}, the best)"
 
     def ends(self, rows: np.ndarray) -> list[np.ndarray]:
         """The lowest rated of these rows and the highest rated, each in the order given."""

@@ -53,7 +53,7 @@ def test_a_trend_that_comes_from_the_mix_is_not_reported_and_a_hidden_one_is():
     found = said(analysis)
     assert "“a”" not in found["By date"]
     assert "“b” fell by 1" in found["By date"]
-    assert "“north” has more than “south” of “a” (3" in found["By site"]
+    assert "More common in “north” than in “south”: “a” (3" in found["By site"]
     by_month, by_site = analysis.effects
     assert by_month.lows[-1, 0] < 0 < by_month.highs[-1, 0]
     assert by_site.effects[0] == pytest.approx([-0.3, -0.2], abs=0.04)
@@ -107,7 +107,7 @@ def test_new_rows_are_compared_with_earlier_ones_within_their_groups():
     members = random.random((2000, 2)) < 0.1 + 0.3 * np.c_[is_north, is_new]
     by = {"site": np.where(is_north, "north", "south")}
     found = said(analysis_of(members, by, is_new=is_new))["New rows"]
-    assert "added 500 answers to the earlier 1,500. They have more of “b” (" in found
+    assert "added 500 answers to the earlier 1,500. More common in the new ones: “b” (" in found
     assert "“a”" not in found
 
 
