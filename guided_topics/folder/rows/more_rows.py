@@ -232,7 +232,7 @@ def _speller(known: list[Any]) -> Callable[[str], str]:
 def _check_columns(folder: Folder, other: Documents, source: str) -> None:
     """Without its id or its groups, a row could be doubled or missed, and nobody would see it."""
     own = folder.documents
-    needed = filter(None, [own.reading.id_column, *own.groupings])
+    needed = filter(None, [own.reading.id_column, *own.groupings, folder.settings.get("rating")])
     if not (missing := [name for name in needed if name not in other.columns]):
         return
     read = [*own.columns, *label_columns(other)]

@@ -25,7 +25,7 @@ _STYLE_RULE = (
 _FIELD = (
     r"[\[<{](?:[a-z]{1,12}[ _]){0,3}(?:name|redacted|removed|deleted|omitted|e-?mail|phone|address"
     r"|date|url|link|person|location|org|organi[sz]ation|number|external|image|photo|attachment"
-    r"|inaudible|crosstalk|laughs|laughter)(?:[ _][a-z\d]{1,12}){0,2}[\]>}]"
+    r"|inaudible|illegible|unreadable|crosstalk|laughs|laughter)(?:[ _][a-z\d]{1,12}){0,2}[\]>}]"
 )
 _TEMPLATE_FIELD = r"\{\{[\w .|-]{1,60}\}\}|\$\{[\w.]{1,60}\}|\[(?:cid|image):[^\[\]]{0,200}\]"
 # An address ends at an ideograph, since no space need follow it there.
