@@ -14,7 +14,7 @@ from guided_topics.core.messages import InputError, counted, listed, quoted
 from guided_topics.files.table import clean
 
 from . import history, locks, storage
-from .base import report_settings
+from .base import report_settings, warn_of_unknown
 from .history import Step
 from .rows.erasure import Erasure
 from .rows.tables import keep_copies
@@ -199,6 +199,8 @@ class EditableFolder(StoredFolder):
         are_edited = edits is not None and bool(edits or edits.with_notes)
         step = step._replace(kept_files=history.keep(self.path, are_edited))
         after = after._with(steps=(*self.steps, step), revision=self.revision)
+        if len(after.documents) > len(self.documents):
+            warn_of_unknown(after.results.unknown, len(after.documents))
         self._retire(edits)
         after._write({} if edits is None else edits.seen)
         return after
@@ -217,6 +219,7 @@ class EditableFolder(StoredFolder):
 
     def _write_fit(self) -> None:
         """Write a fresh fit. Tables that were edited under an earlier one are copied first."""
+        warn_of_unknown(self.results.unknown, len(self.documents))
         with storage.writing(self.path):
             seen = storage.touched_tables(self.path) if storage.revision_of(self.path) else {}
             edited = [self.path / name for name in seen]

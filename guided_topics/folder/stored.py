@@ -23,7 +23,7 @@ from guided_topics.text.preparation import Preparation
 from guided_topics.text.vectors import fitted_encoder
 
 from . import history, locks, storage
-from .base import Common, Folder, column_named, warn_of_unknown
+from .base import Common, Folder, column_named
 from .destinations import check_folder
 from .embeddings import read_embeddings
 from .history import Step
@@ -133,7 +133,6 @@ class StoredFolder(Folder):
         `seen` has the SHA-256 of the edited tables that have been read. `more` may add to the
         staged folder, or replace its tables.
         """
-        warn_of_unknown(self.results.unknown, len(self.documents))
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
                 self._write_tables(stage)

@@ -144,17 +144,19 @@ def _kinds(mine: list[str], theirs: list[str], may_be_respelled: bool) -> dict[s
     spellings = {cell: plain(cell) for cell in dict.fromkeys([*mine, *theirs])}
     if not may_be_respelled:
         return spellings
-    names, parents = Names(mine), dict[str, str]()
+    parents: dict[str, str] = {}
 
     def root(spelling: str) -> str:
         while spelling in parents:
             spelling = parents[spelling]
         return spelling
 
-    for cell in dict.fromkeys(theirs):
-        for name in names.find_all(cell):
-            if (other := root(spellings[name])) != (own := root(spellings[cell])):
-                parents[other] = own
+    # The folder too may have been given a table that a spreadsheet had saved.
+    for names, cells in [(Names(mine), theirs), (Names(theirs), mine)]:
+        for cell in dict.fromkeys(cells):
+            for name in names.find_all(cell):
+                if (other := root(spellings[name])) != (own := root(spellings[cell])):
+                    parents[other] = own
     return {cell: root(spelling) for cell, spelling in spellings.items()}
 
 

@@ -67,3 +67,8 @@ def test_a_column_that_changes_between_exports_doubles_nothing():
 def test_a_later_window_keeps_the_repeats_that_it_brings():
     rows = [(f"text {day}" if day % 4 else "N/A", f"2024-03-{day:02}") for day in range(1, 32)]
     assert matched(rows[:24], rows[6:]).rows == [*range(6, 24), *[None] * 7]
+
+
+def test_a_clean_export_is_known_to_a_folder_that_was_given_a_spreadsheets():
+    own, other = [("thanks ??", "1"), ("b", "2")], [("thanks 😀", "001"), ("b", "002")]
+    assert matched(own, other, "more") == ([0, 1], [])
