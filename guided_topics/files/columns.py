@@ -28,7 +28,7 @@ _DATE_NAME = re.compile(
 _CODE_NAME = re.compile(r"(?<![a-z])(?:id|no|code|number|phone|account|amount|revenue)(?![a-z])")
 _VERSION_NAME = re.compile(r"version|release$|build$|firmware|(?<![a-z])(?:ver|os)$")
 _LONG_NUMBER = re.compile(r"\d{8,19}(?:\.\d+)?|\d\.\d+[eE]\+?\d\d")
-_VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3})*")
+_VERSION = re.compile(r"\d{1,3}(?:(?:\.\d{1,3})*|,\d\d?)")
 _YES = ("1", "1.0", "1,0", "x", "yes", "y", "true", "checked", "✓", "✔")
 _NO = ("0", "0.0", "0,0", "no", "n", "false", "unchecked")
 
@@ -148,7 +148,7 @@ class Column:
         if any(cell.count(".") > 1 for cell in cells):
             return not all(map(_could_be_value, cells))
         # A program writes numbers with equally many decimals, or else with no last zero.
-        decimals = {cell.partition(".")[2] for cell in cells} - {""}
+        decimals = {cell.replace(",", ".").partition(".")[2] for cell in cells} - {""}
         has_zero = any(len(digits) > 1 and digits[-1] == "0" for digits in decimals)
         return has_zero and len(set(map(len, decimals))) > 1 and len(cells) <= _MOST_VERSIONS
 

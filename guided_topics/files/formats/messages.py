@@ -10,15 +10,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from guided_topics.core.messages import warn
+from guided_topics.core.messages import quoted, warn
 from guided_topics.files.decoding import TextFile
 from guided_topics.files.limits import MAX_LINE, too_long
 from guided_topics.files.table import HEAD_ROWS, Row, Table
 
-_DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[, T]{1,2}"
+_DAY = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[,\sT]{1,2}"
 _TIME = rf"(?:{_DAY})?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
-_STAMP = re.compile(rf"\u200e?(?:\[({_TIME})\]\s*|({_TIME})(?: [-–] |\s+From\s+|\t\s*))")
+_STAMP = re.compile(rf"\u200e?(?:\[({_TIME})\]\s*|({_TIME})(?:\s[-–]\s|\s+From\s+|\t\s*))")
 _SENDER = re.compile(r"(?:<([^<>]{1,60})>|([^:\t]{1,80}?)(?: to [^:]{1,60}?)? ?:)(?:\s|$)")
+_MOST_TITLES = 2
 _MAILBOX = re.compile(rb"From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d")
 
 
@@ -27,14 +28,17 @@ def read_chat(file: TextFile) -> Table | None:
     head = list(islice(filter(str.strip, file.lines()), HEAD_ROWS))
     stamps = [stamp for line in head if (stamp := _STAMP.match(line))]
     spoken = sum(bool(_SENDER.match(stamp.string, stamp.end())) for stamp in stamps)
-    if not _STAMP.match(head[0]) or 2 * spoken <= len(stamps) or 5 * len(stamps) < len(head):
+    has_start = len(stamps) > 1 and any(map(_STAMP.match, head[: _MOST_TITLES + 1]))
+    if not has_start or 2 * spoken <= len(stamps) or 5 * len(stamps) < len(head):
         return None
     warn(f"Read {file.path} as a chat, with the columns 'date', 'sender' and 'text'.")
+    if not _STAMP.match(head[0]):
+        warn(f"Skipped {quoted(head[0].strip())}, above the first message of {file.path}.")
 
     def read() -> Iterator[Row]:
         for number, stamp, lines in _stamped(file):
             # What has no sender is the app's own notice, such as who joined.
-            if sender := _SENDER.match(whole := "".join(lines)):
+            if stamp and (sender := _SENDER.match(whole := "".join(lines))):
                 text = whole[sender.end() :].replace("\u200e", "")
                 yield Row(number, [" ".join(stamp.split()), sender[1] or sender[2], text])
 

@@ -10,7 +10,8 @@ from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
 
 _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
 _SENDER = "From|Von|De|Da|Van"
-_HEADERS = "Sent|Date|To|Cc|Bcc|Reply-To|Gesendet|Datum|An|Envoyé|À|Enviado|Para|Verzonden|Aan"
+_SENT = "Sent|Gesendet|Envoyé|Enviado|Verzonden"
+_HEADERS = f"{_SENT}|Date|To|Cc|Bcc|Reply-To|Datum|An|À|Para|Aan"
 _SUBJECT = "Subject|Betreff|Objet|Asunto|Oggetto|Onderwerp"
 _FAREWELL = (
     r"(?:(?:with )?(?:kind|kindest|best|warm|warmest) )?regards|best wishes|all the best"
@@ -22,21 +23,36 @@ _FAREWELL = (
 
 # These start what a mail program puts after the message, even if an export lost the line breaks.
 _EARLIER_MAIL = regex.compile(
-    rf"\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{{0,25}}\d{{4}}|[^\n]{{0,20}}\d[/.:]\d)"
-    rf"(?:(?! On ).){{6,160}}?\b(?:{_WROTE})\b[^:\n]{{0,80}}:"
-    r"|-{2,20} ?(?:Original|Forwarded|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
-    rf"|\b(?:{_SENDER}) ?: [^:]{{1,200}}?\s(?:{_HEADERS}|{_SUBJECT}) ?: "
+    r"\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{0,25}\d{4}|[^\n]{0,20}\d[/.:]\d)"
+    # Without a weekday, a time or a line break, it may be "On 3 June 2024 the bank wrote: pay".
+    r"(?P<program>(?=[A-Z][a-z]{2,8}, |.{0,40}\d:\d\d))?"
+    r"(?:(?! On ).){6,160}?"
+    rf"\b(?:{_WROTE})(?:(?<=schrieb|schreef|skrev) [^:\n]{{1,80}}| ?):"
+    r"(?(program)|(?= *(?:\n|>|&gt;|$)))"
+    r"|-{2,20} ?(?:Original|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
+    r"|(?P<forward>-{2,20} ?Forwarded [Mm]essage|Begin forwarded message:)"
+    rf"|\b(?:{_SENDER}) ?: .{{1,300}}?\s(?:{_SENT}|{_SUBJECT}) ?: "
     r"|#{2}- Please type your reply above",
     regex.S,
 )
 _EARLIER_SIGNS = (
     *(f"{verb}{end}" for verb in _WROTE.split("|") for end in (":", " :")),
     *(f"{name}{end}" for name in _SENDER.split("|") for end in (":", " :")),
-    *(" schrieb ", " schreef ", " skrev ", "Message--", "Message --", "message --", "---", "##-"),
+    *(
+        " schrieb ",
+        " schreef ",
+        " skrev ",
+        "Message--",
+        "Message --",
+        "message --",
+        "---",
+        "##-",
+        "message:",
+    ),
 )
 _HEADER_LINE = re.compile(
     rf"^ *(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}$|(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
-    r"|-{2,20}[\w' ]{1,40}-{2,20} *$)",
+    r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)",
     re.M,
 )
 _QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
@@ -64,7 +80,7 @@ _SPEAKERS = (
 _SPEAKER = rf"^(?:{_SPEAKERS.replace(' ', '|')})(?: ?\w{{1,2}})?:"
 _GREETING = re.compile(
     r"\s*(?:Hi|Hello|Hey|Dear|Good (?:morning|afternoon|evening)|Hallo|Bonjour|Hola)"
-    r"(?: [\w.'/-]{1,20}){0,3} ?[,!:] *(?=\n)"
+    r"(?:(?: [\w.'/-]{1,20}){0,3} ?[,!:]|(?: [A-Z][\w.'/-]{0,20}){0,3}) *(?=\n)"
 )
 _SIGN_OFF = re.compile(
     rf"\n *+(?:--|(?i:{_FAREWELL})(?:, ?[A-Z][\w.]{{0,20}}(?: [A-Z][\w.]{{0,20}})?|[,.!])?) *$",
@@ -88,8 +104,10 @@ def is_name(line: str) -> bool:
 
 def _without_earlier_mail(text: str, has_header: bool = True) -> str:
     for start in _EARLIER_MAIL.finditer(text):
-        if not has_words(text, 0, start.start()):  # this is the text's own header
-            text = _HEADER_LINE.sub(blank, text[:_LONGEST_BLOCK]) + text[_LONGEST_BLOCK:]
+        # A mail that is passed on is the message, and so is one whose header opens the text.
+        if start["forward"] or not has_words(text, 0, start.start()):
+            block = text[start.start() : (stop := start.start() + _LONGEST_BLOCK)]
+            text = text[: start.start()] + _HEADER_LINE.sub(blank, block) + text[stop:]
             return _without_earlier_mail(text, False) if has_header else text
         if not _QUOTED_NEXT.match(text, start.end()):
             return text[: start.start()]

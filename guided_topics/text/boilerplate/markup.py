@@ -58,6 +58,7 @@ def _without_tags(text: str) -> str:
 
 
 RULES = [
+    Rule(None, ("\n",), lambda text: text.replace("\r", " ").replace("\xa0", " ")),
     Rule(MARKUP, ("<s", "<S", "<h", "<H", "<!-"), blanking(_CODE, re.I | re.S)),
     Rule(QUOTES, ("</blockquote",), blanking(r"<blockquote.*(?:</blockquote>|\Z)", re.S)),
     Rule(None, ("<",), _without_tags),

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import compress
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from .rules import SIGNATURES, Rules
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 10_000, 2_000_000
 _LEAST_MESSAGES, _LEAST_AGREEMENT = 5, 0.8
 _LONG_LINE, _LONGEST_EDGE, _LONGEST_SENDER = 12, 200, 20  # in words
+_COMMON_EDGE = 7  # words suffice where they end a tenth of the texts
 _ROOM_FOR_ADDRESSES = 80  # characters that were blanked inside a line
 _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -205,7 +206,8 @@ def _shared_edges(texts: list[str], step: int) -> Iterator[tuple[int, str]]:
     uses = Counter(near)
     likely = [text for text, own in zip(texts, near, strict=True) if own and uses[own] >= least]
     lists = [text.split()[::step] for text in likely]
-    for size, group in _common_starts(lists, 0, least, step):
+    whole_edge = partial(_whole_edge, step, len(texts))
+    for size, group in _common_starts(lists, 0, least, whole_edge):
         edge = " ".join(group[0][:size][::step])
         # As with lines, the words beside it must be far rarer than what the texts share.
         beside = list(dict.fromkeys(" ".join(own[size : size + 6][::step]) for own in group))
@@ -216,7 +218,7 @@ def _shared_edges(texts: list[str], step: int) -> Iterator[tuple[int, str]]:
 
 
 def _common_starts(
-    lists: list[list[str]], size: int, least: float, step: int
+    lists: list[list[str]], size: int, least: float, whole_edge: Callable[..., int]
 ) -> Iterator[tuple[int, list[list[str]]]]:
     """Group lists of words that start alike, until they part after a long enough start."""
     branches = defaultdict(list)
@@ -225,14 +227,14 @@ def _common_starts(
             branches[_letters(words[size])].append(words)
     groups = [group for group in branches.values() if len(group) >= least]
     goes_on = any(len(group) >= _LEAST_AGREEMENT * len(lists) for group in groups)
-    if size and not goes_on and (whole := _whole_edge(lists, size, step)):
+    if size and not goes_on and (whole := whole_edge(lists, size)):
         yield whole, lists
         return
     for group in groups:
-        yield from _common_starts(group, size + 1, least, step)
+        yield from _common_starts(group, size + 1, least, whole_edge)
 
 
-def _whole_edge(lists: list[list[str]], size: int, step: int) -> int:
+def _whole_edge(step: int, total: int, lists: list[list[str]], size: int) -> int:
     """Cut shared words back to whole sentences. Return 0 unless those are long, or are names."""
     words = lists[0]
     while size and (
@@ -243,7 +245,8 @@ def _whole_edge(lists: list[list[str]], size: int, step: int) -> int:
     is_signature = (
         step < 0 and is_name(" ".join(words[:size])) and size >= (3 if follows_stop else 6)
     )
-    return size if size >= _LONG_LINE or is_signature else 0
+    is_long = size >= (_COMMON_EDGE if step < 0 and 10 * len(lists) >= total else _LONG_LINE)
+    return size if is_long or is_signature else 0
 
 
 def _names_before(text: str, start: int) -> int:

@@ -47,6 +47,8 @@ def learned(texts):
         "{}\n____\nFrom: Help <h@acme.example>\nSent: Monday\n\nIt was logged.",
         "From: Ana\nTo: Help\nSubject: Re:\n\n{}",
         "Dear Support Team,\n\n{}\n\nKind regards,\nAna Berg\nHead of Sales | Acme\nTel: 0123",
+        "Hi Ana\r\n{}\r\nKind\xa0regards\r\nAna Berg\r\n",
+        "---------- Forwarded message ---------\nFrom: Ana\nDate: Monday\nSubject:\n\n{}",
         "{}\n-- \nana, who makes lamps",
         "{} Best regards, Ana Berg, Acme Ltd",
         "{} Sent from my iPhone",
@@ -73,6 +75,8 @@ def test_what_has_a_known_form_is_set_aside(text):
         "Kind regards to all the nurses, with regards to my stay",
         "On 3 June 2024 I wrote to you and heard nothing: why?",
         "How to put a <div> or a <script> in asp.net/c# and socket.io [SQL]",
+        "It is absurd. On 3 June 2024 the bank wrote: pay at once",
+        "My ticket From: Leeds To: York Date: today was refused",
         "Sent from the ward to the lounge",
         "It was 50% off, then 20% more",
     ],
@@ -87,6 +91,17 @@ def test_what_many_different_texts_share_is_set_aside(between):
     banner = "This mail came from outside the company, so do not open its links or files."
     texts = [between.join([banner, b, endings[n % 3].format(n)]) for n, b in enumerate(BODIES)]
     assert learned(texts) == BODIES
+
+
+def test_a_shorter_sentence_is_set_aside_if_it_ends_a_tenth_of_the_texts():
+    assert (
+        learned([f"{body} Please think of the trees before printing." for body in BODIES]) == BODIES
+    )
+
+
+def test_a_mail_that_is_passed_on_stays():
+    text = f"See below\n--- Forwarded message ---\nFrom: Ana\nSubject: Late\n\n{SAID}"
+    assert message(text) == f"See below Late {SAID}"
 
 
 def test_names_among_shared_lines_go_with_them():
