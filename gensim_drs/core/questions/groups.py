@@ -1,0 +1,115 @@
+"""Small, tight clusters inside each topic. A question is about one, and it moves as a whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Self
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from gensim_drs.core.start.clustering import cluster_sums, nearest
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
+
+_SIZE = 25
+# The work for each answer grows with the square of this number, so a large corpus has large groups.
+_MOST_GROUPS = 1500
+# Ward's method takes the square of a topic's size, so it sees this many texts in all, and of one.
+_SAMPLE, _LARGEST_SAMPLE = 30_000, 2000
+# The length of a group's mean point, to this power, predicts its purity.
+_PURITY_POWER = 3
+
+
+@dataclass(frozen=True)
+class Groups:
+    of_row: Longs
+    """Each text's group, or -1."""
+    members: list[Longs]
+    """Each group's distinct texts as rows, the most typical first."""
+    sizes: Longs
+    """How many texts each has, with their repeats."""
+    centres: Floats
+    typical_points: Floats
+    """The point of each group's most typical text, before smoothing."""
+    purity: Floats
+    """The expected share of each group's texts that have the subject of its most typical one."""
+
+    @classmethod
+    def of(cls, points: Floats, smoothed: Floats, topics: Longs, firsts: Longs, most: int) -> Self:
+        """Cluster the texts of each topic into groups that hold at most `most` with their repeats.
+
+        `firsts` has the first row of each row's text. A text whose topic is -1 gets no group.
+        """
+        rows = np.flatnonzero((firsts == np.arange(len(firsts))) & (topics >= 0))
+        copies = np.bincount(firsts, minlength=len(firsts))
+        count = min(int(len(rows) / np.clip(most / 4, 1, _SIZE)), _MOST_GROUPS)
+        members = [
+            part
+            for cluster in _clusters(smoothed, rows, topics[rows], count)
+            for part in _cut(_by_typicality(cluster, points), copies, most)
+        ]
+        of_row = np.full(len(topics), -1)
+        for group, own in enumerate(members):
+            of_row[own] = group
+        means = np.array([smoothed[own].mean(axis=0) for own in members], np.float32)
+        means = means.reshape(len(members), smoothed.shape[1])
+        return cls(
+            np.where(topics >= 0, of_row[firsts], -1),
+            members,
+            np.array([copies[own].sum() for own in members], np.int64),
+            unit_rows(means),
+            points[[own[0] for own in members]],
+            np.minimum(np.linalg.norm(means, axis=1), 0.997) ** _PURITY_POWER,
+        )
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def central_row(self, groups: Longs) -> int:
+        """Find the text that best stands for these groups together."""
+        points = self.typical_points[groups]
+        return int(self.members[groups[np.argmax(points @ (self.sizes[groups] @ points))]][0])
+
+
+def _clusters(points: Floats, rows: Longs, topics: Longs, count: int) -> Iterator[Longs]:
+    """Cut each topic's Ward tree at one height, so that a loose topic gets more of the clusters."""
+    if not len(rows):
+        return
+    wholes, random = _by_label(rows, topics), np.random.default_rng(0)
+    rate = min(1, _SAMPLE / len(rows), _LARGEST_SAMPLE / max(map(len, wholes)))
+    samples = [np.sort(random.permutation(own)[: ceil(rate * len(own))]) for own in wholes]
+    trees = [_ward_tree(points[sample]) for sample in samples]
+    heights = np.sort(np.concatenate([[0], *(tree[:, 2] for tree in trees)]))[::-1]
+    height = heights[np.clip(count - len(wholes), 0, len(heights) - 1)]
+    for own, sample, tree in zip(wholes, samples, trees, strict=True):
+        labels = fcluster(tree, height, "distance") - 1 if len(tree) else np.zeros(1, np.int64)
+        if len(sample) < len(own):
+            sums = cluster_sums(points[sample], np.ones(len(sample), np.float32), labels)
+            labels = nearest(points[own], sums, Runner(1))
+        yield from _by_label(own, labels)
+
+
+def _ward_tree(points: Floats) -> Doubles:
+    if len(points) < 2:
+        return np.empty((0, 4))
+    cosines = squareform(points @ points.T, checks=False)
+    return linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+
+
+def _by_label(rows: Longs, labels: Longs) -> list[Longs]:
+    order = np.argsort(labels, kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _by_typicality(rows: Longs, points: Floats) -> Longs:
+    return rows[np.argsort(-(points[rows] @ points[rows].sum(axis=0)), kind="stable")]
+
+
+def _cut(rows: Longs, copies: Longs, most: int) -> Iterator[Longs]:
+    """Yield parts that one answer may move. Only a text with over `most` copies exceeds that."""
+    while len(rows):
+        count = max(int(np.searchsorted(copies[rows[:most]].cumsum(), most, side="right")), 1)
+        yield rows[:count]
+        rows = rows[count:]
