@@ -62,9 +62,9 @@ def apply(folder: Path, out: Path, **options: Any) -> None:
     show_applied(gensim_drs.open_folder(folder).apply(out=out, **options), out)
 
 
-@command(app, [FOLDER, option("refit_every", int, "N", "Refit after this many questions.", 25)])
+@command(app, [FOLDER, option("refit_every", int, "N", "Refit after this many answers.", 100)])
 def ask(folder: Path, refit_every: int) -> None:
-    """Steer the topics by saying which of two texts is more like a third.
+    """Steer the topics by saying which of a few texts is about the same thing as another.
 
     Each answer takes one key and is saved at once. Quit when you like, and run it again to go on.
 

@@ -22,9 +22,9 @@ from guided_topics.folder.upgrade import drs_record
 from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 
-from .fitted import FittedFolder
+from .asking import AskingFolder
 from .model_files import dictionary_of, read_model, write_model
-from .steering import edits, spreading
+from .steering import edits
 from .steering.changes import Change, completed, derived, step_between, with_fit
 from .steering.growth import break_down, grow
 from .steering.record import Record
@@ -37,7 +37,7 @@ _RUNNING = {"progress", "workers", "max_memory", "checkpoint", "client", "distri
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DrsFolder(FittedFolder):
+class DrsFolder(AskingFolder):
     """A fit, with all that went into it. In a notebook it shows its report.
 
     A method that takes a step rewrites the folder, and returns it as it then is. It starts from
@@ -159,7 +159,7 @@ class DrsFolder(FittedFolder):
             afresh on all of `triplets()`, which an edited folder refuses.
         """
         if options.keys() <= _RUNNING:
-            return self._take("refit", spreading.refit)
+            return self._take("refit", AskingFolder._with_answers)
         with self._newest() as folder:
             typed = folder._read_tables()
             if typed or any(step.kind != "refit" for step in folder.steps):

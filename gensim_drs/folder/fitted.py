@@ -10,24 +10,26 @@ from numpy.typing import ArrayLike
 
 from gensim_drs.core.edits.recount import assigned_shares
 from gensim_drs.core.inference import Inferrer
+from gensim_drs.core.questions.answers import Answer, Triplet
+from gensim_drs.core.questions.layout import Points
 from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_prior_scale
+from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
-from gensim_drs.triplets.suggest import suggest_triplets
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.folder import storage
-from guided_topics.folder.answers import Answer, append_answer, read_answers
 from guided_topics.folder.editable import EditableFolder
 from guided_topics.folder.non_answers import blanked, find_non_answers
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
-from guided_topics.text.repeats import fingerprint, first_rows
+from guided_topics.text.repeats import fingerprint
 from guided_topics.text.search import TextIndex
 
 from .model_files import seeded_model, settings_of
 from .report import drs_report
+from .steering.answer_log import AnswerLog, Entry
 from .steering.record import Record
 
 
@@ -98,27 +100,9 @@ class FittedFolder(EditableFolder):
         given = len(self.given_triplets)
         return drs_report(self, self.model, triplets, given, last, self.model.topic_tree())
 
-    def questions(self, count: int) -> list[list[int]]:
-        """The comparisons to ask next, as rows: a document, and two candidates in random order.
-
-        Parameters
-        ----------
-        count : int
-            A small folder may have fewer left.
-        """
-        # Only a text's first row takes part, so that nobody compares a text with its repeat.
-        rows, place = np.unique(first_rows(self.documents.texts), return_inverse=True)
-        answers = self.answers()
-        asked = [own for a in answers if len(set(own := place[list(a[:3])].tolist())) == 3]
-        random = np.random.default_rng([self.settings["seed"], len(answers)])
-        chosen = suggest_triplets(
-            self.model, self.counts[rows], count, asked=asked, random_state=random
-        )
-        return [[row, *random.permutation(two).tolist()] for row, *two in rows[chosen].tolist()]
-
     def answers(self) -> list[Answer]:
         """Every answer so far, read afresh from the folder."""
-        return read_answers(self.path / storage.ANSWERS, self.documents)
+        return [entry.answer for entry in self.entries()]
 
     def add_answer(self, anchor: int, closer: int, farther: int, *, skipped: bool = False) -> None:
         """Record one answer. It is on the disk when this returns.
@@ -130,13 +114,38 @@ class FittedFolder(EditableFolder):
         skipped : bool
             The person could not say. The question teaches nothing, and is not asked again.
         """
-        answer = Answer(anchor, closer, farther, skipped)
-        append_answer(self.path / storage.ANSWERS, self.documents, answer)
+        self.log.append(self.path / storage.ANSWERS, Triplet(anchor, closer, farther, skipped))
 
     def triplets(self) -> Ids:
-        """The given triplets, then every answer so far that was not skipped."""
-        answered = [answer[:3] for answer in self.answers() if not answer.skipped]
+        """The given triplets, then those of the answers so far.
+
+        An answer gives one for each candidate that was not chosen. A model's answers count from
+        when it had shown that it can judge.
+        """
+        return self.triplets_of(self.entries())
+
+    def triplets_of(self, entries: list[Entry]) -> Ids:
+        answered = [each for e in entries if e.is_trusted for each in e.answer.triplets()]
         return np.vstack([self.given_triplets, check_triplets(answered, len(self.documents))])
+
+    def entries(self) -> list[Entry]:
+        return self.log.read(self.path / storage.ANSWERS)
+
+    def has_learned(self, entry: Entry) -> bool:
+        """Whether the assignments have taken this answer in."""
+        if isinstance(entry.answer, Triplet):
+            return entry.answer[:3] in self._fitted_answers
+        return entry.key in self.record.learned
+
+    @cached_property
+    def log(self) -> AnswerLog:
+        return AnswerLog(self.documents.ids, self.fingerprints)
+
+    @cached_property
+    def points(self) -> Points:
+        """Where the documents lie, for the judgments to spread among them."""
+        trust = self.model.state.encoder_trust
+        return Points.of(DocumentSpace.of(*self.inputs, trust, self.model.num_topics))
 
     def new_model(
         self, triplets: ArrayLike | None, *, rows: ArrayLike | None = None, **changes: Any
@@ -192,6 +201,10 @@ class FittedFolder(EditableFolder):
         """For each topic, where its seed words are in the vocabulary."""
         ids = {word: at for at, word in enumerate(self.preparation.vocabulary)}
         return [[ids[w] for w in topic.seeds or () if w in ids] for topic in self.record.topics]
+
+    @cached_property
+    def _fitted_answers(self) -> set[tuple[int, ...]]:
+        return set(map(tuple, self.fitted_triplets[len(self.given_triplets) :].tolist()))
 
     @cached_property
     def _inferrer(self) -> Inferrer:

@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gensim_drs.core.questions.interview import Interview
+from gensim_drs.core.questions.layout import Layout, Points
+from gensim_drs.core.questions.selection import ranked_groups
+from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.steps.hinge import check_triplets
-from guided_topics.core.corpus import Corpus, pack_corpus
+from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Longs
 
@@ -28,8 +32,8 @@ def suggest_triplets(
     """Pick the comparisons whose answers would teach `model` the most.
 
     Of three random documents, usually no two are related, and the answer says nothing. Here the
-    anchor is a document that the model cannot place between two topics, and the candidates are
-    typical of one topic each.
+    anchor comes from a group of like documents whose topic is in doubt, as in a folder's
+    questions, and the candidates are typical of one topic each.
 
     Parameters
     ----------
@@ -56,19 +60,15 @@ def suggest_triplets(
     topics = model.inference(packed)[0][rows].astype(np.float64)
     topics /= topics.sum(axis=1, keepdims=True)
 
-    rivals = np.argsort(-topics, axis=1, kind="stable")[:, [0, min(1, topics.shape[1] - 1)]]
-    first, second = np.take_along_axis(topics, rivals, axis=1).T
-    log_doubt = 2 * np.log(second / first)
     uses = np.bincount(earlier[:, 0], minlength=len(packed))[rows]
+    queue, rivals = _queue(packed.take(rows), topics, uses)
     random = generator(random_state)
 
     seen = {_question(*triplet) for triplet in earlier.tolist()}
     chosen: list[list[int]] = []
     failures = 0
     while len(chosen) < n and failures < _ATTEMPTS:
-        # Gumbel noise makes sorting a weighted draw without replacement.
-        order = np.lexsort([-log_doubt - random.gumbel(size=len(rows)), uses])
-        anchors = order[: n - len(chosen)]
+        anchors = queue[np.argsort(uses[queue], kind="stable")][: n - len(chosen)]
         uses[anchors] += 1
         # Once the typical documents are used up, others must serve.
         candidates = _typical_of(rivals[anchors], topics, _TYPICALITY / 2**failures, random)
@@ -79,6 +79,28 @@ def suggest_triplets(
                 chosen.append(triplet)
         failures += len(chosen) == before
     return np.array(chosen, np.int64).reshape(-1, 3)
+
+
+def _queue(corpus: PackedCorpus, topics: np.ndarray, uses: Longs) -> tuple[Longs, Longs]:
+    """Order the documents as anchors, and give each its own topic and that topic's best rival."""
+    (size, count), own = topics.shape, topics.argmax(axis=1)
+    points = Points.of(DocumentSpace.of(corpus, None, 0, count))
+    layout = Layout.of(points, own, count, np.arange(size), np.zeros(size, np.float32))
+    interview = Interview.begin(layout)
+    gains, groups = ranked_groups(interview, None)[1], layout.groups
+    shares, worth = topics.copy(), np.zeros(size)
+    for group, members in enumerate(groups.members):
+        shares[members] *= interview.posterior.shares[group, :-1] ** _GP
+        # Each further question about a group is worth less than the one before.
+        worth[members] = gains[group] / (1 + uses[members].sum() + np.arange(len(members)))
+    shares[np.arange(size), own] = 0
+    rivals = np.column_stack([own, shares.argmax(axis=1)])
+    first, second = np.take_along_axis(topics, rivals, axis=1).T
+    return np.argsort(-worth * (second / first) ** _DP, kind="stable"), rivals
+
+
+_GP = 1
+_DP = 1
 
 
 def _question(anchor: int, *candidates: int) -> tuple[int, ...]:

@@ -27,8 +27,8 @@ _FEW_TEXTS = 2
 _LEAST_NEW_TOPIC = 0.15
 # A group follows a judgment about other texts if the new topic's probability leads by this much.
 _LEAD = 0.15
-_LEAD_AFTER_MOVES = 0.15
-_OWN_SHARE = 0.3
+# It follows a move only if that move gave this share of its votes for the new topic.
+_DUE_TO_THE_MOVE = 0.3
 _FIRST_EM_STEPS = 3
 
 
@@ -38,7 +38,7 @@ class Interview:
     answers: tuple[Answer, ...]
     evidence: Evidence
     topics: Longs
-    """Each group's topic. New topics come after the layout's, and an emptied one keeps its place."""
+    """Each group's topic. New ones come after the layout's, and an emptied one stays."""
     exemplars: Longs
     """The row that is shown for each topic, or -1 for an empty topic."""
     rates: Rates
@@ -107,29 +107,29 @@ class Interview:
             if not state.rates.trusts(answer.judge) or left < most:
                 waiting.append(answer)
             else:
-                before, state = state, state._following(answer, len(told) + len(self.waiting) > 1)
+                before, state = state, state._following(answer, answer is told[-1])
                 left -= self.layout.groups.sizes[before.topics != state.topics].sum()
         return state if tuple(waiting) == self.waiting else replace(state, waiting=tuple(waiting))
 
     def after_moves(self, votes: Floats) -> Self:
-        """Move the groups that just-placed texts, with these `votes`, make far likelier elsewhere."""
+        """Move the groups that these `votes` of newly placed texts make far likelier elsewhere."""
         posterior, every = self.posterior, np.arange(len(self.topics))
         targets = posterior.shares[:, :-1].argmax(axis=1)
         leads = posterior.shares[every, targets] - posterior.shares[every, self.topics]
-        is_due_to_them = votes[every, targets] > _OWN_SHARE * posterior.votes[every, targets]
-        gains = (leads - _LEAD_AFTER_MOVES) * (is_due_to_them & (posterior.strengths == 0))
+        is_due_to_them = votes[every, targets] > _DUE_TO_THE_MOVE * posterior.votes[every, targets]
+        gains = (leads - _LEAD) * (is_due_to_them & (posterior.strengths == 0))
         followers, topics = self._best(gains, self.layout.most_moved), self.topics.copy()
         topics[followers] = targets[followers]
         return self._with_topics(topics, self.exemplars)
 
-    def _following(self, answer: Answer, is_one_of_many: bool) -> Self:
-        """Move the answer's group to its likeliest topic, and with it those that then belong there."""
+    def _following(self, answer: Answer, is_latest: bool) -> Self:
+        """Move the answer's group to its likeliest topic, with those that then belong there."""
         groups, group = self.layout.groups, int(self.layout.groups.of_row[answer.row])
         fixed = self.evidence.judged_by_a_person() if answer.judge else []
         shares, source = self.posterior.shares[group], self.topics[group]
         target = int(shares.argmax())
         is_new, is_moving = target == len(self.exemplars), target != source
-        if group in fixed or (is_new and shares[target] < 0.5) or (is_one_of_many and not is_moving):
+        if group in fixed or (is_new and shares[target] < 0.5) or not (is_latest or is_moving):
             return self
         topics, exemplars, most = self.topics.copy(), self.exemplars.copy(), self.layout.most_moved
         trial = self

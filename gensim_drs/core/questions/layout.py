@@ -19,13 +19,15 @@ _MOST_MOVED = 0.02
 _SMOOTHING_STEPS = 7
 # An affinity is the exponential of this many times the cosine less 1.
 _SHARPNESS = 7.5
-# The fit's opinion counts too: affinities across its topics are scaled, and those within are raised.
+# The fit counts too: affinities across its topics are scaled, and those within them are raised.
 _ACROSS_TOPICS, _WITHIN_TOPICS = 0.12, 0.02
 # No topic is ruled out, however far away it is.
 _LEAST_AFFINITY = 1e-5
-# The vote of a text that was placed by hand, where that of a group whose topic is sure is 1.
-_PLACED_VOTE = 0.3
+# A person moves the texts that are wrong, which are often odd ones. So such a text has a smaller
+# vote than a group whose topic is sure, and it reaches only the nearest groups, if they are pure.
+_PLACED_VOTE, _PLACED_SHARPNESS, _PLACED_PURITY_POWER = 0.5, 40, 3
 _NEIGHBOURS = 24
+_ROWS_AT_ONCE = 4096
 
 
 class Points(NamedTuple):
@@ -64,24 +66,27 @@ class Layout:
         assignments: Longs,
         num_topics: int,
         firsts: Longs,
-        placed: Collection[int] = (),
+        placed: Floats,
         kept: Collection[int] = (),
     ) -> Self:
-        """`firsts` has the first row of each row's text. The `placed` rows will never move."""
+        """`firsts` has the first row of each row's text.
+
+        `placed` says how surely a person put each text in its topic. Any above 0 will not move.
+        """
         most = max(int(_MOST_MOVED * len(assignments)), 1)
-        is_placed = np.isin(firsts, firsts[list(placed)])
+        is_placed = placed[firsts] > 0
         has_point = points.smoothed.any(axis=1)[firsts]
         rows = np.unique(firsts[is_placed & (assignments >= 0)])
         with single_threaded_libraries():
             free = np.where(has_point & ~is_placed, assignments, -1)
             groups = Groups.of(*points, free, firsts, most)
-            affinity = _affinity(groups.centres, groups.centres)
+            affinity = np.exp(_SHARPNESS * (groups.centres @ groups.centres.T - 1))
         topics = assignments[[own[0] for own in groups.members]]
         is_within = topics[:, None] == topics
         affinity = np.where(is_within, affinity + _WITHIN_TOPICS, affinity * _ACROSS_TOPICS)
         affinity += _LEAST_AFFINITY
         np.fill_diagonal(affinity, 0)
-        votes = _PLACED_VOTE * votes_of(groups, points, rows, assignments, num_topics)
+        votes = votes_of(groups, points.smoothed[rows], placed[rows], assignments[rows], num_topics)
         is_kept = np.isin(np.arange(num_topics), [*kept, *assignments[rows]])
         return cls(groups, assignments, topics, affinity, rows, votes, is_kept, most)
 
@@ -91,16 +96,12 @@ class Layout:
         return np.argsort(-self.affinity, axis=1, kind="stable")[:, :_NEIGHBOURS]
 
 
-def votes_of(groups: Groups, points: Points, rows: Longs, topics: Longs, num_topics: int) -> Floats:
-    """Sum the affinities of these `rows` to each group, by the rows' `topics`."""
-    votes = np.zeros((num_topics, len(groups)), np.float32)
-    for part in np.array_split(rows, len(rows) // 4096 + 1) if len(rows) else ():
+def votes_of(groups: Groups, points: Floats, weights: Floats, topics: Longs, count: int) -> Floats:
+    """Sum the votes of texts that were placed in `topics`: (groups, `count` topics)."""
+    votes = np.zeros((count, len(groups)), np.float32)
+    for part in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(points), _ROWS_AT_ONCE)):
         with single_threaded_libraries():
-            affinity = _affinity(points.smoothed[part], groups.centres)
-        sums = cluster_sums(affinity, np.ones(len(part), np.float32), topics[part])
+            affinity = np.exp(_PLACED_SHARPNESS * (points[part] @ groups.centres.T - 1))
+        sums = cluster_sums(affinity, weights[part], topics[part])
         votes[: len(sums)] += sums
-    return votes.T
-
-
-def _affinity(points: Floats, others: Floats) -> Floats:
-    return np.exp(_SHARPNESS * (points @ others.T - 1))
+    return (_PLACED_VOTE * groups.purity**_PLACED_PURITY_POWER * votes).T

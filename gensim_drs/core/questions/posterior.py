@@ -23,6 +23,8 @@ from .rates import Rates
 _JOINING = 0.12
 # A text that someone else chose, as a triplet's is, has its group's topic this much less often.
 _UNTYPICAL = 0.8
+# A topic that was chosen is at least this likely beforehand, so a judge can overrule the points.
+_LEAST_PRIOR = 0.015
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,9 @@ class Posterior:
         alone[1][of_roots] = topics[roots]
         prior[alone] += rates.new_topic_vote
         prior /= prior.sum(axis=1, keepdims=True)
+        named = np.flatnonzero((evidence.choices >= 0) & ~evidence.is_triplet)
+        chosen = of_answers[named], likelihoods[named].argmax(axis=1)
+        prior[chosen] = np.maximum(prior[chosen], _LEAST_PRIOR)
 
         # The text that was shown has its group's topic, or else one drawn from the group's prior.
         by_prior = (prior[of_answers] * likelihoods).sum(axis=1)

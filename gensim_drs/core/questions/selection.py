@@ -70,7 +70,7 @@ def ranked_groups(interview: Interview, judge: str | None) -> tuple[Longs, Doubl
 
 
 def _gains(interview: Interview, reach: Doubles, error: float) -> Doubles:
-    """Sum, over the answers that would move a group, their probability times what the move gains."""
+    """Sum what each answer that would move a group gains, times that answer's probability."""
     rivals, cells = interview.posterior.shares.copy(), (np.arange(len(reach)), interview.topics)
     own, purity = rivals[cells][:, None], interview.layout.groups.purity[:, None]
     rivals[cells] = 0

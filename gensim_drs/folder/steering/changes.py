@@ -48,7 +48,7 @@ def reassigned(folder: F, rows: ArrayLike, ids: ArrayLike, by_hand: bool = False
 def with_record(folder: F, record: Record, **changes: Any) -> F:
     """Keep what has been worked out from the rows alone, which `changes` must leave as they are."""
     changed, known = replace(folder, record=record, **changes), vars(folder)
-    for name in known.keys() & {"fingerprints", "tags", "inputs", "_is_listed"}:
+    for name in known.keys() & {"fingerprints", "tags", "inputs", "_is_listed", "log", "points"}:
         vars(changed)[name] = known[name]
     return changed
 
@@ -70,6 +70,7 @@ def with_fit(folder: F, model: DrsLdaModel, triplets: Ids) -> F:
     topics = [*seeded, *(Topic(0) for _ in range(len(seeded), model.num_topics))]
     numbered = tuple(replace(topic, id=id) for id, topic in enumerate(topics))
     record = Record(numbered, len(topics), np.full(len(folder.documents), NO_TOPIC, np.int64))
+    record = replace(record, learned=frozenset(entry.key for entry in folder.entries()))
     return completed(with_record(folder, record, model=model, fitted_triplets=triplets, steps=()))
 
 

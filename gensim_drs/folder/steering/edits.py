@@ -15,7 +15,7 @@ from guided_topics.text.words import is_wildcard
 
 from .changes import Change, F, derived, reassigned, with_record
 from .record import NO_TOPIC, NON_ANSWERS, Record, Topic
-from .spreading import placed, who_followed
+from .spreading import followed, placed, who_followed
 
 
 def rename(folder: F, topic: int | str, name: str) -> Change[F]:
@@ -79,7 +79,7 @@ def split(folder: F, topic: int | str, into: int) -> Change[F]:
 
 
 def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
-    """The new topic takes the texts that it fits best, and any `rows` for good."""
+    """The new topic takes the texts with its words that it fits best, and any `rows` for good."""
     if not (terms := _terms(folder, words)):
         raise InputError(f"The topic {quoted(name)} needs words that its texts use.")
     [new] = folder.record.new_topics(1)
@@ -92,10 +92,13 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
 
     new = record.topic(new.id)
     shares = folder.model.add_topic(new.name, terms, *folder.inputs).transform(*folder.inputs)
-    drawn = np.flatnonzero((shares.argmax(axis=1) == len(record.topics) - 1) & folder.results.known)
     new = replace(new, seeds=[term for term in terms if term in folder.model.id2word.token2id])
+    has_words = folder.counts[:, folder.model.id2word.doc2idx(new.seeds)].sum(axis=1) > 0
+    is_drawn = (shares.argmax(axis=1) == len(record.topics) - 1) & folder.results.known
+    drawn = np.flatnonzero(is_drawn & has_words & ~folder.is_placed)
     folder = reassigned(with_record(folder, folder.record.with_topics([new])), drawn, new.id)
-    return Change(reassigned(folder, rows, new.id, by_hand=True), f"Added topic {new}.")
+    folder = reassigned(folder, rows, new.id, by_hand=True)
+    return Change(followed(folder, np.union1d(drawn, np.array(rows, int))), f"Added topic {new}.")
 
 
 def move(folder: F, topic: int | str, rows: list[int]) -> Change[F]:
@@ -133,6 +136,12 @@ def erase(folder: F, erasure: Erasure) -> F:
     old, kept = folder.record, erasure.kept
     texts = {folder.fingerprints[row] for row in kept}
     record = replace(old, assignments=old.assignments[kept], placed=old.placed & texts)
+    staying = (
+        e
+        for e in folder.entries()
+        if min(erasure.new_rows[[e.answer.row, *e.answer.candidates]]) >= 0
+    )
+    record = replace(record, learned=old.learned.intersection(entry.key for entry in staying))
     emptied = set(old.assignments.tolist()).difference(record.assignments.tolist())
     gone = [topic for topic in old.topics if topic.id in emptied and not topic.is_named]
     record = record.with_topics(gone=gone if len(gone) < len(old.topics) else gone[1:])

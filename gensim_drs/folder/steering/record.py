@@ -62,6 +62,8 @@ class Record:
     """The id of each document's topic, or `NO_TOPIC`."""
     placed: frozenset[str] = field(default_factory=frozenset)
     """The fingerprints of the texts that a person placed. Those with no topic are non-answers."""
+    learned: frozenset[str] = field(default_factory=frozenset)
+    """The keys of the answers to questions that the assignments have taken in."""
 
     @cached_property
     def ids(self) -> list[int]:
@@ -134,7 +136,8 @@ class Record:
         topics = [{name: getattr(topic, name) for name in fields} for topic in self.topics]
         storage.write_json(stage / storage.NAMES, {"topics": topics, "next_id": self.next_id})
         write_arrays(stage / _ASSIGNMENTS, {"topics": self.assignments})
-        storage.write_json(stage / _JUDGMENTS, {"placed": sorted(self.placed)})
+        judgments = {"placed": sorted(self.placed), "learned": sorted(self.learned)}
+        storage.write_json(stage / _JUDGMENTS, judgments)
         vectors = {str(topic.id): topic.seed_embeddings for topic in self.topics}
         write_arrays(stage / _DESCRIPTIONS, {id: v for id, v in vectors.items() if v is not None})
 
@@ -155,4 +158,5 @@ class Record:
             if not np.isin(assignments, [*ids, NO_TOPIC]).all():
                 raise ValueError("it is about other topics")
         with opened(_JUDGMENTS) as saved:
-            return cls(topics, next_id, assignments, frozenset(saved["placed"]))
+            placed, learned = frozenset(saved["placed"]), frozenset(saved.get("learned", ()))
+        return cls(topics, next_id, assignments, placed, learned)

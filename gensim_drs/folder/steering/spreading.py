@@ -1,31 +1,59 @@
 """A person's moves and answers, and the similar texts that follow them."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from gensim_drs.core.edits.lessons import after_answers, after_moves
-from gensim_drs.core.edits.similarity import Similarity
+from gensim_drs.core.questions.answers import Answer, Triplet
+from gensim_drs.core.questions.interview import Interview
+from gensim_drs.core.questions.layout import Layout, votes_of
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import counted
-from guided_topics.kernels.arrays import Longs
+from guided_topics.kernels.arrays import Floats, Ids, Longs
+from guided_topics.text.repeats import first_rows
 
-from .changes import Change, F, reassigned
+from .answer_log import Entry
+from .changes import Change, F, reassigned, with_record
+
+# A text that a new topic took by its words counts this much, beside one that was placed by hand.
+# Many such texts are taken at once, and their neighbours without the words speak against the move.
+_TAKEN_BY_WORDS = 0.15
+# A generated name is found again once its topic shares under this part of its old and new texts.
+_LEAST_OVERLAP = 0.5
+# This many answers may move every text. A fit on them must satisfy this much more of the triplets.
+_MANY_TRIPLETS, _CLEARLY_MORE = 50, 0.25
+
+
+def begun(folder: FittedFolder, answers: Sequence[Answer], placed: Floats) -> Interview:
+    """Begin an interview from the folder's assignments, which have taken these `answers` in."""
+    record, firsts = folder.record, first_rows(folder.documents.texts)
+    kept = [at for at, t in enumerate(record.topics) if t.is_named or t.seeds is not None]
+    layout = Layout.of(folder.points, record.columns, len(record.topics), firsts, placed, kept)
+    return Interview.begin(layout, answers)
 
 
 def placed(folder: F, moves: Mapping[int, int]) -> F:
     """Put rows in the topics with these ids for good, and let similar texts follow."""
     rows, ids = np.array(list(moves.items())).T
-    moved, record = reassigned(folder, rows, ids, by_hand=True), folder.record
-    teaches = (ids >= 0) & (record.assignments[rows] >= 0)
-    if not teaches.any():
-        return moved
-    targets, similarity = np.searchsorted(record.ids, ids[teaches]), Similarity(*folder.inputs)
-    shares = folder.results.topics
-    return _following(
-        moved, after_moves(similarity, shares, record.columns, rows[teaches], targets)
-    )
+    has_moved = folder.record.assignments[rows] != ids
+    return followed(reassigned(folder, rows, ids, by_hand=True), rows[has_moved & (ids >= 0)])
+
+
+def followed(folder: F, rows: Longs) -> F:
+    """Move the groups that these rows, which were just given topics, make far likelier there."""
+    if not len(rows):
+        return folder
+    firsts, weights = first_rows(folder.documents.texts), folder.is_placed.astype(np.float32)
+    rows, columns = np.unique(firsts[rows]), folder.record.columns
+    weights[rows] = np.maximum(weights[rows], _TAKEN_BY_WORDS)
+    learned = [entry.answer for entry in folder.entries() if folder.has_learned(entry)]
+    interview, points = begun(folder, learned, weights), folder.points.smoothed[rows]
+    count = len(folder.record.topics)
+    votes = votes_of(interview.layout.groups, points, weights[rows], columns[rows], count)
+    return _with_assignments(folder, interview.after_moves(votes))
 
 
 def who_followed(before: FittedFolder, after: FittedFolder, rows: list[int]) -> str:
@@ -37,19 +65,62 @@ def who_followed(before: FittedFolder, after: FittedFolder, rows: list[int]) -> 
     return f"{ending}, and {counted(similar, 'similar text')} followed" if similar else ending
 
 
-def refit(folder: F) -> Change[F] | None:
-    triplets, seen = folder.triplets(), set(map(tuple, folder.fitted_triplets.tolist()))
-    answers = triplets[len(folder.given_triplets) :]
-    if np.array_equal(triplets, folder.fitted_triplets):
-        return None
-    is_new = np.array([tuple(answer) not in seen for answer in answers.tolist()], bool)
-    shares, similarity = folder.results.topics, Similarity(*folder.inputs)
-    new, earlier = answers[is_new], answers[~is_new]
-    columns = after_answers(similarity, shares, folder.record.columns, new, earlier)
-    refitted = replace(_following(folder, columns), fitted_triplets=triplets)
-    return Change(refitted, f"Learned from {counted(len(new), 'new answer')}.")
+def answered(folder: F, interview: Interview, entries: list[Entry]) -> Change[F]:
+    """Take up what the answers have made of the interview."""
+    new = [entry for entry in entries if not folder.has_learned(entry)]
+    old, after = folder.record, _with_assignments(folder, interview)
+    triplets = folder.triplets_of(entries)
+    if sum(isinstance(entry.answer, Triplet) for entry in new) >= _MANY_TRIPLETS:
+        after = _fitted_if_better(after, triplets)
+    record = replace(after.record, learned=old.learned.union(entry.key for entry in new))
+    emptied = set(old.assignments.tolist()).difference(record.assignments.tolist())
+    gone = [topic for topic in old.topics if topic.id in emptied and not topic.is_named]
+    for topic in old.topics:
+        was, now = old.assignments == topic.id, record.assignments == topic.id
+        if not topic.is_named and np.sum(was & now) < _LEAST_OVERLAP * np.sum(was | now):
+            record = record.with_topics([replace(topic, name="")])
+    after = with_record(after, record.with_topics(gone=gone), fitted_triplets=triplets)
+
+    judges = Counter(entry.answer.judge for entry in new if not entry.answer.skipped)
+    summary = f"Learned from {counted(judges.total(), 'new answer')}"
+    for judge in filter(None, judges):
+        summary += f", {judges[judge]:,} of them model-labelled by {judge}"
+        if not interview.rates.trusts(judge):
+            summary += ", who did not agree enough with the texts to be followed"
+    if gone:
+        summary += f". Joined to others: {', '.join(map(str, gone))}"
+    return Change(after, f"{summary}.")
 
 
-def _following(folder: F, columns: Longs) -> F:
-    rows = np.flatnonzero(columns != folder.record.columns)
-    return reassigned(folder, rows, folder.record.ids_of(columns[rows]))
+def _fitted_if_better(folder: F, triplets: Ids) -> F:
+    """Follow triplets that sort the texts by something else altogether, such as their mood.
+
+    No group's move can do that, but a fit can. It would undo edits, so an edited folder is left.
+    """
+
+    def satisfied(columns: Longs) -> float:
+        anchor, closer, farther = columns[triplets].T
+        return float(np.mean((anchor == closer) & (anchor != farther)))
+
+    record, count = folder.record, len(folder.record.topics)
+    is_edited = any(step.kind != "refit" for step in folder.steps)
+    if is_edited or (needed := satisfied(record.columns) + _CLEARLY_MORE) > 1:
+        return folder
+    model = folder.new_model(triplets, num_topics=count)
+    if satisfied(fitted := model.transform(*folder.inputs).argmax(axis=1)) < needed:
+        return folder
+    rows, overlaps = np.flatnonzero(record.columns >= 0), np.zeros((count, count))
+    np.add.at(overlaps, (fitted[rows], record.columns[rows]), 1)
+    matches = linear_sum_assignment(overlaps, maximize=True)[1]
+    return reassigned(folder, rows, record.ids_of(matches[fitted[rows]]))
+
+
+def _with_assignments(folder: F, interview: Interview) -> F:
+    """The topics that the interview founded, and still has, get the next ids."""
+    record, columns = folder.record, interview.assignments
+    founded = np.unique(columns[columns >= len(record.topics)])
+    ids = np.pad(record.ids, (0, len(interview.exemplars) - len(record.topics)))
+    ids[founded] = [topic.id for topic in record.new_topics(len(founded))]
+    folder = with_record(folder, record.with_topics(record.new_topics(len(founded))))
+    rows = np.flatnonzero(columns != record.columns)
+    return reassigned(folder, rows, ids[columns[rows]])

@@ -1,72 +1,76 @@
-"""“Which is more like this one?”, and the refit that learns from the answers."""
+"""The page that asks the folder's questions, and the refit that learns from the answers."""
 
-from functools import lru_cache
-
-from flask import abort, g, redirect, request, url_for
+from flask import abort, current_app, g, redirect, request, url_for
 from werkzeug import Response
 
-from gensim_drs.folder.drs_folder import DrsFolder
+from gensim_drs.folder.asking import Question
 from guided_topics.core.messages import counted
 from guided_topics.report.excerpts import excerpt
-from guided_topics.text.repeats import fingerprint
-from guided_topics.workbench.pages import recording, show, take
+from guided_topics.workbench.pages import bench, recording, show, take
 
 from .browsing import pages
 
-_BATCH = 25
+_WORTH_A_REFIT = 25
 _SHOWN_CHARACTERS = 1500
 
 
 @pages.get("/questions")
 def questions() -> str:
-    answers, documents = g.folder.answers(), g.folder.documents
-    asked = {_key(*answer[:3]) for answer in answers}
-    batch = _batch(g.folder, len(answers) // _BATCH)
-    rows = next((rows for rows in batch if _key(*rows) not in asked), [])
+    folder = g.folder
+    question, count = folder.question(), len(folder.answers())
+    rows = (question.row, *question.candidates) if question else ()
+    after, notice = current_app.extensions.get("last_answer", (None, ""))
     return show(
         "questions",
+        question=question,
         rows=rows,
-        seen=_seen(rows),
-        texts=[excerpt(documents, row, size=_SHOWN_CHARACTERS) for row in rows],
-        number=len(answers) + 1,
-        unfitted=len(g.folder.triplets()) - len(g.folder.fitted_triplets),
-        enough=_BATCH,
+        texts=[excerpt(folder.documents, row, size=_SHOWN_CHARACTERS) for row in rows],
+        number=count + 1,
+        notice=notice if after == count else "",
+        unfitted=folder.new_answers(),
+        enough=_WORTH_A_REFIT,
     )
 
 
 @pages.post("/questions")
 def answer() -> Response:
     """An answer outlives edits and refits, so it is stale only if its texts have changed."""
-    rows, choice = request.form.getlist("row", int), request.form["choice"]
-    if len(set(rows)) != 3 or len(rows) != 3 or choice not in ("1", "2", "skip"):
-        abort(400, "An answer is a choice between two texts.")
-    anchor, closer, farther = (rows[0], rows[2], rows[1]) if choice == "2" else rows
+    rows, choice, folder = request.form.getlist("row", int), request.form["choice"], g.folder
+    choices = {"none": None} | {str(at + 1): at for at in range(len(rows) - 1)}
+    if len(rows) < 2 or choice not in (*choices, "skip"):
+        abort(400, "An answer is one of the candidates, none of them, or a skip.")
+    seen = tuple(request.form["seen"].split())
+    question = Question(rows[0], tuple(rows[1:]), 0, (), True, seen)
     with recording():
-        is_there = all(0 <= row < len(g.folder.documents) for row in rows)
-        if not is_there or _seen(rows) != request.form["seen"]:
-            abort(409, "The folder now holds other texts, so this answer was not saved.")
-        if any(_key(*rows) == _key(*earlier[:3]) for earlier in g.folder.answers()):
+        if any(
+            (each.row, *each.candidates) == (*rows,) for each in folder.answers() if not each.judge
+        ):
             abort(409, "That question was answered already, perhaps in another tab.")
-        g.folder.add_answer(anchor, closer, farther, skipped=choice == "skip")
-    return redirect(url_for("pages.questions"), 303)
+        if choice == "skip":
+            folder.skip(question)
+            return _next_question("Skipped.")
+        return _next_question(folder.answer(question, choices[choice]).summary)
+
+
+@pages.post("/questions/take-back")
+def take_back() -> Response:
+    entries = g.folder.entries()
+    if request.form["number"] != str(len(entries)) or not entries:
+        abort(409, "That is no longer the last answer, so it was not taken back.")
+    if bench().is_busy or (g.folder.has_learned(entries[-1]) and not entries[-1].answer.skipped):
+        return take("Taking back the last answer", lambda folder: folder.take_back())
+    with recording():
+        g.folder.take_back()
+        return _next_question("Took back the last answer.")
 
 
 @pages.post("/refit")
 def refit() -> Response:
-    answers = len(g.folder.triplets()) - len(g.folder.given_triplets)
-    title = f"Refitting with {counted(answers, 'answer')}"
+    title = f"Refitting with {counted(g.folder.new_answers(), 'answer')}"
     return take(title, lambda folder: folder.refit(progress=False), wait=False)
 
 
-@lru_cache(maxsize=1)
-def _batch(folder: DrsFolder, number: int) -> list[list[int]]:
-    """Kept, so that a reload shows the same question."""
-    return folder.questions(_BATCH)
-
-
-def _key(anchor: int, *candidates: int) -> tuple[int, frozenset[int]]:
-    return anchor, frozenset(candidates)
-
-
-def _seen(rows: list[int]) -> str:
-    return "".join(fingerprint(g.folder.documents.texts[row]) for row in rows)
+def _next_question(notice: str) -> Response:
+    """The notice holds until the number of answers changes."""
+    current_app.extensions["last_answer"] = len(g.folder.answers()), notice
+    return redirect(url_for("pages.questions"), 303)

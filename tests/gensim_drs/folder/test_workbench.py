@@ -86,7 +86,7 @@ def test_the_whole_loop_in_a_browser(out):
         tab.click("nav >> text=Questions")
         tab.wait_for_selector(".question")
         tab.wait_for_load_state()
-        for key in ("1", "ArrowRight", "s"):
+        for key in ("1", "1", "u", "n", "s"):
             press(tab, key)
         tab.click("text=Refit with 2 new answers")
         tab.wait_for_selector(".notice[role=status]")
@@ -190,8 +190,15 @@ def test_a_step_that_the_folder_refuses_is_explained(visitor, out):
 
 def test_a_question_is_answered_once_and_outlives_an_edit(visitor, out):
     page = visitor.get("questions")
-    anchor, first, second = (int(field["value"]) for field in page.select("[name=row]"))
+    row, *candidates = (int(field["value"]) for field in page.select("[name=row]"))
+    question = open_folder(out).question()
+    assert [name.text for name in page.select(".choice b")] == list(question.names)
+    assert text_of(page, ".anchor h2").startswith(f"Question 1, for {question.size} text")
+    visitor.send(page, "questions", 400, choice="5")
     open_folder(out).rename(0, "by command")
-    visitor.send(page, "questions", choice="2")
+    after = visitor.send(page, "questions", choice="1")
     visitor.send(page, "questions", 409, choice="1")
-    assert open_folder(out).triplets().tolist() == [[anchor, second, first]]
+    assert open_folder(out).answers() == [(row, tuple(candidates), 0, False, None)]
+    assert text_of(visitor.send(after, "take-back"), ".title .note") == "Took back the last answer."
+    visitor.send(after, "take-back", 409)
+    assert not open_folder(out).answers()
