@@ -14,7 +14,8 @@ _SAME_TABLE = 0.9
 # With fewer unique texts in common, a match may be chance: people do write the same things.
 _FEW_TO_ENOUGH = 3, 10
 # A column identifies rows if it agrees for this share of the texts that both sides have once.
-_STABLE = 0.9
+_STABLE, _SAMPLE = 0.9, 500
+_DISTINCTIVE_LENGTH = 6
 _LIKE_A_CORRECTION, _MOST_COMPARED = 0.8, 100
 
 
@@ -45,22 +46,33 @@ def match_rows(
 
     shared = [name for name in own.columns if name in cells and name != text]
     others = [name for name in shared if name not in labels]
-    matcher.pair([text, *shared])
-    matcher.pair([text, *others])
+    matcher.pair_exactly([text, *shared])
     if None not in matcher.rows:
         return Matches(matcher.rows, [])
 
     mine, theirs = _unique(own.texts), _unique(cells[text])
-    anchors = [(mine[each], theirs[each]) for each in mine.keys() & theirs.keys()]
+    anchors = [(row, theirs[each]) for each, row in mine.items() if each in theirs]
     few, enough = _FEW_TO_ENOUGH
     is_same_table = len(anchors) >= max(_SAME_TABLE * len(mine), few)
+    stable = others
     if is_same_table or len(anchors) >= max(min(len(mine), len(theirs)) / 2, enough):
-        others = [name for name in others if matcher.agreement(name, anchors) >= _STABLE]
-        matcher.pair([text, *others])
+        sample = anchors[:: len(anchors) // _SAMPLE + 1]
+        stable = [name for name in others if matcher.agreement(name, sample) >= _STABLE]
+        # This spares reading their other cells, which is slow for dates.
+        for row, at in anchors:
+            if is_same_table or is_distinctive(own.texts[row]):
+                matcher.rows[at] = row
+    for columns in dict.fromkeys(map(tuple, [shared, others, stable])):
+        matcher.pair([text, *columns])
     if not is_same_table:
         return Matches(matcher.rows, [])
     matcher.pair([text])
-    return Matches(matcher.rows, matcher.pair_corrected(text, others))
+    return Matches(matcher.rows, matcher.pair_corrected(text, stable))
+
+
+def is_distinctive(text: str) -> bool:
+    """Whether a text is so long that another person would hardly write it again."""
+    return len(text.split(None, _DISTINCTIVE_LENGTH)) >= _DISTINCTIVE_LENGTH
 
 
 class _Matcher:
@@ -70,10 +82,16 @@ class _Matcher:
 
     def pair(self, columns: list[str]) -> None:
         """Match the free rows that agree in these columns: exactly, and then as they were saved."""
-        for may_be_respelled in (False, True):
-            for mine, theirs in self._alike(columns, may_be_respelled):
-                for row, at in zip(mine, theirs, strict=False):
-                    self.rows[at] = row
+        self.pair_exactly(columns)
+        self._pair(self._alike(columns, may_be_respelled=True))
+
+    def pair_exactly(self, columns: list[str]) -> None:
+        self._pair(self._alike(columns, may_be_respelled=False))
+
+    def _pair(self, groups: list[tuple[list[int], list[int]]]) -> None:
+        for mine, theirs in groups:
+            for row, at in zip(mine, theirs, strict=False):
+                self.rows[at] = row
 
     def pair_altered_by_id(self, id: str) -> list[int]:
         """Match the free rows whose id is known, although their text is another.

@@ -28,12 +28,9 @@ from guided_topics.kernels.arrays import Floats
 from guided_topics.text.vectors import EncoderLike, fitted_encoder
 
 from .erasure import tombstones
-from .matching import match_rows
+from .matching import is_distinctive, match_rows
 from .spreadsheets import Names
 from .tables import is_result_column, removal
-
-# Other people do not write a text of this many words again.
-_DISTINCTIVE_LENGTH = 6
 
 
 @dataclass(frozen=True)
@@ -264,8 +261,8 @@ def _not_removed(
         return new
     kept, has_ids = [], bool(folder.documents.reading.id_column and other.reading.id_column)
     for at, tombstone in zip(new, tombstones(other.take(new), has_ids), strict=True):
-        is_distinctive = len(other.texts[at].split()) >= _DISTINCTIVE_LENGTH
-        if removed[tombstone] > 0 and (has_ids or is_distinctive or 2 * len(new) <= len(rows)):
+        is_sure = has_ids or is_distinctive(other.texts[at]) or 2 * len(new) <= len(rows)
+        if removed[tombstone] > 0 and is_sure:
             removed[tombstone] -= 1
         else:
             kept.append(at)
