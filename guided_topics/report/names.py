@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -28,7 +29,7 @@ _WEAKEST_PART = 0.12
 # A phrase stands for its words if it accounts for this share of the uses of one of them.
 _USUAL_CONTEXT = 0.25
 # Phrases are found in a sample of this many characters, and then checked in many more texts.
-_OF_A_TEXT, _OF_A_TOPIC, _OF_ALL_TOPICS = 2000, 80_000, 1_500_000
+_OF_A_TEXT, _OF_A_TOPIC, _OF_ALL_TOPICS = 2000, 60_000, 1_000_000
 _MOST_CHECKED, _SPELLINGS = 2000, 5
 _PLAIN = regex.compile(r"\w+(?:[ '’&./+-]\w+)*[+#]*")
 _NEGATIONS = frozenset(["no", "not", "never", "nothing", "cannot"])
@@ -53,11 +54,10 @@ def phrase_names(
     names, splitter = list(given), preparation.splitter
     if all(names):
         return names
-    texts = preparation.messages(texts)
     words = _Words(
         {word for term in preparation.vocabulary for word in term.split()} - _VAGUE,
         splitter.terms(preparation.options.stop_words),
-        Masker.of(texts),
+        Masker.of(texts, preparation.messages),
     )
     room = min(_OF_A_TOPIC, _OF_ALL_TOPICS // len(topics))
     weights = _distinctive_words(topics, texts, preparation, results)
@@ -87,7 +87,7 @@ class _Words:
                 opens = tokens[start] in self.content or tokens[start] in _NEGATIONS
                 if opens or (tokens[start] in _VAGUE and start == at - 1):
                     for last in range(at, min(start + _LONGEST_PHRASE, len(tokens))):
-                        if tokens[last] in self.content or tokens[last - 1] in _NEGATIONS:
+                        if tokens[last] in self.content:
                             yield tuple(tokens[start : last + 1])
 
     def allow(self, phrase: str) -> bool:
@@ -108,7 +108,12 @@ class _TopicTexts:
 
     @classmethod
     def of(
-        cls, texts: Sequence[str], results: Results, column: int, splitter: Splitter, room: int
+        cls,
+        texts: Sequence[str],
+        results: Results,
+        column: int,
+        splitter: Splitter,
+        room: int,
     ) -> "_TopicTexts":
         rows = np.flatnonzero(results.members[:, column] | (results.main == column))
         # Where only some texts are checked, the margin is three standard errors.
@@ -116,7 +121,10 @@ class _TopicTexts:
         rows = _spread(rows)[:_MOST_CHECKED]
         own = [texts[row][:_OF_A_TEXT] for row in rows.tolist()]
         sampled = np.searchsorted(np.cumsum(list(map(len, own))), room) + 1
-        sample = list(splitter.split(own[:sampled]))
+        stream = splitter.stream(splitter.messages(own[:sampled]))
+        tokens = np.array(stream.lexicon, object)[stream.tokens].tolist()
+        ends = np.flatnonzero(stream.tokens == 0).tolist()
+        sample = [tokens[before + 1 : end] for before, end in pairwise([-1, *ends])]
         return cls(own, results.main[rows] == column, least, splitter, sample)
 
     def usual_spelling(self, phrase: Phrase, users: Collection[int]) -> str | None:
@@ -215,7 +223,7 @@ def _distinctive_words(
 ) -> list[dict[str, float]]:
     """Each topic's top words, weighted by their probability and by how far they are its own."""
     size = sum(min(len(text), _OF_A_TEXT) for text in texts)
-    rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (size + 1) + 1]
+    rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (2 * size + 1) + 1]
     uses = preparation.counts([texts[row][:_OF_A_TEXT] for row in rows.tolist()]).sign()
     # Of the texts that use a word, the share that mention each topic, drawn towards a half.
     precision = (uses.T @ results.members[rows] + 0.5) / (uses.sum(axis=0)[:, None] + 1)

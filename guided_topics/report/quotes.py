@@ -35,6 +35,7 @@ class Quoter:
     rating: Rating | None = None
     quoted: dict[int, Excerpt] = field(default_factory=dict, init=False)
     """The quotes that have been handed out, by their rows, for a person to check."""
+    _messages: dict[str, str] = field(default_factory=dict, init=False)
 
     def quotes(
         self, rows: Iterable[int], count: int, words: Collection[str] = (), size: int = 240
@@ -49,7 +50,7 @@ class Quoter:
 
     def quote(self, row: int, words: Collection[str] = (), size: int = 240) -> Excerpt:
         """A row that `allows` has passed, with `words` marked."""
-        text = self._masked(self._texts[row][: size + SEARCHED])
+        text = self._masked(self._text(row)[: size + SEARCHED])
         parts = marked_part(text, words, size, self.preparation.splitter)
         self.quoted[row] = Excerpt(self.source(row), parts)
         return self.quoted[row]
@@ -67,7 +68,7 @@ class Quoter:
         return self.mode != "none" and not (self.struck and self._key(row) in self._struck)
 
     def needs_mask(self, row: int) -> bool:
-        text = self._texts[row][:_CHECKED_CHARACTERS]
+        text = self._text(row)[:_CHECKED_CHARACTERS]
         return self._masked(text) != text
 
     def shows(self, term: str) -> bool:
@@ -79,7 +80,7 @@ class Quoter:
 
         A text that only one person wrote is left out, unless all may be quoted.
         """
-        texts = Counter(self._texts[row][:SEARCHED] for row in filter(self.allows, rows))
+        texts = Counter(self._text(row)[:SEARCHED] for row in filter(self.allows, rows))
         uses: Counter[str] = Counter()
         for text, count in texts.most_common(40 * _MOST_COUNTED):
             text = " ".join(self._masked(text).lower().split())
@@ -101,7 +102,7 @@ class Quoter:
     ) -> list[tuple[str, float]]:
         # The stretch may begin or end inside a number, or after the title that marks a name.
         stretch = "".join(piece for piece, _ in pieces)
-        text, inner = " ".join(self._texts[row].split()), stretch.strip("… ")
+        text, inner = " ".join(self._text(row).split()), stretch.strip("… ")
         before, _, after = text.partition(inner) if inner and inner in text else ("", "", "")
         spans = self._masker.spans(before[-SEARCHED:] + inner + after[:SEARCHED])
         start, last = len(before[-SEARCHED:]) - stretch.index(inner), None
@@ -129,12 +130,13 @@ class Quoter:
                 yield row
 
     def _key(self, row: int) -> str:
-        return fingerprint(self._texts[row][:SEARCHED])
+        return fingerprint(self._text(row)[:SEARCHED])
 
-    @cached_property
-    def _texts(self) -> list[str]:
-        """The texts without their signatures and quoted replies."""
-        return self.preparation.messages(self.documents.texts)
+    def _text(self, row: int) -> str:
+        """The start of the text, without its signature and quoted replies."""
+        if (text := self.documents.texts[row]) not in self._messages:
+            [self._messages[text]] = self.preparation.messages([text[: 3 * SEARCHED]])
+        return self._messages[text]
 
     @cached_property
     def _struck(self) -> set[str]:
@@ -143,4 +145,4 @@ class Quoter:
 
     @cached_property
     def _masker(self) -> Masker:
-        return Masker.of(self._texts)
+        return Masker.of(self.documents.texts, self.preparation.messages)

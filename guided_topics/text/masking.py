@@ -4,7 +4,7 @@ Addresses and numbers are found by their shape. A name is a capitalised word tha
 use, which needs no dictionary and works in any language that has capitals.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from .stream import Stream
 ADDRESS, NUMBER, NAME = "[address]", "[number]", "[name]"
 
 # Words are counted in the beginnings of evenly spread texts. One that is missed counts as rare.
-_CHARACTERS_A_TEXT, _CHARACTERS_IN_ALL = 3000, 8_000_000
+_CHARACTERS_A_TEXT, _CHARACTERS_IN_ALL = 3000, 2_000_000
 _FEW_TEXTS = 5
 
 _LETTER = r"\p{LC}\p{M}\p{Nd}"
@@ -96,10 +96,17 @@ class Masker:
     """Few texts use these, and none in lower case."""
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Masker":
-        """Learn from a collection. A text that is repeated counts once."""
+    def of(
+        cls, texts: Sequence[str], messages: Callable[[Sequence[str]], list[str]] = list
+    ) -> "Masker":
+        """Learn from a collection. A text that is repeated counts once.
+
+        `messages` may take signatures out of the texts, in which a name would seem common.
+        """
         starts = list(dict.fromkeys(text[:_CHARACTERS_A_TEXT] for text in texts))
-        return _learn(tuple(starts[:: sum(map(len, starts)) // _CHARACTERS_IN_ALL + 1]))
+        step = sum(map(len, starts)) // _CHARACTERS_IN_ALL + 1
+        many = max(_FEW_TEXTS, len(starts) ** 0.5 / 4 / step)
+        return _learn(tuple(starts[::step]), many, messages)
 
     def mask(self, text: str) -> str:
         """The text with "[address]", "[number]" and "[name]" in place of what they hide."""
@@ -128,7 +135,12 @@ class Masker:
         name: Span | None = None
         before, end, first_name = "", start, None
         for match in _WORD.finditer(text, start, stop):
-            word, gap = match[0], text[end : match.start()]
+            word = match[0]
+            is_plain = word.islower() and word.isalpha() and word not in self.names
+            if is_plain and not name and before not in _TITLES:  # Nearly every word is such.
+                before, end, first_name = word, match.end(), None
+                continue
+            gap = text[end : match.start()]
             # A surname may be an ordinary word, as in "Priya Green".
             is_joined = _WITHIN_NAME.fullmatch(gap) is not None
             goes_on = is_joined and name is not None
@@ -177,8 +189,10 @@ def masked(texts: Sequence[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1)  # Each step on a folder names topics and quotes from the same texts.
-def _learn(texts: tuple[str, ...]) -> Masker:
-    stream = Stream.of_runs(texts).cut(_WORD_OR_STOP.findall)
+def _learn(
+    texts: tuple[str, ...], many: float, messages: Callable[[Sequence[str]], list[str]]
+) -> Masker:
+    stream = Stream.of_runs(dict.fromkeys(messages(texts))).cut(_WORD_OR_STOP.findall)
     tokens = stream.tokens
     words, word_of = np.unique(
         np.array([token.lower() for token in stream.lexicon], object), return_inverse=True
@@ -201,7 +215,7 @@ def _learn(texts: tuple[str, ...]) -> Masker:
     lower = texts_with(where([token.islower() for token in stream.lexicon]))
     inner = texts_with(is_capital & np.roll(is_word, 1))
 
-    is_common = total >= max(_FEW_TEXTS, len(texts) ** 0.5 / 4)
+    is_common = total >= many
     is_ordinary = (lower >= 2) & (lower > inner)
     # One "Dear God" among a hundred texts about God makes no name.
     is_name = (texts_with(is_capital & after_title) > total / 10) & ~is_ordinary
