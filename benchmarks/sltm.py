@@ -137,19 +137,22 @@ def untuned() -> Rows:
 
 def speed() -> Rows:
     """On ISEAR. Training starts from raw text in a fresh pipeline, and annotating from Docs."""
-    yield ["Model", "Training, s", "Annotated Docs/s"]
+    yield ["Model", "Training, s", "Docs/s by `pipe`", "Docs/s one at a time"]
     splits = [split("isear", seed) for seed in SEEDS]
     fits = {OURS: ours.component, PAPER: partial(ours.component, variant=PAPER)}
     for name, fit in (fits | {"`textcat`, bag of words": peers.textcat}).items():
-        outcomes, speeds = [fit(parts) for parts in splits], []
+        outcomes, speeds, singly = [fit(parts) for parts in splits], [], []
         nlp = outcomes[0].nlp
         for _ in range(9):
             docs = [nlp.make_doc(text) for text in splits[0].train.texts]
             speeds.append(len(docs) / timed(list, nlp.pipe(docs))[1])
-        yield [name, spread([each.seconds for each in outcomes], 2), f"{np.median(speeds):,.0f}"]
+            docs = [nlp.make_doc(text) for text in splits[0].train.texts]
+            singly.append(len(docs) / timed(list, map(nlp.pipeline[0][1], docs))[1])
+        rates = (f"{np.median(each):,.0f}" for each in (speeds, singly))
+        yield [name, spread([each.seconds for each in outcomes], 2), *rates]
     texts = [parts.train.texts + parts.dev.texts for parts in splits]
     seconds = [timed(list, map(spacy.blank("en").make_doc, each))[1] for each in texts]
-    yield ["The tokenizer alone", spread(seconds, 2), None]
+    yield ["The tokenizer alone", spread(seconds, 2), None, None]
 
 
 def scaling() -> Rows:

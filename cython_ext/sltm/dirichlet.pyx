@@ -5,6 +5,8 @@
 # where both counts leave out the token itself. The documents' counts and the totals stand as they
 # did before the sweep, so blocks of words can run side by side.
 
+from libc.stdlib cimport free, malloc
+
 
 cdef inline void sweep_collapsed_batches(
     const Sweep* sweep,
@@ -84,33 +86,78 @@ def sweep_collapsed_block(
         sweep_collapsed_batches(&sweep, &inverse_totals[0], own, 1, 1, last, stop)
 
 
-def expect_topic_counts(
+cdef struct Kept:
+    # Room for one document's entries, in one allocation that begins at `features`.
+    int32_t* features
+    float* counts
+
+
+cdef Kept new_kept(const int64_t[::1] offsets, Py_ssize_t start, Py_ssize_t stop) except *:
+    cdef Py_ssize_t longest = 1, document
+    for document in range(start, stop):
+        longest = max(longest, offsets[document + 1] - offsets[document])
+    cdef int32_t* room = <int32_t*>malloc(longest * (sizeof(int32_t) + sizeof(float)))
+    if not room:
+        raise MemoryError
+    return Kept(room, <float*>(room + longest))
+
+
+cdef inline Py_ssize_t keep_weighted(
+    const int64_t[::1] offsets,
+    const int32_t[::1] features,
+    const float[::1] counts,
+    Py_ssize_t document,
+    const float[::1] weights,
+    Kept kept,  # out
+) noexcept nogil:
+    """Copy the document's entries that have a positive weight, and return how many there are."""
+    cdef Py_ssize_t entry, size = 0
+    for entry in range(offsets[document], offsets[document + 1]):
+        if features[entry] >= weights.shape[0]:
+            break  # the ids rise
+        kept.features[size], kept.counts[size] = features[entry], counts[entry]
+        size += weights[features[entry]] > 0
+    return size
+
+
+def estimate_mixtures(
     const int64_t[::1] offsets,
     const int32_t[::1] words,
     const float[::1] counts,
-    const float[:, ::1] word_topics,  # positive somewhere in every row that `words` names
-    const float[::1] prior,
+    const float[:, ::1] word_topics,
+    const float[::1] largest,  # of each of its rows. A word for which that is 0 is skipped.
+    const float[:, ::1] priors,  # two padded rows: one for the steps, and one for the result
     int steps,
-    float[:, ::1] expected,  # out, zeroed
+    float[:, ::1] mixtures,  # out, not padded
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
     """Share each document's words among fixed topics, by `steps` rounds of EM."""
-    cdef Py_ssize_t width = prior.shape[0], document, entry, k
-    cdef float[::1] scratch = np.empty(width, np.float32)
+    cdef Py_ssize_t width = priors.shape[1], document, entry, size, k
+    cdef float[::1] scratch = np.empty(2 * width, np.float32)
     cdef float* mixture = &scratch[0]
-    cdef float* totals
+    cdef float* totals = mixture + width
     cdef const float* row
+    cdef float total
     cdef int _
+    cdef Kept kept = new_kept(offsets, start, stop)
     with nogil:
         for document in range(start, stop):
-            totals = &expected[document, 0]
+            size = keep_weighted(offsets, words, counts, document, largest, kept)
+            memset(totals, 0, width * sizeof(float))
             for _ in range(steps):
                 for k in range(width):
-                    mixture[k] = totals[k] + prior[k]
+                    mixture[k] = totals[k] + priors[0, k]
                     totals[k] = 0
-                for entry in range(offsets[document], offsets[document + 1]):
-                    row = &word_topics[words[entry], 0]
-                    add_scaled(totals, row, counts[entry] / dot(row, mixture, width), width)
+                for entry in range(size):
+                    row = &word_topics[kept.features[entry], 0]
+                    add_scaled(totals, row, kept.counts[entry] / dot(row, mixture, width), width)
                 for k in range(width):
                     totals[k] *= mixture[k]
+            total = 0
+            for k in range(mixtures.shape[1]):
+                totals[k] += priors[1, k]
+                total += totals[k]
+            for k in range(mixtures.shape[1]):
+                mixtures[document, k] = totals[k] / total
+    free(kept.features)

@@ -1,7 +1,10 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
+from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
 
 def sweep_collapsed_block(
     words: Ids,
@@ -20,14 +23,15 @@ def sweep_collapsed_block(
     key: int,
     first_place: int,
 ) -> None: ...
-def expect_topic_counts(
+def estimate_mixtures(
     offsets: Longs,
     words: Ids,
     counts: Floats,
     word_topics: Floats,
-    prior: Floats,
+    largest: Floats,
+    priors: Floats,
     steps: int,
-    expected: Floats,
+    mixtures: Floats,
     start: int,
     stop: int,
 ) -> None: ...
@@ -62,9 +66,39 @@ def draw_negatives(
     stop: int,
 ) -> None: ...
 def weigh_rows(
-    offsets: Longs, features: Ids, counts: Floats, feature_weights: Floats, weights: Floats
+    offsets: Longs,
+    features: Ids,
+    counts: Floats,
+    feature_weights: Floats,
+    is_tfidf: bool,
+    weights: Floats,
 ) -> None: ...
-def project_rows(rows: Floats, label_weights: Floats, logits: Floats) -> None: ...
+def pool_rows(
+    offsets: Longs,
+    features: Ids,
+    counts: Floats,
+    feature_weights: Floats,
+    is_tfidf: bool,
+    table: Floats,
+    pooled: Floats,
+    start: int,
+    stop: int,
+) -> None: ...
+def measure_novelty(
+    offsets: Longs,
+    features: Ids,
+    counts: Floats,
+    feature_weights: Floats,
+    unknown_weight: float,
+    token_offsets: Longs,
+    num_words: int,
+    logits: Doubles,
+    novelty: Doubles,
+) -> None: ...
+def project_rows(
+    rows: Floats, label_weights: Floats, bias: Floats, factor: float, logits: Doubles
+) -> None: ...
+def activate_rows(logits: Doubles, exclusive: bool, outputs: Doubles) -> None: ...
 def gather_gradients(
     batch: Longs,
     offsets: Longs,
@@ -95,4 +129,33 @@ def rmsprop_rows(
     mean_squares: Floats,
     weights: Floats,
 ) -> None: ...
-def find_keys(sorted_keys: NDArray[np.uint64], keys: NDArray[np.uint64], places: Longs) -> None: ...
+def regroup_runs(
+    tables: list[Bits],
+    known: dict[int, tuple[bytes, str]],
+    learn: Callable[[int, list[int]], tuple[bytes, str]],
+    by_run: bool,
+) -> tuple[Longs, Longs, list[str]]: ...
+def find_keys(sorted_keys: Bits, keys: Bits, positions: Longs) -> None: ...
+def find_features(
+    keys: Bits,
+    offsets: Longs,
+    words: Bits,
+    pairs: Longs,
+    first_pair: int,
+    stem_of: Callable[[int], int],
+    found: Longs,
+) -> None: ...
+def count_features(
+    found: Longs, token_offsets: Longs, offsets: Longs, features: Ids, counts: Floats
+) -> int: ...
+def set_values(
+    docs: Iterable[Any],
+    labels: tuple[str, ...],
+    keys: tuple[Any, ...],
+    num_top: int,
+    outputs: Doubles,
+    topics: Floats,
+    embeddings: Floats,
+    novelty: Doubles,
+    answers: list[Any],
+) -> None: ...

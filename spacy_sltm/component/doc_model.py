@@ -1,6 +1,6 @@
 """A fitted model together with the table that turns Docs into its features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -53,6 +53,8 @@ class Predictions(NamedTuple):
     novelty: Doubles
     answers: list[Any]
     """For each document a label, a list of labels or a number; None if it abstains."""
+    guesses: list[Any]
+    """The same, as if it never abstained."""
 
 
 def training_data(
@@ -107,18 +109,13 @@ class DocModel:
 
     def predict(self, tokens: TokenKeys, vectors: Floats | None) -> Predictions:
         network, corpus = self.network, self.features.bags(tokens)
-        words = replace(corpus, counts=corpus.counts * (corpus.words < len(self.features.words)))
         with Runner(self.model.workers) as runner:
             outputs = network.outputs(logits := network.logits(corpus, vectors, runner))
-            unknown = np.diff(tokens.offsets) - words.lengths()
-            novelty = network.novelty(corpus, logits, unknown)
-            return Predictions(
-                outputs,
-                network.topics.infer(corpus, vectors, runner),
-                network.embed(corpus, runner),
-                novelty,
-                network.decide(outputs, novelty),
-            )
+            topics = network.topics.infer(corpus, vectors, runner)
+            embeddings = network.embed(corpus, runner)
+        novelty = network.novelty(corpus, logits, tokens.offsets, len(self.features.words))
+        answers = network.answers(guesses := network.guesses(outputs), outputs, novelty)
+        return Predictions(outputs, topics, embeddings, novelty, answers, guesses)
 
     def embed(self, tokens: TokenKeys) -> Floats:
         return self.network.embed(self.features.bags(tokens), Runner(1))
@@ -136,10 +133,11 @@ class DocModel:
         logits = predictor.project(predictor.embeddings[corpus.words])
         parts = logits * (predictor.sharpness * weights / corpus.counts)[:, None]
 
-        halves = parts[np.searchsorted(corpus.words, found.features)] / 2
-        shares = np.zeros((len(tokens.keys), parts.shape[1]))
-        np.add.at(shares, found.first_tokens, halves)
-        np.add.at(shares, found.last_tokens, halves)
+        # The last row is for the features that were not found.
+        parts = np.vstack([parts, np.zeros(parts.shape[1])])
+        words, stems, pairs = parts[np.where(found < 0, -1, corpus.words.searchsorted(found))]
+        shares = words + stems + pairs / 2
+        shares[1:] += pairs[:-1] / 2
         if predictor.vector_head is None or vectors is None:
             return shares
         return np.vstack(

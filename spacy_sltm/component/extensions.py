@@ -1,12 +1,13 @@
 """The attributes that the component sets on Docs."""
 
 from collections.abc import Iterable
-from itertools import islice
+from functools import cache
 from typing import Any
 
-import numpy as np
 from spacy.tokens import Doc
+from spacy.tokens.underscore import Underscore
 
+from guided_topics import kernels
 from spacy_sltm.core.network import Network
 
 from .doc_model import Predictions
@@ -35,28 +36,20 @@ def checked_prefix(prefix: object) -> str:
 
 
 def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, prefix: str) -> None:
-    # A process that was spawned has not run the component's __init__.
-    register_extensions(prefix)
-    scheme, (outputs, topics, embeddings, novelties, answers) = network.scheme, predictions
-    is_number = scheme.task == "regression"
-    labels = () if is_number else tuple(map(str, scheme.labels))
-    # These are spaCy's keys in user_data. Going through `doc._` would double the time.
-    label_key, value_key, topics_key, top_key, embedding_key, novelty_key, _ = (
-        ("._.", f"{prefix}_{suffix}", None, None) for suffix in _SUFFIXES
-    )
-    decision_key = value_key if is_number else label_key
+    if not Underscore.doc_extensions.keys() >= _names(prefix):  # as in a process that was spawned
+        register_extensions(prefix)
+    is_number = network.scheme.task == "regression"
+    labels = () if is_number else tuple(map(str, network.scheme.labels))
+    kernels.active.set_values(docs, labels, _keys(prefix, is_number), _TOP_TOPICS, *predictions[:5])
 
-    # Flat streams, since a list for each document would keep the garbage collector busy.
-    top = np.argsort(-topics, axis=1, kind="stable")[:, :_TOP_TOPICS]
-    top_shares = np.take_along_axis(topics, top, axis=1)
-    top_topics = zip(top.ravel().tolist(), top_shares.ravel().tolist(), strict=True)
-    probabilities, num_top = iter(outputs.ravel().tolist()), top.shape[1]
-    for doc, decision, mixture, embedding, novelty in zip(
-        docs, answers, topics, embeddings, novelties.tolist(), strict=True
-    ):
-        doc.cats.update(zip(labels, probabilities, strict=False))
-        values: Any = doc.user_data
-        values[decision_key], values[top_key] = decision, list(islice(top_topics, num_top))
-        values[novelty_key] = novelty
-        # Copies, so that one Doc does not keep its whole batch in memory.
-        values[topics_key], values[embedding_key] = mixture.copy(), embedding.copy()
+
+@cache
+def _names(prefix: str) -> frozenset[str]:
+    return frozenset(f"{prefix}_{suffix}" for suffix in _SUFFIXES)
+
+
+@cache
+def _keys(prefix: str, is_number: bool) -> tuple[Any, ...]:
+    """spaCy's keys in `user_data`. Going through ``doc._`` would double the time."""
+    suffixes = "value" if is_number else "label", "topics", "top_topics", "embedding", "novelty"
+    return tuple(("._.", f"{prefix}_{suffix}", None, None) for suffix in suffixes)

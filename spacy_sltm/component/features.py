@@ -18,7 +18,7 @@ from spacy.tokens import Doc
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus, concatenate, select_rows
-from guided_topics.kernels.arrays import Longs
+from guided_topics.kernels.arrays import Bits, Longs
 from spacy_sltm.core.storage import Archive
 
 # Rising keys, and how often each was met.
@@ -74,15 +74,10 @@ class TokenKeys(NamedTuple):
             yield TokenKeys(self.keys[offsets[0] : offsets[-1]], offsets - offsets[0], self.stores)
 
     def text_of(self, key: int) -> str:
-        return next((store[key] for store in self.stores if key in store), "")
-
-
-class Occurrences(NamedTuple):
-    """Features, each with its first and last token. They differ only for a pair."""
-
-    features: Longs
-    first_tokens: Longs
-    last_tokens: Longs
+        for store in self.stores:
+            if key in store:
+                return str(store[key])
+        return ""
 
 
 @dataclass(frozen=True)
@@ -94,7 +89,11 @@ class FeatureTable:
     """First word × number of words + second word, in rising order."""
 
     def __len__(self) -> int:
-        return len(self.words) + len(self.stems) + len(self.pairs)
+        return self._first_pair + len(self.pairs)
+
+    @cached_property
+    def _first_pair(self) -> int:
+        return len(self.words) + len(self.stems)
 
     @classmethod
     def learn(
@@ -154,49 +153,31 @@ class FeatureTable:
         return table
 
     def bags(self, tokens: TokenKeys) -> PackedCorpus:
+        if len(tokens.keys) <= _TOKENS_PER_CHUNK:
+            return self._bags(tokens)
         return concatenate([self._bags(part) for part in tokens.chunks()])
 
     def _bags(self, tokens: TokenKeys) -> PackedCorpus:
-        found = self.find(tokens)
-        cells = tokens.documents()[found.first_tokens] * len(self) + found.features
-        cells, counts = np.unique(cells, return_counts=True)
-        offsets = np.searchsorted(cells, np.arange(len(tokens.offsets)) * len(self))
-        features = (cells % len(self)).astype(np.int32)
-        return PackedCorpus(offsets, features, counts.astype(np.float32), len(self))
+        found, offsets = self.find(tokens), tokens.offsets.copy()
+        features, counts = np.empty(found.size, np.int32), np.empty(found.size, np.float32)
+        size = kernels.active.count_features(found, tokens.offsets, offsets, features, counts)
+        return PackedCorpus(offsets, features[:size], counts[:size], len(self))
 
-    def find(self, tokens: TokenKeys) -> Occurrences:
-        sorted_keys, words_by_key = self._word_index
-        words = words_by_key[_positions(sorted_keys, tokens.keys)]
-        stems, unknown = self._stems_of_words[words], np.flatnonzero(words < 0)
-        if self.stems and len(unknown):
-            keys, of_token = np.unique(tokens.keys[unknown], return_inverse=True)
-            found = [self._stem_of(tokens.text_of(key)) for key in keys.tolist()]
-            stems[unknown] = np.array(found)[of_token]
-
-        starts = tokens.pair_starts()
-        starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
-        pairs = _positions(self.pairs, words[starts] * len(self.words) + words[starts + 1])
-        starts, pairs = starts[pairs >= 0], pairs[pairs >= 0] + len(self.words) + len(self.stems)
-
-        known, stemmed = np.flatnonzero(words >= 0), np.flatnonzero(stems >= 0)
-        return Occurrences(
-            np.concatenate([words[known], stems[stemmed], pairs]),
-            np.concatenate([known, stemmed, starts]),
-            np.concatenate([known, stemmed, starts + 1]),
-        )
-
-    # The two arrays below end in -1, so that looking up -1 (not found) gives -1.
+    def find(self, tokens: TokenKeys) -> Longs:
+        """Three rows: each token's word, its stem, and its pair with the next token; or -1."""
+        found = np.empty((3, len(tokens.keys)), np.int64)
+        kernels.active.find_features(
+            tokens.keys, tokens.offsets, self._word_index, self.pairs, self._first_pair,
+            lambda key: self._stem_of(tokens.text_of(key)), found,
+        )  # fmt: skip
+        return found
 
     @cached_property
-    def _word_index(self) -> tuple[np.ndarray, Longs]:
-        """The words' string ids in rising order, and which word each is."""
+    def _word_index(self) -> Bits:
+        """Three rows: the words' string ids in rising order, which word each is, and its stem."""
         keys = np.array([get_string_id(word) for word in self.words], np.uint64)
-        order = np.argsort(keys)
-        return keys[order], np.append(order, -1)
-
-    @cached_property
-    def _stems_of_words(self) -> Longs:
-        return np.array([*map(self._stem_of, self.words), -1], np.int64)
+        order, stems = np.argsort(keys), np.fromiter(map(self._stem_of, self.words), np.int64)
+        return np.array([keys[order], order.astype(np.uint64), stems[order].view(np.uint64)])
 
     @cached_property
     def _stem_features(self) -> dict[str, int]:

@@ -5,21 +5,21 @@ as they are, since they help to predict.
 """
 
 import re
+from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from spacy.attrs import IDS
 from spacy.strings import get_string_id
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
+from guided_topics import kernels
 from guided_topics.core.checks import one_of
 from guided_topics.kernels.arrays import Doubles, Longs
 from guided_topics.text.alignment import Placed, among_tokens
@@ -34,8 +34,11 @@ from .features import TokenKeys, is_private
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
 _MOST_RUNS = 2**18
-_BATCH_SIZE = 256
-_RECORD_BYTES = 24
+_BATCH_SIZE, _LARGEST_BATCH = 256, 2048
+# spaCy takes names sooner than numbers.
+_COLUMNS: dict[str, list[int | str]] = {
+    attr: ["SPACY", "ORTH"] if attr == "LOWER" else ["SPACY", "ORTH", attr] for attr in ATTRS
+}
 _PLAIN = re.compile("[a-z]+")
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
@@ -54,11 +57,9 @@ class _Words(NamedTuple):
 class _Runs(NamedTuple):
     """What each run of tokens between two spaces came to. Most runs recur."""
 
-    records: dict[bytes, bytes]
-    """For each word in the run, its key and its first and last token."""
+    records: dict[int, tuple[bytes, str]]
+    """The key, first token and last token of each word in the run; and the run as written."""
     texts: dict[int, str]
-    strings: dict[bytes, str]
-    """Each run as it is written. Joining these is far quicker than `Doc.text`."""
 
 
 @dataclass
@@ -98,10 +99,13 @@ class WordReader:
         """Under the word rule, `by_run` takes each run between spaces for a document."""
         if self.lang is None:
             return TokenKeys.of(docs, self.attr)
+        if isinstance(docs, list) and 0 < len(docs) <= _LARGEST_BATCH:
+            words = self._words(docs, by_run)
+            return TokenKeys(words.keys, words.offsets, [words.texts])
         keys, sizes, stores = [np.empty(0, np.uint64)], [np.zeros(1, np.int64)], {}
-        for batch in minibatch(docs, 1 if by_run else _BATCH_SIZE):
+        for batch in minibatch(docs, _BATCH_SIZE):
             words = self._words(batch, by_run)
-            keys.append(words.keys)
+            keys.append(words.keys.copy())  # without the rest of its table
             sizes.append(np.diff(words.offsets))
             stores[id(words.texts)] = words.texts
         return TokenKeys(np.concatenate(keys), np.concatenate(sizes).cumsum(), [*stores.values()])
@@ -154,52 +158,35 @@ class WordReader:
         return words.first_tokens, words.last_tokens
 
     def _words(self, docs: list[Doc], by_run: bool = False) -> _Words:
-        attrs = [IDS["SPACY"], IDS["ORTH"], *([] if self.attr == "LOWER" else [IDS[self.attr]])]
-        table = np.concatenate([doc.to_array(attrs) for doc in docs])
-        token_offsets = np.cumsum([0, *map(len, docs)])
-        is_bound = np.append(True, table[:, 0] > 0)
-        is_bound[token_offsets] = True
-        bounds = np.flatnonzero(is_bound)
-        ids, cuts = table[:, 1:].tobytes(), (bounds * 8 * (len(attrs) - 1)).tolist()
-        runs = list(map(ids.__getitem__, map(slice, cuts, cuts[1:])))
-
-        known = self._known_runs()
-        if new := set(runs).difference(known.records):
-            stores = list({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
-            known.records.update({run: self._records(run, stores, known) for run in new})
-        records = list(map(known.records.__getitem__, runs))
-        keys, first, last = np.frombuffer(b"".join(records), np.int64).reshape(-1, 3).T
-        starts = np.repeat(bounds[:-1], np.fromiter(map(len, records), np.int64) // _RECORD_BYTES)
-        first, last = first + starts, last + starts
-        if self._boilerplate and not by_run:
-            strings = list(map(known.strings.__getitem__, runs))
-            ends = pairwise(bounds.searchsorted(token_offsets).tolist())
-            blank = _blank_tokens(
-                docs, (" ".join(strings[a:b]) for a, b in ends), self._boilerplate
-            )
-            if blank is not None:
-                keys, first, last = (column[~blank[first]] for column in (keys, first, last))
-        offsets = first.searchsorted(bounds if by_run else token_offsets)
-        words = _Words(keys.astype(np.uint64), first, last, offsets, known.texts)
+        attrs, known = _COLUMNS[self.attr], self._known_runs()
+        found, offsets, texts = kernels.active.regroup_runs(
+            [doc.to_array(attrs) for doc in docs],
+            known.records,
+            lambda number, ids: self._record(ids, docs[number].vocab.strings, known.texts),
+            by_run,
+        )
+        boilerplate = None if by_run else self._boilerplate
+        if boilerplate and (blank := _blank_tokens(docs, texts, boilerplate)) is not None:
+            stays = ~blank[found[1]]
+            found, offsets = found.compress(stays, axis=1), np.append(0, stays.cumsum())[offsets]
+        words = _Words(found[0].view(np.uint64), found[1], found[2], offsets, known.texts)
         return self._with_phrases(words) if self.phrases else words
 
     def _known_runs(self) -> _Runs:
         known = vars(self).get("_runs")
         if known is None or len(known.records) > _MOST_RUNS:
-            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases}, {})
+            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases})
         return known
 
-    def _records(self, run: bytes, stores: list[Any], known: _Runs) -> bytes:
-        ids = np.frombuffer(run, np.uint64).tolist()
-        holds_all = (store for store in stores[:-1] if all(map(store.__contains__, ids)))
-        strings = list(map(next(holds_all, stores[-1]).__getitem__, ids))
+    def _record(self, ids: list[int], store: Any, texts: dict[int, str]) -> tuple[bytes, str]:
+        strings = list(map(store.__getitem__, ids))
         tokens, forms = (strings, None) if self.attr == "LOWER" else (strings[::2], strings[1::2])
-        records, known.strings[run] = [], "".join(tokens)
+        numbers = array("Q")
         for word, first, last in _regrouped(tokens, forms, str(self.lang)):
             for form in self._normalised(word):
-                known.texts[key := get_string_id(form)] = form
-                records.append((key, first, last))
-        return np.array(records, np.uint64).tobytes()
+                texts[key := get_string_id(form)] = form
+                numbers.extend((key, first, last))
+        return numbers.tobytes(), "".join(tokens)
 
     def _normalised(self, word: str) -> list[str]:
         return self.splitter.normalised([word]) if self.splitter else [word]
@@ -221,19 +208,18 @@ class WordReader:
         return PhraseFinder([list(map(get_string_id, fold(p.split()))) for p in self.phrases])
 
 
-def _blank_tokens(
-    docs: list[Doc], texts: Iterable[str], boilerplate: Boilerplate
-) -> np.ndarray | None:
+def _blank_tokens(docs: list[Doc], texts: list[str], boilerplate: Boilerplate) -> np.ndarray | None:
     """Mark the tokens of a batch that are boilerplate. None stands for no such token."""
-    blank, done = None, 0
-    for doc, text in zip(docs, texts, strict=True):
-        if (masked := boilerplate.masked(text)) != text:
-            blank = np.zeros(sum(map(len, docs)), bool) if blank is None else blank
-            blank[done : done + len(doc)] = [
-                masked[at].isspace() for at in doc.to_array("IDX").tolist()
-            ]
-        done += len(doc)
-    return blank
+    blank = {
+        row: [masked[at].isspace() for at in docs[row].to_array("IDX").tolist()]
+        for row in boilerplate.candidates(texts)
+        if (masked := boilerplate.masked(texts[row])) != texts[row]
+    }
+    if not blank:
+        return None
+    return np.concatenate(
+        [blank.get(row, np.zeros(len(doc), bool)) for row, doc in enumerate(docs)]
+    )
 
 
 def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:

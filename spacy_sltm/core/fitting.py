@@ -164,8 +164,7 @@ def _calibrate(
     predictor: Predictor, dev: Labelled, seen: Targets, scheme: LabelScheme
 ) -> LabelCalibration | None:
     """Set the predictor's factors. Several labels a text also get a calibration of their own."""
-    dev, runner = predictor.weigh_labelled(dev), Runner(1)
-    predictor.calibrate(dev, scheme, runner)
+    predictor.calibrate(predictor.weigh_labelled(dev), scheme, runner := Runner(1))
     if scheme.task != "multilabel":
         return None
     logits = predictor.logits(dev.corpus, dev.vectors, runner)

@@ -238,10 +238,8 @@ class SltmModel:
             return annotate(corpus, SltmModel.predict, self)
         network, packed = self._network, pack_corpus(corpus)
         logits = self._logits(packed, embeddings)
-        novelty = (
-            np.empty(0) if network.predictor.cutoff is None else network.novelty(packed, logits)
-        )
-        decisions = network.decide(network.outputs(logits), novelty)
+        outputs, novelty = network.outputs(logits), network.novelty(packed, logits)
+        decisions = network.answers(network.guesses(outputs), outputs, novelty)
         if network.scheme.task == "multilabel":
             return decisions
         kinds = set(map(type, decisions))

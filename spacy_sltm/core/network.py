@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
 from .labels.scheme import LabelScheme
-from .pooling import Labelled, keep_words, pool
+from .pooling import Labelled, Pooling
 from .prediction.abstention import cutoff_for, reliability
 from .prediction.calibration import activate
 from .prediction.predictor import Predictor
@@ -19,6 +20,7 @@ from .topics.distributions import Topics
 
 # An unknown word stands for its stem and its two pairs too.
 _UNKNOWN_WEIGHT = 4
+_UNCOUNTED = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Network:
         return self.predictor.vector_head.width if self.predictor.vector_head else None
 
     def logits(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
-        return self.predictor.logits(self.predictor.weigh(corpus), vectors, runner)
+        return self.predictor.logits(corpus, vectors, runner)
 
     def outputs(self, logits: Doubles) -> Doubles:
         """Each label's probability, or the scaled number."""
@@ -52,17 +54,20 @@ class Network:
         is_given = outputs >= self.predictor.thresholds
         return is_given | is_likeliest if self.predictor.at_least_one else is_given
 
-    def decide(self, outputs: Doubles, novelty: Doubles) -> list[Any]:
-        """Each document's label, list of labels or number; None where the model abstains."""
+    def guesses(self, outputs: Doubles) -> list[Any]:
+        """Each document's likeliest label, list of labels or number."""
         if self.scheme.task == "regression":
             return self.scheme.in_own_units(outputs[:, 0]).tolist()
-        is_given = self.given(outputs)
-        answers = self.scheme.answers(is_given)
-        if (cutoff := self.predictor.cutoff) is not None:
-            scores = reliability(outputs, is_given, novelty, self.scheme.exclusive)
-            for row in np.flatnonzero(scores < cutoff).tolist():
-                answers[row] = None
-        return answers
+        if self.scheme.exclusive:
+            return [self.scheme.labels[column] for column in outputs.argmax(axis=1).tolist()]
+        return self.scheme.answers(self.given(outputs))
+
+    def answers(self, guesses: list[Any], outputs: Doubles, novelty: Doubles) -> list[Any]:
+        """The guesses, with None where the model abstains."""
+        if (cutoff := self.predictor.cutoff) is None:
+            return guesses
+        scores = reliability(outputs, self.given(outputs), novelty, self.scheme.exclusive).tolist()
+        return [g if score >= cutoff else None for g, score in zip(guesses, scores, strict=True)]
 
     def fit_cutoff(self, dev: Labelled, accuracy: float) -> None:
         """Abstain on just enough of these held-out documents for the rest to have that accuracy."""
@@ -73,30 +78,35 @@ class Network:
         scores = reliability(outputs, is_given, novelty, self.scheme.exclusive)
         self.predictor.cutoff = cutoff_for(accuracy, scores, ~is_wrong.any(axis=1))
 
-    def novelty(self, corpus: PackedCorpus, logits: Doubles, dropped: Any = 0) -> Doubles:
+    def novelty(
+        self,
+        corpus: PackedCorpus,
+        logits: Doubles,
+        token_offsets: Longs = _UNCOUNTED,
+        num_words: int = 0,
+    ) -> Doubles:
         """Low where one label stands out from the rest, and the words are known.
 
-        `dropped` counts each document's unknown words that `corpus` has left out.
+        If `corpus` leaves out unknown words, they are what each document's tokens exceed its
+        counts of the first `num_words` ids by.
         """
-        weights = self.predictor.pooling.feature_weights
-        known = keep_words(corpus, self.predictor.pooling.is_known)
-        mass = replace(known, counts=known.counts * weights[known.words] ** 2).lengths()
-        unknown = dropped + corpus.lengths() - known.lengths()
-        missing = _UNKNOWN_WEIGHT * self._rarest**2 * unknown
-        familiarity = np.sqrt(mass / (mass + missing + 1e-30))
-        if logits.shape[1] == 1:
-            return 1 - familiarity
-        # Probabilities would not do: they are low too where two labels both fit.
-        lead = familiarity * (logits.max(axis=1) - logits.mean(axis=1)) / np.log(logits.shape[1])
-        return 1 / (1 + lead**2)
+        novelty, weights = np.empty(len(logits)), self.predictor.pooling.feature_weights
+        kernels.active.measure_novelty(
+            corpus.offsets, corpus.words, corpus.counts, weights, self._unknown_weight,
+            token_offsets, num_words, logits, novelty,
+        )  # fmt: skip
+        return novelty
 
     @cached_property
-    def _rarest(self) -> float:
-        return float(self.predictor.pooling.feature_weights.max())
+    def _unknown_weight(self) -> float:
+        return _UNKNOWN_WEIGHT * float(self.predictor.pooling.feature_weights.max()) ** 2
 
     def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
         """Pool the topic stage's word embeddings, which tuning leaves alone."""
-        weighted = self.predictor.pooling.weigh(keep_words(corpus, self.topics.is_topic_word))
-        return pool(weighted, self.topics.word_embeddings(self.method), runner)[
-            :, : len(self.topics)
-        ]
+        table = self.topics.word_embeddings(self.method)
+        return self._topic_pooling.pooled(corpus, table, runner)[:, : len(self.topics)]
+
+    @cached_property
+    def _topic_pooling(self) -> Pooling:
+        pooling, is_kept = self.predictor.pooling, self.topics.is_topic_word
+        return replace(pooling, feature_weights=pooling.feature_weights[: len(is_kept)] * is_kept)

@@ -1,5 +1,6 @@
 """Selections from a packed corpus, and weighted sums over its documents."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -93,19 +94,33 @@ class Pooling:
 
     def weigh(self, corpus: PackedCorpus) -> PackedCorpus:
         """The corpus with weights in place of its counts."""
-        if not self.is_tfidf:
-            return replace(corpus, counts=self.feature_weights[corpus.words] * corpus.counts)
-        weights = np.empty_like(corpus.counts)
-        kernels.active.weigh_rows(
-            corpus.offsets, corpus.words, corpus.counts, self.feature_weights, weights
+        weights, arrays = (
+            np.empty_like(corpus.counts),
+            (corpus.offsets, corpus.words, corpus.counts),
         )
+        kernels.active.weigh_rows(*arrays, self.feature_weights, self.is_tfidf, weights)
         return replace(corpus, counts=weights)
+
+    def pooled(self, corpus: PackedCorpus, table: Floats, runner: Runner) -> Floats:
+        """`weigh` and `pool` in one step, without the features that it does not know."""
+        pooled = np.zeros((len(corpus), table.shape[1]), np.float32)
+        arguments = self.feature_weights, self.is_tfidf, table, pooled
+        by_documents(kernels.active.pool_rows, corpus, arguments, runner)
+        return pooled
+
+
+def by_documents(
+    kernel: Callable[..., None], corpus: PackedCorpus, arguments: tuple[Any, ...], runner: Runner
+) -> None:
+    """Run a kernel over a corpus. Sharing out one document would take longer than the work."""
+    arguments, size = (corpus.offsets, corpus.words, corpus.counts, *arguments), len(corpus)
+    if size <= DOCUMENTS_PER_TASK:
+        kernel(*arguments, 0, size)
+    else:
+        runner.ranges(partial(kernel, *arguments), size, DOCUMENTS_PER_TASK)
 
 
 def pool(weighted: PackedCorpus, table: Floats, runner: Runner) -> Floats:
     pooled = zero_table(len(weighted), table.shape[1])
-    arrays = weighted.offsets, weighted.words, weighted.counts, table, pooled
-    runner.ranges(
-        partial(kernels.active.multiply_sparse, *arrays), len(weighted), DOCUMENTS_PER_TASK
-    )
+    by_documents(kernels.active.multiply_sparse, weighted, (table, pooled), runner)
     return pooled

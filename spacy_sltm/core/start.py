@@ -24,7 +24,7 @@ from .purposes import Purpose
 from .sampling import some_of
 from .settings import SltmSettings
 from .topics.contrast import fit_contrast
-from .topics.distributions import Distributions, Topics, infer_mixtures
+from .topics.distributions import Distributions, TopicInference, Topics
 from .topics.siamese import fit_siamese, random_start
 from .vector_head import VectorHead
 from .vocabulary import Vocabulary
@@ -100,7 +100,7 @@ def default_topics(
     word_topics, losses = fit_contrast(word_topics, topical, settings.word_loss_weight)
     # W3 is fitted to topics that were inferred without the labels, as new documents' will be.
     word_topics, shares = padded_table(word_topics), document_topics.mean(axis=0, dtype=np.float64)
-    mixtures = infer_mixtures(topical, word_topics, shares.astype(np.float32), runner)
+    mixtures = TopicInference(word_topics, shares.astype(np.float32)).mixtures(topical, runner)
     label_topics = guidance.label_topics(groups, mixtures)
     fitted = Distributions(document_topics, word_topics, label_topics, len(shares))
     return _summarised(fitted, sample), losses

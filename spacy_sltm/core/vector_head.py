@@ -10,11 +10,19 @@ from guided_topics.kernels.arrays import Doubles, Floats, padded_table, unit_row
 
 # In log odds of a topic, for one standard deviation of closeness to its centre.
 _TOPIC_PULL = 3.0
+_NO_BIAS = np.empty(0, np.float32)
 
 
 def directions(vectors: Floats) -> Floats:
     """Only a vector's direction counts, so encoders of any scale suit the same constants."""
     return unit_rows(vectors.astype(np.float64))
+
+
+def projected(rows: Floats, weights: Floats, bias: Floats = _NO_BIAS, factor: float = 1) -> Doubles:
+    """factor × (rows @ weights.T + bias), for padded tables."""
+    logits = np.empty((len(rows), len(weights)))
+    kernels.active.project_rows(rows, weights, bias, factor, logits)
+    return logits
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,7 @@ class VectorHead:
 
     def evidence(self, vectors: Floats) -> Doubles:
         """The logits less the bias."""
-        logits = np.empty((len(vectors), len(self.bias)), np.float32)
-        points = padded_table(directions(vectors) - self.mean)
-        kernels.active.project_rows(points, self.weights, logits)
-        return logits.astype(np.float64)
+        return projected(padded_table(directions(vectors) - self.mean), self.weights)
 
     def logits(self, vectors: Floats) -> Doubles:
         return self.evidence(vectors) + self.bias

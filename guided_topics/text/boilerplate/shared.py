@@ -50,13 +50,16 @@ class Boilerplate:
         rest = self._without_shared(rest, found) if self.lines or self.edges else rest
         return rest.ljust(len(text))
 
+    def candidates(self, texts: Sequence[str]) -> Sequence[int]:
+        """Rule out at little cost most of the texts that `masked` would leave as they are."""
+        if self.lines or self.edges:
+            return range(len(texts))
+        return list(compress(range(len(texts)), map(_RULES.signs_in, map(str, texts))))
+
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""
         messages, kinds = list(texts), Counter[str]()
-        rows: Iterable[int] = range(len(messages))
-        if not (self.lines or self.edges):
-            rows = list(compress(rows, map(_RULES.signs_in, map(str, messages))))
-        for row in rows:
+        for row in self.candidates(messages):
             if (masked := self.masked(messages[row], found := set[str]())) != messages[row]:
                 for kind in found:
                     kinds[kind] += 1

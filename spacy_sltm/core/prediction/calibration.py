@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.kernels.arrays import Doubles
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 
@@ -12,10 +13,9 @@ _LEAST_FACTOR, _MOST_FACTOR = 0.05, 20.0
 
 def activate(logits: np.ndarray, exclusive: bool) -> Doubles:
     """A softmax over exclusive labels, or a sigmoid for each."""
-    if not exclusive:
-        return 1 / (1 + np.exp(-np.clip(logits, -50, 50)))
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    outputs = np.empty(logits.shape)
+    kernels.active.activate_rows(np.ascontiguousarray(logits, np.float64), exclusive, outputs)
+    return outputs
 
 
 def cross_entropy(logits: np.ndarray, targets: Targets, exclusive: bool) -> tuple[float, Doubles]:

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table, zero_table
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.pooling import Labelled, Pooling, keep_words, pool
-from spacy_sltm.core.vector_head import VectorHead
+from spacy_sltm.core.vector_head import VectorHead, projected
 
 from .calibration import activate, best_factors, cross_entropy
 
@@ -51,23 +50,19 @@ class Predictor:
         return documents._replace(corpus=self.weigh(documents.corpus))
 
     def project(self, embeddings: Floats) -> Floats:
-        logits = np.empty((len(embeddings), len(self.label_weights)), np.float32)
-        kernels.active.project_rows(embeddings, self.label_weights, logits)
-        return logits
+        return projected(embeddings, self.label_weights).astype(np.float32)
 
-    def raw_logits(self, weighted: PackedCorpus, runner: Runner) -> Doubles:
-        logits = self.project(pool(weighted, self.embeddings, runner)).astype(np.float64)
-        return logits + self.bias[0, : logits.shape[1]]
-
-    def logits(self, weighted: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
-        logits = self.sharpness * self.raw_logits(weighted, runner)
+    def logits(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
+        pooled = self.pooling.pooled(corpus, self.embeddings, runner)
+        logits = projected(pooled, self.label_weights, self.bias[0], self.sharpness)
         if self.vector_head and vectors is not None:
             logits += self.vector_factor * self.vector_head.logits(vectors)
         return logits
 
     def calibrate(self, weighted: Labelled, scheme: LabelScheme, runner: Runner) -> float:
         """Set the factors from documents that it was not tuned on, and return their loss."""
-        targets, logits = weighted.targets, self.raw_logits(weighted.corpus, runner)
+        targets, pooled = weighted.targets, pool(weighted.corpus, self.embeddings, runner)
+        logits = projected(pooled, self.label_weights, self.bias[0])
         if self.vector_head:
             from_vectors, first = (
                 self.vector_head.logits(weighted.vectors),

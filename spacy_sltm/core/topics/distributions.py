@@ -1,7 +1,7 @@
 """What the topic stage learns, and what follows from it."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, padded_table, row_shares, zero_table
-from spacy_sltm.core.pooling import DOCUMENTS_PER_TASK, keep_words
+from spacy_sltm.core.pooling import by_documents, keep_words
 from spacy_sltm.core.prediction.calibration import activate
 from spacy_sltm.core.vector_head import VectorHead
 
@@ -58,13 +58,17 @@ class Topics:
     def is_topic_word(self) -> np.ndarray:
         return self.word_topics.max(axis=1) > 0
 
+    @cached_property
+    def _inference(self) -> "TopicInference":
+        return TopicInference(self.word_topics, self.shares)
+
     def infer(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Floats:
-        corpus = keep_words(corpus, self.is_topic_word)
-        mixtures = infer_mixtures(corpus, self.word_topics, self.shares, runner)
+        mixtures = self._inference.mixtures(corpus, runner)
         if self.vector_head is None or vectors is None:
             return mixtures
+        lengths = keep_words(corpus, self.is_topic_word).lengths()
         from_vectors = _VECTOR_TOKENS * activate(self.vector_head.logits(vectors), exclusive=True)
-        return row_shares(from_vectors + (corpus.lengths() + _MIXTURE_PRIOR)[:, None] * mixtures)
+        return row_shares(from_vectors + (lengths + _MIXTURE_PRIOR)[:, None] * mixtures)
 
     def word_embeddings(self, method: str) -> Floats:
         """A padded row for each word. The paper's are those of W2 (Equation 9)."""
@@ -80,19 +84,18 @@ class Topics:
         return table
 
 
-def infer_mixtures(
-    corpus: PackedCorpus, word_topics: Floats, shares: Floats, runner: Runner
-) -> Floats:
-    """Each document's topics from its words alone. One without words gets `shares`."""
-    expected = zero_table(len(corpus), word_topics.shape[1])
-    expect = partial(
-        kernels.active.expect_topic_counts,
-        corpus.offsets, corpus.words, corpus.counts,
-        word_topics, padded_table(_INFERENCE_PRIOR * shares[None])[0], _INFERENCE_STEPS, expected,
-    )  # fmt: skip
-    runner.ranges(expect, len(corpus), DOCUMENTS_PER_TASK)
-    mixtures = expected[:, : len(shares)] + np.float32(_MIXTURE_PRIOR) * shares
-    return row_shares(mixtures)
+class TopicInference:
+    """Documents' topics from their words alone. One without words gets `shares`."""
+
+    def __init__(self, word_topics: Floats, shares: Floats) -> None:
+        priors = padded_table(np.array([_INFERENCE_PRIOR * shares, _MIXTURE_PRIOR * shares]))
+        self._tables = word_topics, word_topics.max(axis=1), priors, _INFERENCE_STEPS
+        self._num_topics = len(shares)
+
+    def mixtures(self, corpus: PackedCorpus, runner: Runner) -> Floats:
+        mixtures = np.empty((len(corpus), self._num_topics), np.float32)
+        by_documents(kernels.active.estimate_mixtures, corpus, (*self._tables, mixtures), runner)
+        return mixtures
 
 
 def normalised(table: np.ndarray, axis: int) -> Floats:

@@ -15,7 +15,7 @@ from spacy_sltm.core.pooling import document_frequencies
 from spacy_sltm.core.purposes import Purpose
 from spacy_sltm.core.settings import SltmSettings
 
-from .distributions import Distributions, infer_mixtures, normalised
+from .distributions import Distributions, TopicInference, normalised
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def fit_siamese(
     """
 
     def dev_loss(fitted: Distributions) -> float:
-        mixtures = infer_mixtures(dev[0], fitted.word_topics, fitted.shares(), runner)
+        mixtures = TopicInference(fitted.word_topics, fitted.shares()).mixtures(dev[0], runner)
         return dev[1].loss(mixtures @ fitted.label_topics[:, : fitted.num_topics].T)
 
     pairs = WordOccurrences(corpus, guidance, settings)

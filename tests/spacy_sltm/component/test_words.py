@@ -1,7 +1,11 @@
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import spacy
 
+from spacy_sltm.component.features import FeatureTable
 from spacy_sltm.component.words import WordReader
 
 TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]
@@ -85,3 +89,23 @@ def test_strings_give_the_model_that_their_docs_give(toy):
     nlp, sltm = toy.pipeline(stop_words=["goal match"])
     from_strings = sltm.fit(texts, labels).to_bytes()
     assert sltm.fit(map(nlp.make_doc, texts), labels).to_bytes() == from_strings
+
+
+def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
+    random, nlp = np.random.default_rng(0), spacy.blank("en")
+    lexicon = [f"{stem}{end}" for stem in ("abcd", "efgh", "x") for end in "stuvwxyz"]
+    texts = [random.choice(lexicon, size).tolist() for size in (0, 1, 5, 400, 2)]
+    reader = WordReader("LOWER", "en")
+    tokens = reader.read([nlp(" ".join(words)) for words in texts])
+    known = reader.read([nlp(" ".join(w for w in texts[3] if w[-1] != "z"))])
+    table = FeatureTable.learn(known, lambda words: np.ones(len(words), bool), False)
+    pairs = [
+        (table.words[a], table.words[b])
+        for a, b in zip(*divmod(table.pairs, len(table.words)), strict=True)
+    ]
+    ids = {
+        name: id for id, name in enumerate([*table.words, *(s + "…" for s in table.stems), *pairs])
+    }
+    for words, bag in zip(texts, table.bags(tokens), strict=True):
+        found = [*words, *(word[:4] + "…" for word in words), *pairwise(words)]
+        assert bag == sorted(Counter(ids[name] for name in found if name in ids).items())

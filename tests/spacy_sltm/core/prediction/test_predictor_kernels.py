@@ -11,8 +11,9 @@ from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
-from spacy_sltm.core.pooling import Pooling, pool
-from spacy_sltm.core.prediction.calibration import best_factors
+from spacy_sltm.core.pooling import Pooling, keep_words, pool
+from spacy_sltm.core.prediction.calibration import activate, best_factors
+from spacy_sltm.core.vector_head import projected
 
 pytestmark = pytest.mark.usefixtures("build")
 
@@ -100,10 +101,32 @@ def test_pooling_and_projection_match_matrix_products():
     batch = Batch(exclusive=True)
     embeddings, label_weights, _ = batch.weights
     pooled = pool(pack_corpus(sparse.csr_array(batch.pooling)), padded_table(embeddings), Runner(1))
-    logits = np.empty((DOCUMENTS, LABELS), "f")
-    kernels.active.project_rows(pooled, padded_table(label_weights), logits)
+    logits = projected(pooled, padded_table(label_weights), np.ones(LABELS, "f"), 2)
     np.testing.assert_allclose(pooled[:, :TOPICS], batch.pooling @ embeddings, atol=1e-6)
-    np.testing.assert_allclose(logits, batch.pooling @ embeddings @ label_weights.T, atol=1e-5)
+    expected = 2 * (batch.pooling @ embeddings @ label_weights.T + 1)
+    np.testing.assert_allclose(logits, expected, atol=1e-5)
+    np.testing.assert_allclose(activate(logits, exclusive=True), softmax(logits, axis=1))
+    np.testing.assert_allclose(activate(logits, exclusive=False), expit(logits))
+
+
+@pytest.mark.parametrize("is_tfidf", [True, False])
+def test_pooling_in_one_step_and_novelty_skip_unknown_features(is_tfidf):
+    random, runner = np.random.default_rng(0), Runner(1)
+    counts, weights = random.poisson(0.8, (9, 12)), np.float32(random.integers(3, size=10))
+    corpus, pooling = pack_corpus(sparse.csr_array(counts)), Pooling(weights, is_tfidf)
+    table, logits, novelty = (
+        padded_table(random.random((10, 5))),
+        random.random((9, 3)),
+        np.empty(9),
+    )
+    expected = pool(pooling.weigh(keep_words(corpus, weights > 0)), table, runner)
+    assert np.array_equal(pooling.pooled(corpus, table, runner), expected)
+
+    arrays = corpus.offsets, corpus.words, corpus.counts, weights
+    kernels.active.measure_novelty(*arrays, 7, np.empty(0, np.int64), 0, logits, novelty)
+    mass, unknown = counts[:, :10] @ weights**2, counts @ np.append(weights == 0, [1, 1])
+    lead = np.sqrt(mass / (mass + 7 * unknown)) * (logits.max(1) - logits.mean(1)) / np.log(3)
+    np.testing.assert_allclose(novelty, 1 / (1 + lead**2))
 
 
 def test_pooling_weights_are_sublinear_tfidf():

@@ -11,7 +11,7 @@ from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
-from guided_topics.kernels.arrays import padded_table
+from guided_topics.kernels.arrays import padded_table, row_shares
 from spacy_sltm.core.topics.likelihood import allot_topics
 
 pytestmark = pytest.mark.usefixtures("build")
@@ -151,17 +151,19 @@ def test_expected_topic_counts_match_em():
     counts = generator.poisson(0.7, (5, WORDS)) * 0.5
     counts[3] = 0
     word_topics, prior = generator.dirichlet(np.ones(WORDS), TOPICS).T, generator.random(TOPICS)
-    corpus, found = pack_corpus(sparse.csr_array(counts)), padded_table(np.zeros((5, TOPICS)))
-    kernels.active.expect_topic_counts(
-        corpus.offsets, corpus.words, corpus.counts,
-        padded_table(word_topics), padded_table(prior[None])[0], 6, found, 0, 5,
+    corpus, found = pack_corpus(sparse.csr_array(counts)), np.empty((5, TOPICS), "f")
+    is_topical = np.arange(WORDS - 1) != 1
+    kernels.active.estimate_mixtures(
+        corpus.offsets, corpus.words, corpus.counts, padded_table(word_topics),
+        np.float32(is_topical), padded_table(np.array([prior, prior / 9])), 6, found, 0, 5,
     )  # fmt: skip
 
+    counts *= np.append(is_topical, False)
     expected = np.zeros((5, TOPICS))
     for _ in range(6):
         joint = (expected + prior)[:, None, :] * word_topics
         expected = (counts[:, :, None] * joint / joint.sum(axis=2, keepdims=True)).sum(axis=1)
-    np.testing.assert_allclose(found[:, :TOPICS], expected, rtol=1e-5)
+    np.testing.assert_allclose(found, row_shares(expected + prior / 9), rtol=1e-5)
 
 
 def test_every_group_with_documents_owns_a_topic():
