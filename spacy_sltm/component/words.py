@@ -160,7 +160,7 @@ class WordReader:
     def _words(self, docs: list[Doc], by_run: bool = False) -> _Words:
         attrs, known = _COLUMNS[self.attr], self._known_runs()
         found, offsets, texts = kernels.active.regroup_runs(
-            [doc.to_array(attrs) for doc in docs],
+            [doc.to_array(attrs) for doc in docs],  # type: ignore[misc]
             known.records,
             lambda number, ids: self._record(ids, docs[number].vocab.strings, known.texts),
             by_run,
