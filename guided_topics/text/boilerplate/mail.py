@@ -31,7 +31,7 @@ _EARLIER_MAIL = regex.compile(
     r"(?(program)|(?= *(?:\n|>|&gt;|$)))"
     r"|-{2,20} ?(?:Original|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
     r"|(?P<forward>-{2,20} ?Forwarded [Mm]essage|Begin forwarded message:)"
-    rf"|\b(?:{_SENDER}) ?: .{{1,300}}?\s(?:{_SENT}|{_SUBJECT}) ?: "
+    rf"|\b(?P<header>{_SENDER}) ?: .{{1,300}}?\s(?:(?P<sent>{_SENT})|{_SUBJECT}) ?: "
     r"|#{2}- Please type your reply above",
     regex.S,
 )
@@ -55,13 +55,15 @@ _HEADER_LINE = re.compile(
     r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)",
     re.M,
 )
+_FIELD = re.compile(r"^([A-Z][\w-]{1,40}):(?: .*|$)(?:\n[ \t]+\S.*)*", re.M)
+_FIELDS = re.compile(rf"\A(?:{_FIELD.pattern}\n)++(?= *\n)", re.M)
 _QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
 _ATTRIBUTION = re.compile(
     rf"(?:^(?:On|Am|Le|Op) .{{6,160}}\n|(?<=[.!?] )(?=On )|^)(?:(?![.!?] On ).){{0,200}}?"
     rf"\b(?:{_WROTE})\b.{{0,80}}: *(?=\s{{1,9}}(?:>|&gt;))",
     re.M,
 )
-_QUOTED_NEXT = re.compile(r"\s*\n *(?:>|&gt;)")
+_QUOTED_NEXT = re.compile(r"\s*\n *(?:[>|:]|&gt;)")
 _REGARDS = (
     r"(?<=[^\n]{8}[^\n ] )(?:(?:Kind|Kindest|Best|Warm) [Rr]egards|Regards,|Sincerely,"
     r"|Yours (?:sincerely|faithfully))(?![ ,]*[a-z]).{0,300}$"
@@ -88,6 +90,8 @@ _SIGN_OFF = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST_NAME, _LONGEST_SIGNATURE = 12, 10  # in words, and in lines
+_LONGEST_TITLE = 8  # in words
+_MOST_HEADERS = 3
 _LONGEST_BLOCK = 2000  # characters of a header or a signature
 
 
@@ -102,16 +106,35 @@ def is_name(line: str) -> bool:
     return len(words) <= _LONGEST_NAME and sum(w[0].isupper() for w in words) >= 0.6 * len(words)
 
 
-def _without_earlier_mail(text: str, has_header: bool = True) -> str:
-    for start in _EARLIER_MAIL.finditer(text):
-        # A mail that is passed on is the message, and so is one whose header opens the text.
-        if start["forward"] or not has_words(text, 0, start.start()):
-            block = text[start.start() : (stop := start.start() + _LONGEST_BLOCK)]
-            text = text[: start.start()] + _HEADER_LINE.sub(blank, block) + text[stop:]
-            return _without_earlier_mail(text, False) if has_header else text
-        if not _QUOTED_NEXT.match(text, start.end()):
+def _without_earlier_mail(text: str) -> str:
+    body = 0
+    for _ in range(_MOST_HEADERS):
+        starts = _EARLIER_MAIL.finditer(text, body)
+        # Where the earlier mail's lines are marked, the answer may stand below them.
+        start = next((s for s in starts if not _QUOTED_NEXT.match(text, s.end())), None)
+        if start is None:
+            break
+        if not _holds_the_message(text[body : start.start()], start):
             return text[: start.start()]
+        stop = start.start() + _LONGEST_BLOCK
+        fields = _FIELDS.match(text, body, stop)
+        body = max(start.end(), fields.end() if fields else 0)
+        block = _without_fields(fields) + text[fields.end() : stop] if fields else text[:stop]
+        text = _HEADER_LINE.sub(blank, block) + text[stop:]
+        body = max(body, text.find("\n", body, stop))
     return text
+
+
+def _holds_the_message(above: str, start: regex.Match[str]) -> bool:
+    """Whether a mail is passed on, or has only a title or more of its own header above it."""
+    if start["forward"] or not start["header"]:
+        return bool(start["forward"]) or not has_words(above)
+    # A contact form writes such a header too, but has no line "Sent".
+    return len(_WORD.findall(_FIELD.sub("", above))) < (1 if start["sent"] else _LONGEST_TITLE)
+
+
+def _without_fields(header: re.Match[str]) -> str:
+    return _FIELD.sub(lambda line: line[0] if line[1] == "Subject" else blank(line), header[0])
 
 
 def _without_quoted_lines(text: str) -> str:

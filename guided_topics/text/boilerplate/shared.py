@@ -22,6 +22,8 @@ _COMMON_EDGE = 7  # words suffice where they end a tenth of the texts
 _ROOM_FOR_ADDRESSES = 80  # characters that were blanked inside a line
 _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_HEADING = re.compile(r"^#|:\**$")
+_SCORE = re.compile(r"^.{0,20}[\d*½] ?(?:out of|stars?\b|/ ?(?:5|10|100)\b(?!/)).{0,12}$")
 _SPACES = re.compile(r"  +")
 _RULES = Rules([*markup.RULES, *mail.RULES])
 
@@ -177,7 +179,7 @@ def _shared_lines(texts: list[str]) -> Iterator[tuple[str, int]]:
         for at, key in enumerate(layout):
             line = lines[key]
             is_banner = len(line.split()) >= _LONG_LINE or 2 * uses[key] > len(texts)
-            is_heading = line.rstrip("*").endswith(":") or line.startswith("#")
+            is_heading = 10 * uses[key] >= len(texts) and _HEADING.search(line)
             if key in shared and (at > body[-1] or (at < body[0] and is_banner) or is_heading):
                 messages[key].append(message)
     alone = Counter(_key(text) for text in texts if messages and "\n" not in text.strip())
@@ -185,7 +187,7 @@ def _shared_lines(texts: list[str]) -> Iterator[tuple[str, int]]:
         is_usual = len(own) >= _LEAST_AGREEMENT * (uses[key] + alone[key])
         # A short sentence such as "Highly recommended." ends a few texts by chance.
         could_be_chance = key not in names and len(lines[key].split()) < _LONG_LINE
-        if could_be_chance and len(own) < _CHANCE_SHARE * len(texts):
+        if (could_be_chance and len(own) < _CHANCE_SHARE * len(texts)) or _SCORE.search(lines[key]):
             continue
         if is_usual and len(set(own)) >= _LEAST_MESSAGES:
             yield key, len(lines[key])

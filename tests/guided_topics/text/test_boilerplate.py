@@ -47,6 +47,7 @@ def learned(texts):
         "{}\n____\nFrom: Help <h@acme.example>\nSent: Monday\n\nIt was logged.",
         "From: Ana\nTo: Help\nSubject: Re:\n\n{}",
         "Dear Support Team,\n\n{}\n\nKind regards,\nAna Berg\nHead of Sales | Acme\nTel: 0123",
+        "Received: by a\n  for b\nDate: today\nFrom: Ana\nSubject: Re:\nLines: 1\n\n{}",
         "Hi Ana\r\n{}\r\nKind\xa0regards\r\nAna Berg\r\n",
         "---------- Forwarded message ---------\nFrom: Ana\nDate: Monday\nSubject:\n\n{}",
         "{}\n-- \nana, who makes lamps",
@@ -102,6 +103,8 @@ def test_a_shorter_sentence_is_set_aside_if_it_ends_a_tenth_of_the_texts():
 def test_a_mail_that_is_passed_on_stays():
     text = f"See below\n--- Forwarded message ---\nFrom: Ana\nSubject: Late\n\n{SAID}"
     assert message(text) == f"See below Late {SAID}"
+    text = f"New message from the form\nFrom: Ana\nSubject: Late\n{SAID}"
+    assert message(text) == f"New message from the form Late {SAID}"
 
 
 def test_names_among_shared_lines_go_with_them():
@@ -115,10 +118,18 @@ def test_names_among_shared_lines_go_with_them():
         ["Too expensive"] * 200 + BODIES,
         [f"Too expensive\n{body}" for body in BODIES[:40]] + BODIES[40:],
         [f"{body}\nToo expensive" for body in BODIES] + ["Too expensive"] * 30,
+        [f"{body}\nRating: {n % 10} out of 10" for n, body in enumerate(BODIES)],
         [f"{body} What should I do now?" for body in BODIES],
         ["\n".join(random.Random(seed).sample(BODIES[:8], 3)) for seed in range(100)],
     ],
-    ids=["alone", "as a title", "alone and last", "a short sentence", "picked from a list"],
+    ids=[
+        "alone",
+        "as a title",
+        "alone and last",
+        "a score",
+        "a short sentence",
+        "picked from a list",
+    ],
 )
 def test_real_answers_that_repeat_stay(texts):
     assert learned(texts) == texts
