@@ -47,7 +47,7 @@ class Column:
         if len({*self.cells, ""}) > len(self.cells):
             return
         if empty := [row for row, cell in enumerate(self.cells) if not cell]:
-            more = f" Nor have {counted(len(empty) - 1, 'more row')}." * (len(empty) > 1)
+            more = f" Nor have {counted(len(empty) - 1, 'more row')}." if len(empty) > 1 else ""
             raise InputError(
                 f"In {self}, {self.place(empty[0])} has no id.{more} Give each row its own."
             )
@@ -56,7 +56,7 @@ class Column:
             row for row, cell in enumerate(self.cells) if rows.setdefault(cell, row) != row
         ]:
             cell, *others = dict.fromkeys(self.cells[row] for row in again)
-            more = f" Other ids repeat too: {listed(others, 3)}." * bool(others)
+            more = f" Other ids repeat too: {listed(others, 3)}." if others else ""
             raise InputError(
                 f"In {self}, the id {quoted(cell)} is in both {self.place(rows[cell])} and "
                 f"{self.place(again[0])}.{more} Give each row its own."
@@ -230,7 +230,7 @@ class Column:
         first = ", ".join(f"{quoted(self.cells[row])} in {self.place(row)}" for row in rows[:3])
         if len(rows) == 1:
             return f"In {self}, {first} is"
-        return f"In {self}, {len(rows):,} cells ({first}{', …' * (len(rows) > 3)}) are"
+        return f"In {self}, {len(rows):,} cells ({first}{', …' if len(rows) > 3 else ''}) are"
 
     def _check_spellings(self, lists: dict[str, list[str]]) -> None:
         """Check the labels of each different cell."""
@@ -244,7 +244,7 @@ class Column:
         if clashes:
             label, *others = clashes
             first, first_row = firsts[key(label)]
-            more = f" So do the spellings {listed(others)}." * bool(others)
+            more = f" So do the spellings {listed(others)}." if others else ""
             raise InputError(
                 f"In {self}, {quoted(first)} ({self.place(first_row)}) and {quoted(label)} "
                 f"({self.place(clashes[label])}) differ only in case.{more} Spell them alike, or "

@@ -300,7 +300,7 @@ def read_documents(
     by = list(dict.fromkeys(map(table.require, reading.by_columns)))
     ends = sorted(map(table.require, reading.label_columns or ()))
     shared = table.require_all(chosen["label_column"]) if reading.multilabel and not ends else []
-    places = {
+    positions = {
         role: shared[0] if shared and role == "label_column" else table.require(name)
         for role, name in chosen.items()
     }
@@ -309,7 +309,7 @@ def read_documents(
     texts = [
         names.index(name) for name in (*reading.questions, reading.text_column) if name in names
     ]
-    if (count := rows_of_data(cells, texts, places.get("value_column"))) < len(numbers):
+    if (count := rows_of_data(cells, texts, positions.get("value_column"))) < len(numbers):
         warn(f"Left out the totals that start in {table.place(numbers[count])}.")
         cells = [column[:count] for column in cells]
 
@@ -326,28 +326,28 @@ def read_documents(
             ids = [id and f"{id}#{own}" for id, own in zip(ids, part, strict=True)]
         replace(column(at), cells=ids).check_ids()
 
-    if "id_column" in places:
-        check_ids(places["id_column"])
+    if "id_column" in positions:
+        check_ids(positions["id_column"])
     elif (at := table.find("id")) is not None:
         try:
             check_ids(at)
-            places["id_column"] = at
+            positions["id_column"] = at
         except InputError as error:
             warn(f"{error} Until then, documents go by their row numbers.")
 
     labels: list[Any] | None = None
     values = None
     if reading.label_column:
-        labelled = [column(at) for at in shared or [places["label_column"]]]
+        labelled = [column(at) for at in shared or [positions["label_column"]]]
         labels, is_multilabel = _labels(labelled, reading.multilabel)
         reading = replace(reading, multilabel=is_multilabel)
     if reading.value_column:
-        values = column(places["value_column"]).values(reading.decimal, reading.dates)
+        values = column(positions["value_column"]).values(reading.decimal, reading.dates)
     if ends:
         labels = ticked_labels([column(at) for at in range(ends[0], ends[1] + 1)])
         reading = replace(reading, multilabel=True, label_columns=(names[ends[0]], names[ends[1]]))
     groups = [column(at).groups(reading.decimal, reading.dates) for at in by]
-    found: dict[str, Any] = {role: names[at] for role, at in places.items()}
+    found: dict[str, Any] = {role: names[at] for role, at in positions.items()}
     columns = dict(zip(names, cells, strict=True))
     reading = replace(reading, by=[names[at] for at in by], **found)
     documents = Documents(columns, reading, labels, values)

@@ -144,9 +144,11 @@ class Table:
 
 
 def likewise(numbers: Sequence[int], unit: str) -> str:
-    """A sentence about the other places that have a fault, if there are any."""
-    first = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
-    return f" The same holds for {counted(len(numbers), f'more {unit}')} ({first})." * bool(numbers)
+    """Write a sentence about the other lines or rows that have a fault, if there are any."""
+    if not numbers:
+        return ""
+    first = ", ".join(map(str, numbers[:5])) + (", …" if len(numbers) > 5 else "")
+    return f" The same holds for {counted(len(numbers), f'more {unit}')} ({first})."
 
 
 def clean(cell: str) -> str:

@@ -19,7 +19,7 @@ _NEGATIONS = {"not": {"not", "never", "cannot"}, "no": {"no"}, "never": {"never"
 _MOST_BETWEEN = 2
 
 
-class Matches(NamedTuple):
+class QueryMatches(NamedTuple):
     """Each array has an item for each text."""
 
     grades: np.ndarray
@@ -41,7 +41,7 @@ class TextIndex:
         self.words, self._stream = whole.lexicon, whole.cut(_parts)
         self._ends = np.flatnonzero(self._stream.tokens == 0)
 
-    def match(self, query: str) -> Matches:
+    def match(self, query: str) -> QueryMatches:
         count = len(self._ends)
         allowed = np.ones(count, bool)
         for quoted in _QUOTED.findall(query):
@@ -51,7 +51,7 @@ class TextIndex:
                 allowed &= self._in_order(marks, 0)
         words, grades = self._words_of(query), np.zeros(count, int)
         if not words:
-            return Matches(grades, np.zeros(count), allowed, [])
+            return QueryMatches(grades, np.zeros(count), allowed, [])
 
         marks = list(map(self._forms_of, words))
         has = np.array([self._in_order([own], 0) for own in marks])
@@ -69,7 +69,7 @@ class TextIndex:
         idf = np.log((count + 1) / (has[is_needed].sum(axis=1) + 0.5))
         shares = (idf[:, None] * has[is_needed]).sum(axis=0) / idf.sum() * (grades > 0)
         density = len(words) / np.maximum(self._stream.sums(self._is_word), len(words))
-        return Matches(grades * allowed, shares * (1 + density**0.5) / 2, allowed, spellings)
+        return QueryMatches(grades * allowed, shares * (1 + density**0.5) / 2, allowed, spellings)
 
     def _words_of(self, query: str) -> list[str]:
         """Cut a query as the texts were cut, but keep the star of a wildcard."""
@@ -103,15 +103,15 @@ class TextIndex:
     def _in_order(self, marks: list[np.ndarray], most_between: int) -> np.ndarray:
         """Mark the texts in which the words follow each other, with no punctuation between."""
         tokens = self._stream.tokens
-        places = np.flatnonzero(marks[0][tokens])
+        positions = np.flatnonzero(marks[0][tokens])
         for wanted in marks[1:]:
             found = []
             for _ in range(most_between + 1):
-                places = places + 1  # each text ends in a token that is no word
-                found.append(places[wanted[tokens[places]]])
-                places = places[self._is_word[tokens[places]]]
-            places = np.unique(np.concatenate(found))
-        return np.bincount(self._ends.searchsorted(places), minlength=len(self._ends)) > 0
+                positions = positions + 1  # each text ends in a token that is no word
+                found.append(positions[wanted[tokens[positions]]])
+                positions = positions[self._is_word[tokens[positions]]]
+            positions = np.unique(np.concatenate(found))
+        return np.bincount(self._ends.searchsorted(positions), minlength=len(self._ends)) > 0
 
     @cached_property
     def _stems(self) -> dict[str, list[str]]:

@@ -45,7 +45,7 @@ _TOKENIZER_PARTS = (
 )  # fmt: skip
 
 
-class _Words(NamedTuple):
+class _BatchWords(NamedTuple):
     keys: np.ndarray
     first_tokens: Longs
     last_tokens: Longs
@@ -131,7 +131,7 @@ class WordReader:
         if not self.phrases:
             return TokenKeys(keys, offsets, stores)
         unused = np.zeros(len(keys), np.int64)
-        joined = self._with_phrases(_Words(keys, unused, unused, offsets, {}))
+        joined = self._with_phrases(_BatchWords(keys, unused, unused, offsets, {}))
         return TokenKeys(joined.keys, joined.offsets, [*stores, self._known_runs().texts])
 
     def read_span(self, span: Span, doc: Doc) -> TokenKeys:
@@ -157,7 +157,7 @@ class WordReader:
         words = self._words([doc])
         return words.first_tokens, words.last_tokens
 
-    def _words(self, docs: list[Doc], by_run: bool = False) -> _Words:
+    def _words(self, docs: list[Doc], by_run: bool = False) -> _BatchWords:
         attrs, known = _COLUMNS[self.attr], self._known_runs()
         found, offsets, texts = kernels.active.regroup_runs(
             [doc.to_array(attrs) for doc in docs],  # type: ignore[misc]
@@ -169,7 +169,7 @@ class WordReader:
         if boilerplate and (blank := _blank_tokens(docs, texts, boilerplate)) is not None:
             stays = ~blank[found[1]]
             found, offsets = found.compress(stays, axis=1), np.append(0, stays.cumsum())[offsets]
-        words = _Words(found[0].view(np.uint64), found[1], found[2], offsets, known.texts)
+        words = _BatchWords(found[0].view(np.uint64), found[1], found[2], offsets, known.texts)
         return self._with_phrases(words) if self.phrases else words
 
     def _known_runs(self) -> _Runs:
@@ -191,7 +191,7 @@ class WordReader:
     def _normalised(self, word: str) -> list[str]:
         return self.splitter.normalised([word]) if self.splitter else [word]
 
-    def _with_phrases(self, words: _Words) -> _Words:
+    def _with_phrases(self, words: _BatchWords) -> _BatchWords:
         # A gap after each document keeps phrases within it.
         gaps = words.offsets[1:]
         starts, sizes, numbers = self._finder.find(np.insert(words.keys, gaps, 0))
@@ -200,7 +200,9 @@ class WordReader:
         words.last_tokens[starts] = words.last_tokens[starts + sizes - 1]
         stays = outlasts(len(words.keys), starts, sizes)
         keys, first, last = (column[stays] for column in words[:3])
-        return _Words(keys, first, last, np.append(0, stays.cumsum())[words.offsets], words.texts)
+        return _BatchWords(
+            keys, first, last, np.append(0, stays.cumsum())[words.offsets], words.texts
+        )
 
     @cached_property
     def _finder(self) -> PhraseFinder:

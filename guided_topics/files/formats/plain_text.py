@@ -58,16 +58,19 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
         for number, path in enumerate(paths, 1):
             with warnings.catch_warnings(record=True, action="always") as guesses:
                 text = _text_of(folder / path, encoding)
-            guessed += [path.as_posix()] * bool(guesses)
+            if guesses:
+                guessed.append(path.as_posix())
             label = path.parts[0] if len(path.parts) > 1 else ""
-            yield Row(number, [path.as_posix(), *[label] * has_labels, text])
+            yield Row(
+                number, [path.as_posix(), label, text] if has_labels else [path.as_posix(), text]
+            )
         if guessed:
             warn(
                 f"Read {counted(len(guessed), 'file')} in {folder} as Windows-1252: "
                 f"{listed(guessed, 3)}. If that is wrong, pass --encoding."
             )
 
-    return Table(folder, ["id", *["label"] * has_labels, "text"], read, "file")
+    return Table(folder, ["id", "label", "text"] if has_labels else ["id", "text"], read, "file")
 
 
 def _text_of(path: Path, encoding: str | None) -> str:

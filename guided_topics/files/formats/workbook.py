@@ -68,10 +68,10 @@ def _check_formulas(table: Table, cells: list[tuple[int, int]], expected: Collec
         return
     from openpyxl.utils import get_column_letter
 
-    places = [f"{get_column_letter(column + 1)}{row}" for row, column in cells]
+    names = [f"{get_column_letter(column + 1)}{row}" for row, column in cells]
     message = (
         f"{table.path} has {counted(len(cells), 'formula')} with no saved result, in "
-        f"{listed(places, 3)}. Open it in Excel or LibreOffice, and save it again."
+        f"{listed(names, 3)}. Open it in Excel or LibreOffice, and save it again."
     )
     wanted = set(map(key, expected))
     chosen = {at for at, name in enumerate(table.columns) if key(name) in wanted}
