@@ -13,13 +13,14 @@ from guided_topics.cli.options import (
     APPLY,
     EVALUATE,
     FOLDER,
+    LANGUAGE_MODEL,
     MORE_BREAKDOWNS,
     REMOVE,
     argument,
     command,
     option,
 )
-from guided_topics.cli.output import say, show_written
+from guided_topics.cli.output import announcing_calls, say, show_written
 from guided_topics.core.messages import quoted
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def add_commands(app: Any) -> None:
     command(app, [FOLDER, step, given, option("into", int, "N", "How many parts; by default 2.")])(
         edit
     )
+
+    command(app, [FOLDER, *LANGUAGE_MODEL])(name)
 
     file = argument("file", Path, "[FILE]", "More documents, in any format.", default=None)
     known = {each.name: each for each in [*EVALUATE, *APPLY]}
@@ -87,6 +90,21 @@ def edit(folder: Path, step: str, given: list[str] | None, into: int | None) -> 
     else:
         parts = {} if into is None else {"into": into}
         _show_steps(folder, lambda opened: getattr(opened, step)(*given, **parts))
+
+
+def name(folder: Path, model: str, url: str | None) -> None:
+    """Let a language model name and describe the topics. Names that you gave stay.
+
+    Example: gensim-drs name topics --model llama3.2 --url http://localhost:11434/v1
+    """
+    before = gensim_drs.open_folder(folder)
+    with announcing_calls():
+        after = before.name(model, url)
+    for topic in after.topics:
+        say(f"{topic.id:4}  {topic.name}: {topic.description}".removesuffix(": "))
+    for step in after.steps[len(before.steps) :]:
+        say(step.summary)
+    show_written(folder)
 
 
 def update(folder: Path, **options: Any) -> None:

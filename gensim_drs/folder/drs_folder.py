@@ -19,10 +19,13 @@ from guided_topics.folder.rows.erasure import Erasure
 from guided_topics.folder.rows.more_rows import MoreRows
 from guided_topics.folder.rows.returning import Revision
 from guided_topics.folder.upgrade import drs_record
+from guided_topics.llm.chat import Model
+from guided_topics.llm.judge import Judge
 from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 
 from .asking import AskingFolder
+from .judging.naming import named
 from .model_files import dictionary_of, read_model, write_model
 from .steering import edits
 from .steering.changes import Change, completed, derived, step_between, with_fit
@@ -75,6 +78,20 @@ class DrsFolder(AskingFolder):
         """
         return self._take("rename", lambda folder: edits.rename(folder, topic, name))
 
+    def name(self, model: Model, url: str | None = None, *, progress: bool | None = None) -> Self:
+        """Let a language model name and describe the topics. Names that a person gave stay.
+
+        Parameters
+        ----------
+        model : str or callable
+            Its name on the server at `url`, or a function from a prompt to a reply.
+        url : str, optional
+            The address of an OpenAI-compatible server, which is sent masked texts.
+        progress : bool, optional
+            Whether to show a bar. By default, only on a terminal.
+        """
+        return self._take("name", lambda own: named(own, Judge(model, url, own), progress))
+
     def merge(self, *topics: int | str | Iterable[int | str]) -> Self:
         """Make several topics one, with the id of the first, and the first name that was given.
 
@@ -116,7 +133,7 @@ class DrsFolder(AskingFolder):
         *words : str, or a list of them
             Words or phrases, as the texts have them.
         ids : list of str or int
-            Documents to put in it for good, as by `move`.
+            Documents to put in it for good, as by `move`. Without words, it has just these.
         """
         ids, given = flattened([ids]), flattened(words)
 

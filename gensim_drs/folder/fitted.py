@@ -51,7 +51,12 @@ class FittedFolder(EditableFolder):
     @cached_property
     def topics(self) -> list[TopicSummary]:
         names = [topic.name for topic in self.record.topics]
-        return self._summaries(self.model.get_topics(), self.preparation.vocabulary, names)
+        summaries = self._summaries(self.model.get_topics(), self.preparation.vocabulary, names)
+        pairs = zip(summaries, self.record.topics, strict=True)
+        return [
+            summary._replace(description=topic.description, described_by=topic.described_by)
+            for summary, topic in pairs
+        ]
 
     @property
     def topic_ids(self) -> list[int]:

@@ -83,6 +83,11 @@ def _method(folder: Folder, analysis: Analysis, given: int, answers: int, step: 
         guides.append(f"seed words for {counted(seeded, 'topic')}")
     guidance = f" The fit was guided by {' and '.join(guides)}." if guides else ""
     edits = " The fit was then revised." if step else ""
+    if judges := sorted({topic.described_by for topic in folder.topics} - {""}):
+        edits += (
+            " Topics' names and descriptions, where no person gave them, are model-labelled by "
+            f"{' and '.join(judges)}."
+        )
     has_embeddings = folder.embeddings is not None
     fit = fit_in_words(analysis, "DRS (Du et al., 2015)", folder.settings, has_embeddings)
     return f"{fit}{guidance}{edits}"

@@ -156,10 +156,10 @@ class StoredFolder(Folder):
         return tables
 
     def _topic_rows(self) -> _Table:
-        columns, rows = topic_rows(self.topics, self.results)
-        if ratings := self.analysis.ratings:
-            return _extended((columns, rows), ratings.columns())
-        return columns, rows
+        more = dict(self.analysis.ratings.columns()) if self.analysis.ratings else {}
+        if any(descriptions := [topic.description for topic in self.topics]):
+            more["description"] = descriptions
+        return _extended(topic_rows(self.topics, self.results), more)
 
     def _document_rows(self) -> _Table:
         documents, results = self.documents, self.results

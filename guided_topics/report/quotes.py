@@ -65,7 +65,10 @@ class Quoter:
         return source
 
     def allows(self, row: int) -> bool:
-        return self.mode != "none" and not (self.struck and self._key(row) in self._struck)
+        return self.mode != "none" and not self.is_struck(row)
+
+    def is_struck(self, row: int) -> bool:
+        return bool(self.struck) and self._key(row) in self._struck
 
     def needs_mask(self, row: int) -> bool:
         text = self._text(row)[:_CHECKED_CHARACTERS]

@@ -24,6 +24,10 @@ class TopicSummary(NamedTuple):
     """Its mean share of the fitted documents."""
     words: list[tuple[str, float]]
     """Its likeliest words, with their probabilities."""
+    description: str = ""
+    """A sentence about it, if a language model or a person has written one."""
+    described_by: str = ""
+    """The name of that language model."""
 
 
 @dataclass(frozen=True)
@@ -147,5 +151,7 @@ def topic_rows(
 ) -> tuple[list[str], list[list[str]]]:
     return ["id", "name", "share", "top_words", "documents"], [
         [str(number), name, f"{share:.4f}", ", ".join(word for word, _ in words), str(size)]
-        for (number, name, share, words), size in zip(topics, results.members.sum(0), strict=True)
+        for (number, name, share, words, *_), size in zip(
+            topics, results.members.sum(0), strict=True
+        )
     ]

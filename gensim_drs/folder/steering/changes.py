@@ -93,7 +93,7 @@ def step_between(before: F, after: F, kind: str, summary: str) -> Step:
         if len(added) > len(shown):
             shown.append("…")
         sentences.append(f"New {'topic' if len(added) == 1 else 'topics'}: {', '.join(shown)}.")
-    if kind != "rename":
+    if kind not in ("rename", "name"):
         size = len(old.assignments)
         texts = counted(size, "text" if size == len(new.assignments) else "earlier text")
         moved = np.count_nonzero(old.assignments != new.assignments[:size])

@@ -31,7 +31,7 @@ def merge(folder: F, topics: list[Any]) -> Change[F]:
         raise InputError("Merging needs two different topics or more.")
     first, *others = merged
     named = next((topic for topic in merged if topic.is_named), first)
-    whole = replace(first, name=named.name, is_named=named.is_named)
+    whole = replace(first, name=named.name, is_named=named.is_named, description="")
     if seeded := [topic.seeds for topic in merged if topic.seeds is not None]:
         whole = replace(whole, seeds=sorted({word for seeds in seeded for word in seeds}))
     if described := [t.seed_embeddings for t in merged if t.seed_embeddings is not None]:
@@ -70,7 +70,7 @@ def split(folder: F, topic: int | str, into: int) -> Change[F]:
     rows, kept = rows[~folder.is_placed[rows]], rows[folder.is_placed[rows]]
     own = None if vectors is None else vectors[rows]
     labels = parts_of(corpus.take(rows), own, into, folder.model.state)
-    parts = [whole, *record.new_topics(into - 1)]
+    parts = [replace(whole, description=""), *record.new_topics(into - 1)]
     folder = with_record(folder, record.with_topics(parts))
     summary = f"Split topic {whole} in {into}."
     if len(kept):
@@ -80,10 +80,13 @@ def split(folder: F, topic: int | str, into: int) -> Change[F]:
 
 def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
     """The new topic takes the texts with its words that it fits best, and any `rows` for good."""
-    if not (terms := _terms(folder, words)):
+    if not (terms := _terms(folder, words)) and not rows:
         raise InputError(f"The topic {quoted(name)} needs words that its texts use.")
     [new] = folder.record.new_topics(1)
     record = folder.record.with_topics([new]).with_names({new.id: name})
+    if not terms:
+        folder = reassigned(with_record(folder, record), rows, new.id, by_hand=True)
+        return Change(folder, f"Added topic {record.topic(new.id)}.")
     if not set(terms) <= set(folder.preparation.vocabulary):
         # A word may have been too rare for the fit, and a phrase was not yet one.
         preparation, counts = folder.preparation.extended(folder.said_texts, [], terms)
@@ -170,6 +173,8 @@ def _within(record: Record, preparation: Preparation, is_unfit: Callable[[str], 
 
     def mended(topic: Topic) -> Topic:
         name = topic.name if topic.is_named or not is_unfit(topic.name) else ""
+        if not name or is_unfit(topic.description):
+            topic = replace(topic, description="", described_by=topic.described_by if name else "")
         seeds = topic.seeds and [*filter(words.__contains__, preparation.spelled(topic.seeds))]
         return replace(topic, name=name, seeds=seeds)
 

@@ -44,6 +44,9 @@ class Topic:
     """None unless it is a seeded topic."""
     seed_embeddings: Floats | None = None
     """Those of its seeds that are descriptions."""
+    description: str = ""
+    described_by: str = ""
+    """The language model that wrote the description, and the name unless a person gave that."""
 
     def __str__(self) -> str:
         return f"{self.id} “{self.name}”"
@@ -132,7 +135,7 @@ class Record:
         return record
 
     def write(self, stage: Path) -> None:
-        fields = ("id", "name", "is_named", "seeds")
+        fields = ("id", "name", "is_named", "seeds", "description", "described_by")
         topics = [{name: getattr(topic, name) for name in fields} for topic in self.topics]
         storage.write_json(stage / storage.NAMES, {"topics": topics, "next_id": self.next_id})
         write_arrays(stage / _ASSIGNMENTS, {"topics": self.assignments})

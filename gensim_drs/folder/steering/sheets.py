@@ -1,7 +1,7 @@
 """What a person typed into topics.csv and documents.csv."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gensim_drs.folder.fitted import FittedFolder
@@ -19,7 +19,6 @@ from guided_topics.folder.rows.tables import (
     open_documents,
     returned_documents,
 )
-from guided_topics.report.results import topic_rows
 
 from .changes import Change, F, with_record
 from .record import NO_TOPIC, NON_ANSWERS, Record
@@ -32,11 +31,12 @@ _NAMED_IN_SUMMARY = 20
 class Typed(TableEdits):
     names: dict[int, str] = field(default_factory=dict)
     """By the topics' ids."""
+    descriptions: dict[int, str] = field(default_factory=dict)
     moves: dict[int, int] = field(default_factory=dict)
     """From rows to topics' ids."""
 
     def __bool__(self) -> bool:
-        return bool(self.names or self.moves)
+        return bool(self.names or self.descriptions or self.moves)
 
 
 def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
@@ -45,8 +45,9 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
     words = [", ".join(word for word, _ in topic.words) for topic in folder.topics]
     cells = {"topic": [ids[at] for at in columns], "topic_name": [names[at] for at in columns]}
     tags = [f"k{topic.id}" for topic in topics]
+    named = {"name": names[:-1], "top_words": words, "description": [t.description for t in topics]}
     return {
-        storage.TOPICS: Revision("topics", steps, tags, {"name": names[:-1], "top_words": words}),
+        storage.TOPICS: Revision("topics", steps, tags, named),
         storage.DOCUMENTS: Revision("documents", steps, folder.tags, cells),
     }
 
@@ -75,6 +76,11 @@ def take_up(folder: F, typed: Typed) -> Change[F] | None:
         shown = list(typed.names)[:_NAMED_IN_SUMMARY]
         pairs = [f"{folder.record.topic(id)} to “{changed.record.topic(id).name}”" for id in shown]
         parts.append(f"{counted(len(typed.names), 'name')} ({', '.join(pairs)})")
+    if typed.descriptions:
+        topics = map(changed.record.topic, typed.descriptions)
+        described = (replace(topic, description=typed.descriptions[topic.id]) for topic in topics)
+        changed = with_record(changed, changed.record.with_topics(described))
+        parts.append(counted(len(typed.descriptions), "description"))
     if typed.moves:
         changed = placed(changed, typed.moves)
         followed = who_followed(folder, changed, list(typed.moves))
@@ -105,9 +111,12 @@ def _read_names(
         if name != record.topics[row].name:
             typed.names[record.ids[row]] = name
     record.with_names(typed.names)
+    for edit in returned.sure_edits("description", returned.cells("description"), taken):
+        typed.descriptions[record.ids[edit.row]] = " ".join(edit.cell.split())
+        edits.append(edit)
     typed.stamps += [edit.stamp for edit in edits if edit.stamp]
 
-    header = [*topic_rows(folder.topics, folder.results)[0], KEY]
+    header = [*folder._topic_rows()[0], "description", KEY]
     words = returned.cells("top_words") or ()
     has_other_words = any(
         not may_be(returned.written(at, "top_words") or cell, cell) for at, cell in enumerate(words)

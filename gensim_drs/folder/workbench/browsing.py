@@ -8,6 +8,7 @@ from flask import Blueprint, abort, g, request
 
 from guided_topics.report.views.groups import group_views
 from guided_topics.report.views.tree import tree_layout
+from guided_topics.text.search import ALL_WORDS
 from guided_topics.workbench.app import colour_of
 from guided_topics.workbench.listing import Page
 from guided_topics.workbench.pages import show
@@ -27,6 +28,10 @@ class Listing(NamedTuple):
     """Those that were searched for."""
     hits: list[Any]
     """The topics nearest to them."""
+    complete: np.ndarray
+    """Those of the rows that have all of the words."""
+    group: str
+    """The column and the name of the group that the rows are in, if one was chosen."""
 
 
 def explorer() -> Explorer:
@@ -43,6 +48,7 @@ def listing_of(filters: Mapping[str, str], topic: int | None) -> Listing:
     """The texts that a list shows, over all its pages."""
     state, order = explorer(), filters.get("show")
     rows, words, hits = np.arange(len(state.main)), list[str](), []
+    grades = np.zeros_like(rows)
     if topic is not None:
         rows = (state.doubtful if order == "doubtful" else state.typical)(column_of(topic))
     elif order:
@@ -51,13 +57,15 @@ def listing_of(filters: Mapping[str, str], topic: int | None) -> Listing:
         found = g.folder.search(query, top=len(state.main))
         matches = np.array([hit.row for hit in found.documents], int)
         rows = rows[np.isin(rows, matches)] if order else matches[np.isin(matches, rows)]
-        words, hits = g.folder.text_index.match(query).words or query.split(), found.topics[:4]
+        match = g.folder.text_index.match(query)
+        words, hits, grades = match.words or query.split(), found.topics[:4], match.grades
     if group := filters.get("group"):
-        named = {key: each for own in state.groups.values() for key, each in own.items()}
-        if group not in named:
+        by = next((by for by, groups in state.groups.items() if group in groups), None)
+        if by is None:
             abort(404, "The folder has no such group now.")
-        rows = rows[np.isin(rows, named[group].rows)]
-    return Listing(rows, words, hits)
+        rows = rows[np.isin(rows, state.groups[by][group].rows)]
+        group = f"{by}: {state.groups[by][group].name}"
+    return Listing(rows, words, hits, rows[grades[rows] >= ALL_WORDS], group or "")
 
 
 @pages.get("/")
@@ -117,7 +125,8 @@ def islands() -> str:
     dots: list[list[Any]] = [[] for _ in state.topics]
     for row, place in zip(islands.rows.tolist(), islands.places.tolist(), strict=True):
         start = " ".join((text := g.folder.documents.texts[row])[:_TIP].split())
-        start += "…" * (len(text) > _TIP)
+        if len(text) > _TIP:
+            start += "…"
         rival = colours[state.rivals[row]] if state.is_close[row] else None
         dots[state.main[row]].append((row, round(place.real), round(place.imag), start, rival))
     drawn = zip(
@@ -137,12 +146,12 @@ def _colours(state: Explorer) -> list[str]:
 
 
 def _typical(state: Explorer, column: int) -> list[Any]:
-    rows = state.distinct(state.typical(column))[:_TYPICAL, 0]
+    rows = state.distinct(state.typical(column))[:_TYPICAL]
     return [state.line(row, size=130).excerpt for row in rows.tolist()]
 
 
 def _list(topic: int | None) -> dict[str, Any]:
     state, listing = explorer(), listing_of(request.args, topic)
     page = Page.of(state.distinct(listing.rows), _LINES)
-    lines = [state.line(row, copies, listing.words) for row, copies in page.items.tolist()]
+    lines = [state.line(row, listing.words) for row in page.items.tolist()]
     return {"state": state, "listing": listing, "page": page, "lines": lines}

@@ -1,18 +1,17 @@
 """The forms that change the topics. Each calls the folder's method of the same name."""
 
-import numpy as np
+from collections.abc import Iterable
+
 from flask import abort, g, request, url_for
 from werkzeug import Response
 
 from gensim_drs.folder.drs_folder import DrsFolder
 from guided_topics.core.messages import counted
 from guided_topics.workbench.bench import Step
-from guided_topics.workbench.listing import Page
+from guided_topics.workbench.listing import page_of_steps
 from guided_topics.workbench.pages import back, require_fresh, show, take
 
 from .browsing import explorer, listing_of, pages
-
-_STEPS = 30
 
 
 def _step(title: str, step: Step) -> Response:
@@ -35,6 +34,9 @@ def rename(topic: int) -> Response:
 @pages.post("/merge")
 def merge() -> Response:
     topics = request.form.getlist("topic", int)
+    if "by_size" in request.form:  # the ticks may come from several pages, in any order
+        ranks = {g.folder.topic_ids[column]: at for at, column in enumerate(explorer().by_size)}
+        topics.sort(key=lambda id: ranks.get(id, 0))
     return _step("Merging topics", lambda folder: folder.merge(topics))
 
 
@@ -51,29 +53,43 @@ def drop(topic: int) -> Response:
 
 @pages.post("/add")
 def add() -> Response:
-    name, words = request.form["name"], request.form["words"]
-    entries = [entry.strip() for entry in words.split("," if "," in words else None)]
+    name, words = request.form["name"], request.form["words"].split(",")
+    return take("Adding a topic", lambda folder: folder.add(name, words), _newest_topic)
 
-    def newest(folder: DrsFolder) -> str:
-        return url_for("pages.topic", topic=max(folder.topic_ids))
 
-    return take("Adding a topic", lambda folder: folder.add(name, [*filter(None, entries)]), newest)
+@pages.post("/gather")
+def gather() -> Response:
+    """Make a topic of just the texts that a search found."""
+    require_fresh()
+    name, listing = request.form["name"], listing_of(request.form, None)
+    ids = _ids_of(listing.complete if request.form["texts"] == "complete" else listing.rows)
+    return take("Adding a topic", lambda folder: folder.add(name, ids=ids), _newest_topic)
+
+
+@pages.post("/hide")
+def hide() -> Response:
+    words = [*request.form.getlist("word"), *filter(str.strip, [request.form.get("words", "")])]
+    if not words:
+        abort(400, "Tick or type some words to hide.")
+    return _step("Hiding words", lambda folder: folder.hide(words))
 
 
 @pages.post("/move")
 def move() -> Response:
-    """A line of a list stands for its repeats in that list, which the form names again."""
     require_fresh()
-    form, state = request.form, explorer()
-    topic, rows = form.get("topic", type=int), np.array(form.getlist("row", int), object)
-    if topic is None or not len(rows) or not all(0 <= row < len(state.main) for row in rows):
+    topic, rows = request.form.get("topic"), request.form.getlist("row", int)
+    if not topic or not rows or not all(0 <= row < len(g.folder.documents) for row in rows):
         abort(400, "Choose some texts, and a topic to move them to.")
-    if "listed" in form:
-        rows = state.with_repeats(
-            rows.tolist(), listing_of(form, form.get("listed", type=int)).rows
-        )
-    ids = [g.folder.documents.ids[row] for row in rows]
+    ids = _ids_of(rows)
     return take(f"Moving {counted(len(ids), 'text')}", lambda folder: folder.move(topic, ids))
+
+
+def _ids_of(rows: Iterable[int]) -> list[str]:
+    return [g.folder.documents.ids[row] for row in rows]
+
+
+def _newest_topic(folder: DrsFolder) -> str:
+    return url_for("pages.topic", topic=max(folder.topic_ids))
 
 
 @pages.post("/undo")
@@ -83,5 +99,4 @@ def undo() -> Response:
 
 @pages.get("/history")
 def history() -> str:
-    steps = list(enumerate(g.folder.steps, 1))[::-1]
-    return show("history", page=Page.of(steps, _STEPS))
+    return show("history", page=page_of_steps(g.folder))

@@ -20,7 +20,8 @@ class Line(NamedTuple):
     """A text in a list, which stands for its repeats there too."""
 
     row: int
-    copies: int
+    repeats: int
+    """How many other rows of the folder have its text, and so move with it."""
     excerpt: Excerpt
     topic: TopicSummary | None
     rival: TopicSummary | None
@@ -53,11 +54,20 @@ class Explorer:
         return first_rows(self.folder.documents.texts)
 
     @cached_property
+    def stamp(self) -> int:
+        """Tells the page's script whether row numbers still mean the same texts."""
+        return hash(tuple(self.folder.documents.texts))
+
+    @cached_property
+    def _copies(self) -> np.ndarray:
+        return np.bincount(self.originals)[self.originals]
+
+    @cached_property
     def groups(self) -> dict[str, dict[str, Group]]:
         """Each column's groups, by keys that pass through a form unchanged."""
-        answered = self.folder.results.answered
+        every = np.ones(len(self.main), bool)  # the non-answers can be listed by group too
         return {
-            by: {_key(by, group.name): group for group in groups_of(values, answered, _GROUPS)[1]}
+            by: {_key(by, group.name): group for group in groups_of(values, every, _GROUPS)[1]}
             for by, values in self.folder.documents.groupings.items()
         }
 
@@ -97,27 +107,17 @@ class Explorer:
         }
 
     def distinct(self, rows: np.ndarray) -> np.ndarray:
-        """The first row of each text among `rows`, in their order, beside how many have it."""
-        _, firsts, copies = np.unique(self._kinds(rows), return_index=True, return_counts=True)
-        return np.column_stack([rows[firsts], copies])[np.argsort(firsts)]
+        """The first row of each text among `rows`, in their order."""
+        return rows[np.sort(np.unique(self.originals[rows], return_index=True)[1])]
 
-    def with_repeats(self, chosen: list[int], among: np.ndarray) -> np.ndarray:
-        return among[np.isin(self._kinds(among), self._kinds(np.array(chosen)))]
-
-    def line(
-        self, row: int, copies: int = 1, words: Collection[str] = (), size: int = _SHOWN_CHARACTERS
-    ) -> Line:
+    def line(self, row: int, words: Collection[str] = (), size: int = _SHOWN_CHARACTERS) -> Line:
         """`words` are marked, or else those that tell of the text's topic."""
         column = int(self.main[row])
         topic = self.topics[column] if column >= 0 else None
         marked = words or (self._telling[column] if topic else ())
         text = excerpt(self.folder.documents, row, marked, size, self.folder.preparation.splitter)
         rival = self.topics[self.rivals[row]] if self.is_close[row] else None
-        return Line(row, copies, text, topic, rival, bool(self.is_moved[row]))
-
-    def _kinds(self, rows: np.ndarray) -> np.ndarray:
-        """Equal for repeats of a text, unless some of them were moved."""
-        return self.originals[rows] * (len(self.topics) + 1) + self.main[rows] + 1
+        return Line(row, int(self._copies[row]) - 1, text, topic, rival, bool(self.is_moved[row]))
 
     @cached_property
     def _telling(self) -> list[list[str]]:

@@ -1,8 +1,11 @@
 import shutil
+import threading
 
 import pytest
+from playwright.sync_api import expect
 
 from gensim_drs import fit_file, open_folder
+from gensim_drs.folder import DrsFolder
 from gensim_drs.folder.workbench import document_map, pages
 from tests.tickets import read_csv, tickets, write_csv
 from tests.workbench import MARKUP, Visitor, assert_fits_a_tablet, in_chromium, press, text_of
@@ -47,6 +50,40 @@ def listed(page):
     return [int(box["value"]) for box in page.select(".line [name=row]")]
 
 
+def check_that_a_refused_name_is_kept(tab):
+    tab.keyboard.type("r12")
+    press(tab, "Enter")
+    expect(tab.locator("dialog[open]")).to_contain_text("would be taken for an id")
+    assert tab.input_value("dialog[open] [name=name]") == "12"
+    tab.keyboard.press("Escape")
+
+
+def check_that_back_shows_no_other_ticks_or_group(tab, out):
+    tab.click("nav >> text=Texts")
+    tab.select_option("[name=group]", index=1)
+    tab.click(".filters >> text=Show")
+    expect(tab.locator(".line.heading")).to_contain_text("in mood: angry")
+    tab.go_back()
+    assert tab.input_value("[name=group]") == ""
+
+    # Ticks on two pages outlast a refusal, and are then sent once.
+    tab.check("#row-1")
+    press(tab, "n")
+    tab.check("#row-50")
+    tab.select_option(".selection select", "non-answers")
+    open_folder(out).rename(1, "by command")
+    tab.click(".selection >> text=Move")
+    tab.click("text=See the page as it is now")
+    expect(tab.locator(".selection")).to_contain_text("2 selected, 1 on other pages")
+    with tab.expect_navigation():
+        tab.locator(".selection >> text=Move").press("Enter")
+    expect(tab.locator(".notice[role=status]")).to_contain_text("2 texts to the non-answers")
+    assert topics_in(out)[1] == topics_in(out)[50] == ""
+    tab.go_back()
+    expect(tab.locator(".selection")).to_be_hidden()
+    assert not tab.locator("[data-pick]:checked").count()
+
+
 def test_the_whole_loop_in_a_browser(out):
     before = topics_in(out)
     with in_chromium("gensim_drs", out) as tab:
@@ -58,6 +95,7 @@ def test_the_whole_loop_in_a_browser(out):
         press(tab, "Enter")
         assert tab.inner_text("h1 bdi") == MARKUP
 
+        check_that_a_refused_name_is_kept(tab)
         tab.check("#row-0")
         tab.select_option(".selection select", before[1])
         tab.click(".selection >> text=Move")
@@ -79,6 +117,8 @@ def test_the_whole_loop_in_a_browser(out):
         assert "parking" in tab.inner_text(".hits")
         assert len(open_folder(out).steps) == 2
 
+        check_that_back_shows_no_other_ticks_or_group(tab, out)
+
         tab.click("nav >> text=Map")
         tab.hover("[data-tip$='…'], [data-tip*='<img']")
         assert '"><img' in tab.inner_text(".tip")
@@ -91,7 +131,7 @@ def test_the_whole_loop_in_a_browser(out):
         tab.click("text=Refit with 2 new answers")
         tab.wait_for_selector(".notice[role=status]")
     folder = open_folder(out)
-    assert [step.kind for step in folder.steps] == ["rename", "add", "refit"]
+    assert [step.kind for step in folder.steps] == ["rename", "add", "rename", "move", "refit"]
     assert [answer.skipped for answer in folder.answers()] == [False, False, True]
 
 
@@ -138,8 +178,52 @@ def test_a_search_is_filtered_by_group(visitor):
     visitor.get("texts?group=other", 404)
 
 
+def test_a_topic_of_a_search_has_just_the_texts_that_its_dialog_counts(visitor, out):
+    angry = visitor.get("texts").select_one("[label=mood] option")["value"]
+    page = visitor.get(f"texts?q=parcel+late&group={angry}")
+    rows = read_csv(out / "documents.csv")
+    rows = [
+        n
+        for n, r in enumerate(rows)
+        if {"parcel", "late"} <= set(r["text"].split()) and "angry" in r["mood"]
+    ]
+    assert f"The {len(rows)} texts with all of these words" in text_of(page, "dialog")
+    assert len(listed(page)) > len(rows) > 0
+    assert sorted(listed(visitor.send(page, "gather", name="late", texts="complete"))) == rows
+
+
+def test_words_are_hidden_and_a_phrase_is_added_whole(visitor, out, monkeypatch):
+    page = visitor.get("topics/0")
+    first, second = (box["value"] for box in page.select("[name=word]")[:2])
+    page = visitor.send(page, "hide", word=first, words=second)
+    assert {first, second}.isdisjoint(word.text for word in page.select(".words li"))
+    given = []
+    monkeypatch.setattr(DrsFolder, "add", lambda own, _, words: given.extend(words) or own)
+    visitor.send(visitor.get(""), "add", name="calls", words="call back")
+    assert given == ["call back"]
+
+
+def test_stop_holds_for_a_step_that_shows_no_progress(visitor, out):
+    before, was_stopped = (out / "documents.csv").read_bytes(), threading.Event()
+    revision = visitor.bench.folder().revision
+    job = visitor.bench.start(
+        "Splitting", lambda own: was_stopped.wait() and own.split(0), revision, lambda: "/token/"
+    )
+    visitor.client.post(f"/token/stop/{job.key}")
+    was_stopped.set()
+    job.wait()
+    assert "Nothing was changed. You stopped it." in text_of(
+        visitor.get(f"working/{job.key}"), "main"
+    )
+    assert ((out / "documents.csv").read_bytes(), open_folder(out).steps) == (before, ())
+
+
 def test_what_has_no_topic_is_listed_and_can_be_placed(visitor, out):
     assert listed(visitor.get("texts?show=non-answers")) == [NON_ANSWER]
+    groups = [option["value"] for option in visitor.get("texts").select("[label=mood] option")]
+    for order in "non-answers", "":
+        found = (listed(visitor.get(f"texts?show={order}&group={key}&page=9")) for key in groups)
+        assert sum(NON_ANSWER in rows for rows in found) == 1
     assert 5 < len(listed(visitor.get("texts?show=misfits"))) <= 12
     page = visitor.get("texts?show=unknown")
     assert listed(page) == [UNKNOWN]
@@ -151,7 +235,10 @@ def test_what_has_no_topic_is_listed_and_can_be_placed(visitor, out):
 def test_a_line_moves_all_its_repeats(visitor, out):
     page = visitor.get("texts")
     calm = page.select("[label=mood] option")[1]["value"]
-    visitor.send(visitor.get(f"texts?group={calm}"), "move", row=0, topic=topics_in(out)[1])
+    page = visitor.get(f"texts?group={calm}")
+    assert "moves with its 2 repeats" in text_of(page, ".line:has(#row-0)")
+    page = visitor.send(page, "move", row=0, topic=topics_in(out)[1])
+    assert "with 2 repeats" in text_of(page, ".notice")
     assert sorted(open_folder(out).moved_rows) == [0, 118, 119]
 
 

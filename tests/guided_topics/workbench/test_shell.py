@@ -140,3 +140,15 @@ def test_a_port_in_use_is_named(fitted):
 def test_only_serving_loads_the_web_framework():
     script = "import sys, gensim_drs.folder, gensim_drs.cli; sys.exit('flask' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_media_types_do_not_come_from_the_windows_registry(visitor, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_, **__: ("text/plain", None))
+    for name, kind in {
+        "static/forms.js": "text/javascript",
+        "static/workbench.css": "text/css",
+        "static/icon.svg": "image/svg+xml",
+        "download/topics.csv": "text/csv",
+    }.items():
+        with visitor.client.get(f"/token/{name}") as response:
+            assert response.mimetype == kind

@@ -1,0 +1,1 @@
+"""A language model names the topics, or answers the questions."""
