@@ -38,6 +38,7 @@ nav:
       - steering.md
       - workbench.md
       - review.md
+      - Language models: language-models.md
       - files.md
       - words.md
       - report.md

@@ -10,6 +10,7 @@ import pytest
 from typer.main import get_command
 
 import gensim_drs.cli
+import guided_topics
 import spacy_sltm.cli
 from guided_topics import evaluation
 from tests.tickets import tickets, write_csv
@@ -160,3 +161,12 @@ def test_each_commands_section_has_its_options_and_no_others():
             name = "review" if (app, name) == (spacy_sltm.cli.app, "update") else name
             options[name] = options.get(name, set()) | options_in(flags)
     assert {name: options_in(sections.get(name, "")) for name in options} == options
+
+
+def test_nothing_sends_people_to_an_index_for_our_name():
+    """It is not ours there."""
+    packages = gensim_drs, spacy_sltm, guided_topics
+    files = [path for each in packages for path in Path(each.__file__).parent.rglob("*.py")]
+    advice = re.compile(r"pip install \W?guided.topics|guided.topics\[", re.IGNORECASE)
+    pages = [ROOT / "README.md", *DOCS.glob("*.md")]
+    assert not [path for path in [*files, *pages] if advice.search(path.read_text("utf-8"))]

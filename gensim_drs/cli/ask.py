@@ -1,13 +1,14 @@
-"""Put a folder's questions to a person in the terminal: the function behind `gensim-drs ask`."""
+"""`gensim-drs ask` puts a folder's questions to a person in the terminal, or to a model."""
 
 import shutil
 import sys
 import textwrap
+from typing import Any
 
 import typer
 
 from gensim_drs.folder import DrsFolder, Question
-from guided_topics.cli.output import say
+from guided_topics.cli.output import announcing_calls, say
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError, counted
 
@@ -35,6 +36,16 @@ def ask_questions(folder: DrsFolder, refit_every: int) -> DrsFolder:
     else:
         say("There is nothing left to ask.")
     return _refitted(folder)
+
+
+def ask_model(folder: DrsFolder, model: Any = None, **options: Any) -> DrsFolder:
+    with announcing_calls():
+        refitted = folder.ask(model, **options)
+    for step in (steps := refitted.steps[len(folder.steps) :]):
+        say(step.summary)
+    if not steps:
+        say("There is nothing left to ask.")
+    return refitted
 
 
 def _refitted(folder: DrsFolder) -> DrsFolder:

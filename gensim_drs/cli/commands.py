@@ -15,6 +15,7 @@ from guided_topics.cli.options import (
     EVALUATE,
     FIT,
     FOLDER,
+    LANGUAGE_MODEL,
     REPORT,
     SERVE,
     STRIKE,
@@ -62,17 +63,29 @@ def apply(folder: Path, out: Path, **options: Any) -> None:
     show_applied(gensim_drs.open_folder(folder).apply(out=out, **options), out)
 
 
-@command(app, [FOLDER, option("refit_every", int, "N", "Refit after this many answers.", 100)])
-def ask(folder: Path, refit_every: int) -> None:
+_ASK = [
+    FOLDER,
+    option("refit_every", int, "N", "Refit after this many of your answers.", 100),
+    *LANGUAGE_MODEL,
+    option("questions", int, "N", "The most for the model to answer; by default 300."),
+    option("about", str, "TEXT", "Tell it what to compare, as in 'what the customer wants'."),
+]
+
+
+@command(app, _ASK)
+def ask(folder: Path, refit_every: int, **judging: Any) -> None:
     """Steer the topics by saying which of a few texts is about the same thing as another.
 
     Each answer takes one key and is saved at once. Quit when you like, and run it again to go on.
+    With --model, a language model answers in your place.
 
     Example: gensim-drs ask topics
     """
-    from .ask import ask_questions
+    from .ask import ask_model, ask_questions
 
-    show_topics(ask_questions(gensim_drs.open_folder(folder), refit_every))
+    opened = gensim_drs.open_folder(folder)
+    given = {name: value for name, value in judging.items() if value is not None}
+    show_topics(ask_model(opened, **given) if given else ask_questions(opened, refit_every))
     show_written(folder)
 
 

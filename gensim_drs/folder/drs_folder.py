@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from gensim_drs.core.steps.hinge import check_triplets
+from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Reading
 from guided_topics.files.reader import Data, PathLike
@@ -25,6 +26,7 @@ from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 
 from .asking import AskingFolder
+from .judging.answering import answer_questions
 from .judging.naming import named
 from .model_files import dictionary_of, read_model, write_model
 from .steering import edits
@@ -165,6 +167,32 @@ class DrsFolder(AskingFolder):
         return self._take(
             "move", lambda folder: edits.move(folder, topic, self._rows_in(folder, ids))
         )
+
+    def ask(
+        self,
+        model: Model,
+        url: str | None = None,
+        *,
+        questions: int = 300,
+        about: str | None = None,
+        progress: bool | None = None,
+    ) -> "DrsFolder":
+        """Let a language model answer the questions, and then `refit`.
+
+        Parameters
+        ----------
+        model, url, progress
+            As in `name`.
+        questions : int
+            The most to ask. It stops sooner if no more would pay.
+        about : str, optional
+            In what respect texts count as the same, such as "what the customer wants".
+        """
+        count = whole_number("--questions", questions, 1)
+        with self._newest() as folder:
+            folder._read_tables()  # a table that the refit would refuse should cost no call
+            answer_questions(folder, Judge(model, url, folder), count, about, progress)
+            return folder.refit()
 
     def refit(self, **options: Any) -> "DrsFolder":
         """Go on from the present topics, and learn from the answers that are new.

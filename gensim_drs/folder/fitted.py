@@ -1,9 +1,11 @@
 """What a folder holds, and what it says of texts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,7 +105,10 @@ class FittedFolder(EditableFolder):
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
         given = len(self.given_triplets)
-        return drs_report(self, self.model, triplets, given, last, self.model.topic_tree())
+        with catch_warnings(action="ignore"):  # during `remove`, the log still has the erased rows
+            learned = [entry.answer for entry in self.entries() if self.has_learned(entry)]
+        judges = Counter(answer.judge for answer in learned if not answer.skipped)
+        return drs_report(self, self.model, triplets, given, judges, last, self.model.topic_tree())
 
     def answers(self) -> list[Answer]:
         """Every answer so far, read afresh from the folder."""

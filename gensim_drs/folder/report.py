@@ -1,5 +1,6 @@
 """The report of a DRS fit."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -37,13 +38,15 @@ def drs_report(
     model: DrsLdaModel,
     triplets: Ids,
     given: int,
+    judges: Counter[str | None],
     step: Any = None,
     tree: np.ndarray | None = None,
 ) -> Report:
     """What the texts say comes first, and how the model was fitted last.
 
-    The first `given` triplets came with the file, and the rest are answers. `step` is the last one
-    made, if any, and `tree` the linkage of the topics.
+    The first `given` triplets came with the file, and the rest from answers, which `judges` counts
+    by the language model that gave them, or None for a person. `step` is the last one made, if any,
+    and `tree` the linkage of the topics.
     """
     analysis = folder.analysis
     results, figures = folder.results, figures_of(analysis)
@@ -54,7 +57,7 @@ def drs_report(
         named = [column for column, topic in enumerate(folder.topics) if topic.name in seeded]
         views.append(tree_view(tree, analysis.shown_topics, colours, named))
     views.append(map_view(analysis))
-    method = _method(folder, analysis, given, len(triplets) - given, step)
+    method = _method(folder, analysis, given, judges, step)
     # A text of no known word can neither follow a triplet nor contradict it.
     if len(triplets := triplets[results.known[triplets].all(axis=1)]):
         tables = padded_table(results.topics), padded_table(np.log(results.topics))
@@ -71,22 +74,25 @@ def drs_report(
     return Report(f"Topics in {folder.settings['source']}", summary_of(analysis), figures, views)
 
 
-def _method(folder: Folder, analysis: Analysis, given: int, answers: int, step: Any) -> str:
+def _method(
+    folder: Folder, analysis: Analysis, given: int, judges: Counter[str | None], step: Any
+) -> str:
     reading, seeded = folder.documents.reading, len(folder.seeds)
     guides = []
     if given:
         column = reading.target_column
         guides.append(f"the column “{column}”" if column else counted(given, "triplet"))
-    if answers:
-        guides.append(counted(answers, "answer"))
+    for judge, count in judges.items():
+        answers = counted(count, "answer")
+        guides.append(f"{answers} model-labelled by {judge}" if judge else answers)
     if seeded:
         guides.append(f"seed words for {counted(seeded, 'topic')}")
     guidance = f" The fit was guided by {' and '.join(guides)}." if guides else ""
     edits = " The fit was then revised." if step else ""
-    if judges := sorted({topic.described_by for topic in folder.topics} - {""}):
+    if namers := sorted({topic.described_by for topic in folder.topics} - {""}):
         edits += (
             " Topics' names and descriptions, where no person gave them, are model-labelled by "
-            f"{' and '.join(judges)}."
+            f"{' and '.join(namers)}."
         )
     has_embeddings = folder.embeddings is not None
     fit = fit_in_words(analysis, "DRS (Du et al., 2015)", folder.settings, has_embeddings)
