@@ -152,7 +152,7 @@ def _without_greeting(text: str) -> str:
 
 def _without_sign_offs(text: str) -> str:
     """A sign-off takes with it the names and titles below it."""
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for sign_off in _SIGN_OFF.finditer(text):
         start, stop = sign_off.span()
         if start >= done and (pieces or has_words(text, 0, start)):
