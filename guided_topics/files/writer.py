@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import printable
@@ -15,7 +16,19 @@ _NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
+class Numbers(NamedTuple):
+    """Several cells of a row, already joined by commas, which is far faster for a wide table."""
+
+    joined: str
+
+
+def cells_of(row: Sequence[Any]) -> list[str]:
+    """List a row's cells one by one."""
+    parts = (cell.joined.split(",") if type(cell) is Numbers else [cell] for cell in row)
+    return [cell for part in parts for cell in part]
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
     """Stream `rows` to a file that appears only when it is whole, and return how many they were."""
     count, too_long, fields = 0, 0, _Fields()
     # Without the byte-order mark, Excel would read the machine's own encoding.
@@ -51,7 +64,9 @@ def as_text(cell: str) -> str:
 class _Fields(dict[str, str]):
     """Cells as the file spells them. Most are short and recur, so each is worked out once."""
 
-    def __missing__(self, cell: str) -> str:
+    def __missing__(self, cell: Any) -> str:
+        if type(cell) is Numbers:
+            return cell.joined
         field = as_text(cell)
         if _NEEDS_QUOTES.search(field):
             field = '"' + field.replace('"', '""') + '"'

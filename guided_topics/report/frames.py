@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from guided_topics.core.messages import distinct_names
+from guided_topics.files.writer import cells_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,7 +44,7 @@ def as_frame(
         return pd.Series(cells, dtype=str)
 
     names = distinct_names(columns)
-    by_column = list(zip(*rows, strict=True)) or [()] * len(names)
+    by_column = list(zip(*map(cells_of, rows), strict=True)) or [()] * len(names)
     return pd.DataFrame(
         {name: series(name, own) for name, own in zip(names, by_column, strict=True)}
     )

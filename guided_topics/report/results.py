@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from guided_topics.core.messages import distinct_names
+from guided_topics.files.writer import Numbers
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
 _CELLS_AT_ONCE = 200_000
@@ -85,39 +86,63 @@ class Results:
 
     def rows(
         self, inputs: Iterable[Sequence[str]], topics: Sequence[TopicSummary]
-    ) -> Iterator[list[str]]:
-        """Each input row, followed by its results."""
+    ) -> Iterator[list[Any]]:
+        """Yield each input row, followed by its results. The topics' shares are one `Numbers`."""
         for cells, results in zip(inputs, self._cells(topics), strict=True):
             yield [*cells, *results]
 
-    def _cells(self, topics: Sequence[TopicSummary]) -> Iterator[list[str]]:
-        ids = np.array([str(topic.id) for topic in topics], object)
-        names = np.array([topic.name for topic in topics], object)
+    def _cells(self, topics: Sequence[TopicSummary]) -> Iterator[tuple[Any, ...]]:
+        ids = np.array([*(str(topic.id) for topic in topics), ""], object)
+        names = np.array([*(topic.name for topic in topics), ""], object)
         for start in range(0, len(self.known), step := _CELLS_AT_ONCE // len(topics) + 1):
             rows = slice(start, start + step)
-            main, known = self.main[rows], self.known[rows]
-            shares = np.where(known[:, None], _decimals(self.topics[rows]), "")
+            main, known, shares = self.main[rows], self.known[rows], self.topics[rows]
             columns = [
-                *(np.array(column[rows], object) for column in self.predictions.values()),
-                np.where(main < 0, "", ids[main]),
-                np.where(main < 0, "", names[main]),
-                shares[np.arange(len(main)), main],
+                *(column[rows] for column in self.predictions.values()),
+                ids[main],
+                names[main],
+                np.where(known, _decimals(shares.max(axis=1)), ""),
                 _TRUTHS[(~known).astype(int)],
-                shares,
+                _joined_shares(shares, known),
             ]
             if self.mentions is not None:
-                columns.append(np.array([";".join(ids[own]) for own in self.members[rows]], object))
+                columns.append(_joined_ids(self.members[rows], ids))
             if self.novelty is not None:
                 is_scored = True if self.non_answers is None else ~self.non_answers[rows]
                 columns.append(np.where(is_scored, _decimals(self.novelty[rows]), ""))
             if self.non_answers is not None:
                 columns.append(_TRUTHS[self.non_answers[rows].astype(int)])
-            yield from np.column_stack(columns).tolist()
+            yield from zip(*columns, strict=True)
+
+
+def _joined_shares(shares: np.ndarray, known: np.ndarray) -> list[Numbers]:
+    """Every share is spelled in six letters, so a row of them is one slice of bytes."""
+    text = _spelled_bytes()[_steps(shares)].tobytes().decode()
+    width, blank = 7 * shares.shape[1], Numbers("," * (shares.shape[1] - 1))
+    starts = zip(range(0, len(text), width), known.tolist(), strict=True)
+    return [Numbers(text[at : at + width - 1]) if is_known else blank for at, is_known in starts]
+
+
+def _joined_ids(members: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    counts = members.sum(axis=1)
+    cells = ids[np.where(counts > 0, members.argmax(axis=1), -1)]
+    for row in np.flatnonzero(counts > 1):
+        cells[row] = ";".join(ids[:-1][members[row]])
+    return cells
+
+
+def _steps(shares: np.ndarray) -> np.ndarray:
+    return np.rint(np.multiply(shares, 10_000, dtype=np.float64)).astype(int)
+
+
+@cache
+def _spelled_bytes() -> np.ndarray:
+    return np.array([f"{share}," for share in _spelled_shares()], "S7")
 
 
 def _decimals(shares: np.ndarray) -> np.ndarray:
     """Looked up, which is many times faster than formatting each."""
-    return _spelled_shares()[np.rint(np.multiply(shares, 10_000, dtype=np.float64)).astype(int)]
+    return _spelled_shares()[_steps(shares)]
 
 
 @cache
