@@ -202,9 +202,23 @@ class FittedFolder(EditableFolder):
         known &= ~is_apart
         shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
         mentioned = mentions(state, corpus, shares, self.seed_ids, vectors)
+        chosen = np.where(known & (columns < 0), self.best_columns(shares, mentioned), columns)
+        if ((chosen != columns) & (chosen != shares.argmax(axis=1))).any():
+            return self._results(corpus, vectors, chosen, is_apart)
         mentioned[np.arange(len(shares)), shares.argmax(axis=1)] = known
         unfit = novelty(state, corpus, shares, vectors)
         return Results(shares, known, {}, mentioned, unfit, is_apart, self.topic_ids)
+
+    def best_columns(self, shares: Floats, mentioned: np.ndarray) -> Longs:
+        """Choose each text's largest topic, but no seeded one that it does not mention.
+
+        Parameters
+        ----------
+        shares, mentioned : array of shape (texts, topics)
+            If a text may have none of the topics, it gets the largest after all.
+        """
+        is_closed = np.array(list(map(bool, self.seed_ids))) & ~mentioned
+        return np.where(is_closed, shares - 1, shares).argmax(axis=1)
 
     @cached_property
     def seed_ids(self) -> list[list[int]]:

@@ -131,7 +131,7 @@ def _first_fit(folder: DrsFolder, topics: int | str, **options: Any) -> DrsFolde
         model = folder.new_model(triplets, num_topics=least, **options)
     if reason:
         folder.settings["num_topics_reason"] = reason
-    return with_fit(folder, model, triplets)
+    return with_fit(folder, model, triplets, counts_again=True)
 
 
 def _drawn_triplets(documents: Documents, has_words: np.ndarray, seed: int) -> Longs | None:

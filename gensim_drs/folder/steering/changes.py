@@ -59,19 +59,27 @@ def derived(before: F, after: F) -> F:
     is_same = after.counts is before.counts and after.seed_ids == before.seed_ids
     if is_same and old.ids == new.ids and np.array_equal(old.assignments, new.assignments):
         return completed(after)
-    after = _recounted(after)
+    settings = {name: each for name, each in after.settings.items() if name != "num_topics_reason"}
+    after = _recounted(with_record(after, new, settings=settings))
     # New rows may have had no word that the earlier model knew.
     return completed(after if (filled := _filled(after)) is after else _recounted(filled))
 
 
-def with_fit(folder: F, model: DrsLdaModel, triplets: Ids) -> F:
-    """Start a record from a fresh fit, whose first topics are the seeded ones."""
+def with_fit(folder: F, model: DrsLdaModel, triplets: Ids, counts_again: bool = False) -> F:
+    """Start a record from a fresh fit, whose first topics are the seeded ones.
+
+    If it `counts_again`, the model derives from the record at once, as it will after every step.
+    Otherwise the first step would change all topics a little.
+    """
     seeded = [topic for topic in folder.record.topics if topic.seeds is not None]
     topics = [*seeded, *(Topic(0) for _ in range(len(seeded), model.num_topics))]
     numbered = tuple(replace(topic, id=id) for id, topic in enumerate(topics))
     record = Record(numbered, len(topics), np.full(len(folder.documents), NO_TOPIC, np.int64))
     record = replace(record, learned=frozenset(entry.key for entry in folder.entries()))
-    return completed(with_record(folder, record, model=model, fitted_triplets=triplets, steps=()))
+    fitted = _filled(with_record(folder, record, model=model, fitted_triplets=triplets, steps=()))
+    # A topic that leads in no text would be left without words.
+    is_full = np.isin(record.ids, fitted.record.assignments).all()
+    return completed(_recounted(fitted) if counts_again and is_full else fitted)
 
 
 def completed(folder: F) -> F:
@@ -109,8 +117,8 @@ def _recounted(folder: F) -> F:
     model.state = recount(fitted.state, *folder.inputs, record.columns, folder.seed_ids)
     model.history, model.num_updates = fitted.history, model.state.numdocs
     model.sync_state()
-    options = {name: each for name, each in folder.settings.items() if name != "num_topics_reason"}
-    return with_record(folder, record, model=model, settings=options)
+    model.num_topics_reason = folder.settings.get("num_topics_reason")
+    return with_record(folder, record, model=model)
 
 
 def _filled(folder: F) -> F:

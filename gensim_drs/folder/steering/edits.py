@@ -51,11 +51,12 @@ def drop(folder: F, topic: int | str) -> Change[F]:
         raise InputError("The only topic cannot be dropped.")
     rows, (corpus, vectors) = record.rows_in(gone.id), folder.inputs
     shares = folder.results.topics[rows]
-    shares[:, record.ids.index(gone.id)] = -1
+    shares[:, record.ids.index(gone.id)] = -np.inf
     says_something = np.diff(corpus.offsets)[rows] > 0
     if vectors is not None:
         says_something |= vectors[rows].any(axis=1)
-    ids = np.where(says_something, record.ids_of(shares.argmax(axis=1)), NO_TOPIC)
+    columns = folder.best_columns(shares, folder.results.members[rows])
+    ids = np.where(says_something, record.ids_of(columns), NO_TOPIC)
     freed = record.placed - {folder.fingerprints[row] for row in rows}
     folder = reassigned(with_record(folder, replace(record, placed=freed)), rows, ids)
     return Change(

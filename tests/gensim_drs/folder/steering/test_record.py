@@ -167,3 +167,15 @@ def test_a_hidden_word_leaves_topics_and_names_for_good_and_no_text_moves(survey
     assert word not in (survey.path / "topics.csv").read_text("utf-8")
     with pytest.raises(InputError, match="No topic has the words 'zebra'"):
         survey.hide("zebra")
+
+
+def test_a_fresh_fit_is_counted_as_a_step_would_count_it(survey):
+    direct = recount(survey.model.state, *survey.inputs, survey.record.columns, [[]] * 3)
+    np.testing.assert_array_equal(survey.model.state.sstats, direct.sstats)
+
+
+def test_no_text_is_given_a_seeded_topic_that_it_does_not_mention(survey):
+    folder = survey.add("parcels", "parcel")
+    shares = np.array([[0.1, 0.3, 0, 0.6]] * 2)
+    mentioned = np.array([[False, True, False, False], [False, True, False, True]])
+    assert folder.best_columns(shares, mentioned).tolist() == [1, 3]
