@@ -1,6 +1,8 @@
 """The application that both commands fill with their pages, and the pages that they share."""
 
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from flask import Blueprint, Flask, abort, g, redirect, request, send_file, url_for
@@ -132,10 +134,20 @@ def download(name: str) -> Response:
     with locks.reading(g.folder.path):
         if name not in _downloads():
             abort(404, "The folder has no such table or report.")
-        file = (g.folder.path / name).open("rb")
-    response = send_file(file, as_attachment=True, download_name=name)
+        # It is read whole, since Windows could not replace it while it was being sent.
+        content = _present(name)
+    response = send_file(BytesIO(content), as_attachment=True, download_name=name)
     response.headers["Cache-Control"] = "no-store"
     return response
+
+
+def _present(name: str) -> bytes:
+    """A table that a spreadsheet has held open, or saved, may be behind what the pages show."""
+    if name not in storage.touched_tables(g.folder.path):
+        return (g.folder.path / name).read_bytes()
+    with TemporaryDirectory() as scratch:
+        g.folder._write_tables(Path(scratch))
+        return Path(scratch, name).read_bytes()
 
 
 def _downloads() -> dict[str, str]:

@@ -1,10 +1,12 @@
 """The rules that both workbenches share, tried on one of them."""
 
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -152,3 +154,16 @@ def test_media_types_do_not_come_from_the_windows_registry(visitor, monkeypatch)
     }.items():
         with visitor.client.get(f"/token/{name}") as response:
             assert response.mimetype == kind
+
+
+def test_a_download_is_up_to_date_while_excel_holds_the_table_open(visitor, out, monkeypatch):
+    def unless_open(source, target, replace=os.replace):
+        if Path(target) == out / "documents.csv":
+            raise PermissionError(13, "Access is denied", str(target))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", unless_open)
+    page = visitor.send(visitor.send(visitor.get("texts/0"), "decide", typed="refunds"), "retrain")
+    assert "Another program has" in page.text
+    assert b",refunds," not in (out / "documents.csv").read_bytes()
+    assert b",refunds," in visitor.client.get("/token/download/documents.csv").data
