@@ -48,7 +48,7 @@ class Boilerplate:
     def masked(self, text: str, found: set[str] | None = None) -> str:
         """Overwrite all but the message with spaces. `found` gets the kinds of what that was."""
         found = set() if found is None else found
-        rest = _RULES.masked(text, found)
+        rest = _RULES.masked(str(text), found)  # the kernel takes no subclass, such as NumPy's
         rest = self._without_shared(rest, found) if self.lines or self.edges else rest
         return rest.ljust(len(text))
 
@@ -61,12 +61,16 @@ class Boilerplate:
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""
         messages, kinds = list(texts), Counter[str]()
+        # A fit, its names and its report each ask for the same texts, so the largest call is kept.
+        earlier, own = {} if report else vars(self).get("_known", {}), {}
         for row in self.candidates(messages):
-            if (masked := self.masked(messages[row], found := set[str]())) != messages[row]:
+            if (message := earlier.get(text := messages[row])) is None:
+                message = self._message(text, found := set[str]())
                 for kind in found:
                     kinds[kind] += 1
-                lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
-                messages[row] = _SPACES.sub(" ", lines) if "  " in lines else lines
+            messages[row] = own[text] = message
+        if len(own) >= len(earlier):
+            vars(self)["_known"] = own
         if report and kinds:
             parts = (f"{kind} in {counted(count, 'text')}" for kind, count in sorted(kinds.items()))
             warn(
@@ -74,6 +78,12 @@ class Boilerplate:
                 "them, pass --keep-boilerplate."
             )
         return messages
+
+    def _message(self, text: str, found: set[str]) -> str:
+        if (masked := self.masked(text, found)) == text:
+            return text
+        lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
+        return _SPACES.sub(" ", lines) if "  " in lines else lines
 
     def restricted(self, texts: Iterable[str]) -> Self:
         """Forget the lines that none of these texts has."""

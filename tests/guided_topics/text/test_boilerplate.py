@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -105,6 +106,10 @@ def test_a_mail_that_is_passed_on_stays():
     assert message(text) == f"See below Late {SAID}"
     text = f"New message from the form\nFrom: Ana\nSubject: Late\n{SAID}"
     assert message(text) == f"New message from the form Late {SAID}"
+
+
+def test_texts_may_be_numpy_strings():
+    assert learned(np.array([f"{body}\n{NOTICE}\n> Why?" for body in BODIES])) == BODIES
 
 
 def test_names_among_shared_lines_go_with_them():
