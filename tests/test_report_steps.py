@@ -87,7 +87,7 @@ def test_a_rating_leaves_the_topics_alone_and_a_typed_edit_is_kept(fit):
     column = "topic" if fit.package.__name__ == "gensim_drs" else "team"
     write_csv(fit.out / "documents.csv", [before[0] | {column: before[1][column]}, *before[1:]])
     fit.run("report", fit.out, "--rating", "stars")
-    assert "The mean of “stars” is 2.90" in fit.report
+    assert "The mean of “stars” (from 1 to 5) is 2.90" in fit.report
     assert read_csv(fit.out / "documents.csv")[0][column] == before[1][column] != before[0][column]
 
 

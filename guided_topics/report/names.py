@@ -244,7 +244,9 @@ def _spread(rows: np.ndarray) -> np.ndarray:
 
 
 def _repeats(word: str, phrase: Phrase) -> bool:
-    """Whether the phrase has this word already, perhaps with another ending."""
+    """Whether the phrase has this word already, perhaps with another ending or in a compound."""
+    if not word.isascii() and any(word in other or other in word for other in phrase):
+        return True
     sizes = (max(min(len(word), len(other)) - 2, 3) for other in phrase)
     return any(word[:size] == other[:size] for other, size in zip(phrase, sizes, strict=True))
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from guided_topics.core.messages import InputError, listed, quoted
 from guided_topics.files.columns import Column
 from guided_topics.files.table import key
+from guided_topics.report.charts import Scale
 
 from .effects import decimal, rest_contrasts
 from .regression import Estimates, estimate
@@ -57,7 +58,9 @@ class Rating(NamedTuple):
     @property
     def description(self) -> str:
         if not self.scale:
-            return f"“{self.column}”"
+            # The range gives away a code such as 99, which is no rating.
+            low, high = map(Scale(False).spell, [np.nanmin(self.values), np.nanmax(self.values)])
+            return f"“{self.column}” (from {low} to {high})"
         return f"“{self.column}” (rescored from 1, the worst, to {len(self.scale)}, the best)"
 
     def ends(self, rows: np.ndarray) -> list[np.ndarray]:
