@@ -55,7 +55,21 @@ def points(difference: float) -> str:
     return f"{size:.0f} points" if size >= 9.95 else f"{size:.1f} points"
 
 
-def columns_in_words(columns: Sequence[str]) -> str:
+def trends_in_words(analysis: Analysis, trend: Comparison) -> list[str]:
+    """For each topic, how it clearly changed, such as "rose by 4.0 points", or else nothing."""
+    effects, are_clear = trend.estimates.effects[0], analysis.are_clear(trend.estimates)[0]
+    words = [""] * len(effects)
+    exceptions = analysis.outcomes.exceptions(trend, analysis.groupings) if are_clear.any() else []
+    for at in np.flatnonzero(are_clear).tolist():
+        words[at] = "rose" if effects[at] > 0 else "fell"
+        if exceptions[at]:
+            words[at] += f" (but not in {quoted_series(exceptions[at][:_MOST_TOPICS])})"
+        else:
+            words[at] += f" by {points(effects[at])}"
+    return words
+
+
+def quoted_series(columns: Sequence[str]) -> str:
     return "".join(map(str, _series([f"“{column}”"] for column in columns)))
 
 
@@ -104,13 +118,11 @@ def _ratings(analysis: Analysis, rating: Rating, ratings: TopicRatings) -> Findi
 
 
 def _over_time(analysis: Analysis, trend: Comparison, by_period: Comparison) -> Finding:
-    periods, effects = trend.grouping.groups, trend.estimates.effects[0]
+    periods, changes = trend.grouping.groups, trends_in_words(analysis, trend)
     span = f"From {periods[0].name} to {periods[-1].name}, "
     sentences: list[Words] = []
-    for verb, columns in _clear_topics(analysis, trend.estimates, 0, "rose", "fell"):
-        topics: list[Words] = [
-            [analysis.topics[at], f" {verb} by {points(effects[at])}"] for at in columns
-        ]
+    for _, columns in _clear_topics(analysis, trend.estimates, 0, "rose", "fell"):
+        topics: list[Words] = [[analysis.topics[at], f" {changes[at]}"] for at in columns]
         sentences.append([span, *_series(topics), "."])
     if not sentences:
         sentences.append([span, "there is no clear trend."])
@@ -165,9 +177,9 @@ def _evidence(analysis: Analysis, comparison: Comparison, group: int, column: in
 def _adjustment(comparison: Comparison) -> str:
     sentences = []
     if columns := comparison.adjusted_for:
-        sentences.append(f"This allows for {columns_in_words(columns)}.")
+        sentences.append(f"This allows for {quoted_series(columns)}.")
     if columns := comparison.confounded_with:
-        sentences.append(f"It cannot be told apart from an effect of {columns_in_words(columns)}.")
+        sentences.append(f"It cannot be told apart from an effect of {quoted_series(columns)}.")
     return " ".join(sentences)
 
 

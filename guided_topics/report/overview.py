@@ -9,7 +9,7 @@ import numpy as np
 from .analysis import Analysis
 from .charts import Axis
 from .excerpts import Excerpt
-from .findings import Finding, columns_in_words, findings_of
+from .findings import Finding, findings_of, quoted_series
 from .groups import membership, natural_order
 from .page import View
 from .results import TopicSummary
@@ -42,7 +42,7 @@ def figures_of(analysis: Analysis) -> dict[str, str]:
 def summary_of(analysis: Analysis) -> str:
     reading = analysis.documents.reading
     columns = reading.questions or [reading.text_column]
-    return f"From the column{'s' if len(columns) > 1 else ''} {columns_in_words(columns)}."
+    return f"From the column{'s' if len(columns) > 1 else ''} {quoted_series(columns)}."
 
 
 def findings_view(analysis: Analysis, first: Sequence[Finding] = ()) -> View:

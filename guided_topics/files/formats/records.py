@@ -120,7 +120,7 @@ def _inner_names(record: Mapping[str, Any], start: str = "") -> Iterator[str]:
 def cell_of(value: Any) -> str:
     """Spell a typed value as a cell. Lists and objects become JSON."""
     if isinstance(value, str):
-        return value
+        return str(value)  # NumPy's strings are a subclass, which the kernels refuse.
     if isinstance(value, np.float32 | np.float16):
         value = float(str(value))  # the shortest decimal that has these bits
     elif isinstance(value, np.datetime64):

@@ -5,7 +5,7 @@ empty cell is a group of its own, so that one sparse column does not cost the ot
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from guided_topics.report.groups import Group, Grouping
 
 from .regression import Estimates, estimate
 
-_SMALL_GROUP = 10
+_SMALL_GROUP, _LARGE_GROUP, _MOST_EXCEPTIONS = 10, 100, 6
 
 
 class Comparison(NamedTuple):
@@ -72,6 +72,26 @@ class Outcomes:
         sizes = self._sizes(periods.groups)
         estimates = self.estimate(terms, np.array([[1.0, 0]]), [sizes.sum() - sizes.max()], others)
         return Comparison(periods, estimates, [each.column for each in others], [])
+
+    def exceptions(self, trend: Comparison, others: Sequence[Grouping]) -> list[list[str]]:
+        """For each topic, the large groups whose own change is surely under half of the trend.
+
+        A trend is an average over groups, and may be that of only one.
+        """
+        effects = trend.estimates.effects[0]
+        names: list[list[str]] = [[] for _ in effects]
+        for other in (each for each in others if not each.period):
+            for group in (other.groups[at] for at in other.largest(_MOST_EXCEPTIONS)):
+                if len(group.rows) < _LARGE_GROUP:
+                    continue
+                counted = np.isin(np.arange(len(self.counted)), group.rows)
+                own = replace(self, counted=counted).trend(trend.grouping, others).estimates
+                is_lesser = np.where(
+                    effects > 0, own.highs[0] < effects / 2, own.lows[0] > effects / 2
+                )
+                for topic in np.flatnonzero(is_lesser):
+                    names[topic].append(group.name)
+        return names
 
     def estimate(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 
 from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Axis, Chart
-from guided_topics.report.findings import columns_in_words, points
+from guided_topics.report.findings import quoted_series, trends_in_words
 from guided_topics.report.groups import Group, Grouping, Tally, by_period, tally
 from guided_topics.report.page import View, percent
 from guided_topics.report.statistics.effects import decimal
@@ -61,7 +61,7 @@ def change_view(analysis: Analysis) -> View | None:
     ]
     return View.of(
         "change", "New rows", rows=rows, sizes=change.grouping.sizes.tolist(),
-        adjusted_for=change.adjusted_for and columns_in_words(change.adjusted_for),
+        adjusted_for=change.adjusted_for and quoted_series(change.adjusted_for),
     )  # fmt: skip
 
 
@@ -93,9 +93,9 @@ def _view(analysis: Analysis, number: int, columns: Sequence[int]) -> View:
     return View.of(
         "bars" if "bars" in content else "groups", title, **content,
         is_adjusted=others and not np.isnan(analysis.effects[number].effects).all(),
-        confounded_with=confounded and columns_in_words(confounded),
+        confounded_with=confounded and quoted_series(confounded),
         unshown=len(grouping.groups) - len(shown),
-        adjusted_for=others and len(groups) > 1 and columns_in_words(others),
+        adjusted_for=others and len(groups) > 1 and quoted_series(others),
     )  # fmt: skip
 
 
@@ -138,11 +138,7 @@ def _interval(estimates: Estimates, row: int, column: int) -> str:
 def _trends(analysis: Analysis, periods: Grouping, columns: Sequence[int]) -> dict[str, Any]:
     """A chart for each topic, within the groups of each other column if there are such."""
     trend = analysis.trends[periods.column]
-    are_clear, effects = analysis.are_clear(trend.estimates)[0], trend.estimates.effects[0]
-    verdicts = [
-        f"{'Rose' if effect > 0 else 'Fell'} by {points(effect)}" if is_clear else ""
-        for effect, is_clear in zip(effects, are_clear, strict=True)
-    ]
+    verdicts = trends_in_words(analysis, trend)
     others = [each for each in analysis.groupings if not each.period and len(each.groups) > 1]
     splits = [(other, *_lines_within(analysis, periods, other)) for other in others]
     # The column whose groups change most over time is the likeliest to feign a trend.
@@ -158,7 +154,7 @@ def _trends(analysis: Analysis, periods: Grouping, columns: Sequence[int]) -> di
     drawn = {group.time for group in trend.grouping.groups}
     return {
         "sets": sets, "thin": [group for group in periods.groups if group.time not in drawn],
-        "adjusted_for": trend.adjusted_for and columns_in_words(trend.adjusted_for),
+        "adjusted_for": trend.adjusted_for and quoted_series(trend.adjusted_for),
         "least": _LEAST_DRAWN,
     }  # fmt: skip
 

@@ -10,7 +10,7 @@ import numpy as np
 from guided_topics.core.messages import counted
 from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Axis, Chart
-from guided_topics.report.findings import columns_in_words
+from guided_topics.report.findings import quoted_series
 from guided_topics.report.page import View
 
 
@@ -64,7 +64,7 @@ def _statistics(analysis: Analysis) -> list[str]:
     if columns := [grouping.column for grouping in analysis.groupings]:
         together = ", each adjusted for the others" if len(columns) > 1 else ""
         sentences.append(
-            f"Differences by {columns_in_words(columns)} were estimated with a linear probability "
+            f"Differences by {quoted_series(columns)} were estimated with a linear probability "
             f"model for each topic{together}."
         )
     if analysis.trends:

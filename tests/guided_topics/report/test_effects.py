@@ -59,6 +59,17 @@ def test_a_trend_that_comes_from_the_mix_is_not_reported_and_a_hidden_one_is():
     assert by_site.effects[0] == pytest.approx([-0.3, -0.2], abs=0.04)
 
 
+def test_a_trend_of_one_group_is_not_claimed_for_another():
+    random = np.random.default_rng(0)
+    month, is_north = random.integers(1, 13, 4000), random.random(4000) < 0.5
+    members = random.random((4000, 1)) < (0.02 + 0.03 * month * is_north)[:, None]
+    by = {
+        "date": [datetime(2024, each, 9) for each in month],
+        "site": np.where(is_north, "north", "south"),
+    }
+    assert "“a” rose (but not in “south”)." in said(analysis_of(members, by))["By date"]
+
+
 def test_columns_that_cannot_be_told_apart_give_no_effect_and_say_so():
     ward = np.arange(400) % 4
     members = np.random.default_rng(0).random((400, 1)) < 0.1 + 0.5 * (ward[:, None] > 1)
