@@ -95,6 +95,7 @@ def test_a_fit_needs_no_folder_until_it_is_saved(package, tmp_path, monkeypatch)
     assert len(package.open_folder("kept").documents) == 120
     assert len(saved.undo().documents) == len(read_csv(tmp_path / "kept/documents.csv")) == 60
     assert len(pickle.loads(pickled).save("kept", overwrite=True).documents) == 120
+    assert not temporary.parent.exists()
 
 
 def test_without_pandas_a_table_says_what_to_install(folder, monkeypatch):

@@ -80,10 +80,14 @@ class Folder(ABC):
         """Earlier releases' pickles lack the later fields."""
         later = {"embeddings": None, "encoder": None, "revision": None, "steps": ()}
         vars(self).update(later | state)
+        if "_temporary" in state:  # The folder that it had may be gone, or another process's.
+            temporary = TemporaryFolder.at(self.path) or TemporaryFolder()
+            vars(self).update(path=temporary.path, _temporary=temporary)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, whose classes are free to move."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"_temporary": None} if "_temporary" in vars(self) else state
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.topics), 'topic')} of {counted(len(self.documents), 'document')}"
