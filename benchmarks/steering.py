@@ -1,56 +1,27 @@
 """Steps on a folder of 10,000 texts, with the labels standing in for a person.
 
-python -m benchmarks.steering [edits] [corrections] [answers] [update]
+python -m benchmarks.steering [edits] [corrections] [update]
 """
 
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from gensim_drs import fit_file, triplets_from_labels
 from gensim_drs.folder import DrsFolder
-from guided_topics.files.writer import write_table
 
-from .labelled import NAMES, Collection, collection, texts_of
-from .questions import answer
+from .labelled import Collection, collection
+from .questions import fitted, title, written
 from .tables import Rows, run_tables, timed
 
 SIZE = 10_000
 CASES = [("searchsnippets", False), ("banking77", False), ("banking77", True)]
 
 
-def title(name: str, with_vectors: bool) -> str:
-    return NAMES[name] + ", with vectors" * with_vectors
-
-
 def sample(name: str) -> Collection:
     return collection(name).take(np.arange(SIZE))
-
-
-def written(data: Collection, file: Path) -> Path:
-    write_table(file, ["id", "text"], [(str(row), texts_of(data.name)[row]) for row in data.rows])
-    return file
-
-
-@contextmanager
-def fitted(data: Collection, with_vectors: bool) -> Iterator[DrsFolder]:
-    with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        yield fit_file(
-            written(data, Path(scratch, "texts.csv")),
-            Path(scratch, "out"),
-            text_column="text",
-            id_column="id",
-            topics=data.num_classes,
-            embeddings=data.vectors if with_vectors else None,
-        )
 
 
 def topics_of(folder: DrsFolder) -> np.ndarray:
@@ -107,33 +78,6 @@ def corrections() -> Rows:
         yield [title(name, with_vectors), *map("{:.3f}, {:.1%}".format, accuracies, moved)]
 
 
-def answers() -> Rows:
-    """A refit follows every 25 answers. A fit afresh gets the same answers."""
-    counts = (1, 25, 100, 300)
-    yield ["Held-out triplets, texts kept", "Refit", "0", *(f"{count}" for count in counts)]
-    for name, with_vectors in CASES:
-        with fitted(data := sample(name), with_vectors) as folder:
-            held_out = triplets_from_labels(data.labels, 20_000, random_state=0)
-            first, going_on, afresh = topics_of(folder), [], []
-            score = folder.model.triplet_accuracy(folder.counts, held_out)
-            for total in [1, *range(25, counts[-1] + 1, 25)]:
-                for question in folder.questions(total - len(folder.answers())):
-                    told = answer(np.array([question]), list(data.labels)).tolist()
-                    folder.add_answer(*(told or [question])[0], skipped=not told)
-                folder = folder.refit()
-                if total in counts:
-                    model = folder.new_model(folder.triplets())
-                    fresh = model.transform(folder.counts, folder.embeddings).argmax(axis=1)
-                    for cells, own, topics in [
-                        (going_on, folder.model, topics_of(folder)),
-                        (afresh, model, fresh),
-                    ]:
-                        accuracy = own.triplet_accuracy(folder.counts, held_out)
-                        cells.append(f"{accuracy:.3f}, {np.mean(topics == first):.1%}")
-        yield [title(name, with_vectors), "going on", score, *going_on]
-        yield [None, "afresh", None, *afresh]
-
-
 def updated(data: Collection, with_vectors: bool, left_out: str | None) -> list[float]:
     """The share of old texts kept, the number of new topics, and the best one's F1."""
     is_new = (np.arange(SIZE) % 2 == 1) | (data.labels == left_out)
@@ -159,4 +103,4 @@ def update() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([edits, corrections, answers, update], sys.argv[1:], __doc__)
+    run_tables([edits, corrections, update], sys.argv[1:], __doc__)
