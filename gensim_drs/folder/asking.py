@@ -17,11 +17,10 @@ from guided_topics.folder import storage
 from .fitted import FittedFolder
 from .steering.answer_log import Entry, question_of
 from .steering.changes import Change
-from .steering.spreading import answered, begun
+from .steering.spreading import answered, begun, name_of
 
 # A question that is expected to put less than this share of the texts right no longer pays.
 _PAYING_GAIN = 0.00025
-_WORDS_IN_A_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class AskingFolder(FittedFolder):
         # In a fixed order, a judge who always picks the first would pass for a good one.
         random = np.random.default_rng([self.settings["seed"], best.row])
         rows = tuple(random.permutation(best.candidates).tolist())
-        names = tuple(self._name(interview, interview.assignments[row]) for row in rows)
+        names = tuple(name_of(self, interview, interview.assignments[row]) for row in rows)
         seen = tuple(self.fingerprints[row] for row in (best.row, *rows))
         pays = bool(interview.held or best.gain >= _PAYING_GAIN)
         return Question(best.row, rows, best.size, names, pays, seen)
@@ -192,29 +191,17 @@ class AskingFolder(FittedFolder):
             raise InputError(f"{self.path} no longer has that question's texts. Ask it again.")
         return self.log.checked(Choice(question.row, question.candidates, choice, skipped, judge))
 
-    def _name(self, interview: Interview, column: int) -> str:
-        """A topic that awaits the refit goes by the words that set it apart."""
-        if column < len(self.record.topics):
-            return self.record.topics[column].name
-        inside = self.counts[np.flatnonzero(interview.assignments == column)].sum(axis=0)
-        best = np.argsort(-(inside**2) / self._word_totals, kind="stable")[:_WORDS_IN_A_NAME]
-        return ", ".join(self.preparation.vocabulary[at] for at in best if inside[at]) or "new"
-
-    @cached_property
-    def _word_totals(self) -> np.ndarray:
-        return self.counts.sum(axis=0) + 1.0
-
     def _outcome(self, before: Interview, after: Interview) -> Outcome:
         rows = np.flatnonzero(before.assignments != after.assignments)
         if not len(rows):
             return Outcome(0, _why_nothing_moved(after))
         target = int(np.bincount(after.assignments[rows]).argmax())
-        texts, name = counted(len(rows), "text"), self._name(after, target)
+        texts, name = counted(len(rows), "text"), name_of(self, after, target)
         if target >= len(before.exemplars):
             return Outcome(len(rows), f"Made a new topic, “{name}”, of {texts}.")
         summary = f"Moved {texts} to “{name}”."
         for column in np.setdiff1d(before.assignments[rows], after.assignments):
-            summary += f" “{self._name(before, column)}” is now part of it."
+            summary += f" “{name_of(self, before, column)}” is now part of it."
         return Outcome(len(rows), summary)
 
 
@@ -226,6 +213,5 @@ def _why_nothing_moved(interview: Interview) -> str:
         )
     if not interview.rates.trusts(answer.judge):
         return f"Nothing moves until {answer.judge} has shown that it can judge these texts."
-    shown, own = interview.assignments[list(answer.candidates)], interview.assignments[answer.row]
-    agrees = own not in shown if answer.choice is None else shown[answer.choice] == own
+    agrees = interview.agrees(answer, interview.assignments[answer.row])
     return "That agrees with the topics." if agrees else "Noted. That alone moves nothing."

@@ -20,6 +20,7 @@ _MOST_GROUPS = 1500
 _SAMPLE, _LARGEST_SAMPLE = 30_000, 2000
 # The length of a group's mean point, to this power, predicts its purity.
 _PURITY_POWER = 3
+_NEAR_COPY = 0.995
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,11 @@ def _by_label(rows: Longs, labels: Longs) -> list[Longs]:
 
 
 def _by_typicality(rows: Longs, points: Floats) -> Longs:
-    return rows[np.argsort(-(points[rows] @ points[rows].sum(axis=0)), kind="stable")]
+    """A near copy of a more typical text would confirm nothing, so it comes after the others."""
+    rows = rows[np.argsort(-(points[rows] @ points[rows].sum(axis=0)), kind="stable")]
+    first = points[rows[:_SIZE]]
+    is_copy = np.tril(first @ first.T > _NEAR_COPY, -1).any(axis=1)
+    return np.concatenate([rows[np.argsort(is_copy, kind="stable")], rows[_SIZE:]])
 
 
 def _cut(rows: Longs, copies: Longs, most: int) -> Iterator[Longs]:

@@ -19,10 +19,9 @@ from .layout import Layout
 from .posterior import Posterior
 from .rates import Rates
 
-# A change waits for a second answer if it is expected to move this share of all texts wrongly.
-_MOST_RISKED = 0.0015
-# In a small corpus that comes to less than a text, which is not worth a second question.
-_FEW_TEXTS = 2
+# A change waits for a second answer if it moves over the first of these shares of all texts, or is
+# expected to move the second wrongly. In a small corpus, that may be too few to be worth asking.
+_MOST_UNCONFIRMED, _MOST_RISKED, _FEW_TEXTS = 0.01, 0.0015, 2
 # A new topic needs this share of the texts of an average topic.
 _LEAST_NEW_TOPIC = 0.15
 # A group follows a judgment about other texts if the new topic's probability leads by this much.
@@ -125,36 +124,52 @@ class Interview:
     def _following(self, answer: Answer, is_latest: bool) -> Self:
         """Move the answer's group to its likeliest topic, with those that then belong there."""
         groups, group = self.layout.groups, int(self.layout.groups.of_row[answer.row])
-        fixed = self.evidence.judged_by_a_person() if answer.judge else []
-        shares, source = self.posterior.shares[group], self.topics[group]
+        shares = self.posterior.shares[group]
         target = int(shares.argmax())
-        is_new, is_moving = target == len(self.exemplars), target != source
-        if group in fixed or (is_new and shares[target] < 0.5) or not (is_latest or is_moving):
+        is_new = target == len(self.exemplars)
+        fixed = self.evidence.judged_by_a_person() if answer.judge else np.empty(0, np.int64)
+        if group in fixed or not self.agrees(answer, target) or (is_new and shares[target] < 0.5):
             return self
-        topics, exemplars, most = self.topics.copy(), self.exemplars.copy(), self.layout.most_moved
-        trial = self
-        if is_moving:
-            topics[group], most = target, most - groups.sizes[group]
-            if group in self.roots:
-                exemplars[source] = -1
-            if is_new:
-                exemplars = np.append(exemplars, answer.row)
-            trial = replace(self, topics=topics.copy(), exemplars=exemplars)
-
-        after = trial.posterior.shares
-        # In a topic that has lost its exemplar, a group that stands alone is one that stays.
-        staying = after[np.arange(len(topics)), topics] + after[:, -1] * (exemplars[topics] < 0)
-        gains = (after[:, target] - staying - _LEAD) * (after[:, :-1].argmax(axis=1) == target)
-        gains[trial.roots] = gains[fixed] = 0
-        topics[self._best(gains, most)] = target
+        if target == self.topics[group] and not is_latest:
+            return self
+        topics, exemplars = self._moved(group, target, answer.row, fixed)
         moved = int(groups.sizes[topics != self.topics].sum())
-        if most < 0 or not moved or (is_new and moved < self.least_new_topic):
+        if not 0 < moved <= self.layout.most_moved or (is_new and moved < self.least_new_topic):
             return self
-        can_confirm = np.sum(self.evidence.groups == group) < min(len(groups.members[group]), 2)
         risked = moved * (1 - shares[target] * groups.purity[group])
-        if can_confirm and risked > max(_MOST_RISKED * len(groups.of_row), _FEW_TEXTS):
+        is_much = max(risked / _MOST_RISKED, moved / _MOST_UNCONFIRMED) > len(groups.of_row)
+        can_confirm = np.sum(self.evidence.groups == group) < min(len(groups.members[group]), 2)
+        if is_much and moved > _FEW_TEXTS and can_confirm:
             return replace(self, held=(group, moved))
         return self._with_topics(topics, exemplars)
+
+    def agrees(self, answer: Answer, topic: int) -> bool:
+        """Whether the answer allows that its text is in this topic."""
+        shown = self.assignments[list(answer.candidates)]
+        return bool(topic not in shown if answer.choice is None else topic == shown[answer.choice])
+
+    def _moved(self, group: int, target: int, row: int, fixed: Longs) -> tuple[Longs, Longs]:
+        """Return the topics and exemplars, once the group and its followers are in the target."""
+        sizes, source, trial = self.layout.groups.sizes, self.topics[group], self
+        topics, exemplars, left = self.topics.copy(), self.exemplars.copy(), self.layout.most_moved
+        if target != source:
+            topics[group], left = target, left - sizes[group]
+            if group in self.roots:
+                exemplars[source] = -1
+            if target == len(exemplars):
+                exemplars = np.append(exemplars, row)
+            trial = replace(self, topics=topics.copy(), exemplars=exemplars)
+
+        shares = trial.posterior.shares
+        # In a topic that has lost its exemplar, a group that stands alone is one that stays.
+        staying = shares[np.arange(len(topics)), topics] + shares[:, -1] * (exemplars[topics] < 0)
+        gains = (shares[:, target] - staying - _LEAD) * (shares[:, :-1].argmax(axis=1) == target)
+        rest = (topics == source) & (gains <= 0)
+        if exemplars[source] < 0 and sizes[rest].sum() < self.least_new_topic:
+            gains[rest] = 1e-9  # What a join would leave is too little for a topic.
+        gains[trial.roots] = gains[fixed] = 0
+        topics[self._best(gains, left)] = target
+        return topics, exemplars
 
     def _best(self, gains: Floats, most: int) -> Longs:
         """Pick the groups that gain most, as long as they hold at most `most` texts."""

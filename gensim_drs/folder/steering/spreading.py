@@ -17,6 +17,7 @@ from guided_topics.text.repeats import first_rows
 
 from .answer_log import Entry
 from .changes import Change, F, reassigned, with_record
+from .record import Topic
 
 # A text that a new topic took by its words counts this much, beside one that was placed by hand.
 # Many such texts are taken at once, and their neighbours without the words speak against the move.
@@ -25,6 +26,7 @@ _TAKEN_BY_WORDS = 0.15
 _LEAST_OVERLAP = 0.5
 # This many answers may move every text. A fit on them must satisfy this much more of the triplets.
 _MANY_TRIPLETS, _CLEARLY_MORE = 50, 0.25
+_WORDS_IN_A_NAME = 3
 
 
 def begun(folder: FittedFolder, answers: Sequence[Answer], placed: Floats) -> Interview:
@@ -43,11 +45,14 @@ def placed(folder: F, moves: Mapping[int, int]) -> F:
 
 
 def followed(folder: F, rows: Longs) -> F:
-    """Move the groups that these rows, which were just given topics, make far likelier there."""
-    if not len(rows):
-        return folder
+    """Move the groups that these rows, which were just given topics, make far likelier there.
+
+    One text alone may be an odd one, so its group only becomes the next question.
+    """
     firsts, weights = first_rows(folder.documents.texts), folder.is_placed.astype(np.float32)
     rows, columns = np.unique(firsts[rows]), folder.record.columns
+    if len(rows) < 2:
+        return folder
     weights[rows] = np.maximum(weights[rows], _TAKEN_BY_WORDS)
     learned = [entry.answer for entry in folder.entries() if folder.has_learned(entry)]
     interview, points = begun(folder, learned, weights), folder.points.smoothed[rows]
@@ -115,12 +120,22 @@ def _fitted_if_better(folder: F, triplets: Ids) -> F:
     return reassigned(folder, rows, record.ids_of(matches[fitted[rows]]))
 
 
+def name_of(folder: FittedFolder, interview: Interview, column: int) -> str:
+    """A topic that the interview founded is named by the words that set it apart."""
+    if column < len(folder.record.topics):
+        return folder.record.topics[column].name
+    inside = folder.counts[np.flatnonzero(interview.assignments == column)].sum(axis=0)
+    totals = np.bincount(folder.counts.indices, folder.counts.data, len(inside))
+    best = np.argsort(-np.square(inside) / (totals + 1), kind="stable")[:_WORDS_IN_A_NAME]
+    return ", ".join(folder.preparation.vocabulary[at] for at in best if inside[at])
+
+
 def _with_assignments(folder: F, interview: Interview) -> F:
     """The topics that the interview founded, and still has, get the next ids."""
     record, columns = folder.record, interview.assignments
-    founded = np.unique(columns[columns >= len(record.topics)])
     ids = np.pad(record.ids, (0, len(interview.exemplars) - len(record.topics)))
-    ids[founded] = [topic.id for topic in record.new_topics(len(founded))]
-    folder = with_record(folder, record.with_topics(record.new_topics(len(founded))))
-    rows = np.flatnonzero(columns != record.columns)
-    return reassigned(folder, rows, ids[columns[rows]])
+    for column in np.unique(columns[columns >= len(record.topics)]):
+        ids[column], name = record.next_id, name_of(folder, interview, column)
+        record = record.with_topics([Topic(record.next_id, "" if record.find(name) else name)])
+    rows = np.flatnonzero(columns != folder.record.columns)
+    return reassigned(with_record(folder, record), rows, ids[columns[rows]])
