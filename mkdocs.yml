@@ -35,6 +35,7 @@ nav:
   - From a file:
       - commands.md
       - Folders: folders.md
+      - questions.md
       - steering.md
       - workbench.md
       - review.md
@@ -51,6 +52,7 @@ nav:
   - Benchmarks:
       - benchmarks.md
       - benchmarks-short.md
+      - benchmarks-steering.md
       - benchmarks-sltm.md
       - papers.md
       - speed.md

@@ -149,8 +149,7 @@ class AskingFolder(FittedFolder):
         with self._newest() as folder:
             if len(entries := folder.entries()) < count:
                 raise InputError(f"There is no answer left to take back in {self.path}.")
-            taught = [entry for entry in entries[-count:] if not entry.answer.skipped]
-            while any(map(folder.has_learned, taught)):
+            while any(e.is_learned and not e.answer.skipped for e in folder.entries()[-count:]):
                 if not folder.steps or folder.steps[-1].kind != "refit":
                     raise InputError(
                         "The topics have learned that answer, and have been changed or fitted "
@@ -162,17 +161,17 @@ class AskingFolder(FittedFolder):
 
     def new_answers(self) -> int:
         """Count the answers that `refit` has yet to write into the tables."""
-        return sum(not (self.has_learned(e) or e.answer.skipped) for e in self.entries())
+        return sum(not (e.is_learned or e.answer.skipped) for e in self.entries())
 
     def _with_answers(self) -> Change[Self] | None:
         entries = self.entries()
-        if all(self.has_learned(entry) or entry.answer.skipped for entry in entries):
+        if all(entry.is_learned or entry.answer.skipped for entry in entries):
             return None
         return answered(self, self._interview(entries), entries)
 
     def _interview(self, entries: list[Entry], *more: Answer) -> Interview:
-        learned = [entry.answer for entry in entries if self.has_learned(entry)]
-        new = [entry.answer for entry in entries if not self.has_learned(entry)]
+        learned = [entry.answer for entry in entries if entry.is_learned]
+        new = [entry.answer for entry in entries if not entry.is_learned]
         return self._replay.after(learned, [*new, *more])
 
     @cached_property

@@ -17,7 +17,6 @@ from gensim_drs.core.questions.layout import Points
 from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_prior_scale
 from gensim_drs.core.space import DocumentSpace
-from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.folder import storage
@@ -31,7 +30,7 @@ from guided_topics.text.search import TextIndex
 
 from .model_files import seeded_model, settings_of
 from .report import drs_report
-from .steering.answer_log import AnswerLog, Entry
+from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
 
 
@@ -106,7 +105,7 @@ class FittedFolder(EditableFolder):
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
         given = len(self.given_triplets)
         with catch_warnings(action="ignore"):  # during `remove`, the log still has the erased rows
-            learned = [entry.answer for entry in self.entries() if self.has_learned(entry)]
+            learned = [entry.answer for entry in self.entries() if entry.is_learned]
         judges = Counter(answer.judge for answer in learned if not answer.skipped)
         return drs_report(self, self.model, triplets, given, judges, last, self.model.topic_tree())
 
@@ -132,20 +131,20 @@ class FittedFolder(EditableFolder):
         An answer gives one for each candidate that was not chosen. A model's answers count from
         when it had shown that it can judge.
         """
-        return self.triplets_of(self.entries())
-
-    def triplets_of(self, entries: list[Entry]) -> Ids:
-        answered = [each for e in entries if e.is_trusted for each in e.answer.triplets()]
-        return np.vstack([self.given_triplets, check_triplets(answered, len(self.documents))])
+        return np.vstack([self.given_triplets, triplets_in(self.entries())])
 
     def entries(self) -> list[Entry]:
-        return self.log.read(self.path / storage.ANSWERS)
+        """The lines of the log of answers, each marked if the assignments have taken it in."""
 
-    def has_learned(self, entry: Entry) -> bool:
-        """Whether the assignments have taken this answer in."""
-        if isinstance(entry.answer, Triplet):
-            return entry.answer[:3] in self._fitted_answers
-        return entry.key in self.record.learned
+        def is_learned(entry: Entry) -> bool:
+            if isinstance(entry.answer, Triplet):
+                return entry.answer[:3] in self._fitted_answers
+            return entry.key in self.record.learned
+
+        entries = self.log.read(self.path / storage.ANSWERS)
+        return [
+            entry._replace(is_learned=True) if is_learned(entry) else entry for entry in entries
+        ]
 
     @cached_property
     def log(self) -> AnswerLog:

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from guided_topics.core.threads import single_threaded_libraries
-from guided_topics.kernels.arrays import Doubles, Floats, Longs
+from guided_topics.kernels.arrays import Floats, Longs
 
 from .answers import Answer, Choice, Evidence
 from .layout import Layout
@@ -84,7 +84,7 @@ class Interview:
         return groups[groups >= 0]
 
     @cached_property
-    def sizes(self) -> Doubles:
+    def sizes(self) -> np.ndarray:
         return np.bincount(self.topics, self.layout.groups.sizes, len(self.exemplars))
 
     @property

@@ -75,7 +75,7 @@ class Layout:
         """
         most = max(int(_MOST_MOVED * len(assignments)), 1)
         is_placed = placed[firsts] > 0
-        has_point = points.smoothed.any(axis=1)[firsts]
+        has_point = np.asarray(points.smoothed.any(axis=1))[firsts]
         rows = np.unique(firsts[is_placed & (assignments >= 0)])
         with single_threaded_libraries():
             free = np.where(has_point & ~is_placed, assignments, -1)

@@ -93,7 +93,7 @@ def _reach(interview: Interview) -> Doubles:
     totals = posterior.votes[:, :-1].sum(axis=1, keepdims=True) + full - cast + 1e-9
     free = layout.groups.sizes * (posterior.strengths == 0)
     followers = free[:, None] * np.clip(leads / totals, 0, 1)
-    reach = layout.groups.sizes + np.bincount(near.ravel(), followers.ravel(), len(topics))
-    reach = reach.astype(np.float64)
+    drawn = np.bincount(near.ravel(), followers.ravel(), len(topics)).astype(np.float64)
+    reach = layout.groups.sizes + drawn
     reach[interview.roots] = interview.sizes[topics[interview.roots]]
     return reach

@@ -13,10 +13,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gensim_drs.core.questions.answers import MOST_CANDIDATES, Answer, Choice, Triplet
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import counted, warn
 from guided_topics.folder.answers import append_line
+from guided_topics.kernels.arrays import Ids
 
 
 class Entry(NamedTuple):
@@ -27,6 +30,12 @@ class Entry(NamedTuple):
     """False if a model gave the answer before it had shown that it can judge."""
     start: int = 0
     """Where the line begins in the file."""
+    is_learned: bool = False
+
+
+def triplets_in(entries: list[Entry]) -> Ids:
+    triplets = [each for entry in entries if entry.is_trusted for each in entry.answer.triplets()]
+    return np.array(triplets, np.int32).reshape(-1, 3)
 
 
 def question_of(answer: Answer) -> tuple[Any, ...] | None:

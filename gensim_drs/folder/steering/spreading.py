@@ -15,7 +15,7 @@ from guided_topics.core.messages import counted
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.text.repeats import first_rows
 
-from .answer_log import Entry
+from .answer_log import Entry, triplets_in
 from .changes import Change, F, reassigned, with_record
 from .record import Topic
 
@@ -54,7 +54,7 @@ def followed(folder: F, rows: Longs) -> F:
     if len(rows) < 2:
         return folder
     weights[rows] = np.maximum(weights[rows], _TAKEN_BY_WORDS)
-    learned = [entry.answer for entry in folder.entries() if folder.has_learned(entry)]
+    learned = [entry.answer for entry in folder.entries() if entry.is_learned]
     interview, points = begun(folder, learned, weights), folder.points.smoothed[rows]
     count = len(folder.record.topics)
     votes = votes_of(interview.layout.groups, points, weights[rows], columns[rows], count)
@@ -72,9 +72,9 @@ def who_followed(before: FittedFolder, after: FittedFolder, rows: list[int]) -> 
 
 def answered(folder: F, interview: Interview, entries: list[Entry]) -> Change[F]:
     """Take up what the answers have made of the interview."""
-    new = [entry for entry in entries if not folder.has_learned(entry)]
+    new = [entry for entry in entries if not entry.is_learned]
     old, after = folder.record, _with_assignments(folder, interview)
-    triplets = folder.triplets_of(entries)
+    triplets = np.vstack([folder.given_triplets, triplets_in(entries)])
     if sum(isinstance(entry.answer, Triplet) for entry in new) >= _MANY_TRIPLETS:
         after = _fitted_if_better(after, triplets)
     record = replace(after.record, learned=old.learned.union(entry.key for entry in new))

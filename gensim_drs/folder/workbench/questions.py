@@ -57,7 +57,7 @@ def take_back() -> Response:
     entries = g.folder.entries()
     if request.form["number"] != str(len(entries)) or not entries:
         abort(409, "That is no longer the last answer, so it was not taken back.")
-    if bench().is_busy or (g.folder.has_learned(entries[-1]) and not entries[-1].answer.skipped):
+    if bench().is_busy or (entries[-1].is_learned and not entries[-1].answer.skipped):
         return take("Taking back the last answer", lambda folder: folder.take_back())
     with recording():
         g.folder.take_back()

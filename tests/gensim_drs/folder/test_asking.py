@@ -7,6 +7,8 @@ from guided_topics.core.messages import InputError
 from guided_topics.text.repeats import fingerprint
 from tests.tickets import write_csv
 
+pytestmark = pytest.mark.filterwarnings("ignore:Few of these words")
+
 # Each subject has four wordings. The first two subjects share words, so a fit of five joins them.
 SUBJECTS = np.arange(600) % 6
 WORDINGS = np.arange(600) % 24
@@ -44,7 +46,6 @@ def answer(folder, count, judge=None):
     return outcomes
 
 
-@pytest.mark.filterwarnings("ignore:Few of these words")
 def test_answers_show_in_the_topics_in_new_texts_and_after_an_update(folder, tmp_path):
     mixed = folder.record.assignments[0]
     folder = folder.rename(mixed, "mine")
@@ -89,7 +90,8 @@ def test_the_same_answers_give_the_same_question_when_reopened_or_taken_back(fol
     answer(folder, 1)
     refitted = folder.refit()
     assert open_folder(folder.path).question() == refitted.question()
-    assert not (earlier := refitted.take_back()).steps
+    earlier = refitted.take_back()
+    assert not earlier.steps
     assert earlier.question() == question
     with pytest.raises(InputError, match="Undo the later steps"):
         earlier.refit().rename(0, "later").take_back()
