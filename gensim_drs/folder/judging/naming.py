@@ -15,6 +15,8 @@ from guided_topics.llm.judge import Judge
 from guided_topics.llm.prompts import DATA_NOTE, as_data, fitted, schema_of
 
 _SAMPLE, _POOL, _CHARACTERS = 10, 300, 500
+# Lengths count from this many words, or texts of one word would always seem the richest.
+_SHORT = 6
 _SCHEMA = schema_of(
     name={"type": "string", "maxLength": 60}, description={"type": "string", "maxLength": 300}
 )
@@ -74,12 +76,14 @@ def _words(folder: FittedFolder, judge: Judge, column: int) -> list[str]:
 
 
 def _sample(folder: FittedFolder, column: int, weights: np.ndarray) -> list[int]:
-    """Each text in turn is the one that shows most of the topic's words that are not yet shown."""
+    """Of the more typical half, take in turn the text that is richest in words not yet shown."""
     rows, quoter = np.flatnonzero(folder.record.columns == column), folder.analysis.quoter
+    order = np.argsort(np.asarray(folder.results.novelty)[rows], kind="stable")
+    rows = rows[order[: max(len(rows) // 2, _SAMPLE)]]
     pool = [row for row in rows[:: len(rows) // _POOL + 1].tolist() if not quoter.is_struck(row)]
     pool = list({folder.fingerprints[row]: row for row in pool}.values())
     has_word = (folder.counts[pool] > 0).astype(np.float64)
-    lengths, weights, chosen = np.sqrt(has_word.sum(axis=1) + 1), np.sqrt(weights), list[int]()
+    lengths, weights, chosen = has_word.sum(axis=1) + _SHORT, weights.copy(), list[int]()
     for _ in range(min(_SAMPLE, len(pool))):
         gains = has_word @ weights / lengths
         gains[chosen] = -1

@@ -123,12 +123,12 @@ def islands() -> str:
     state = explorer()
     islands, colours = document_map.islands_of(state), _colours(state)
     dots: list[list[Any]] = [[] for _ in state.topics]
-    for row, place in zip(islands.rows.tolist(), islands.places.tolist(), strict=True):
+    for row, point in zip(islands.rows.tolist(), islands.positions.tolist(), strict=True):
         start = " ".join((text := g.folder.documents.texts[row])[:_TIP].split())
         if len(text) > _TIP:
             start += "…"
         rival = colours[state.rivals[row]] if state.is_close[row] else None
-        dots[state.main[row]].append((row, round(place.real), round(place.imag), start, rival))
+        dots[state.main[row]].append((row, round(point.real), round(point.imag), start, rival))
     drawn = zip(
         state.topics,
         islands.names,

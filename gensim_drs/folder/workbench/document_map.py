@@ -27,7 +27,7 @@ class Islands(NamedTuple):
     names: list[str]
     """Where there are many topics, the smaller go by their ids."""
     rows: np.ndarray
-    places: np.ndarray
+    positions: np.ndarray
     """Of the sampled rows."""
 
 
@@ -43,28 +43,28 @@ def islands_of(explorer: Explorer) -> Islands:
         for column, topic in enumerate(explorer.topics)
     ]
     centres = _apart(principal_components(explorer.folder.results.topics[rows]), radii, names)
-    places = np.empty(len(rows), complex)
+    positions = np.empty(len(rows), complex)
     for column in np.unique(explorer.main[rows]):
         own = np.flatnonzero(explorer.main[rows] == column)
         own = own[np.argsort(-explorer.leads[rows[own]], kind="stable")]
         towards = np.angle(centres[explorer.rivals[rows[own]]] - centres[column])
-        places[own] = centres[column] + radii[column] * _sunflower(towards)
-    return Islands(centres, radii, names, rows, places)
+        positions[own] = centres[column] + radii[column] * _sunflower(towards)
+    return Islands(centres, radii, names, rows, positions)
 
 
 def _shortened(name: str) -> str:
     return name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH - 1] + "…"
 
 
-def _sunflower(wishes: np.ndarray) -> np.ndarray:
-    """Even places in the unit disc, from the middle outwards, each near the angle it wishes."""
-    steps = np.arange(len(wishes))
-    seats = np.sqrt((steps + 0.5) / len(steps)) * np.exp(1j * steps * np.pi * (3 - 5**0.5))
-    places = np.empty_like(seats)
+def _sunflower(angles: np.ndarray) -> np.ndarray:
+    """Spread points evenly over the unit disc from the middle outwards, each near its angle."""
+    steps = np.arange(len(angles))
+    grid = np.sqrt((steps + 0.5) / len(steps)) * np.exp(1j * steps * np.pi * (3 - 5**0.5))
+    positions = np.empty_like(grid)
     for ring in np.split(steps, 3 * np.arange(1, int((len(steps) / 3) ** 0.5) + 1) ** 2):
-        guests, taken = linear_sum_assignment(-np.cos(wishes[ring, None] - np.angle(seats[ring])))
-        places[ring[guests]] = seats[ring[taken]]
-    return places
+        points, taken = linear_sum_assignment(-np.cos(angles[ring, None] - np.angle(grid[ring])))
+        positions[ring[points]] = grid[ring[taken]]
+    return positions
 
 
 def _apart(components: np.ndarray, radii: np.ndarray, names: list[str]) -> np.ndarray:
