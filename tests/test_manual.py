@@ -88,6 +88,12 @@ def check_spacy(example, printed):
     assert printed[-1] == "['fear' 'fear' 'joy' 'joy']"
 
 
+def check_questions(example, printed):
+    assert len(printed) == 2
+    assert [answer.choice for answer in example.folder.answers()] == [None]
+    assert [step.kind for step in example.folder.steps] == ["refit"]
+
+
 def check_steering(example, printed):
     assert printed[0].startswith(f"Moved 1 text to topic {example.parcels} “delivery”")
     names = [example.folder.topics[topic].name for topic in example.folder.results.main]
