@@ -90,17 +90,13 @@ def _queue(corpus: PackedCorpus, topics: np.ndarray, uses: Longs) -> tuple[Longs
     gains, groups = ranked_groups(interview, None)[1], layout.groups
     shares, worth = topics.copy(), np.zeros(size)
     for group, members in enumerate(groups.members):
-        shares[members] *= interview.posterior.shares[group, :-1] ** _GP
+        shares[members] *= interview.posterior.shares[group, :-1]
         # Each further question about a group is worth less than the one before.
         worth[members] = gains[group] / (1 + uses[members].sum() + np.arange(len(members)))
     shares[np.arange(size), own] = 0
     rivals = np.column_stack([own, shares.argmax(axis=1)])
     first, second = np.take_along_axis(topics, rivals, axis=1).T
-    return np.argsort(-worth * (second / first) ** _DP, kind="stable"), rivals
-
-
-_GP = 1
-_DP = 1
+    return np.argsort(-worth * second / first, kind="stable"), rivals
 
 
 def _question(anchor: int, *candidates: int) -> tuple[int, ...]:
