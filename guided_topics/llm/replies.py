@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from guided_topics.folder import storage
-from guided_topics.folder.answers import append_line
+from guided_topics.folder.logs import append_line
 from guided_topics.storage.staging import staged_file
 from guided_topics.text.repeats import fingerprint
 

@@ -18,7 +18,7 @@ import numpy as np
 from gensim_drs.core.questions.answers import MOST_CANDIDATES, Answer, Choice, Triplet
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import counted, warn
-from guided_topics.folder.answers import append_line
+from guided_topics.folder.logs import append_line
 from guided_topics.kernels.arrays import Ids
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from guided_topics.core.messages import counted, warn
 from guided_topics.files.documents import Documents
 from guided_topics.folder import storage
-from guided_topics.folder.answers import append_line
+from guided_topics.folder.logs import append_line
 from guided_topics.text.repeats import fingerprint
 
 from .entries import entries_of, spell
