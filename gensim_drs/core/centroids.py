@@ -14,16 +14,14 @@ from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
 # Half of the covariance is a sphere, since few documents estimate it in many dimensions.
 _SHRINKAGE = 0.5
-# Embeddings are far from Gaussian, so their log odds would be overconfident. Centres that were
-# moved to keep their documents have earned more.
-_USUAL_WEIGHT, _SHARPENED_WEIGHT = 0.4, 0.8
+# Embeddings are far from Gaussian, so their log odds would be overconfident at full weight.
+# Centres that were moved to keep their documents earn twice this.
+PLAIN_WEIGHT = 0.4
 # Each task holds a scatter of its own, which is large for wide vectors.
 _ROWS_PER_TASK, _MOST_TASKS = 2048, 4
 _SHARPENING_STEPS, _SHARPENING_RATE = 6, 1.5
 # In log odds. Documents whose topic leads by more than this do not move the centres.
 _CLEAR_LEAD = 8
-# Of the log odds while the centres move, so that narrow leads grow too.
-_SOFTENING = 0.5
 
 
 def directions(embeddings: Floats) -> Floats:
@@ -48,8 +46,8 @@ class Centroids:
     """(K, width)"""
     scatter: Doubles
     """(width, width)"""
-    weight: float = _USUAL_WEIGHT
-    """Of the log odds. It is 0 for an encoder that was lost in the fitted texts."""
+    weight: float = PLAIN_WEIGHT
+    """It multiplies the log odds, and is 0 for an encoder that was lost in the fitted texts."""
 
     @classmethod
     def of(cls, embeddings: Floats, topics: Longs, num_topics: int, runner: Runner) -> Self:
@@ -73,20 +71,20 @@ class Centroids:
         cls, embeddings: Floats, topics: Longs, num_topics: int, trust: float, runner: Runner
     ) -> Self:
         """Centroids that keep these documents in their `topics`, as far as the `trust` allows."""
-        plain = cls.of(embeddings, topics, num_topics, runner)
-        return plain.trusted(trust, embeddings, topics, runner)
+        centroids = cls.of(embeddings, topics, num_topics, runner)
+        if trust:
+            centroids = centroids.sharpened(embeddings, topics, runner)
+        return replace(centroids, weight=2 * PLAIN_WEIGHT * trust**2)
 
     def __add__(self, other: "Centroids") -> "Centroids":
         sizes, sums = self.sizes + other.sizes, self.sums + other.sums
         return Centroids(sizes, sums, self.scatter + other.scatter, self.weight)
 
-    def trusted(self, trust: float, embeddings: Floats, topics: Longs, runner: Runner) -> Self:
-        """With enough `trust`, the centres also move until these documents are in their `topics`.
+    def sharpened(self, embeddings: Floats, topics: Longs, runner: Runner) -> Self:
+        """Move the centres until these documents are in their `topics`.
 
         Subjects are not round, so borders halfway between their means would cut through them.
         """
-        if trust < 0.5:
-            return replace(self, weight=trust * _USUAL_WEIGHT)
 
         def are_in_doubt(vectors: Floats, own: Longs) -> np.ndarray:
             odds = self.evidence(vectors)
@@ -99,17 +97,18 @@ class Centroids:
             covariance = self._factored_covariance()
             for _ in range(_SHARPENING_STEPS):
                 weights, biases = self._discriminant_of(centres, covariance)
-                errors = -floored_softmax(_SOFTENING * (offsets @ weights + biases))
+                # The odds are softened, so that narrow leads grow too.
+                errors = -floored_softmax(0.5 * (offsets @ weights + biases))
                 errors[np.arange(len(rows)), topics[rows]] += 1
                 pulls = errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
                 centres = centres + _SHARPENING_RATE * pulls / (self.sizes[:, None] + 1)
             sums = self.sizes[:, None] * (centres + self._mean)
             scatter = self._within + scatter_between(self.sizes, sums)
-        return type(self)(self.sizes, sums, scatter, trust * _SHARPENED_WEIGHT)
+        return type(self)(self.sizes, sums, scatter)
 
     @property
     def trust(self) -> float:
-        return min(self.weight / _USUAL_WEIGHT, 1)
+        return float(self.weight / (2 * PLAIN_WEIGHT)) ** 0.5
 
     @property
     def width(self) -> int:

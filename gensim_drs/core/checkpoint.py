@@ -39,6 +39,8 @@ class Record:
     """The round whose sample becomes the model, counted from 1."""
     meaning_trust: float = 1.0
     """How far the start followed any embeddings, from 0 to 1."""
+    is_spectral: bool = False
+    """Whether to stop early and spread rare words, as formats 1 and 2 never did."""
 
 
 @dataclass
@@ -80,6 +82,7 @@ def inputs_of(problem: FitInputs, seed: int | None) -> dict[str, Any]:
     base = problem.base
     settings = asdict(problem.settings)
     del settings["eval_every"]
+    settings["consensus"] = settings.pop("start")["consensus"]
     return settings | {
         "random_state": seed,
         "num_topics": len(base.alpha),

@@ -7,10 +7,14 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.gibbs import LEAST_PRIOR
-from guided_topics.kernels.arrays import Doubles
+from guided_topics.core.tokens import TOKEN_WEIGHT
+from guided_topics.kernels.arrays import Doubles, Longs
 
 from .centroids import Centroids
 from .priors import shared_eta
+
+# A word with no more uses than this is rare.
+_RARE_USES = 20
 
 
 class Counts:
@@ -67,6 +71,21 @@ def with_words(state: State, count: int) -> State:
     if state.companions is not None:
         new.companions = longer(state.companions, False)
     return new
+
+
+def spread_rare_words(counts: Doubles, topic_sums: Longs, one_use: float) -> Doubles:
+    """Share out a rare word's (V, K) counts as the topics of its documents are, by `topic_sums`.
+
+    The sampler tends to put all uses of a rare word in one topic, by chance. In a short text, two
+    such words would then outvote the one that names its subject.
+    """
+    totals, rare = counts.sum(axis=1, keepdims=True), _RARE_USES * one_use
+    spread = (rare / np.maximum(totals, rare)) ** 2 * topic_sums.any(axis=1, keepdims=True)
+    # Every document has a trace of every topic, which would fill the table.
+    shares = topic_sums * (topic_sums >= topic_sums.max(axis=1, keepdims=True) // 10)
+    scales = spread * totals / np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    mixed = (1 - spread) * counts + scales * shares
+    return np.floor(mixed * TOKEN_WEIGHT) / TOKEN_WEIGHT  # so that sums stay exact
 
 
 def word_probabilities(state: Counts, dtype: np.dtype, topic: int | None = None) -> np.ndarray:

@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,7 +24,7 @@ from . import shard_setup
 from .background import settled
 from .centroids import Centroids
 from .checkpoint import Progress, Record, inputs_of
-from .counts import Counts, pseudo_counts
+from .counts import Counts, pseudo_counts, spread_rare_words
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
     Measures,
@@ -37,14 +38,15 @@ from .rounds import (
 )
 from .seeds import expanded_seeds, seed_cooccurrence, seeded_eta, seeds_of
 from .settings import FitSettings, automatic_background
+from .start.first_topics import StartSample
 
-# Rounds in which λ stays at the start, while the topics and the background sort out the words.
-_WARM_UP = 5
-# A plateau is judged on means over this many rounds, since one round's objective is noisy.
+# From a random start, a plateau is judged on means over this many rounds, since gains are slow and
+# one round's objective is noisy.
 _WINDOW = 5
 _ETA_INTERVAL = 5
-# A start from a trusted encoder has placed the documents, and later rounds change no topic.
-_LOOSENING = 50
+# After a spectral start, the tolerance takes each document to have at least this many tokens. A
+# short one gains more for each token, merely because its θ fits noise.
+_LEAST_LENGTH = 200
 
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
@@ -75,14 +77,13 @@ class Fit:
         seed: int,
         is_seeded: bool,
         checkpoint: Path | None,
+        sample: StartSample | None = None,
     ) -> None:
         """Unless it `is_seeded` by the user, a fit that resumes takes over the earlier seed."""
         self.num_topics, self.settings = len(earlier.sstats), settings
         self.site, self.size = corpus.site, corpus.size
         largest = max(size.documents for size in corpus.sizes)
         require_table_memory(self.num_topics, corpus.num_terms, largest)
-        rounds = settings.passes * settings.iterations
-        self._warm_up = min(_WARM_UP, rounds // 4) if settings.init == "spectral" else 0
         self._num_triplets, self._has_halo = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         frequencies = corpus.frequencies()
@@ -91,7 +92,7 @@ class Fit:
         seeds = seeds_of(self._base.eta, len(seed_words), descriptions)
         self.frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
         problem = shard_setup.FitInputs(
-            corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings
+            corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings, sample
         )
         self._checkpoints = checkpoint and Checkpoints(
             checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
@@ -117,12 +118,12 @@ class Fit:
         began = time.perf_counter()
         site, settings, progress = self.site, self.settings, self._progress
         number = len(self.history)
-        warm, seed = number >= self._warm_up, progress.record.seed
+        seed = progress.record.seed
         plan = Round(
             self._logit_prior(),
             self._base.background_share,
             [key_for(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
-            settings.gradient_steps if warm else 0,
+            settings.gradient_steps,
             settings.optimize_alpha,
         )
         shards, before = self._shards, progress.states
@@ -134,7 +135,7 @@ class Fit:
         self._counts = site.recount(self._counts, moves_between, shards, before, progress.states)
         self._note(Measures._make(np.sum(site.collect(_measures, progress.states), 0).tolist()))
 
-        if settings.optimize_alpha and warm:
+        if settings.optimize_alpha:
             sums = site.fetch(site.total(_summed_logits, progress.states))
             base = self._base
             progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
@@ -150,23 +151,21 @@ class Fit:
 
     def on_plateau(self) -> bool:
         """Whether the objective has lately gained less than the tolerance a round."""
-        recent = self.history[max(self._warm_up, len(self.history) - 2 * _WINDOW) :]
-        if not self.settings.tolerance or len(recent) < 2 * _WINDOW:
+        window, tolerance = _WINDOW, self.settings.tolerance
+        if self._progress.record.is_spectral:
+            window = 1
+            tolerance *= max(_LEAST_LENGTH * self.size.documents / self._sampled_count, 1)
+        objectives = [entry["objective"] for entry in self.history[-2 * window :]]
+        if not tolerance or len(objectives) < 2 * window:
             return False
-        before, after = np.reshape([entry["objective"] for entry in recent], (2, -1)).mean(axis=1)
-        tolerance, base = self.settings.tolerance, self._base
-        if self._embeddings is not None and base.is_adaptive and not base.meanings:
-            tolerance *= 1 + _LOOSENING * self._progress.record.meaning_trust
-        return bool(after - before < tolerance * _WINDOW)
+        before, after = np.reshape(objectives, (2, window)).mean(axis=1)
+        return bool(after - before < tolerance * window)
 
     def state(self) -> Counts:
         """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""
-        state, counts = copy.copy(self._base), self._sampled_counts()
+        state, counts = copy.copy(self._base), self._final_counts()
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
         frequencies = self.frequencies[self._word_ids]
-        if state.background_share:
-            share, runner = state.background_share, self.site.runner
-            counts = settled(counts, self._topics_by_word(), frequencies, share, runner)
         if state.background_share or state.is_adaptive:
             state.background_counts = np.array(state.background_counts, np.float64)
             state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
@@ -185,13 +184,32 @@ class Fit:
             topics[rows] = part
         return topics
 
+    def _final_counts(self) -> Doubles:
+        """The kept sample's counts, with rare words spread, and settled with the background."""
+        counts, share, runner = (
+            self._sampled_counts(),
+            self._base.background_share,
+            self.site.runner,
+        )
+        is_spectral = self._progress.record.is_spectral
+        if share or is_spectral:
+            topic_sums = self._topics_by_word()
+        if is_spectral:
+            one_use = min(self.size.total_count / self.size.entries, 1)  # less, for tf-idf weights
+            counts = runner.by_rows(partial(spread_rare_words, one_use=one_use), counts, topic_sums)
+        if share:
+            counts = settled(counts, topic_sums, self.frequencies[self._word_ids], share, runner)
+        return counts
+
     def _centroids(self, embeddings: Floats) -> Centroids | None:
         total, runner = self._base.meanings, self.site.runner
         for rows, topics in self._topics_by_shard():
             vectors, main = embeddings[rows], topics.argmax(axis=1)
-            more = Centroids.of(vectors, main, self.num_topics, runner)
-            if not self._base.meanings:
-                more = more.trusted(self._progress.record.meaning_trust, vectors, main, runner)
+            if self._base.meanings:
+                more = Centroids.of(vectors, main, self.num_topics, runner)
+            else:
+                trust = self._progress.record.meaning_trust
+                more = Centroids.fitted(vectors, main, self.num_topics, trust, runner)
             total = total + more if total else more
         return total
 
@@ -245,9 +263,8 @@ class Fit:
         self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight, base.is_adaptive)
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
-        record = Record(
-            seed, begun.margin, begun.weight, begun.sizes, meaning_trust=begun.encoder_trust
-        )
+        record = Record(seed, begun.margin, begun.weight, begun.sizes)
+        record.meaning_trust, record.is_spectral = begun.encoder_trust, base.is_adaptive
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)
 
@@ -270,7 +287,7 @@ class Fit:
         # Samples of a small corpus vary widely, so a fit that may stop early keeps its best round.
         if (
             not self.settings.tolerance
-            or len(self.history) <= self._warm_up
+            or not self.history
             or objective > self.history[record.kept_round - 1]["objective"]
         ):
             self._progress.kept, record.kept_round = self._progress.states, len(self.history) + 1

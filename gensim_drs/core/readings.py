@@ -9,6 +9,7 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, unit_rows
 
+from .centroids import PLAIN_WEIGHT
 from .counts import Counts
 
 # A second topic needs this share of a document, and as much as one of its words.
@@ -54,7 +55,8 @@ def novelty(
     if embeddings is not None and state.meanings:
         with single_threaded_libraries():
             by_vector = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
-        closeness += 0.75 * state.meanings.trust * (np.maximum(by_vector, 0) - closeness)
+        share = 0.75 * min(state.meanings.weight / PLAIN_WEIGHT, 1)
+        closeness += share * (np.maximum(by_vector, 0) - closeness)
     return np.clip(1 - np.sqrt(closeness * np.sqrt(topics.max(axis=1))), 0, 1, dtype=np.float32)
 
 

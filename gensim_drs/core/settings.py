@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from types import MappingProxyType
 from typing import Any
@@ -12,6 +12,8 @@ import numpy as np
 from guided_topics.core.checks import number, one_of, threshold, whole_number
 from guided_topics.kernels.arrays import Floats, Ids
 from guided_topics.sharding.shards import Size
+
+from .start.settings import DEFAULT_START, StartSettings
 
 PAPER_SETTINGS: Mapping[str, Any] = MappingProxyType(
     {
@@ -52,20 +54,24 @@ class FitSettings:
     optimize_alpha: bool
     optimize_eta: bool
     eval_every: int
+    start: StartSettings
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "FitSettings":
         def count(name: str, least: int) -> int:
             return whole_number(name, given[name], least)
 
+        is_custom = isinstance(given["init"], StartSettings)
+        init, start = ("spectral", given["init"]) if is_custom else (given["init"], DEFAULT_START)
         return cls(
+            start=replace(start, consensus=count("consensus", 1)),
             passes=count("passes", 0),
             iterations=count("iterations", 0),
             gibbs_sweeps=count("gibbs_sweeps", 1),
             gradient_steps=count("gradient_steps", 0),
             tolerance=number("tolerance", given["tolerance"], 0),
             gamma_threshold=threshold("gamma_threshold", given["gamma_threshold"]),
-            init=one_of("init", given["init"], ("spectral", "random")),
+            init=one_of("init", init, ("spectral", "random")),
             distance=check_distance(given["distance"]),
             margin=_auto_or("margin", given["margin"], 0, 1e6),
             constraint_weight=_auto_or("constraint_weight", given["constraint_weight"], 0, 1e9),

@@ -29,9 +29,12 @@ from .steps.halo import ShardTriplets, share_out
 from .steps.hinge import Hinge
 from .steps.listed_logits import PriorCounts
 
-# In tokens. A longer text speaks for itself, and its hold shrinks in proportion.
-_HOLD, _HELD_LENGTH = 8, 15
-_MIXED = 0.25
+# A document has this many prior counts in its first topic. Beyond the length, they shrink in
+# proportion, since a longer text speaks for itself.
+_PRIOR_COUNTS, _SHORT_LENGTH = 8, 15
+# The first θ is the start's memberships to this power, mixed with this share of the topics' sizes.
+# So each document starts in one topic, but its words are free to choose another.
+_SHARPENING, _MIXED = 4, 0.25
 
 
 class FitInputs(NamedTuple):
@@ -46,6 +49,8 @@ class FitInputs(NamedTuple):
     """The priors, with any earlier counts, which act as a prior too."""
     seeds: SeedPrior | None
     settings: FitSettings
+    sample: StartSample | None
+    """The start's sample, if choosing the number of topics has drawn it."""
 
 
 class Begun(NamedTuple):
@@ -59,22 +64,23 @@ class Begun(NamedTuple):
 
 def begin(problem: FitInputs, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
-    corpus, word_ids, triplets, embeddings, base, seeds, settings = problem
-    site, num_topics = corpus.site, len(base.sstats)
-    sample = StartSample.draw(corpus, triplets, num_topics, seed)
+    corpus, word_ids, triplets, embeddings, base, seeds, settings, sample = problem
+    site = corpus.site
+    sample = sample or StartSample.draw(corpus, triplets, len(base.sstats), seed)
     documents = corpus.take(sample.rows)
 
-    def run(method: Callable[..., Start], **arguments: object) -> Held[Start]:
-        points = None if embeddings is None else embeddings[sample.rows]
-        arguments |= {"word_ids": word_ids, "base": base, "embeddings": points}
-        bound = site.share(partial(method, workers=site.runner.workers, **arguments))
-        return site.run(operator.call, bound, documents)
+    def run(method: Callable[..., Start], held: Held[Any], **arguments: object) -> Held[Start]:
+        arguments |= {"word_ids": word_ids, "base": base, "workers": site.runner.workers}
+        return site.run(operator.call, site.share(partial(method, **arguments)), held)
 
     if base.sstats.any():
-        start = run(Start.from_state, settings=settings)
+        vectors = None if embeddings is None else embeddings[sample.rows]
+        start = run(Start.from_state, documents, embeddings=vectors, settings=settings)
     elif settings.init == "spectral":
-        guidance = {"triplets": sample.triplets, "seeds": seeds}
-        start = run(Start.spectral, seed=seed, is_whole=len(corpus) == 1, **guidance)
+        start = run(
+            Start.spectral, sample.distinct(site, documents, embeddings),
+            seeds=seeds, seed=seed, settings=settings.start, is_whole=len(corpus) == 1,
+        )  # fmt: skip
     else:
         start = site.run(Start.random, documents, site.share(base), word_prior, seed)
     sizes, trust = site.fetch(site.run(_findings, start))
@@ -192,12 +198,11 @@ def _first_state(
         logits = start.beyond_sample(part, embeddings, settings.prior_scale, runner.workers)
         logits[sampled] = start.logits[rows_of_start]
     if start.state.is_adaptive:
-        topics = softmax(logits, axis=1)
-        holds = _HOLD * topics.max(axis=1) * _HELD_LENGTH / np.maximum(part.lengths(), _HELD_LENGTH)
+        topics = softmax(_SHARPENING * logits, axis=1)
+        weights = _PRIOR_COUNTS * topics.max(axis=1) / np.maximum(part.lengths() / _SHORT_LENGTH, 1)
         prior_counts = PriorCounts(
-            topics.argmax(axis=1).astype(np.uint16), holds.astype(np.float32)
+            topics.argmax(axis=1).astype(np.uint16), weights.astype(np.float32)
         )
-        # Clusters are surer than mixtures are, and θ needs room to move.
         logits = np.log((1 - _MIXED) * topics + _MIXED * softmax(prior.mean[: prior.num_topics]))
     logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
     assignments = gibbs.draw_assignments(

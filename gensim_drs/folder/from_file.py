@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from gensim_drs.core.start.topic_count import AtLeast
 from gensim_drs.core.steps.hinge import check_triplets
 from gensim_drs.lda.model import DrsLdaModel
 from gensim_drs.triplets import triplets_from_labels, triplets_from_values
@@ -29,6 +30,8 @@ from .steering.record import NO_TOPIC, Record, Topic
 
 _TRIPLETS_PER_DOCUMENT, _MOST_TRIPLETS = 10, 500_000
 _MOST_LABEL_TOPICS = 100
+# People expect the same topics from another seed, and can spare the time.
+_CONSENSUS = 8
 
 
 def fit_file(
@@ -121,16 +124,11 @@ def _unfitted(common: Common, triplets: Ids, seeds: Seeds) -> DrsFolder:
 def _first_fit(folder: DrsFolder, topics: int | str, **options: Any) -> DrsFolder:
     """A number of topics that the model chooses must leave room for every label."""
     triplets = folder.triplets()
-    model = folder.new_model(triplets, num_topics=topics, **options)
-    reason, labels = model.num_topics_reason, len(distinct_labels(folder.documents))
-    if reason and model.num_topics < (least := min(labels, _MOST_LABEL_TOPICS)):
-        reason = (
-            f"Chose {least} topics, to leave room for the {labels:,} labels. "
-            f"The texts alone suggest {model.num_topics}."
-        )
-        model = folder.new_model(triplets, num_topics=least, **options)
-    if reason:
-        folder.settings["num_topics_reason"] = reason
+    labels = min(len(distinct_labels(folder.documents)), _MOST_LABEL_TOPICS)
+    count = AtLeast(labels) if topics == "auto" else topics
+    model = folder.new_model(triplets, num_topics=count, consensus=_CONSENSUS, **options)
+    if model.num_topics_reason:
+        folder.settings["num_topics_reason"] = model.num_topics_reason
     return with_fit(folder, model, triplets, counts_again=True)
 
 

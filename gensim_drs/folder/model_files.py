@@ -24,7 +24,7 @@ from .steering.record import Record, Topic
 _SETTINGS = (
     "num_topics", "passes", "iterations", "gamma_threshold", "distance", "margin",
     "constraint_weight", "prior_scale", "gibbs_sweeps", "gradient_steps", "tolerance", "init",
-    "background",
+    "background", "consensus",
 )  # fmt: skip
 _SETTINGS_FILE, _COUNTS = f"{storage.MODEL}/drs.json", f"{storage.MODEL}/drs.npz"
 _CENTROIDS = f"{storage.MODEL}/centroids.npz"

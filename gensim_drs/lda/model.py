@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from gensim_drs.core.fitting import require_table_memory
 from gensim_drs.core.priors import check_alpha, check_eta, is_auto
 from gensim_drs.core.settings import FitSettings, check_dtype
-from gensim_drs.core.start.topic_count import MOST_TOPICS, choose_num_topics
+from gensim_drs.core.start.topic_count import MOST_TOPICS, AtLeast, choose_num_topics
+from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.checks import threshold, whole_number
 from guided_topics.core.corpus import Corpus
 from guided_topics.core.embeddings import check_embeddings
@@ -82,9 +83,11 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         In each round.
     tolerance : float
         Stop when the objective gains less a round, in nats per token. 0 runs every round.
-        A start from `embeddings` leaves the rounds little to do, so it raises this.
+        After the spectral start, each document counts as 2,000 tokens or more.
     init : "spectral" or "random"
         Start from clusters of documents that follow all guidance, or at random.
+    consensus : int
+        The spectral start combines this many clusterings, so that seeds agree more.
     embeddings : array of shape (D, any), optional
         Such as sentence embeddings. They shape the topics beside the words, and the model learns
         where each topic lies among them.
@@ -129,7 +132,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
     def __init__(
         self,
         corpus: Corpus | None = None,
-        num_topics: int | str = 100,
+        num_topics: int | str | AtLeast = 100,
         id2word: Any = None,
         distributed: bool = False,
         chunksize: int = 2000,
@@ -169,13 +172,15 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         checkpoint: Folder | None = None,
         client: Any = None,
         batch: bool = False,
+        consensus: int = 1,
     ) -> None:
         if corpus is None and any(x is not None for x in (triplets, embeddings, checkpoint)):
             raise ValueError(
                 "triplets, embeddings and checkpoint need a corpus. Pass them with it to update()."
             )
         self.dtype = check_dtype(dtype)
-        chooses = is_auto(num_topics)
+        least = num_topics.labels if isinstance(num_topics, AtLeast) else 0
+        chooses = is_auto(num_topics) or isinstance(num_topics, AtLeast)
         if corpus is None and chooses:
             raise ValueError('num_topics="auto" needs a corpus to choose by.')
         size = MOST_TOPICS if chooses else num_topics
@@ -187,6 +192,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         self.gibbs_sweeps, self.gradient_steps = gibbs_sweeps, gradient_steps
         self.distance, self.margin, self.constraint_weight = distance, margin, constraint_weight
         self.init, self.background, self.prior_scale = init, background, prior_scale
+        self.consensus = consensus
         self.optimize_alpha, self.optimize_eta = is_auto(alpha), is_auto(eta)
         self.gamma_threshold, self.per_word_topics = gamma_threshold, per_word_topics
         self.minimum_probability, self.minimum_phi_value = minimum_probability, minimum_phi_value
@@ -208,18 +214,24 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
                 id2word = utils.FakeDict(source.num_terms)
             self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
             self._take_seeds(seed_words, seed_embeddings)
+            sample = None
             if chooses:
                 if not isinstance(source, Shards):
                     site.set_aside(working_memory(self.num_topics, self.num_terms))
                     source = Shards.read(unwrapped(corpus, self.num_terms), self.num_terms, site)
                 rows = source.size.documents
+                triplets = check_triplets(triplets, rows)
                 vectors = None if embeddings is None else check_embeddings(embeddings, rows)
-                choice = choose_num_topics(source, vectors, len(self._seeds))
-                self.num_topics, self.num_topics_reason = choice
+                choice = choose_num_topics(source, triplets, vectors, len(self._seeds), least)
+                self.num_topics, self.num_topics_reason, sample = choice
                 logger.info("%s", self.num_topics_reason)
             self._start_untrained(alpha, eta)
             if corpus is not None:
-                self.update(source, triplets=triplets, embeddings=embeddings, checkpoint=checkpoint)
+                folder = None if checkpoint is None else check_folder(checkpoint)
+                settings = FitSettings.of(vars(self))
+                fit_model(
+                    self, self._read(source, site), triplets, embeddings, settings, folder, sample
+                )
                 seconds = time.perf_counter() - began
                 self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
 
@@ -307,14 +319,17 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         given["eval_every"] = eval_every
         settings = FitSettings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
         folder = None if checkpoint is None else check_folder(checkpoint)
+        with self._site_for(corpus, client) as site:
+            fit_model(self, self._read(corpus, site), triplets, embeddings, settings, folder)
+
+    def _read(self, corpus: Any, site: Site) -> Shards:
+        num_terms = self.num_terms + added_words(self.id2word, self.num_terms)
+        site.set_aside(working_memory(self.num_topics, num_terms))
         # The constructor may have read the corpus already, to learn the size of the vocabulary.
-        read = corpus if isinstance(corpus, Shards) else None
-        with read.site if read else self._site_for(corpus, client) as site:
-            num_terms = self.num_terms + added_words(self.id2word, self.num_terms)
-            site.set_aside(working_memory(self.num_topics, num_terms))
-            with naming_growth(self.id2word, num_terms):
-                shards = read or Shards.read(unwrapped(corpus, num_terms), num_terms, site)
-            fit_model(self, shards, triplets, embeddings, settings, folder)
+        if isinstance(corpus, Shards):
+            return corpus
+        with naming_growth(self.id2word, num_terms):
+            return Shards.read(unwrapped(corpus, num_terms), num_terms, site)
 
     def _site_for(self, corpus: Any, client: Any) -> Site:
         client = self.client if client is None else client
@@ -424,4 +439,4 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         storage.require_known_format(attributes["format_version"])
-        self.__dict__.update(attributes)
+        self.__dict__.update({"consensus": 1} | attributes)  # formats 1 and 2 have no such setting

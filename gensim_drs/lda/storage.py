@@ -10,7 +10,7 @@ from gensim import utils
 from .file_sets import MISSING, replacing
 from .state import DrsState
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save_model(

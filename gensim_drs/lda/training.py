@@ -11,6 +11,7 @@ from gensim.models.callbacks import Callback
 from gensim_drs.core.counts import with_words
 from gensim_drs.core.fitting import Fit
 from gensim_drs.core.settings import FitSettings
+from gensim_drs.core.start.first_topics import StartSample
 from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.randomness import draw_seed, random_state_of
@@ -32,6 +33,7 @@ def fit_model(
     embeddings: Any,
     settings: FitSettings,
     checkpoint: Any,
+    sample: StartSample | None = None,
 ) -> None:
     """Add the corpus to the model, or after an error leave the model as it was."""
     triplets = check_triplets(triplets, corpus.size.documents)
@@ -51,6 +53,7 @@ def fit_model(
         fit = Fit(
             state, corpus, triplets, embeddings, list(model._seeds.values()),
             model._descriptions, settings, draw_seed(model.random_state), is_seeded, checkpoint,
+            sample,
         )  # fmt: skip
         if not state.sstats.any():
             seeds, described = model._seeds, model._descriptions

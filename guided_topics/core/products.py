@@ -64,6 +64,14 @@ class SparseProducts:
         self.runner.each(multiply, len(strips) * parts)
         return product
 
+    def summed_powers(self, dense: Floats, steps: int) -> Floats:
+        """``A @ dense + A @ A @ dense + …``, with `steps` terms."""
+        total = np.zeros_like(dense)
+        for _ in range(steps):
+            dense = self @ dense
+            total += dense
+        return total
+
     def _multiply(self, dense: np.ndarray, rows: slice, out: Floats) -> None:
         (offsets, columns, values), table = self.entries, padded_table(dense)
         product = zero_table(len(out), table.shape[1])

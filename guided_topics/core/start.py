@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from guided_topics.kernels.arrays import Floats, unit_rows
 
@@ -13,12 +14,12 @@ from .products import SparseProducts
 _POWER_STEPS = 4
 
 
-def tfidf(corpus: PackedCorpus, idf_power: float) -> PackedCorpus:
-    """Rows of length 1, with each word's idf raised to the power."""
+def tfidf(corpus: PackedCorpus, idf_power: float, weights: ArrayLike = 1) -> PackedCorpus:
+    """Rows of length 1. Each word's idf is raised to the power, and multiplied by its weight."""
     frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
     idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
     values = np.log1p(corpus.counts)
-    values *= (idf**idf_power)[corpus.words]
+    values *= (idf**idf_power * np.asarray(weights, np.float32))[corpus.words]
     lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
     values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
     return replace(corpus, counts=values)

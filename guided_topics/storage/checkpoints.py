@@ -27,7 +27,7 @@ from .staging import new_folder, sync
 
 logger = logging.getLogger("guided_topics")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Arrays = dict[str, np.ndarray]
 Kind = TypeVar("Kind")

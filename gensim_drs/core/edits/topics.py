@@ -7,13 +7,11 @@ from scipy.spatial.distance import squareform
 from gensim_drs.core.counts import Counts, State
 from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
-from gensim_drs.core.start.blend import word_share
+from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.start.spectral import spectral_memberships
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import MAX_COLUMNS
-from guided_topics.core.products import SparseProducts
-from guided_topics.core.start import principal_points, tfidf
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
 
@@ -27,28 +25,13 @@ def parts_of(members: PackedCorpus, vectors: Floats | None, count: int, state: C
     if len(kept) < count or not len(members.words):
         raise _too_alike(len(members), count)
     corpus = members.take(kept).over(np.unique(members.words).astype(np.int64))
-    units = None if vectors is None else unit_rows(vectors[kept])
-    no_triplets, share = np.empty((0, 3), np.int32), word_share(corpus, units)
-    labels = spectral_memberships(corpus, count, no_triplets, units, share, None, 0).argmax(1)
-    # A fit may leave topics empty where it sees one subject, but these parts were asked for.
-    for part in np.setdiff1d(range(count), labels):
-        largest = np.flatnonzero(labels == np.bincount(labels).argmax())
-        if not (side := _one_side(corpus.take(largest))).any():
-            raise _too_alike(len(members), count)
-        labels[largest[side]] = part
+    vectors, runner = None if vectors is None else vectors[kept], Runner(1)
+    space = DocumentSpace.of(corpus, vectors, state.encoder_trust, count, runner)
+    labels = spectral_memberships(space, count, 0, runner).argmax(axis=1)
+    if len(set(labels)) < count:
+        raise _too_alike(len(members), count)
     by_size = np.argsort(-np.bincount(labels[rows]), kind="stable")
     return np.argsort(by_size)[labels[rows]]
-
-
-def _one_side(corpus: PackedCorpus) -> np.ndarray:
-    """Those on one side of the axis along which the documents differ most; none if alike."""
-    random = np.random.default_rng(0)
-    with single_threaded_libraries():
-        points = principal_points(
-            SparseProducts.of(tfidf(corpus, 1).matrix(), Runner(1)), 8, random
-        )
-        points -= points.mean(axis=0)
-        return points @ np.linalg.eigh(points.T @ points)[1][:, -1] > 1e-3
 
 
 def _too_alike(size: int, count: int) -> ValueError:

@@ -1,6 +1,8 @@
 """Clusters of points on the unit sphere. Call these with BLAS held to one thread."""
 
+import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -10,15 +12,48 @@ from scipy.sparse import csr_array
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
+from .settings import StartSettings
 from .triplet_pairs import MustLinks, TripletPairs
 
-_ALLOWANCE = 0.2
-# This much of an excused loss remains, to rank the pairs that the allowance excuses whole.
-_UNEXCUSED = 0.01
-_SAMPLE = 20_000
-_STEPS = 3
+# k-means is fitted on a sample, with this many points for each cluster but no fewer in all.
+_SAMPLED_PER_CLUSTER, _LEAST_SAMPLE = 48, 3000
+_LEAST_FINE_SIZE = 8
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
+
+
+def clusters(
+    points: Floats,
+    weights: Floats,
+    count: int,
+    random: np.random.Generator,
+    runner: Runner,
+    settings: StartSettings,
+    pairs: TripletPairs | None = None,
+) -> Longs:
+    """Labels of at most `count` clusters, whose sizes may be very unequal.
+
+    k-means alone would split large subjects and join small ones. So it finds fine clusters, the
+    closest of those are merged, and the weakest of the rest are dissolved.
+    """
+    many = min(count + settings.fine_clusters, max(len(points) // _LEAST_FINE_SIZE, 2 * count))
+    # The closer pairs know best which clusters belong together, and they have a say in merges.
+    left = count if pairs else count + math.ceil(settings.surplus * count)
+
+    def once(points: Floats, pairs: TripletPairs | None) -> Longs:
+        fine = fine_clusters(points, weights, many, random, runner)
+        must_links = MustLinks(pairs, fine, settings.must_link_weight) if pairs else None
+        merged = merge(cluster_sums(points, weights, fine), left, must_links)[fine]
+        sums = cluster_sums(points, weights, merged)
+        sums = _dissolve(points, weights, sums, count, settings, runner)
+        return nearest(points, refine(points, weights, sums, 1, runner), runner)
+
+    if settings.consensus == 1:
+        return once(points, pairs)
+    # Documents that most clusterings put together get nearly the same mean of their centres.
+    runs = (once(points, pairs) for _ in range(settings.consensus))
+    centres = (unit_rows(cluster_sums(points, weights, labels))[labels] for labels in runs)
+    return once(unit_rows(reduce(np.add, centres)), None)
 
 
 def fine_clusters(
@@ -28,43 +63,79 @@ def fine_clusters(
     random: np.random.Generator,
     runner: Runner,
     steps: int = 2,
-    sample_size: int = _SAMPLE,
 ) -> Longs:
     """Labels by k-means, fitted on a sample of the points that have any weight."""
     rows = random.permutation(np.flatnonzero(weights) if weights.any() else len(points))
-    sample = points[rows[: max(sample_size, 10 * count)]]
+    sample = points[rows[: max(_SAMPLED_PER_CLUSTER * count, _LEAST_SAMPLE)]]
     centres = _spread_out(sample, min(count, len(sample)), random, runner)
     centres = refine(sample, np.ones(len(sample), np.float32), centres, steps, runner)
     return nearest(points, centres, runner)
 
 
-def uneven_clusters(
+def _dissolve(
     points: Floats,
-    distant: Floats,
     weights: Floats,
-    fine: Longs,
+    sums: Floats,
     count: int,
-    surplus: int,
-    power: float,
-    pairs: TripletPairs | None,
+    settings: StartSettings,
     runner: Runner,
-) -> Longs:
-    """Labels of at most `count` clusters, whose sizes may be very unequal.
+) -> Floats:
+    """Remove the clusters whose points lose least by moving, each to its own second choice.
 
-    k-means splits a large subject and joins small ones. So it finds `surplus` more clusters than
-    are wanted, and those that lie closest in `distant` are then joined, large ones too.
+    A merge cannot undo a cluster such as "best way to…", whose texts belong to many others.
     """
+    while True:
+        sums = refine(points, weights, sums, 1, runner)
+        sums = sums[sums.any(axis=1)] if sums.any() else sums[:1]
+        if len(sums) <= count:
+            return sums
+        centres = unit_rows(sums)
+        labels, margins = _margins(points, centres, runner)
+        sizes = np.bincount(labels, weights, len(sums))
+        means = np.bincount(labels, weights * margins, len(sums)) / np.maximum(sizes, 1e-9)
+        # Where clusters lie far apart or differ much in size, a small and distinct one is a
+        # subject. Elsewhere it is more often an odd wording, and its size should decide.
+        separation = np.average(means, weights=sizes) / settings.usual_margin
+        power = min(separation**2 + sizes.var() / sizes.mean() ** 2, settings.most_margin_power)
+        losses = sizes * means**power
+        closest = (centres @ centres.T - 3 * np.eye(len(sums))).argmax(axis=1)
+        gone: list[int] = []
+        for cluster in np.argsort(losses, kind="stable")[: (len(sums) - count + 1) // 2]:
+            # Two halves of a subject each lose little, but only while the other stays.
+            if closest[cluster] not in gone and cluster not in closest[gone]:
+                gone.append(cluster)
+        sums = np.delete(sums, gone, axis=0)
 
-    def joined(labels: Longs, places: Floats, left: int, **how: float) -> Longs:
-        must_links = MustLinks(pairs, labels) if pairs else None
-        return merge(cluster_sums(places, weights, labels), left, must_links, **how)[labels]
 
-    def refined(labels: Longs, steps: int) -> Longs:
-        sums = cluster_sums(points, weights, labels)
-        return nearest(points, refine(points, weights, sums, steps - 1, runner), runner)
+def _margins(points: Floats, centres: Floats, runner: Runner) -> tuple[Longs, Floats]:
+    """Each point's nearest centre, and how much its cosine exceeds that of the second."""
+    labels, margins = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
 
-    labels = refined(joined(refined(fine, 1), points, count + surplus, power=power), _STEPS)
-    return joined(labels, distant, count, allowance=_ALLOWANCE)
+    def search(start: int, stop: int) -> None:
+        cosines = points[start:stop] @ centres.T
+        labels[start:stop] = cosines.argmax(axis=1)
+        best = np.arange(stop - start), labels[start:stop]
+        margins[start:stop], cosines[best] = cosines[best], -np.inf
+        margins[start:stop] -= cosines.max(axis=1)
+
+    runner.ranges(search, len(points), _POINTS_PER_TASK)
+    return labels, margins
+
+
+def fill_empty(labels: Longs, wanted: Longs, points: Floats) -> Longs:
+    """Give each empty one of the `wanted` clusters a side of the largest, across its main axis."""
+    labels, is_placed = labels.copy(), points.any(axis=1)
+    if len(wanted) > is_placed.sum():
+        return labels  # a topic for each document would say nothing of which are alike
+    for cluster in np.setdiff1d(wanted, labels[is_placed]):
+        sizes = np.bincount(labels, is_placed, wanted.max() + 1)[wanted]
+        rows = np.flatnonzero(is_placed & (labels == wanted[sizes.argmax()]))
+        offsets = points[rows] - points[rows].sum(axis=0) / max(len(rows), 1)
+        is_moved = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 1e-3
+        if not is_moved.any():
+            break
+        labels[rows[is_moved]] = cluster
+    return labels
 
 
 def anchored(
@@ -121,34 +192,24 @@ def refine(points: Floats, weights: Floats, sums: Floats, steps: int, runner: Ru
     return sums
 
 
-def merge(sums: Floats, count: int, must_links: MustLinks | None = None, **how: float) -> Longs:
+def merge(sums: Floats, count: int, must_links: MustLinks | None = None) -> Longs:
     """Each cluster's label after `joins`, when at most `count` are left."""
     owners = np.arange(len(sums))
-    for kept, gone in islice(joins(sums, must_links, **how), max(len(sums) - count, 0)):
+    for kept, gone in islice(joins(sums, must_links), max(len(sums) - count, 0)):
         owners[owners == gone] = kept
     return np.unique(owners, return_inverse=True)[1]
 
 
-def joins(
-    sums: Floats, must_links: MustLinks | None = None, allowance: float = 0, power: float = 1
-) -> Iterator[tuple[int, int]]:
-    """Join clusters until one is left, each time the pair that loses the least similarity.
-
-    Even the halves of one subject differ. Clusters whose cosine is within the `allowance` of 1
-    are taken for such halves, and lose nothing whatever their sizes. With a `power` below 1 the
-    loss grows more slowly with the distance, so that an odd wording does not keep a topic.
-    """
+def joins(sums: Floats, must_links: MustLinks | None = None) -> Iterator[tuple[int, int]]:
+    """Join clusters until one is left, each time the pair that loses the least `similarity`."""
     products = sums.astype(np.float64) @ sums.T
     squares = products.diagonal()  # a view, which follows the joins
     every, is_gone = np.arange(len(sums)), np.zeros(len(sums), bool)
 
     def losses(cluster: int | Longs) -> np.ndarray:
         lengths, shared = np.sqrt(squares), products[np.squeeze(cluster)]
-        apart = lengths + lengths[cluster]
-        row = apart - np.sqrt(np.maximum(squares + squares[cluster] + 2 * shared, 0))
-        weights = lengths * lengths[cluster] / np.maximum(apart, 1e-20)
-        row = weights ** (1 - power) * np.maximum(row, 0) ** power
-        row = np.maximum(row - allowance * weights, _UNEXCUSED * row)
+        row = lengths + lengths[cluster]
+        row -= np.sqrt(np.maximum(squares + squares[cluster] + 2 * shared, 0))
         row += must_links.losses(cluster) if must_links else 0
         return np.where(is_gone | (every == cluster), np.inf, row)
 

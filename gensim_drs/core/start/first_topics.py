@@ -4,9 +4,12 @@ A large corpus starts from a sample, and its other documents from the sample's t
 """
 
 import copy
+import operator
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from gensim_drs.core.centroids import Centroids
@@ -14,15 +17,18 @@ from gensim_drs.core.counts import Counts, pseudo_counts
 from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.settings import FitSettings
+from gensim_drs.core.space import DocumentSpace
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.gibbs import WordPrior
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
 from guided_topics.sharding.shards import Shards
+from guided_topics.sharding.sites import Held, Site
 
-from .blend import encoder_trust, word_share
+from .encoder_trust import judge_encoder
 from .seeding import SeedPrior
+from .settings import StartSettings
 from .spectral import spectral_memberships
 
 # The rounds refine these topics, so inference may stop early.
@@ -41,36 +47,28 @@ class Start(NamedTuple):
     @classmethod
     def spectral(
         cls,
-        sample: PackedCorpus,
+        sample: "DistinctDocuments",
         word_ids: Longs,
         base: Counts,
-        embeddings: Floats | None,
-        triplets: Ids,
         seeds: SeedPrior | None,
         seed: int,
         is_whole: bool,
+        settings: StartSettings,
         workers: int,
     ) -> Self:
         """A sample that `is_whole` leaves no other documents to infer topics for."""
-        share = word_share(sample, embeddings)
-        rows = representatives(sample, embeddings if share < 1 else None)
-        rows[triplets] = triplets
-        kept, rows = np.unique(rows, return_inverse=True)
-        corpus = (sample if len(kept) == len(sample) else sample.take(kept)).over(word_ids)
-        embeddings = None if embeddings is None else embeddings[kept]
+        corpus, embeddings, triplets, rows, trust, links = sample
+        state, count, corpus = copy.copy(base), len(base.alpha), corpus.over(word_ids)
         seeds = seeds and seeds._replace(claims=seeds.claims[word_ids])
-        triplets = rows[triplets].astype(np.int32)
-        memberships = spectral_memberships(
-            corpus, len(base.alpha), triplets, embeddings, share, seeds, seed, workers
-        )
-
-        state, trust = copy.copy(base), encoder_trust(share)
         with Runner(workers) as runner:
+            space = DocumentSpace.of(corpus, embeddings, trust, count, runner, settings, links)
+            memberships = spectral_memberships(
+                space, count, seed, runner, settings, triplets, seeds, embeddings
+            )
             counts = SparseProducts.of(corpus.matrix(), runner).T @ memberships
             if embeddings is not None and not is_whole:
-                main = memberships.argmax(axis=1)
-                centroids = Centroids.of(embeddings, main, len(base.alpha), runner)
-                state.meanings = centroids.trusted(trust, embeddings, main, runner)
+                topics = memberships.argmax(axis=1)
+                state.meanings = Centroids.fitted(embeddings, topics, count, trust, runner)
         state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
         state.sstats[:, word_ids] = counts.T
         eta = np.atleast_2d(base.eta[..., word_ids]).T
@@ -114,14 +112,39 @@ def _word_weights(counts: np.ndarray) -> Floats:
     return padded_table(np.maximum(counts / counts.sum(axis=0), 1e-20))
 
 
+class DistinctDocuments(NamedTuple):
+    """A sample without its surplus copies, and what is known of it before the number of topics."""
+
+    corpus: PackedCorpus
+    embeddings: Floats | None
+    triplets: Ids
+    rows: Longs
+    """For each document of the sample, the row that represents it here."""
+    encoder_trust: float
+    links: csr_array | None = None
+    """The graph of neighbours, if choosing the number of topics has built it."""
+
+    @classmethod
+    def of(cls, sample: PackedCorpus, embeddings: Floats | None, triplets: Ids) -> Self:
+        trust = judge_encoder(sample, embeddings)
+        rows = representatives(sample, embeddings if trust else None)
+        rows[triplets] = triplets
+        kept, rows = np.unique(rows, return_inverse=True)
+        if len(kept) < len(sample):
+            sample, embeddings = sample.take(kept), None if embeddings is None else embeddings[kept]
+        return cls(sample, embeddings, rows[triplets].astype(np.int32), rows, trust)
+
+
 class StartSample(NamedTuple):
     rows: Longs
     """Rising row numbers of the corpus."""
     triplets: Ids
     """Those that lie wholly in the sample, by its own row numbers."""
+    known: Held[DistinctDocuments] | None = None
+    """Choosing the number of topics leaves its work here."""
 
     @classmethod
-    def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> "StartSample":
+    def draw(cls, corpus: Shards, triplets: Ids, num_topics: int, seed: int) -> Self:
         """About a shard's worth. Up to half of it is drawn by whole triplets."""
         total, wanted = corpus.size.documents, corpus.sample_size(num_topics)
         if wanted == total:
@@ -133,3 +156,13 @@ class StartSample(NamedTuple):
         rows = corpus.sample(guided, wanted, random)
         inside = triplets[np.isin(triplets, rows).all(axis=1)]
         return cls(rows, np.searchsorted(rows, inside).astype(np.int32))
+
+    def distinct(
+        self, site: Site, documents: Held[PackedCorpus], embeddings: Floats | None
+    ) -> Held[DistinctDocuments]:
+        """`documents` are the sample's, and `embeddings` the whole corpus's."""
+        if self.known is not None:
+            return self.known
+        vectors = None if embeddings is None else embeddings[self.rows]
+        select = partial(DistinctDocuments.of, embeddings=vectors, triplets=self.triplets)
+        return site.run(operator.call, site.share(select), documents)

@@ -1,7 +1,6 @@
 """A graph that links each document to those most like it."""
 
 from functools import partial
-from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,11 +17,8 @@ _MOST_STEPS = 4000
 # A larger corpus is searched in parts, so that the cost grows with its size and not the square.
 _LARGEST_PART = 24_000
 _ROWS_PER_TASK = 256
-# By meaning, a cell of about this many documents is compared with so many nearest its centre.
+# With embeddings, a cell of about this many documents is compared with so many near its centre.
 _CELL_SIZE, _CANDIDATES = 128, 1500
-_SAMPLED_PER_CELL = 24
-# Among embeddings, a few bland texts are near to very many. This much of their lead is discounted.
-_HUB_DISCOUNT = 0.6
 
 Found = tuple[Ids, Floats]
 """Each document's nearest others and their similarities, best first; zeros where there are none."""
@@ -36,27 +32,8 @@ class NeighbourGraph:
         walk = links * (1 / np.maximum(degrees, np.float32(1e-20)))[:, None]
         self._walk = SparseProducts.of(walk.tocsr(), runner)
 
-    @classmethod
-    def by_words(cls, words: csr_array, count: int, runner: Runner) -> Self:
-        """Similarity is the dot product of rows."""
-        found = [_search(words[rows], count, runner) for rows in _parts(words.shape[0])]
-        return cls(_links(found), runner)
-
-    @classmethod
-    def by_both(
-        cls, words: csr_array, vectors: Floats, places: Floats, count: int, runner: Runner
-    ) -> Self:
-        """The dot products of `words` and `vectors` add up. `places` tell where to look."""
-        found = [
-            _without_hubs(
-                *_search_near(words[rows], vectors[rows], places[rows], 2 * count, runner), count
-            )
-            for rows in _parts(len(vectors))
-        ]
-        return cls(_links(found).power(2), runner)  # so that mutual neighbours count most
-
     def joined(self, links: csr_array) -> "NeighbourGraph":
-        """With more links, in units of an average document's."""
+        """Add more links, whose unit is the sum of an average document's."""
         return NeighbourGraph(self.links + links * self.links.sum(axis=1).mean(), self._runner)
 
     def mean(self, values: Floats) -> Floats:
@@ -64,11 +41,30 @@ class NeighbourGraph:
         return self._walk @ values
 
     def smooth(self, points: Floats, steps: int) -> Floats:
-        for _ in range(steps):
-            means = self.mean(points)
-            means[self._is_alone] = points[self._is_alone]
-            points = self._runner.by_rows(unit_rows, means)
-        return points
+        """The direction of the mean point that a random walk of so many steps visits.
+
+        Where the walk soon leaves its subject, the later points cancel. So one number of steps
+        serves clear graphs and noisy ones.
+        """
+        if not steps:
+            return points
+        total = self._walk.summed_powers(points, steps)
+        total[self._is_alone] = points[self._is_alone]
+        return self._runner.by_rows(unit_rows, total)
+
+
+def neighbour_links(
+    words: csr_array, most: int, runner: Runner, points: Floats | None = None, share: float = 0
+) -> csr_array:
+    """Link each document to its nearest, by cosines of `words`, and a `share` of `points`."""
+    # In a small corpus, many neighbours would reach beyond a document's subject.
+    count = int(np.clip(words.shape[0] ** 0.5 / 2, 2, most))
+    if points is None:
+        found = [_search(words[rows], count, runner) for rows in _parts(words.shape[0])]
+    else:
+        words, points = (1 - share) ** 0.5 * words, share**0.5 * points
+        found = [_search_near(words[r], points[r], count, runner) for r in _parts(len(points))]
+    return _links(found).power(2)  # so that mutual neighbours count most
 
 
 def _parts(size: int) -> list[slice]:
@@ -112,17 +108,14 @@ def _search(words: csr_array, count: int, runner: Runner) -> Found:
     return found
 
 
-def _search_near(
-    words: csr_array, vectors: Floats, places: Floats, count: int, runner: Runner
-) -> Found:
+def _search_near(words: csr_array, vectors: Floats, count: int, runner: Runner) -> Found:
+    """Compare each cell of a rough clustering with the documents that are nearest its centre."""
     size, weights = len(vectors), np.ones(len(vectors), np.float32)
     many, random = -(-size // _CELL_SIZE), np.random.default_rng(0)
-    labels = clustering.fine_clusters(
-        places, weights, many, random, runner, sample_size=_SAMPLED_PER_CELL * many
-    )
-    sizes, centres = np.bincount(labels), clustering.cluster_sums(places, weights, labels)
+    labels = clustering.fine_clusters(vectors, weights, many, random, runner)
+    sizes, centres = np.bincount(labels), clustering.cluster_sums(vectors, weights, labels)
     cells = np.split(np.argsort(labels, kind="stable").astype(np.int32), sizes.cumsum()[:-1])
-    cosines = unit_rows(centres) @ places.T
+    cosines = unit_rows(centres) @ vectors.T
     found = _none_found(size, count)
     find = partial(kernels.active.find_neighbours_among, *_index(words, runner))
 
@@ -139,10 +132,3 @@ def _search_near(
 
     runner.each(search, len(cells))
     return found
-
-
-def _without_hubs(nearest: Ids, similarities: Floats, count: int) -> Found:
-    crowding = similarities[:, :count].mean(axis=1)
-    merits = np.where(similarities > 0, similarities - _HUB_DISCOUNT * crowding[nearest], -np.inf)
-    best = np.argsort(-merits, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(nearest, best, 1), np.take_along_axis(similarities, best, 1)

@@ -7,88 +7,97 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gensim_drs.core.duplicates import representatives
-from guided_topics.core.corpus import PackedCorpus
+from gensim_drs.core.space import DocumentSpace
 from guided_topics.core.threads import Runner, single_threaded_libraries
-from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.kernels.arrays import Doubles, Floats, Ids
 from guided_topics.sharding.shards import Shards
 
 from . import clustering
-from .blend import word_share
-from .first_topics import StartSample
-from .space import Space
+from .first_topics import DistinctDocuments, StartSample
 
 MOST_TOPICS = 300
 _LEAST_DOCUMENTS_PER_TOPIC = 10
-# How many times modularity counts the links that chance would give, by its own peak. Clear groups
-# bear a finer split, and where there are hardly any, a coarse split tells nothing.
-_CLEARNESS, _RESOLUTIONS = (0.4, 0.82, 0.93), (0.85, 0.6, 1.05)
-# A text of very few words has one narrow subject, and shares chance words with other subjects.
-_BREVITY, _FINER = (0.8, 1), (1, 2.5)
+# The space is made for this many topics, since the true number is not yet known.
+_TYPICAL_TOPICS = 40
+# Modularity has its usual resolution for texts of up to this many words. Longer texts have broader
+# subjects, and it falls to a half for them.
+_SHORT_LENGTH = 5
 # The best score is a broad plateau, so the choice is the middle of the counts within this of it.
 _PLATEAU = 0.005
+
+
+class AtLeast(NamedTuple):
+    """As `num_topics`, this is "auto" with room for so many labels."""
+
+    labels: int
 
 
 class Choice(NamedTuple):
     num_topics: int
     reason: str
+    sample: StartSample | None = None
+    """It has the graph of neighbours, which the fit need not build again."""
 
 
-def choose_num_topics(corpus: Shards, embeddings: Floats | None, num_seeded: int) -> Choice:
-    """The same for every `random_state`, so that fits can be compared."""
+def choose_num_topics(
+    corpus: Shards, triplets: Ids, embeddings: Floats | None, num_seeded: int, num_labels: int
+) -> Choice:
+    """The choice is the same for every `random_state`, so that fits can be compared."""
     if not corpus.size.entries:
         return Choice(max(num_seeded, 1), "The documents hold no words to choose by.")
-    site = corpus.site
-    rows = StartSample.draw(corpus, np.empty((0, 3), np.int32), MOST_TOPICS, 0).rows
-    vectors = None if embeddings is None else embeddings[rows]
-    choose = site.share(partial(_choice, embeddings=vectors, workers=site.runner.workers))
-    count, reason = site.fetch(site.run(operator.call, choose, corpus.take(rows)))
-    if not num_seeded:
-        return Choice(count, reason)
-    # A seeded subject is often one of the groups found, and as often a part of one.
-    total = max(count + num_seeded // 2, num_seeded + (count + 1) // 2)
-    own = f"Chose {total} topics: {num_seeded} seeded and {total - num_seeded} more."
-    return Choice(total, f"{own} {reason.replace('Chose', 'The texts alone suggest', 1)}")
+    site, sample = corpus.site, StartSample.draw(corpus, triplets, MOST_TOPICS, 0)
+    distinct = sample.distinct(site, corpus.take(sample.rows), embeddings)
+    found = site.run(partial(_choice, workers=site.runner.workers), distinct)
+    count, reason = site.fetch(site.run(operator.getitem, found, 0))
+    sample = sample._replace(known=site.run(operator.getitem, found, 1))
+
+    suggestion = reason.replace("Chose", "The texts alone suggest", 1)
+    if num_seeded:
+        # A seeded subject is often one of the groups found, and as often a part of one.
+        count = max(count + num_seeded // 2, num_seeded + (count + 1) // 2)
+        reason = (
+            f"Chose {count} topics: {num_seeded} seeded and {count - num_seeded} more. {suggestion}"
+        )
+    if count < num_labels:
+        count = num_labels
+        reason = f"Chose {count} topics, to leave room for the {count} labels. {suggestion}"
+    return Choice(count, reason, sample)
 
 
-def _choice(sample: PackedCorpus, embeddings: Floats | None, workers: int) -> Choice:
-    share = word_share(sample, embeddings)
-    rows = np.unique(representatives(sample, embeddings if share < 1 else None))
-    sample = sample.take(rows)
-    sample = sample.over(np.unique(sample.words))
-    vectors = None if embeddings is None else embeddings[rows]
-    most = min(len(sample) // _LEAST_DOCUMENTS_PER_TOPIC, MOST_TOPICS)
+def _choice(sample: DistinctDocuments, workers: int) -> tuple[tuple[int, str], DistinctDocuments]:
+    most = min(len(sample.corpus) // _LEAST_DOCUMENTS_PER_TOPIC, MOST_TOPICS)
     if most < 2:
-        return Choice(1, "Chose 1 topic, since there are too few different documents for more.")
+        return (1, "Chose 1 topic, since there are too few different documents for more."), sample
+    corpus = sample.corpus.over(np.flatnonzero(np.bincount(sample.corpus.words)))
     with single_threaded_libraries(), Runner(workers) as runner:
-        random = np.random.default_rng(0)
-        space = Space.of(sample, vectors, share, min(most // 10 + 1, 50), random, runner)
-        inside, by_chance = _links_inside(space, most, random, runner)
+        space = DocumentSpace.of(
+            corpus, sample.embeddings, sample.encoder_trust, _TYPICAL_TOPICS, runner
+        )
+        inside, by_chance = _links_inside(space, most, runner)
+    sample = sample._replace(links=space.graph.links)
     if len(inside) < 2:
-        return Choice(1, "Chose 1 topic, since the documents do not fall into groups.")
+        return (1, "Chose 1 topic, since the documents do not fall into groups."), sample
 
-    resolution = np.interp(np.max(inside - by_chance), _CLEARNESS, _RESOLUTIONS)
-    scores = inside - resolution * np.interp(space.brevity, _BREVITY, _FINER) * by_chance
-    good = np.flatnonzero(scores[1:] >= scores[1:].max() - _PLATEAU) + 2
+    resolution = np.clip(_SHORT_LENGTH * len(corpus) / max(len(corpus.words), 1), 0.5, 1)
+    modularity = (inside - resolution * by_chance)[1:]
+    good = np.flatnonzero(modularity >= modularity.max() - _PLATEAU) + 2
     count = round(float(np.sqrt(good[0] * good[-1])))
-    return Choice(
-        count,
+    reason = (
         f"Chose {count} topics, of up to {len(inside)}: they keep {inside[count - 1]:.0%} of the "
         f"links between similar documents inside a topic, where chance would keep "
         f"{by_chance[count - 1]:.0%}. More would part similar documents, and fewer would join "
-        "unrelated ones.",
+        "unrelated ones."
     )
+    return (count, reason), sample
 
 
-def _links_inside(
-    space: Space, most: int, random: np.random.Generator, runner: Runner
-) -> tuple[Doubles, Doubles]:
+def _links_inside(space: DocumentSpace, most: int, runner: Runner) -> tuple[Doubles, Doubles]:
     """For 1, 2, 3… clusters: the share of links within clusters, and what chance would give."""
-    points, weights = space.points, space.weights()
-    labels = clustering.fine_clusters(points, weights, most, random, runner)
+    points, weights = space.smoothed, space.weights()
+    labels = clustering.fine_clusters(points, weights, most, np.random.default_rng(0), runner)
     labels = np.unique(labels, return_inverse=True)[1]
     members = csr_array((weights, labels, np.arange(len(labels) + 1)))
-    links = (members.T @ space.neighbours.links @ members).toarray().astype(np.float64)
+    links = (members.T @ space.graph.links @ members).toarray().astype(np.float64)
     links /= max(links.sum(), 1e-20)
     ends = links.sum(axis=1)
     inside, by_chance = [links.trace()], [ends @ ends]

@@ -7,18 +7,18 @@ from scipy.sparse.csgraph import connected_components
 
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, unit_rows
 
-# With this many lessons, what the triplets say and what the words say count equally.
+# With this many triplets, what they say and what the words say count equally.
 _EVEN_TRUST = 300
 # A document's pairs are not independent, so together they count as at most this many.
-_MAX_WITNESSES = 5
-_STRETCH = 3
-_FULL_DEGREE = 4
-# That a closer partner is from the document's own cluster.
+_MOST_PAIRS = 4
+# A gathered document keeps this much of its own point, so that a class can split into topics.
+_OWN_SHARE = 0.4
+# A fragment has less than this share of the clusters' mean size.
+_FRAGMENT_SIZE = 0.25
+# The odds that a closer document is from the anchor's own cluster.
 _CLOSER_ODDS = 9
-# In log odds, that two clusters differ before any pair is seen.
+# The log odds that two clusters differ, before any pair is seen.
 _ODDS_APART = 6
-# A nat of the pairs' evidence, in the cosines of documents to their centres.
-_MUST_LINK_WEIGHT = 0.35
 
 
 class TripletPairs:
@@ -29,24 +29,24 @@ class TripletPairs:
             return pairs + pairs.T
 
         # Any number of triplets among a few documents teach no more than those documents can.
-        lessons = min(len(triplets), int(np.count_nonzero(np.bincount(triplets.ravel()))))
-        self.trust = lessons / (lessons + _EVEN_TRUST)
-        self.are_many = lessons > _EVEN_TRUST
+        effective = min(len(triplets), int(np.count_nonzero(np.bincount(triplets.ravel()))))
+        self.trust = effective / (effective + _EVEN_TRUST)
+        self.are_many = effective > _EVEN_TRUST
         self.closer, self.farther = both_ways(1), both_ways(2)
         # With graded similarities most pairs are closer in some triplets and farther in others.
         # Only a pair that is nearly always closer says that two documents belong together.
         lead = (self.closer - self.farther).maximum(0)
         self.affinity = lead.multiply((self.closer + self.farther).power(-1)).power(3).tocsr()
         self.degrees = self.affinity.sum(axis=1)
-        self._witnesses = self.closer.sum(axis=1) + self.farther.sum(axis=1)
+        self._num_pairs = self.closer.sum(axis=1) + self.farther.sum(axis=1)
 
     def weights(self) -> Floats:
         """Documents that a person placed count for more in the clustering."""
-        return 1 + np.minimum(self.degrees, _FULL_DEGREE)
+        return 1 + np.minimum(self.degrees, _MOST_PAIRS)
 
     def coverage(self) -> float:
-        """From nearly 0, for a few triplets, to 1 when every document has several partners."""
-        return float(np.minimum(self.degrees / _FULL_DEGREE, 1).mean())
+        """From nearly 0, for a few triplets, to 1 when each document has several closer pairs."""
+        return float(np.minimum(self.degrees / _MOST_PAIRS, 1).mean())
 
     def closer_links(self) -> csr_array:
         """`affinity`, with rows that sum to at most 1."""
@@ -64,18 +64,27 @@ class TripletPairs:
         count, are_known = groups.max() + 1, (anchors >= 0) & (others >= 0)
         return len(np.unique((anchors * count + others)[are_known])) > count * (count - 1) / 2
 
-    def gather(self, points: Floats, own_place: float) -> Floats:
-        """Bring closer pairs together. With no `own_place`, a class could not split into topics."""
+    def are_fragments(self, memberships: Floats) -> np.ndarray:
+        """Whether each cluster is small, and its documents' closer pairs mostly lead out of it.
+
+        With more topics than classes, a spare one would otherwise keep a few stray documents.
+        """
+        sizes, ends = memberships.sum(axis=0), self.degrees @ memberships
+        inside = np.einsum("dk,dk->k", memberships, self.affinity @ memberships)
+        return (sizes < _FRAGMENT_SIZE * sizes.mean()) & (2 * inside + 1 < ends)
+
+    def gather(self, points: Floats) -> Floats:
+        """Bring closer pairs together."""
         rows = np.flatnonzero(self.degrees)
         links, degrees = self.affinity[rows][:, rows], self.degrees[rows, None]
         smooth = own = points[rows]
         for _ in range(10):
             smooth = (own / 2 + links @ smooth) / (0.5 + degrees)
         gathered = points.copy()
-        gathered[rows] = unit_rows(unit_rows(smooth) + own_place * own)
+        gathered[rows] = unit_rows(unit_rows(smooth) + _OWN_SHARE * own)
         return gathered
 
-    def stretch(self, points: Floats) -> Floats:
+    def stretch(self, points: Floats, strength: float) -> Floats:
         """Stretch the directions in which farther documents differ more than closer ones do.
 
         Other directions keep their scale, so that subjects within a class stay apart.
@@ -92,16 +101,16 @@ class TripletPairs:
         near, far = (self.trust * s / scale + (1.01 - self.trust) * identity for s in (near, far))
         ratios, directions = eigh(far, near)
         stretches = directions * np.maximum(ratios - 1, 0) @ directions.T
-        return unit_rows(points @ np.float32(np.linalg.cholesky(identity + _STRETCH * stretches)))
+        return unit_rows(points @ np.float32(np.linalg.cholesky(identity + strength * stretches)))
 
     def evidence(self, memberships: Floats) -> Floats:
-        """Log evidence for each document's cluster, from the clusters of its partners.
+        """Log evidence for each document's cluster, from the clusters of those paired with it.
 
         It rests on how much more often than by chance two clusters are paired, so it also serves
         when a class spans several clusters. Where some answers are reversed, it finds that even
-        a farther partner is often from the document's own cluster.
+        a farther document is often from the anchor's own cluster.
         """
-        same, rows = np.eye(memberships.shape[1], dtype=np.float32), np.flatnonzero(self._witnesses)
+        same, rows = np.eye(memberships.shape[1], dtype=np.float32), np.flatnonzero(self._num_pairs)
         named = memberships[rows]
 
         def log_lifts(pairs: csr_array, expected: Floats) -> Floats:
@@ -113,23 +122,23 @@ class TripletPairs:
 
         evidence = np.zeros_like(memberships)
         evidence[rows] = log_lifts(self.closer, same) + log_lifts(self.farther, 1 - same)
-        evidence[rows] /= np.maximum(self._witnesses[rows, None] / _MAX_WITNESSES, 1)
+        evidence[rows] /= np.maximum(self._num_pairs[rows, None] / _MOST_PAIRS, 1)
         return evidence
 
 
 class MustLinks:
     """How closer pairs fall within and between clusters, as the clusters are joined.
 
-    A closer partner is taken for a random member of the document's own cluster, or now and then
+    A closer document is taken for a random member of the anchor's own cluster, or now and then
     of the corpus. So two clusters that each keep their many pairs to themselves are different.
     """
 
-    def __init__(self, pairs: TripletPairs, labels: Longs) -> None:
+    def __init__(self, pairs: TripletPairs, labels: Longs, weight: float) -> None:
         members = csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
         self._between = (members.T @ pairs.affinity @ members).toarray()
         self._shares = members.sum(axis=0) / len(labels) + 1e-9
         # Dense triplets have placed the points already, and a class must be free to split.
-        self._weight = _MUST_LINK_WEIGHT * (1 - pairs.coverage()) ** 2
+        self._weight = weight * (1 - pairs.coverage()) ** 2
 
     def losses(self, cluster: int | Longs) -> Doubles:
         """What it costs to join each cluster to this one, or to a column of them."""

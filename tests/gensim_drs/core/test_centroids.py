@@ -16,7 +16,7 @@ def lopsided(seed):
 def test_moved_centres_place_more_new_documents_than_the_means_do():
     fitted, (vectors, topics) = lopsided(0), lopsided(1)
     means = Centroids.of(*fitted, 2, Runner(1))
-    moved = means.trusted(1, *fitted, Runner(1))
+    moved = means.sharpened(*fitted, Runner(1))
     before, after = (np.mean(m.evidence(vectors).argmax(axis=1) != topics) for m in (means, moved))
     assert after < before / 2
     np.testing.assert_allclose(moved._within, means._within, atol=1e-6)

@@ -44,7 +44,7 @@ def outcome(model):
 @pytest.mark.parametrize("settings", [{}, {"alpha": "auto", "eta": "auto", "max_memory": "1MB"}])
 def test_a_fit_resumes_to_the_same_result(fit, planted, stop_after, tmp_path, rounds, settings):
     triplets = triplets_from_labels(planted.labels, 300, random_state=0)
-    settings = settings | {"triplets": triplets, "passes": 3, "iterations": 6}
+    settings = settings | {"triplets": triplets, "passes": 3, "iterations": 6, "tolerance": 0}
     unbroken = fit(**settings)
 
     ran = stop_after(rounds)
@@ -61,7 +61,7 @@ from gensim.test.utils import common_corpus
 from guided_topics.storage import checkpoints
 checkpoints._WORK_PER_WRITE, written = 0, []
 checkpoints.sync = lambda path: written.append(path) or (len(written) == 6 and os._exit(9))
-gensim_drs.DrsLdaModel(common_corpus, 2, random_state=0, checkpoint=sys.argv[1])
+gensim_drs.DrsLdaModel(common_corpus, 2, tolerance=0, random_state=0, checkpoint=sys.argv[1])
 """
 
 
@@ -70,9 +70,9 @@ def test_a_process_killed_while_it_writes_resumes(tmp_path):
 
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, tmp_path]).returncode == 9
     assert {path.name for path in tmp_path.iterdir()} == {"round-000000005", "unfinished-round"}
-    resumed = DrsLdaModel(common_corpus, 2, random_state=0, checkpoint=tmp_path)
+    resumed = DrsLdaModel(common_corpus, 2, tolerance=0, random_state=0, checkpoint=tmp_path)
     np.testing.assert_equal(
-        outcome(resumed), outcome(DrsLdaModel(common_corpus, 2, random_state=0))
+        outcome(resumed), outcome(DrsLdaModel(common_corpus, 2, tolerance=0, random_state=0))
     )
 
 

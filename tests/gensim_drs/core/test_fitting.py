@@ -151,7 +151,7 @@ def test_without_tolerance_every_sweep_runs(fit, monkeypatch):
 
 def test_a_plateau_ends_the_whole_fit(fit):
     history = fit(passes=20, iterations=400).history
-    assert 15 <= len(history) < 100
+    assert 2 < len(history) < 15 < len(fit(iterations=400, init="random").history) < 400
     assert history[0].keys() == {"objective", "log_likelihood", "satisfied", "seconds"}
     assert history[-1]["log_likelihood"] > history[0]["log_likelihood"]
     assert history[-1]["satisfied"] is None
@@ -168,7 +168,7 @@ def test_a_round_changes_none_of_its_arguments(fit, monkeypatch):
         return first
 
     monkeypatch.setattr(fitting, "run_round", twice)
-    assert len(fit(triplets=[(0, 1, 2)], iterations=8, gibbs_sweeps=2).history) == 8
+    assert len(fit(triplets=[(0, 1, 2)], iterations=8, gibbs_sweeps=2, tolerance=0).history) == 8
 
 
 @pytest.fixture(scope="module")

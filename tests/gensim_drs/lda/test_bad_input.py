@@ -135,6 +135,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was(model, planted, monke
         return run_round(*arguments, **shared)
 
     monkeypatch.setattr(fitting, "run_round", interrupted)
+    model.tolerance = 0
     model.callbacks = [callbacks.ConvergenceMetric()]
     before, topics = pickle.dumps(model), model.transform(planted.corpus)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # off in background jobs

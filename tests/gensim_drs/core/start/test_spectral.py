@@ -53,7 +53,7 @@ def test_rare_points_get_clusters_among_many_repeats():
 
 
 @pytest.mark.parametrize(("share", "sign"), [(0, -1), (0.3, 1)])
-def test_a_farther_partner_counts_for_its_cluster_only_if_answers_are_noisy(share, sign):
+def test_a_farther_document_counts_for_its_cluster_only_if_answers_are_noisy(share, sign):
     labels = np.arange(1000) % 10
     triplets = with_some_reversed(triplets_from_labels(labels, 3000, random_state=0), share)
     # Document 1000 is known only as farther from document 0.
@@ -94,5 +94,5 @@ def test_closer_pairs_decide_which_of_equally_distant_clusters_are_joined():
     clusters = np.arange(1200) % 4
     for classes in np.array([[0, 0, 1, 1], [0, 1, 1, 0]]):
         pairs = TripletPairs(triplets_from_labels(classes[clusters], 60, random_state=0), 1200)
-        joined = merge(np.eye(4, dtype=np.float32), 2, MustLinks(pairs, clusters))
+        joined = merge(np.eye(4, dtype=np.float32), 2, MustLinks(pairs, clusters, 0.35))
         assert joined.tolist() == classes.tolist()

@@ -1,4 +1,4 @@
-"""How much the words count beside the embeddings.
+"""The verdict on an encoder: how far its embeddings may shape the topics.
 
 Topics are distributions over words. So the embeddings count as far as their clusters predict a
 document's words, beside clusters that are made from the words themselves. An encoder that is lost
@@ -18,24 +18,24 @@ from guided_topics.kernels.arrays import Floats, Longs
 from . import clustering
 
 _SAMPLE, _MOST_CLUSTERS, _LEAST_CLUSTER_SIZE = 3000, 30, 20
-_STEPS = 3
-# The words' share, by the embeddings' gain as a part of the words' own.
-_GAINS, _WORD_SHARES = (0.25, 0.4, 0.55, 0.75), (1, 0.6, 0.45, 0.17)
-# In nats. Where the words show little themselves, the embeddings get the benefit of the doubt.
+# Trust rises from 0 to 1 between these ratios of the embeddings' gain to the words' own.
+_NO_TRUST, _FULL_TRUST = 0.25, 0.75
+# Both gains are raised by this many nats. So where the words show little themselves, the
+# embeddings get the benefit of the doubt.
 _BENEFIT = 5
-# Documents. Few share so few words that a good encoder can seem lost.
+# Few documents share so few words that a good encoder can seem lost.
 _TOO_FEW_TO_ENOUGH = 100, 400
 
 
-def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
-    """1 if the embeddings are best left out."""
+def judge_encoder(corpus: PackedCorpus, embeddings: Floats | None) -> float:
+    """From 0, if the embeddings are best left out, to 1."""
     if embeddings is None:
-        return 1
+        return 0
     random, runner = np.random.default_rng(0), Runner(1)
     rows = random.permutation(np.flatnonzero(np.diff(corpus.offsets)))[:_SAMPLE]
     count = min(len(rows) // _LEAST_CLUSTER_SIZE, _MOST_CLUSTERS)
     if count < 2:
-        return _WORD_SHARES[-1]
+        return 1
     sample = corpus.take(rows)
     words = tfidf(sample.over(np.unique(sample.words)), 1).matrix()
 
@@ -43,26 +43,21 @@ def word_share(corpus: PackedCorpus, embeddings: Floats | None) -> float:
         if points is None:
             points = principal_points(SparseProducts.of(words, runner), count, random)
         points, weights = centred(points), np.ones(len(rows), np.float32)
-        labels = clustering.fine_clusters(points, weights, count, random, runner, _STEPS)
-        return _gain(words, labels)
+        return _gain(words, clustering.fine_clusters(points, weights, count, random, runner, 3))
 
     with single_threaded_libraries():
         own, other = gain(words), gain(words, directions(embeddings[rows]))
         # Among few documents, clusters made from words predict even shuffled words.
-        if (fewness := 1 - len(rows) / _SAMPLE) and other < _GAINS[-1] * own:
+        if (fewness := 1 - len(rows) / _SAMPLE) and other < _FULL_TRUST * own:
             shuffled = csr_array(
                 (words.data.copy(), random.permutation(words.indices), words.indptr.copy()),
                 words.shape,
             )
             shuffled.sum_duplicates()
             own -= fewness * max(gain(shuffled), 0)
-    share = np.interp((other + _BENEFIT) / (max(own, 0) + _BENEFIT), _GAINS, _WORD_SHARES)
-    return float(np.interp(len(rows), _TOO_FEW_TO_ENOUGH, [_WORD_SHARES[-1], share]))
-
-
-def encoder_trust(word_share: float) -> float:
-    """How much of their usual evidence the embeddings give, from 0 to 1."""
-    return ((1 - word_share) / (1 - _WORD_SHARES[-1])) ** 2
+    ratio = (other + _BENEFIT) / (max(own, 0) + _BENEFIT)
+    trust = np.interp(ratio, [_NO_TRUST, _FULL_TRUST], [0, 1])
+    return float(np.interp(len(rows), _TOO_FEW_TO_ENOUGH, [1, trust]))
 
 
 def _gain(words: csr_array, labels: Longs) -> float:

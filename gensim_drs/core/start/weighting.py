@@ -1,0 +1,53 @@
+"""tf-idf, with more weight for the frequent words that name a subject.
+
+Frequency alone cannot tell "haskell" from "problem". Co-occurrence can: a word that names a subject
+never meets the words of other subjects, and an everyday word meets all words as often as by chance.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import gammaln, xlogy
+
+from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.start import tfidf
+from guided_topics.kernels.arrays import Doubles
+
+from .settings import StartSettings
+
+_FREQUENT_WORDS = 300
+# Every word's topicality is raised by this much, so that no word loses all of its weight.
+_FLOOR = 0.1
+# A word is taken for an average one until about this many meetings are expected of it.
+_PRIOR_MEETINGS = 10
+
+
+def weighted_words(corpus: PackedCorpus, settings: StartSettings) -> csr_array:
+    """Rows of length 1."""
+    weights = (topicality(corpus) + _FLOOR) ** settings.topicality_power
+    return tfidf(corpus, settings.idf_power, weights).matrix()
+
+
+def topicality(corpus: PackedCorpus) -> Doubles:
+    """For each word, the share of its expected meetings with frequent words that do not happen.
+
+    A word that is not frequent itself gets the average.
+    """
+    frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
+    frequent = np.argsort(-frequencies, kind="stable")[:_FREQUENT_WORDS]
+    uses = corpus.matrix(np.ones_like(corpus.counts))[:, frequent]
+    meetings = (uses.T @ uses).toarray().astype(np.float64)
+    np.fill_diagonal(meetings, 0)
+    totals = meetings.sum(axis=1)
+    expected = np.outer(totals, totals) / np.maximum(totals.sum() - totals, 1)[:, None]
+    np.fill_diagonal(expected, 0)
+
+    # A Poisson count falls short of its mean by this much on average, through chance alone.
+    mode = np.floor(expected)
+    by_chance = np.exp(xlogy(mode + 1, expected) - expected - gammaln(mode + 1))
+    missing = (np.maximum(expected - meetings, 0) - by_chance).sum(axis=1)
+    possible = (expected - by_chance).sum(axis=1)
+
+    average = missing.sum() / (possible.sum() + _PRIOR_MEETINGS)
+    shares = np.full(corpus.num_terms, average)
+    shares[frequent] = (missing + _PRIOR_MEETINGS * average) / (possible + _PRIOR_MEETINGS)
+    return np.maximum(shares, 0)
