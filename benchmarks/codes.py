@@ -16,6 +16,7 @@ import spacy
 from guided_topics.codes.counts import estimate_counts
 from guided_topics.text.repeats import first_rows
 from spacy_sltm import SltmComponent
+from spacy_sltm.folder.reviewing.suggestions import cluster_centres
 
 from .datasets import read_records
 from .routed import task
@@ -137,8 +138,13 @@ def survey() -> Rows:
     data = coded("survey")
     keywords = {name: KEYWORDS.get(name, []) for name in data.names}
 
-    def cell(count: int, codes: Any, encoder: bool = True) -> str:
-        draws = {seed: data.drawn(count, seed) for seed in (SEEDS if count else SEEDS[:1])}
+    def chosen(count: int, seed: int) -> list[int]:
+        """As `review --next` chooses in a folder that has no labels yet."""
+        rows = data.drawn(len(data.texts), seed)
+        return cluster_centres(data.vectors, rows, rows[:0], count)
+
+    def cell(count: int, codes: Any, encoder: bool = True, draw: Any = data.drawn) -> str:
+        draws = {seed: draw(count, seed) for seed in (SEEDS if count else SEEDS[:1])}
         scores = [
             data.scores(fitted(data, rows, codes, seed, encoder)[0], rows)
             for seed, rows in draws.items()
@@ -147,6 +153,11 @@ def survey() -> Rows:
 
     yield ["Micro / macro F1", "No labels", "100 coded", "300 coded"]
     yield ["Names", *(cell(count, data.names) for count in (0, 100, 300))]
+    yield [
+        "Names, texts from `--next`",
+        None,
+        *(cell(n, data.names, draw=chosen) for n in (100, 300)),
+    ]
     yield ["Names, ten with keywords", *(cell(count, keywords) for count in (0, 100, 300))]
     yield ["Names, no encoder", *(cell(count, data.names, False) for count in (0, 100, 300))]
     yield ["No names", None, cell(100, None), cell(300, None)]

@@ -19,7 +19,7 @@ _NAMES = {
 
 def score_name(key: str) -> str:
     """As people read it. gensim's c_v and its kin keep their names."""
-    return _NAMES.get(key, key if key[1] == "_" else key.replace("_", " "))
+    return _NAMES.get(key, key if key[1:2] == "_" else key.replace("_", " "))
 
 
 def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, float]:

@@ -135,7 +135,7 @@ class Source:
         if out is None:
             self._temporary = TemporaryFolder()
             out = self._temporary.path
-        self._command, self._file, self._out, self._options = command, file, Path(out), options
+        self._command, self._file, self.out, self._options = command, file, Path(out), options
         self._path = Path(file) if isinstance(file, str | os.PathLike) else None
         self.progress, self.scheduler = options.get("progress"), options.get("scheduler")
         self.seed = whole_number("--seed", options.get("seed", 0), 0, 2**32 - 1)
@@ -145,8 +145,8 @@ class Source:
         listed, overwrite = options.get("stopwords"), options.get("overwrite", False)
         inputs = [file, listed, self._embeddings, *other_files]
         paths = [each for each in inputs if isinstance(each, str | os.PathLike)]
-        check_folder(self._out, command, overwrite, paths)
-        self._replaces = ANY_REVISION if overwrite else None
+        check_folder(self.out, command, overwrite, paths)
+        self.replaces = ANY_REVISION if overwrite else None
 
         if encoder is not None and self._embeddings is not None:
             raise ValueError("Pass --encoder or --embeddings, not both.")
@@ -202,13 +202,13 @@ class Source:
         if (vectors := self._vectors(messages)) is not None:
             settings |= self._record
         return Common(
-            self._out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,
-            self._replaces,
+            self.out.resolve(), settings, documents, preparation, counts, vectors, self.encoder,
+            self.replaces,
         )  # fmt: skip
 
     def _still_struck(self, texts: list[str]) -> list[str]:
         """A quote that was struck out of the earlier fit's report must not come back."""
-        settings = read_manifest(self._out, self._command) if revision_of(self._out) else {}
+        settings = read_manifest(self.out, self._command) if revision_of(self.out) else {}
         struck = set(settings.get("struck", ()))
         return sorted(struck.intersection(map(fingerprint, texts))) if struck else []
 
@@ -217,7 +217,7 @@ class Source:
             return np.array(given_embeddings(self._embeddings, len(texts)))  # the file may change
         if self.encoder is None:
             return None
-        known = earlier_vectors(self._out, self._command, self._record)
+        known = earlier_vectors(self.out, self._command, self._record)
         return encode_new(self.encoder, texts, known)
 
 

@@ -24,15 +24,16 @@ MODEL, PIPELINE, HISTORY = "model", "pipeline", "history"
 SWEEP, GROUPS, SHEET = "sweep.html", "topics-by-group.csv", "review.csv"
 EFFECTS = "effects.csv"
 ANSWERS, LABELS, REPLIES = "answers.jsonl", "labels.jsonl", "replies.jsonl"
+LABEL_COUNTS, CHECKS = "counts.csv", "checks.jsonl"
 ROWS, STEPS, NAMES = f"{MODEL}/documents.json", f"{MODEL}/steps.json", f"{MODEL}/topics.json"
 WORDS, COUNTS = f"{MODEL}/preparation.json", f"{MODEL}/counts.npz"
 VECTORS = f"{MODEL}/embeddings.npz"
 
-LOGS = (ANSWERS, LABELS, REPLIES)
+LOGS = (ANSWERS, LABELS, REPLIES, CHECKS)
 """Judgments that reach the disk one at a time. Each line holds its texts' fingerprints."""
 TABLES = (TOPICS, DOCUMENTS)
 """Those that people edit."""
-OPTIONAL_TABLES = (GROUPS, EFFECTS)
+OPTIONAL_TABLES = (GROUPS, EFFECTS, LABEL_COUNTS)
 # The logs are not among these: no fit ever rewrites them.
 REPLACED = (MANIFEST, *TABLES, *OPTIONAL_TABLES, REPORT, MODEL, PIPELINE, HISTORY)
 ANY_REVISION = "any"

@@ -48,7 +48,7 @@ class StoredFolder(Folder):
         ----------
         name : str
             The name of its file, without ".csv": "topics" or "documents", and if the fit has
-            ``by`` columns, "topics-by-group" or "effects".
+            ``by`` columns, "topics-by-group" or "effects". A classifier has "counts" too.
         """
         tables = {Path(file).stem: make for file, make in self._tables().items()}
         if name not in tables and f"{name}.csv" in (storage.GROUPS, storage.EFFECTS):
@@ -114,7 +114,7 @@ class StoredFolder(Folder):
         with locks.reading(Path(path)):
             saved = storage.Saved(Path(path), cls.command)
             upgrade(saved, known_names)
-            folder = cls._read_model(saved, _read_common(saved))
+            folder = cls._read_model(saved, read_common(saved))
             with saved.opened(storage.STEPS) as steps:
                 return folder._with(steps=tuple(map(Step.from_json, steps)))
 
@@ -188,7 +188,7 @@ class StoredFolder(Folder):
             write_arrays(stage / storage.VECTORS, {"vectors": self.embeddings})
 
 
-def _read_common(saved: storage.Saved) -> Common:
+def read_common(saved: storage.Saved) -> Common:
     settings = saved.settings
     with saved.opened(storage.ROWS) as rows:
         documents = Documents.from_json(rows)

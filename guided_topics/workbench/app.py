@@ -24,6 +24,7 @@ from .server import LARGEST_REQUEST
 _DOWNLOADS = {
     storage.DOCUMENTS: "Every text, with its results",
     storage.TOPICS: "The topics",
+    storage.LABEL_COUNTS: "How many texts have each label",
     storage.GROUPS: "The topics by group",
     storage.EFFECTS: "The groups' adjusted effects",
     storage.REPORT: "A report to pass on",

@@ -29,15 +29,21 @@ app = make_app("Labels and numbers for texts, with the topics and the words behi
 def fit(out: Path, **options: Any) -> None:
     """Learn to predict a column, and write a pipeline, tables and a report.
 
-    Pass --label-column, --label-columns or --value-column. spacy.load opens DIR/pipeline.
+    Pass --label-column, --label-columns, --value-column or --codes; or, as FILE, a folder of
+    gensim-drs, whose topics become the labels. spacy.load opens DIR/pipeline.
 
     Example: spacy-sltm fit tickets.csv --out teams --label-column team
     """
     from guided_topics.cli.evaluate import show_scores
     from spacy_sltm.folder.evaluate import held_out_scores
 
+    from .review import show_counts
+
     folder = spacy_sltm.fit_file(out=out, **with_one_label_column(options))
-    show_topics(folder)
+    if folder.codes:
+        show_counts(folder)
+    else:
+        show_topics(folder)
     say()
     show_scores(held_out_scores(folder))
     show_written(out)
@@ -47,14 +53,23 @@ def fit(out: Path, **options: Any) -> None:
 def apply(folder: Path, out: Path, **options: Any) -> None:
     """Add predictions and topics to each row of another file, of any size.
 
+    DIR may also be a pipeline, such as one that spacy train wrote.
+
     Example: spacy-sltm apply teams new-tickets.csv --out routed.csv
     """
-    show_applied(spacy_sltm.open_folder(folder).apply(out=out, **options), out)
+    from spacy_sltm.folder.bare_pipelines import apply_pipeline, saved_pipeline
+
+    if pipeline := saved_pipeline(folder):
+        show_applied(apply_pipeline(pipeline, out=out, **options), out)
+    else:
+        show_applied(spacy_sltm.open_folder(folder).apply(out=out, **options), out)
 
 
 @command(app, EVALUATE)
 def evaluate(folder: Path, **options: Any) -> None:
     """Measure the predictions, and how coherent and stable the topics are.
+
+    For FILE it also reports drift, which needs no labels.
 
     Example: spacy-sltm evaluate teams checked-tickets.csv --sweep 10,20,40
     """

@@ -57,12 +57,17 @@ _READING = ("text_column", "encoding", "decimal", "dates")
 _ENCODER, _EMBEDDINGS = (each for each in common.APPLY if each.name in ("encoder", "embeddings"))
 
 _FITTED_LABELS = _label_column("Learn from these labels. Empty cells are fine.")
-FIT = _adapted(common.FIT, _FITTED_LABELS, _LABEL_COLUMNS, *common.VECTORS)
+_CODES = option(
+    "codes", Path, "FILE", "Learn from labels' names, with any ': keywords' after each."
+)
+_ABSTAIN = option("abstain", float, "ACCURACY", "Give no label where unsure, to reach, say, 0.95.")
+FIT = _adapted(common.FIT, _FITTED_LABELS, _LABEL_COLUMNS, _CODES, _ABSTAIN, *common.VECTORS)
 EVALUATE = _adapted(common.EVALUATE, _FILES_LABELS, _EMBEDDINGS)
 REVIEW = [
     FOLDER,
-    option("suspects", int, "N", "How many of the labels most likely to be wrong.", 50),
-    option("next", int, "N", "How many of the unlabelled texts most worth labelling.", 50),
+    option("suspects", int, "N", "How many of the labels most likely to be wrong; by default 50."),
+    option("next", int, "N", "How many of the texts most worth labelling; by default 50."),
+    option("check", int, "N", "Draw N texts at random instead, for counts with intervals.", 0),
     *common.LANGUAGE_MODEL,
     option("out", Path, "SHEET", "The CSV file to write; by default DIR/review.csv."),
     option("overwrite", bool, "", "Replace a sheet, unless it has answers not yet read.", False),

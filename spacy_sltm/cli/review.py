@@ -8,9 +8,11 @@ from typing import Any
 from guided_topics.cli.output import announcing_calls, say, show_written
 from guided_topics.core.messages import counted, listed
 from guided_topics.evaluation.predictions import score_name
-from guided_topics.folder.storage import DOCUMENTS, SHEET
+from guided_topics.folder.storage import DOCUMENTS, LABEL_COUNTS, SHEET
 from spacy_sltm.folder.reviewing.updates import by_whom
 from spacy_sltm.folder.sltm_folder import SltmFolder, open_folder
+
+_SHOWN_LABELS = 30
 
 
 def run_review(folder: Path, out: Path | None, **options: Any) -> None:
@@ -19,7 +21,12 @@ def run_review(folder: Path, out: Path | None, **options: Any) -> None:
         suggestions = open_folder(folder).review(out, **options)
     sizes = Counter(suggestion.reason for suggestion in suggestions)
     suspects, unlabelled = counted(sizes["suspect"], "suspect"), counted(sizes["next"], "text")
-    say(f"Wrote {suspects} and {unlabelled} to label to {out}.")
+    parts = [f"{suspects} and {unlabelled} to label"] if sizes.keys() - {"check"} else []
+    if options["check"]:
+        parts.insert(0, f"a random sample of {counted(sizes['check'], 'text')}")
+    say(f"Wrote {', '.join(parts) or f'{suspects} and {unlabelled} to label'} to {out}.")
+    if sizes["check"]:
+        say("Code the sample from the top, and skip none: the counts rest on its being random.")
     if judges := [each.labelled_by for each in suggestions if each.labelled_by]:
         say(f"Look over the {by_whom(judges)}, under new_label. Correct or empty a wrong one.")
         say("Each stays model-labelled unless you change it, or empty its labelled_by. Then run:")
@@ -37,7 +44,25 @@ def run_update(folder: Path, **options: Any) -> None:
         say(new.steps[-1].summary)
         if len(new.updates) > len(old.updates):
             _show_update(new)
+            if new.estimates:
+                show_counts(new)
+                say()
         show_written(folder)
+
+
+def show_counts(folder: SltmFolder) -> None:
+    if not (counts := folder.label_counts):
+        return
+    say(
+        f"{'predicted':>10}"
+        + (f"{'estimate':>10}{'low':>8}{'high':>8}" if counts.are_estimated else "")
+    )
+    for label, predicted, estimate, low, high in counts.rows[:_SHOWN_LABELS]:
+        more = f"{estimate:10,}{low:8,}{high:8,}" if counts.are_estimated else ""
+        say(f"{predicted:10,}{more}  {label}")
+    if len(counts.rows) > _SHOWN_LABELS:
+        say(f"{'':10}  and {len(counts.rows) - _SHOWN_LABELS:,} more, in {LABEL_COUNTS}")
+    say(counts.basis)
 
 
 def _show_update(folder: SltmFolder) -> None:
@@ -49,7 +74,7 @@ def _show_update(folder: SltmFolder) -> None:
         return
 
     rows = set(folder.trial.rows)
-    say(f"On {'the same ' * bool(update.before)}{counted(len(rows), 'held-out document')}")
+    say(f"On {'the same ' if update.before else ''}{counted(len(rows), 'held-out document')}")
     say(f"  {'':<18}{'before':>10}{'after':>10}{'change':>10}")
     for name, after in update.after.items():
         before = update.before.get(name, float("nan"))

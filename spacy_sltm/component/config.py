@@ -41,6 +41,7 @@ class ComponentConfig:
     topic_words: Any = None
     encoder: Any = None
     abstain: Any = None
+    topic_sweeps: Any = None
     keep_boilerplate: Any = False
 
     def __post_init__(self) -> None:
@@ -71,7 +72,7 @@ class ComponentConfig:
         seed = training_seed if self.seed is None else self.seed
         return SltmSettings(
             self.num_topics, self.task, self.method, self.word_loss_weight,
-            weights, seed, self.workers, self.threshold, self.abstain,
+            weights, seed, self.workers, self.threshold, self.abstain, self.topic_sweeps,
         )  # fmt: skip
 
     def word_choice(self, nlp: Language) -> WordChoice:

@@ -66,6 +66,7 @@ def make_sltm(
     topic_words: Any = None,
     encoder: Any = None,
     abstain: Any = None,
+    topic_sweeps: Any = None,
     keep_boilerplate: Any = False,
 ) -> "SltmComponent":
     # The values are typed Any so that they reach our checks, whose errors say what to do.
@@ -74,6 +75,7 @@ def make_sltm(
         word_loss_weight=word_loss_weight, class_weight=class_weight, attr=attr,
         stop_words=stop_words, seed=seed, workers=workers, prefix=prefix, threshold=threshold,
         word_rule=word_rule, topic_words=topic_words, encoder=encoder, abstain=abstain,
+        topic_sweeps=topic_sweeps,
         keep_boilerplate=keep_boilerplate,
     )  # fmt: skip
 

@@ -291,7 +291,7 @@ class _Start:
             inputs = _inputs_of(known, self._data.vectors, settings)
             checkpoints = Checkpoints(checkpoint, topical, inputs)
         return fit_likelihood(
-            topical, own_topics, self._num_topics, known.shape[1], rows, settings.seed, checkpoints
+            topical, own_topics, self._num_topics, known.shape[1], rows, settings, checkpoints
         )
 
     def _predictor(

@@ -24,12 +24,15 @@ class SltmSettings:
     workers: int | None = None
     threshold: float | str | None = None
     abstain: float | None = None
+    topic_sweeps: int | None = None
 
     def __post_init__(self) -> None:
         if self.num_topics is not None:
             self.num_topics = whole_number("num_topics", self.num_topics, 2, MAX_COLUMNS)
         if self.workers is not None:
             self.workers = whole_number("workers", self.workers, 1)
+        if self.topic_sweeps is not None:
+            self.topic_sweeps = whole_number("topic_sweeps", self.topic_sweeps, 1)
         one_of("task", self.task, TASKS)
         one_of("method", self.method, METHODS)
         self.word_loss_weight = number("word_loss_weight", self.word_loss_weight, 0, 1)

@@ -1,6 +1,7 @@
 """Measure a folder's model: the function behind `spacy-sltm evaluate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,10 @@ from guided_topics.files.reader import PathLike, open_table
 from guided_topics.folder.evaluator import Evaluator
 from guided_topics.folder.rows.more_rows import read_as_fitted
 from guided_topics.folder.targets import targets_of
+from guided_topics.kernels.arrays import Floats
 from spacy_sltm.core.model import SltmModel
 
+from .drift import drift_scores
 from .pipelines import Trainer
 from .sltm_folder import SltmFolder, open_folder
 
@@ -39,7 +42,8 @@ def evaluate_folder(
     folder : SltmFolder or path
         From `fit_file` or `open_folder`, or where it is saved.
     file : path, optional
-        Other documents to measure on. By default, the fitted ones.
+        Other documents to measure on, and to look for drift in, which needs no labels. By
+        default, the fitted ones.
     reference : path, optional
         Texts to measure coherence against instead.
     word_pairs : path, optional
@@ -60,9 +64,9 @@ def evaluate_folder(
     columns = Reading(**reading)  # type: ignore[arg-type]
     if embeddings is not None and not file:
         raise ValueError("--embeddings holds the vectors of FILE. Pass one.")
-    return _SltmEvaluator(folder, embeddings).run(
-        file, reference, word_pairs, seeds, sweep, top, columns
-    )
+    evaluator = _SltmEvaluator(folder, embeddings)
+    evaluation = evaluator.run(file, reference, word_pairs, seeds, sweep, top, columns)
+    return replace(evaluation, scores=evaluation.scores | evaluator.drift())
 
 
 def held_out_scores(folder: SltmFolder) -> Scores:
@@ -78,12 +82,36 @@ class _SltmEvaluator(Evaluator):
     def __init__(self, folder: SltmFolder, embeddings: Any) -> None:
         super().__init__(folder, folder.model, 2)
         self._embeddings = embeddings
+        self._other: Documents | None = None
 
     def refit(self, seed: int, num_topics: int) -> SltmModel:
         rows = range(len(self.folder.documents))
         return self._trainer.fit(rows, seed=seed, num_topics=num_topics).topic_model
 
+    def drift(self) -> Scores:
+        """How the documents that were read differ from the fitted ones."""
+        if self._other is None or (self._vectors is None and self._needs_vectors):
+            return {}
+        folder = self.folder
+        new = folder.predict(self._other.texts, self._vectors)
+        return drift_scores(new, folder.predicted, folder.trial.predicted if folder.trial else None)
+
+    @property
+    def _needs_vectors(self) -> bool:
+        return self.folder.embeddings is not None and self.folder.encoder is None
+
+    @cached_property
+    def _vectors(self) -> Floats | None:
+        """Those of the documents that were read, which are encoded only once."""
+        if self._other is None or (self._embeddings is None and self._needs_vectors):
+            return None
+        return self.folder._vectors_for(self._other.texts, self._embeddings)
+
     def read(self, file: PathLike, given: Reading) -> Documents:
+        self._other = self._read(file, given)
+        return self._other
+
+    def _read(self, file: PathLike, given: Reading) -> Documents:
         fitted = self.folder.documents.reading
         if not fitted.label_columns:
             return super().read(file, given)
@@ -96,13 +124,12 @@ class _SltmEvaluator(Evaluator):
         return held_out_scores(self.folder)
 
     def scores_on(self, documents: Documents, rows: list[int]) -> dict[str, float]:
-        truth, vectors = targets_of(documents), None
-        if self._embeddings is not None:
-            vectors = self.folder._vectors_for(documents.texts, self._embeddings)
+        targets, vectors = targets_of(documents), self._vectors
         texts = [documents.texts[row] for row in rows]
         predicted = self.folder.predict(texts, None if vectors is None else vectors[rows])
-        return predicted.scores([truth[row] for row in rows])
+        truth = [targets[row] for row in rows]
+        return predicted.scores(truth) | predicted.abstention_scores(truth)
 
     @cached_property
     def _trainer(self) -> Trainer:
-        return Trainer(self.folder)
+        return Trainer(self.folder, self.folder.code_vectors)

@@ -58,9 +58,9 @@ def weightiest_pieces(doc: Doc, shares: np.ndarray) -> list[tuple[str, float]]:
     totals = np.cumsum([0, *np.abs(shares[[token.i for token in tokens]])])
     windows = totals[_SHOWN_TOKENS:] - totals[:-_SHOWN_TOKENS]
     start = int(windows.argmax()) if len(windows) else 0
-    pieces = [("… ", 0.0)] * bool(start)
+    pieces = [("… ", 0.0)] if start else []
     for token in tokens[start : start + _SHOWN_TOKENS]:
         is_spaced = token.whitespace_ or (token.i + 1 < len(doc) and token.nbor().is_space)
-        text = " ".join(token.text.split()) + " " * bool(is_spaced)
+        text = " ".join(token.text.split()) + (" " if is_spaced else "")
         pieces.append((text, float(shares[token.i])))
-    return pieces + [("…", 0.0)] * (start + _SHOWN_TOKENS < len(tokens))
+    return [*pieces, ("…", 0.0)] if start + _SHOWN_TOKENS < len(tokens) else pieces

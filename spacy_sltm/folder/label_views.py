@@ -112,10 +112,10 @@ def confusions_view(analysis: Analysis, trial: Trial, truth: list[Any]) -> View 
     return View.of("confusions", "Most confused", pairs=pairs) if pairs else None
 
 
-def label_topics_view(analysis: Analysis) -> View:
+def label_topics_view(analysis: Analysis, labels: list[Any]) -> View:
     """For each label, the topics that its texts have most of, beyond what all texts have."""
-    documents, results = analysis.documents, analysis.results
-    names, members = membership(documents.labels or [], results.known)
+    results = analysis.results
+    names, members = membership(labels, results.known)
     sizes, colours = members.sum(axis=1), analysis.associations.colours
     table = members @ results.topics / sizes[:, None]
     excess = table - [topic.share for topic in analysis.shown_topics]

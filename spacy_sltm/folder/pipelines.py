@@ -1,49 +1,78 @@
 """Pipelines trained on a file's documents, which are tokenized only once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
+from guided_topics.codes.names import Codes
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
+from guided_topics.folder.non_answers import find_non_answers
 from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import with_progress
-from guided_topics.text.repeats import first_rows, held_together
+from guided_topics.text.repeats import fingerprint, first_rows, held_together
 from guided_topics.text.vectors import fitted_encoder
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.config import ComponentConfig
 from spacy_sltm.component.doc_model import Tokenized
 from spacy_sltm.component.pipe import SltmComponent
 
-from .predicted import Predicted
+from .predicted import NON_ANSWERS, Predicted
 
 _BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
 
 
-def docs_of(nlp: Language, texts: Iterable[str], vectors: Floats | None = None) -> Iterator[Doc]:
-    """The texts, through every component but "sltm"."""
+def docs_of(
+    nlp: Language, texts: Iterable[str], vectors: Floats | None = None, name: str = "sltm"
+) -> Iterator[Doc]:
+    """The texts, through every component but ours."""
     nlp.max_length = 2 * MAX_LINE
-    docs = nlp.pipe(map(with_short_runs, texts), batch_size=_BATCH_SIZE, disable=["sltm"])
-    return docs if vectors is None else map(_with_vector, docs, vectors)
+    docs = nlp.pipe(map(with_short_runs, texts), batch_size=_BATCH_SIZE, disable=[name])
+    if vectors is None:
+        return docs
+    prefix = nlp.get_pipe_config(name)["prefix"] if name in nlp.pipe_names else "sltm"
+
+    def with_vector(doc: Doc, vector: Floats) -> Doc:
+        doc._.set(f"{prefix}_vector", vector)
+        return doc
+
+    return map(with_vector, docs, vectors)
 
 
-def _with_vector(doc: Doc, vector: Floats) -> Doc:
-    doc._.sltm_vector = vector
-    return doc
+def listed_non_answers(source: Common | Folder, texts: Sequence[str]) -> np.ndarray | None:
+    """Mark texts such as "N/A", if the folder sets those apart and people have not coded them."""
+    if not (listed := source.settings.get("non_answers")):
+        return None
+    own = source.documents
+    coded = [
+        text
+        for text, label in zip(own.texts, own.labels or (), strict=False)
+        if label and label != NON_ANSWERS
+    ]
+    taught = set(map(fingerprint, compress(coded, find_non_answers(coded, listed))))
+    is_listed = find_non_answers(source.preparation.messages(texts), listed)
+    for row in np.flatnonzero(is_listed).tolist() if taught else ():
+        is_listed[row] = fingerprint(texts[row]) not in taught
+    return is_listed
 
 
 class Trainer:
     """Only the preparation's vocabulary may enter the topics. Every token may enter predictions."""
 
-    def __init__(self, source: Common | Folder, progress: bool | None = None) -> None:
+    def __init__(
+        self,
+        source: Common | Folder,
+        code_vectors: Floats | None = None,
+        progress: bool | None = None,
+    ) -> None:
         documents, self._preparation = source.documents, source.preparation
         self._encoder = fitted_encoder(source.settings)
         self.targets = targets_of(documents)
@@ -52,6 +81,9 @@ class Trainer:
         self.held_together = held_together(documents.texts, documents.row_ids)
         self.kinds = np.unique(list(map(repr, self.targets)), return_inverse=True)[1]
         """Equal for equal targets."""
+        entries = source.settings.get("codes")
+        self.codes = Codes(entries, code_vectors) if entries else None
+        self._is_apart = listed_non_answers(source, documents.texts)
         self.client: Any = None
         self.nlp = self._new_pipeline()
         single = "multilabel" if documents.reading.multilabel else "classification"
@@ -71,8 +103,10 @@ class Trainer:
         return docs_of(self.nlp, [self._texts[row] for row in chosen], vectors)
 
     def predict(self, sltm: SltmComponent, rows: Iterable[int]) -> Predicted:
-        batches = map(np.array, minibatch(rows, _PREDICTED_AT_ONCE))
-        return Predicted.joined(sltm, map(sltm.predict, map(self._tokenized.take, batches)))
+        chosen = np.fromiter(rows, np.int64)
+        batches = np.array_split(chosen, len(chosen) // _PREDICTED_AT_ONCE + 1)
+        predicted = Predicted.joined(sltm, map(sltm.predict, map(self._tokenized.take, batches)))
+        return predicted.setting_apart(None if self._is_apart is None else self._is_apart[chosen])
 
     def thinned(self, rows: Iterable[int], most: int = _MOST_COPIES) -> Longs:
         """With about `most` copies of a text at most, whose targets keep their proportions."""
@@ -83,11 +117,20 @@ class Trainer:
         ranks = np.arange(len(given)) - pairs.searchsorted(pairs)
         return np.sort(given[ranks % strides == 0])
 
-    def fit(self, rows: Iterable[int], **config: Any) -> SltmComponent:
-        """`config` is the component's. The result belongs to no pipeline."""
+    def fit(
+        self, rows: Iterable[int], hidden: np.ndarray | None = None, **config: Any
+    ) -> SltmComponent:
+        """`hidden` marks rows to take as unlabelled, and `config` is the component's.
+
+        The result belongs to no pipeline.
+        """
         rows = self.thinned(rows)
-        targets = [self.targets[row] for row in rows]
-        return self._component(config).fit(self._tokenized.take(rows), targets, client=self.client)
+        targets = [None if hidden is not None and hidden[r] else self.targets[r] for r in rows]
+        if self._is_apart is not None:  # the names would give these a code too
+            stays = ~self._is_apart[rows] | np.array([target is not None for target in targets])
+            rows, targets = rows[stays], list(compress(targets, stays))
+        tokenized, sltm = self._tokenized.take(rows), self._component(config)
+        return sltm.fit(tokenized, targets, codes=self.codes, client=self.client)
 
     def pipeline(self, sltm: SltmComponent, **config: Any) -> Language:
         """A pipeline to save, without the training texts' strings or the long lists of words."""

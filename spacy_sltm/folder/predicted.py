@@ -1,7 +1,7 @@
 """What the component says of many Docs, gathered for tables and scores."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,8 @@ from guided_topics.storage.arrays import write_arrays
 from spacy_sltm.component.doc_model import Predictions
 from spacy_sltm.component.pipe import SltmComponent
 
+NON_ANSWERS = "non-answers"
+"""The label that a folder of topics gives the texts that it set apart."""
 _BATCH_SIZE = 256
 _MOST_PROBABILITY_COLUMNS = 50
 _EPOCH = datetime(1970, 1, 1)
@@ -35,6 +37,12 @@ class Predicted:
     known: np.ndarray
     novelty: np.ndarray | None = None
     """None if the folder was written before there was such a measure."""
+    abstained: np.ndarray | None = None
+    """Whether each answer is None for want of confidence, if the model may abstain."""
+    guesses: list[Any] | None = None
+    """The answers that it would otherwise have given."""
+    non_answers: np.ndarray | None = None
+    """Whether each text is such as "N/A", if the folder sets those apart."""
 
     @classmethod
     def of(cls, sltm: SltmComponent, docs: Iterable[Doc]) -> Self:
@@ -44,15 +52,16 @@ class Predicted:
     def joined(cls, sltm: SltmComponent, batches: Iterable[Predictions]) -> Self:
         task = sltm.cfg["task"]
         labels = [] if task == "regression" else list(sltm.labels)
-        columns: list[list[Any]] = [[] for _ in range(5)]
-        answers, probabilities, topics, known, novelty = columns
+        columns: list[list[Any]] = [[] for _ in range(6)]
+        answers, guesses, probabilities, topics, known, novelty = columns
         for batch in batches:
             answers += batch.answers
+            guesses += batch.guesses
             probabilities.extend(batch.outputs[:, : len(labels)].astype(np.float32))
             topics.extend(batch.topics)
             known.extend(map(np.any, batch.embeddings))
             novelty.extend(batch.novelty)
-        return cls(
+        predicted = cls(
             task,
             labels,
             answers,
@@ -61,18 +70,54 @@ class Predicted:
             np.array(known, bool),
             np.array(novelty, np.float32),
         )
+        if not sltm.cfg.get("abstain"):
+            return predicted
+        abstained = np.array([answer is None for answer in answers], bool)
+        return replace(predicted, abstained=abstained, guesses=guesses)
+
+    def setting_apart(self, is_listed: np.ndarray | None) -> Self:
+        """Give no label to these non-answers, or else the one that the model has for them."""
+        if is_listed is None:
+            return self
+        is_apart = is_listed | np.array([answer == NON_ANSWERS for answer in self.answers], bool)
+        own = NON_ANSWERS if NON_ANSWERS in self.labels else None
+        nothing: Any = [] if self.task == "multilabel" else own
+
+        def changed(answers: list[Any]) -> list[Any]:
+            return [nothing if apart else a for a, apart in zip(answers, is_listed, strict=True)]
+
+        return replace(
+            self,
+            answers=changed(self.answers),
+            probabilities=np.where(is_listed[:, None], self.indicators([own]), self.probabilities),
+            known=self.known & ~is_apart,
+            abstained=None if self.abstained is None else self.abstained & ~is_listed,
+            guesses=self.guesses and changed(self.guesses),
+            non_answers=is_apart,
+        )
+
+    @property
+    def best(self) -> list[Any]:
+        """The answers, with the model's guesses where it abstained."""
+        return self.answers if self.guesses is None else self.guesses
+
+    def probabilities_of(self, labels: Sequence[str]) -> np.ndarray:
+        """Documents × these labels, with zeros for one that the model lacks."""
+        columns = {label: column for column, label in enumerate(self.labels)}
+        padded = np.pad(self.probabilities, [(0, 0), (0, 1)])
+        return padded[:, [columns.get(label, -1) for label in labels]]
 
     @property
     def confidence(self) -> np.ndarray:
         """The probability of the label, or of exactly that list of labels."""
         if self.task == "multilabel":
-            is_given = self.indicators(self.answers)
+            is_given = self.indicators(self.best)
             return np.where(is_given, self.probabilities, 1 - self.probabilities).prod(axis=1)
         return self.probabilities.max(axis=1)
 
     def entry(self, at: int, scale: Scale) -> Any:
         """An answer as a person would give it: a number is rounded, and a date is a day."""
-        answer = self.answers[at]
+        answer = self.best[at]
         if self.labels:
             return answer
         return _EPOCH + timedelta(answer // 1) if scale.is_date else float(f"{answer:.4g}")
@@ -88,19 +133,28 @@ class Predicted:
 
     def are_right(self, truth: Sequence[Any]) -> np.ndarray:
         form: Any = set if self.task == "multilabel" else str
-        return np.array([form(a) == form(t) for a, t in zip(self.answers, truth, strict=True)])
+        return np.array([form(a) == form(t) for a, t in zip(self.best, truth, strict=True)])
 
     def scores(self, truth: Sequence[Any]) -> dict[str, float]:
-        scores = (label_scores if self.labels else value_scores)(truth, self.answers)
+        scores = (label_scores if self.labels else value_scores)(truth, self.best)
         if self.task == "multilabel":
-            rows = zip(truth, self.answers, strict=True)
+            rows = zip(truth, self.best, strict=True)
             pairs = [(set(true), set(said)) for true, said in rows if true is not None]
             total = sum(len(true) + len(said) for true, said in pairs)
             scores["micro_f"] = 2 * sum(len(true & said) for true, said in pairs) / (total or 1)
         return scores
 
+    def abstention_scores(self, truth: Sequence[Any]) -> dict[str, float]:
+        """`scores` count a guess as an answer. These say what abstaining does."""
+        if self.abstained is None:
+            return {}
+        are_right = self.are_right(truth)[~self.abstained]
+        accuracy = float(are_right.mean()) if len(are_right) else np.nan
+        return {"answered": len(are_right) / len(truth), "accuracy_of_those": accuracy}
+
     def results(self, scale: Scale) -> Results:
-        return Results(self.topics, self.known, self._columns(scale), novelty=self.novelty)
+        columns = self._columns(scale)
+        return Results(self.topics, self.known, columns, None, self.novelty, self.non_answers)
 
     def _columns(self, scale: Scale) -> dict[str, Sequence[str]]:
         if not self.labels:
@@ -109,7 +163,7 @@ class Predicted:
         columns = {"confidence": self.confidence}
         if len(self.labels) <= _MOST_PROBABILITY_COLUMNS:
             columns |= {f"p_{name}": self.probabilities[:, i] for i, name in enumerate(self.labels)}
-        answers = list(map("; ".join, self.answers)) if self.task == "multilabel" else self.answers
+        answers = ["; ".join(a) if isinstance(a, list) else a or "" for a in self.answers]
         return {"predicted": answers} | {name: _cells(column) for name, column in columns.items()}
 
     def write(self, stem: Path) -> None:

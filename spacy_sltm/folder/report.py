@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from guided_topics.core.messages import counted
+from guided_topics.core.messages import counted, listed
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import distinct_labels, targets_of
@@ -31,6 +31,7 @@ from .predicted import Predicted
 
 _MOST_DOTS, _MOST_OPEN_TOPICS = 1000, 40
 _FAINTEST = 0.1
+_LONG_NAMES = {"answered": "share answered", "accuracy_of_those": "accuracy when answering"}
 _STAGES = {"topics": "Loss of the topics", "predictions": "Loss of the predictions"}
 _REFERENCE = (
     "Huang, M., Rao, Y., Liu, Y., Xie, H. and Wang, F. L. (2018). Siamese network-based "
@@ -38,23 +39,30 @@ _REFERENCE = (
 )
 
 
-def sltm_report(
-    folder: Folder, trial: Trial | None, history: list[dict[str, Any]], by_whom: str
-) -> Report:
+def sltm_report(folder: Any, by_whom: str) -> Report:
     """After the findings come the predictions, and then the topics behind them.
 
     `by_whom` says how many of the labels language models gave, if any.
     """
     documents, reading = folder.documents, folder.documents.reading
-    analysis = folder.analysis
+    analysis, trial, history = folder.analysis, folder.trial, folder.history
     targets, scale = targets_of(documents), Scale.of(documents.values or ())
     labels = counted(len(distinct_labels(documents)), "label")
     subject = labels if reading.label_columns else f"“{reading.target_column}”"
+    if folder.codes or "topics_up_to" in folder.settings:
+        subject = counted(len(folder.predicted.labels), "code" if folder.codes else "label")
     scores, has_embeddings = _headline(folder, trial, scale), folder.embeddings is not None
     method = fit_in_words(analysis, "SLTM (Huang et al., 2018)", folder.settings, has_embeddings)
     method += f" It was trained to predict {subject}."
     findings: list[Finding] = []
     views: list[View | None] = []
+    if counts := folder.label_counts:
+        findings.append(counts.finding())
+        views.append(counts.view(folder.unsure_codes))
+        method += f" {counts.method}"
+    if sources := _sources(folder):
+        findings.append(Finding("Labels", [[sources]]))
+        method += f" {sources}"
     if by_whom:
         judged = f"The labels that it learned from include {by_whom}. No score uses those as truth."
         findings.append(Finding("Labels", [[judged]]))
@@ -73,7 +81,9 @@ def sltm_report(
             ]
         views.append(_predictions(analysis.quoter, trial, scale))
     if documents.labels:
-        views.append(label_topics_view(analysis))
+        pairs = zip(documents.labels, folder.predicted.best, strict=True)
+        shown = [guess if label is None and folder.codes else label for label, guess in pairs]
+        views.append(label_topics_view(analysis, shown))
 
     is_long = len(folder.topics) > _MOST_OPEN_TOPICS
     of_topics = filter(None, [*topic_views(analysis), map_view(analysis)])
@@ -91,12 +101,35 @@ def sltm_report(
     return Report(title, summary_of(analysis), figures, [findings_view(analysis, findings), *views])
 
 
+def _sources(folder: Any) -> str:
+    """Say what the model learned from, if that is not people's labels alone."""
+    if "topics_up_to" in folder.settings:
+        return (
+            "The labels are the topics of a topic model. Except on texts that a person labelled, "
+            "the scores measure agreement with that model."
+        )
+    if not folder.codes:
+        return ""
+    size = len(folder.documents) - folder.documents.labels.count(None)
+    sources = f"The model learned from the codes' names and from {counted(size, 'labelled text')}."
+    if not folder.trial:
+        sources += " Its accuracy has not been measured."
+    if folder.unsure_codes:
+        sources += f" It is unsure of {listed(folder.unsure_codes, 6)}."
+    return sources
+
+
 def _headline(folder: Folder, trial: Trial | None, scale: Scale) -> dict[str, str]:
     if not trial:
         return {}
     scores, labels = trial.scores(targets_of(folder.documents)), trial.predicted.labels
     names = ["micro_f", "macro_f"] if "micro_f" in scores else ["accuracy" if labels else "r2"]
-    return {score_name(name): spell_score(name, scores[name], scale) for name in names}
+    if "answered" in scores:
+        names += ["answered", "accuracy_of_those"]
+    return {
+        _LONG_NAMES.get(name, score_name(name)): spell_score(name, scores[name], scale)
+        for name in names
+    }
 
 
 def _folded(view: View) -> View:
@@ -109,7 +142,7 @@ def spell_score(name: str, score: float, scale: Scale) -> str:
         return "–"
     if name == "mae":
         return counted(round(score), "day") if scale.is_date else scale.spell(score)
-    return f"{score:.1%}" if name == "accuracy" else f"{score:.3f}"
+    return f"{score:.1%}" if name == "accuracy" or name in _LONG_NAMES else f"{score:.3f}"
 
 
 def _scores(predicted: Predicted, truth: list[Any], scale: Scale, column: str) -> View:

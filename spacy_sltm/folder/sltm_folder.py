@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,19 +30,24 @@ from guided_topics.folder.targets import check_targets, distinct_labels, targets
 from guided_topics.kernels.arrays import Floats
 from guided_topics.llm.chat import Model
 from guided_topics.llm.judge import Judge
+from guided_topics.report.analysis import Analysis
 from guided_topics.report.charts import Scale
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
+from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 from spacy_sltm.core.model import SltmModel
 
+from .codes.counts import Counts
+from .codes.frames import unsure_codes
+from .codes.samples import Sampler
 from .explanation import Explanation, explain
 from .held_out import Trial
-from .pipelines import Trainer, docs_of
+from .pipelines import Trainer, docs_of, listed_non_answers
 from .predicted import Predicted
 from .report import sltm_report
 from .reviewing.corrections import Corrections
-from .reviewing.entries import Reader, offered_labels
+from .reviewing.entries import Reader, entries_of, offered_labels
 from .reviewing.judging import Coder
 from .reviewing.pending import LOG, log_label, log_withdrawal
 from .reviewing.sheet import write_sheet
@@ -56,10 +62,11 @@ from .reviewing.updates import (
     without_erased,
     write_updates,
 )
-from .training import config_of, revised, settings_of, train
+from .training import ROUGH_TOPICS, Trained, config_of, revised, settings_of, train, unverified_rows
 
 _UPDATES, _CURVE = f"{storage.MODEL}/updates.json", f"{storage.MODEL}/history.json"
-_SPARE_SUSPECTS = 200
+_ESTIMATES, _CODE_VECTORS = f"{storage.MODEL}/estimates.json", f"{storage.MODEL}/codes.npz"
+_USUAL_SUGGESTIONS, _SPARE_SUSPECTS = 50, 200
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,6 +97,10 @@ class SltmFolder(EditableFolder):
     predicted: Predicted
     trial: Trial | None
     history: list[dict[str, Any]]
+    code_vectors: Floats | None = None
+    """Kept so that an update without new rows needs no encoder."""
+    estimates: Counts | None = None
+    """None without a checked sample."""
     updates: tuple[Update, ...] = ()
     names: tuple[str, ...] = ()
     """The topics' names as they were written. Without them, they are found in the texts."""
@@ -108,6 +119,24 @@ class SltmFolder(EditableFolder):
             dict.fromkeys([*self.predicted.labels, *sorted(offered_labels(self.documents))])
         )
 
+    @property
+    def codes(self) -> dict[str, str]:
+        """The code frame: each name, with its description or keywords. Empty if there is none."""
+        return {name: ", ".join(own) for name, own in self.settings.get("codes", {}).items()}
+
+    @cached_property
+    def unsure_codes(self) -> list[str]:
+        """The codes with few labels that draw hardly any text, or only doubtful ones."""
+        return unsure_codes(self.codes, self.documents, self.predicted) if self.codes else []
+
+    @cached_property
+    def label_counts(self) -> Counts | None:
+        """The ``rows`` of counts.csv, and their ``basis`` in words. None for numbers."""
+        if self.estimates or not self.documents.labels:
+            return self.estimates
+        unverified = unverified_rows(self, self.updates)
+        return Counts.without_sample(self.predicted, self.documents.labels, unverified)
+
     @cached_property
     def model_labels(self) -> dict[int, str]:
         """The rows, from 0, whose labels a language model gave, each with that model's name."""
@@ -120,6 +149,13 @@ class SltmFolder(EditableFolder):
     @cached_property
     def results(self) -> Results:
         return self.predicted.results(self._scale)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        analysis, labels = super().analysis, self.documents.labels
+        if labels and not any(compress(labels, self.results.known)):  # as in a fit from names
+            return replace(analysis, documents=replace(self.documents, labels=None))
+        return analysis
 
     @cached_property
     def topics(self) -> list[TopicSummary]:
@@ -136,7 +172,8 @@ class SltmFolder(EditableFolder):
         embeddings : path or array, optional
             A vector for each text, if the folder was fitted on such and has no encoder.
         """
-        return Predicted.of(self._component, self._docs(list(texts), embeddings))
+        predicted = Predicted.of(self._component, self._docs(texts := list(texts), embeddings))
+        return predicted.setting_apart(listed_non_answers(self, texts))
 
     def explain(self, text: str, embedding: Any = None) -> Explanation:
         """A text's ``answer``, ``confidence``, ``probabilities`` and ``novelty``, with the reasons.
@@ -164,14 +201,15 @@ class SltmFolder(EditableFolder):
         return docs_of(self.nlp, texts, None if self.embeddings is None else self.embeddings[rows])
 
     def report(self) -> Report:
-        return sltm_report(self, self.trial, self.history, by_whom(self.model_labels.values()))
+        return sltm_report(self, by_whom(self.model_labels.values()))
 
     def review(
         self,
         out: PathLike | None = None,
         *,
-        suspects: int = 50,
-        next: int = 50,
+        suspects: int | None = None,
+        next: int | None = None,
+        check: int = 0,
         model: Model | None = None,
         url: str | None = None,
         overwrite: bool = False,
@@ -179,15 +217,19 @@ class SltmFolder(EditableFolder):
     ) -> list[Suggestion]:
         """The labels most likely to be wrong, and then the unlabelled texts most worth labelling.
 
-        Each has an ``id``, a ``reason`` ("suspect" or "next"), its ``text``, its present
-        ``label``, a ``suggestion`` with its ``confidence``, and the ``words`` behind that.
+        Each has an ``id``, a ``reason`` ("suspect", "next" or "check"), its ``text``, its
+        present ``label``, a ``suggestion`` with its ``confidence``, and the ``words`` behind that.
 
         Parameters
         ----------
         out : path, optional
             A CSV file to write them to, for a person to fill in and `update` to read.
-        suspects, next : int
-            The most of each kind to give. Any suspects take five fits, and the others none.
+        suspects, next : int, optional
+            The most of each kind to give: by default 50, or none with `check`. Any suspects take
+            five fits, and the others none.
+        check : int
+            How many texts to draw at random, and to put first. Once `update` has read a person's
+            labels for them, the counts have estimates and intervals.
         model : str or callable, optional
             A language model, which gives the unlabelled texts a ``new_label``: its name on the
             server at `url`, or a function from a prompt to a reply.
@@ -198,25 +240,48 @@ class SltmFolder(EditableFolder):
         progress : bool, optional
             Whether to show bars. By default, only on a terminal.
         """
-        suspects, next = whole_number("--suspects", suspects, 0), whole_number("--next", next, 0)
+        usual = 0 if whole_number("--check", check, 0) else _USUAL_SUGGESTIONS
+        suspects = whole_number("--suspects", usual if suspects is None else suspects, 0)
+        next = whole_number("--next", usual if next is None else next, 0)
+        if check and not self.documents.labels:
+            raise InputError("--check estimates how many texts have each label. These are numbers.")
         corrections = self._corrections()
         if out:
             self._check_sheet(Path(out), corrections, overwrite)
-        decided = corrections.pending(self.path / LOG).entries
+        decided = set(corrections.pending(self.path / LOG).entries)
+        sample = self._sampler().draw(check, decided) if check else []
+        # If the hard texts of a sample were labelled first, those labelled would not be random.
+        decided = {*decided, *self._sampler().draw(None)}
+        vectors = self.embeddings if self.codes else None
         found = choose_next(
-            self._component, self._docs_at, self.documents, self.predicted, next, decided
+            self._component, self._docs_at, self.documents, self.predicted, next, decided, vectors
         )
         if model is not None or url is not None:
-            frame = dict.fromkeys(self.labels, "")
+            frame = dict.fromkeys(self.labels, "") | self.codes
             with Judge(model, url, self) as judge:
                 found = Coder(judge, frame, self.documents, self.predicted).filled(found, progress)
-        if suspects:
+        if suspects and any(entry is not None for entry in entries_of(self.documents)):
             found = self._suspects(suspects, corrections.checked, decided, progress) + found
+        found = list(map(self._to_check, sample)) + found
         if out:
             # A person may have saved the old sheet while the fits ran.
             self._check_sheet(Path(out), corrections, overwrite)
             write_sheet(Path(out), found, self)
         return found
+
+    def pending_checks(self) -> list[Suggestion]:
+        """The texts that `review` has drawn to be checked, and that still have no answer."""
+        decided = self._corrections().pending(self.path / LOG).entries
+        return list(map(self._to_check, self._sampler().draw(None, decided)))
+
+    def _to_check(self, row: int) -> Suggestion:
+        """With no label and no suggestion, which would sway the person."""
+        id, text = self.documents.ids[row], self.documents.texts[row]
+        return Suggestion(id, "check", text, None, None, None, [])
+
+    def _sampler(self) -> Sampler:
+        unverified = unverified_rows(self, self.updates)
+        return Sampler(self.path, self.documents, self.settings["seed"], unverified)
 
     def add_label(self, id: Any, label: Any) -> None:
         """Put one answer on the disk, for the next `update`. Nothing is refitted.
@@ -258,16 +323,13 @@ class SltmFolder(EditableFolder):
         targets = targets_of(self.documents)
         sizes = [*(update.labelled for update in self.updates), len(targets) - targets.count(None)]
         now = self.trial.scores(targets) if self.trial else {}
-        scores = [*(self._rescored(update, targets) for update in self.updates), now]
+        scores = [
+            self.trial.rescored(dict(update.held_out), targets)
+            if self.trial and update.held_out
+            else update.before
+            for update in self.updates
+        ] + [now]
         return [(size, own) for size, own in zip(sizes, scores, strict=True) if own]
-
-    def _rescored(self, update: Update, targets: list[Any]) -> dict[str, float]:
-        """Score the fit that `update` replaced, if its predictions were kept."""
-        earlier = dict(update.held_out)
-        if not self.trial or not earlier.keys() >= set(self.trial.rows):
-            return update.before
-        predicted = replace(self.trial.predicted, answers=[earlier[row] for row in self.trial.rows])
-        return predicted.scores([targets[row] for row in self.trial.rows])
 
     def update(
         self,
@@ -345,15 +407,24 @@ class SltmFolder(EditableFolder):
         return None if self.embeddings is None else np.concatenate([self.embeddings, *new])
 
     def _retrained(self, common: Common, update: Update, progress: bool | None) -> Self:
-        unscored = model_labels([*self.updates, update])
-        trained = train(common, self.trial.rows if self.trial else None, None, progress, unscored)
-        if self.trial:
-            answers = zip(self.trial.rows, self.trial.predicted.answers, strict=True)
-            update = replace(update, held_out=list(answers))
-        if trained.trial:
-            targets = targets_of(common.documents)
-            before = self.trial.scores(targets) if self.trial else {}
-            update = replace(update, before=before, after=trained.trial.scores(targets))
+        held_out, updates = self.trial.rows if self.trial else None, (*self.updates, update)
+        trained = train(common, self.code_vectors, held_out, updates, None, progress)
+        # What this fit said of the rows whose labels it did not see.
+        earlier = (
+            dict(zip(held_out or (), self.trial.predicted.answers, strict=True))
+            if self.trial
+            else {}
+        )
+        if trial := trained.trial:
+            targets, old = targets_of(common.documents), entries_of(self.documents)
+            unverified = unverified_rows(self, self.updates)
+            for row in trial.rows:
+                if row < len(old) and (old[row] is None or row in unverified):
+                    earlier.setdefault(row, self.predicted.best[row])
+            update = replace(
+                update, before=trial.rescored(earlier, targets), after=trial.scores(targets)
+            )
+        update = replace(update, held_out=list(earlier.items()))
         return type(self)(*common, *trained, (*self.updates, update))
 
     def _erased(self, erasure: Erasure, typed: TypedLabels, progress: bool | None) -> Self:
@@ -364,7 +435,8 @@ class SltmFolder(EditableFolder):
         common = revised(self, documents, vectors)
         common = common._replace(**erasure.fields(common))
         preparation, counts, _ = common.preparation.restricted(common.documents.texts)
-        check_targets(common.documents, np.diff(counts.indptr) > 0)
+        if not self.codes:
+            check_targets(common.documents, np.diff(counts.indptr) > 0)
         common = common._replace(preparation=preparation, counts=counts)
 
         held_out = self.trial and [
@@ -374,7 +446,7 @@ class SltmFolder(EditableFolder):
         if corrections:
             updates.append(update)
         left = tuple(without_erased(each, erasure.new_rows, labels) for each in updates)
-        trained = train(common, held_out or None, None, progress, model_labels(left))
+        trained = train(common, self.code_vectors, held_out or None, left, None, progress)
         return type(self)(*common, *trained, left)
 
     def _latest(self, ids: Iterable[Any]) -> "SltmFolder":
@@ -393,8 +465,8 @@ class SltmFolder(EditableFolder):
         depth, found = vars(self).get("_found_suspects", (0, []))
         if len(found) == depth < count + len(decided):
             depth = 2 * (count + len(decided)) + _SPARE_SUSPECTS
-            trainer = Trainer(self, progress)
-            config = config_of(settings_of(self), self.documents)
+            trainer = Trainer(self, self.code_vectors, progress)
+            config = config_of(settings_of(self), self.documents) | ROUGH_TOPICS
             held_out = self.trial.rows if self.trial else []
             with progress_bar(FOLDS, "fit", progress) as bar:
                 found = find_suspects(
@@ -423,6 +495,10 @@ class SltmFolder(EditableFolder):
     def _read_tables(self, erasing: Collection[int] = ()) -> TypedLabels:
         return read_tables(self, Reader(self.documents, self.labels), self.stamps, erasing)
 
+    def _tables(self) -> dict[str, Any]:
+        own = {storage.LABEL_COUNTS: self.label_counts.table} if self.label_counts else {}
+        return super()._tables() | own
+
     def _write_model(self, stage: Path) -> None:
         self.nlp.to_disk(stage / storage.PIPELINE)
         self.predicted.write(stage / storage.MODEL / "predicted")
@@ -431,6 +507,10 @@ class SltmFolder(EditableFolder):
             stage / storage.NAMES, {"topics": [{"name": t.name} for t in self.topics]}
         )
         write_updates(stage / _UPDATES, self.updates)
+        if self.estimates:
+            storage.write_json(stage / _ESTIMATES, vars(self.estimates))
+        if self.code_vectors is not None:
+            write_arrays(stage / _CODE_VECTORS, {"vectors": self.code_vectors})
         if self.trial:
             self.trial.write(stage / storage.MODEL)
 
@@ -443,7 +523,10 @@ class SltmFolder(EditableFolder):
         with saved.opened(storage.NAMES) as table:
             names = tuple(str(topic["name"]) for topic in table["topics"])
         updates = read_updates(saved, _UPDATES)
-        return cls(*common, nlp, predicted, trial, saved.read(_CURVE), updates, names)
+        vectors = saved.read(_CODE_VECTORS)["vectors"] if _CODE_VECTORS in saved else None
+        estimates = Counts(**saved.read(_ESTIMATES)) if _ESTIMATES in saved else None
+        trained = Trained(nlp, predicted, trial, saved.read(_CURVE), vectors, estimates)
+        return cls(*common, *trained, updates, names)
 
 
 def _is_same(data: Any, path: Path) -> bool:

@@ -1,11 +1,12 @@
 """The two fits behind a folder, and the options that make a later fit like the first."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
 
+from guided_topics.core.messages import InputError
 from guided_topics.core.terminal import progress_bar
 from guided_topics.files.documents import Documents
 from guided_topics.folder.base import Common, Folder
@@ -13,9 +14,16 @@ from guided_topics.folder.targets import USUAL_TOPICS, check_targets, suited_top
 from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import connected
 
-from .held_out import Trial
+from .codes.counts import Counts
+from .codes.samples import Sampler
+from .held_out import Trial, rows_to_score
 from .pipelines import Trainer
 from .predicted import Predicted
+from .reviewing.updates import Update, model_labels
+
+# The topics of a fit that is only scored are never shown, and more sweeps hardly change its scores.
+ROUGH_TOPICS = {"topic_sweeps": 20}
+_LEAST_TO_ABSTAIN = 200
 
 
 class Trained(NamedTuple):
@@ -25,31 +33,79 @@ class Trained(NamedTuple):
     predicted: Predicted
     trial: Trial | None
     history: list[dict[str, Any]]
+    code_vectors: Floats | None
+    estimates: Counts | None
 
 
 def train(
     common: Common,
-    held_out: list[int] | None,
-    scheduler: str | None,
-    progress: bool | None,
-    unscored: Collection[int] = (),
+    code_vectors: Floats | None,
+    held_out: list[int] | None = None,
+    updates: Sequence[Update] = (),
+    scheduler: str | None = None,
+    progress: bool | None = None,
 ) -> Trained:
-    """One fit to score, without the rows `held_out` or else some of its choice; and one to keep."""
+    """One fit to score, and one to keep.
+
+    The first sees no label of the checked sample, nor of the rows `held_out`. Where there are
+    neither, it holds out some of its choice.
+    """
     documents, config = common.documents, config_of(common.settings, common.documents)
-    trainer, rows = Trainer(common, progress), range(len(documents))
+    trainer, rows = Trainer(common, code_vectors, progress), np.arange(len(documents))
+    if accuracy := common.settings.get("abstain"):
+        _require_labels_to_abstain(trainer)
+        config["abstain"] = accuracy
+    unverified = unverified_rows(common, updates)
+    sample = Sampler(common.path, documents, config["seed"], unverified).sample()
+    if sample.checked:
+        # Beside names, labels are too few to spare. Those of topics are no measure of the truth.
+        is_alone = trainer.codes or "topics_up_to" in common.settings
+        held_out = sorted({*sample.checked, *(() if is_alone else held_out or ())})
+    scored, is_held_out = rows_to_score(trainer, held_out, model_labels(updates), config["seed"])
+
+    trial = unseeing = estimates = None
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
-        trial = Trial.run(trainer, held_out, unscored, **config)
+        if scored:
+            # A sample stands for the unlabelled texts, so the fit must meet it as it meets those.
+            learned = rows if sample.checked or trainer.codes else rows[~is_held_out]
+            sltm = trainer.fit(learned, is_held_out, **config, **ROUGH_TOPICS)
+            trial = Trial.of(trainer, sltm, scored)
+            unseeing = trainer.predict(sltm, rows) if sample.checked else None
         bar.update()
         sltm = trainer.fit(rows, **config)
         bar.update()
         predicted = trainer.predict(sltm, rows)
         bar.update()
-    return Trained(trainer.pipeline(sltm, **config), predicted, trial, sltm.topic_model.history)
+    if unseeing:
+        estimates = Counts.of(predicted, trainer.targets, unverified, sample, unseeing)
+    nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
+    return Trained(nlp, predicted, trial, history, code_vectors, estimates)
+
+
+def unverified_rows(source: Common | Folder, updates: Sequence[Update]) -> set[int]:
+    """Those whose labels are a language model's or a topic model's, and not a person's."""
+    rows, documents = set(model_labels(updates)), source.documents
+    if last := source.settings.get("topics_up_to"):
+        answered = {row for update in updates for row, _, _ in update.answers}
+        numbers = enumerate(documents.numbers or range(1, len(documents) + 1))
+        rows |= {row for row, number in numbers if number <= last} - answered
+    return rows
+
+
+def _require_labels_to_abstain(trainer: Trainer) -> None:
+    pairs = zip(trainer.groups.tolist(), trainer.targets, strict=True)
+    count = len({group for group, target in pairs if target is not None})
+    if count < _LEAST_TO_ABSTAIN and trainer.task != "regression":
+        raise InputError(
+            f"--abstain measures accuracy on held-out labels, which takes {_LEAST_TO_ABSTAIN} "
+            f"different labelled texts, and there are {count:,}. Label more, or leave it out."
+        )
 
 
 def config_of(settings: dict[str, Any], documents: Documents) -> dict[str, Any]:
-    return {"num_topics": settings["topics"] or _topics(documents), "seed": settings["seed"]}
+    topics = settings["topics"] or _topics(documents, len(settings.get("codes", ())))
+    return {"num_topics": topics, "seed": settings["seed"]}
 
 
 def settings_of(folder: Any) -> dict[str, Any]:
@@ -64,13 +120,14 @@ def revised(folder: Folder, documents: Documents, vectors: Floats | None) -> Com
     if more := documents.texts[len(folder.documents) :]:
         settings["first_new_row"] = len(folder.documents)
         preparation, counts = preparation.extended(folder.documents.texts, more)
-    check_targets(documents, np.diff(counts.indptr) > 0)
+    if "codes" not in settings:
+        check_targets(documents, np.diff(counts.indptr) > 0)
     return Common(
         folder.path, settings, documents, preparation, counts, vectors, folder.encoder,
         folder.revision,
     )  # fmt: skip
 
 
-def _topics(documents: Documents) -> int | None:
+def _topics(documents: Documents, codes: int = 0) -> int | None:
     """None leaves the number to the component, whose least is too many for a small file."""
-    return topics if (topics := suited_topics(documents)) < USUAL_TOPICS else None
+    return topics if (topics := max(suited_topics(documents), codes)) < USUAL_TOPICS else None

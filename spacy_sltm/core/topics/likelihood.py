@@ -27,6 +27,7 @@ from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved, checked, read_arrays
 from spacy_sltm.core.purposes import Purpose
+from spacy_sltm.core.settings import SltmSettings
 
 _WORD_PRIOR = 0.1
 # A document's prior, in tokens: this many on its labels' topics, or this share of a long text,
@@ -62,11 +63,11 @@ def fit_likelihood(
     num_topics: int,
     num_groups: int,
     sample: Longs,
-    seed: int,
+    settings: SltmSettings,
     checkpoints: Checkpoints | None,
 ) -> Held[tuple[Floats, Floats]]:
     """W1 for the rows of `sample`, and W2. `own_topics` spreads documents over labels' topics."""
-    site, runner = corpus.site, corpus.site.runner
+    site, runner, seed = corpus.site, corpus.site.runner, settings.seed
     shards = site.map(_lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places)
     word_prior = site.run(_word_prior, corpus.num_terms, num_topics)
     most_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
@@ -87,7 +88,7 @@ def fit_likelihood(
         done, counts = 0, site.total(_count, shards, states)
         word_sums = site.run(_no_sums, word_prior)
         share = min(max(_MANY_GROUPS / num_groups, _LEAST_SHARE), 1)
-        num_sweeps = math.ceil(share * most_sweeps)
+        num_sweeps = settings.topic_sweeps or math.ceil(share * most_sweeps)
 
     num_averaged = max(round(_AVERAGED_SHARE * num_sweeps), 1)
     for sweep in range(done, num_sweeps):

@@ -60,7 +60,8 @@ class Reader:
     ) -> None:
         self._reading, self._known = documents.reading, Names(labels)
         self._spelling = decimal or self._reading.decimal, dates or self._reading.dates
-        self._kind = type(next(entry for entry in entries_of(documents) if entry is not None))
+        usual = [] if self._reading.multilabel else ""  # a fit from codes may have no label yet
+        self._kind = type(next((e for e in entries_of(documents) if e is not None), usual))
         self._new: dict[str, str] = {}
 
     def typed(self, cell: str, place: str) -> Any:

@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
+from warnings import catch_warnings
 
 import numpy as np
 from spacy.tokens import Doc
 
+from guided_topics.core.start import centred
+from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.files.documents import Documents
 from guided_topics.folder.targets import targets_of
+from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import first_rows
 from spacy_sltm.component.pipe import SltmComponent
@@ -19,6 +23,7 @@ from .entries import entries_of, spell
 
 FOLDS = 5
 _WORDS, _MOST_COPIES = 5, 3
+_FEW_LABELS_EACH, _MOST_CLUSTERED = 5, 10_000
 
 
 class Suggestion(NamedTuple):
@@ -26,7 +31,7 @@ class Suggestion(NamedTuple):
 
     id: str
     reason: str
-    """Either "suspect" or "next"."""
+    """"suspect", "next" or "check"."""
     text: str
     label: Any
     """Its present label, list of labels, number or date; None if it has none."""
@@ -84,13 +89,48 @@ def choose_next(
     predicted: Predicted,
     count: int,
     decided: Collection[int],
+    vectors: Floats | None,
 ) -> list[Suggestion]:
-    """The unlabelled texts of which the model is least sure, spread over its answers."""
+    """The unlabelled texts of which the model is least sure, spread over its answers.
+
+    `vectors` are for a fit from names. While that has few labels, it does not know what it does
+    not know, and typical texts teach it more.
+    """
     groups = first_rows(documents.texts)
     is_labelled = np.array([entry is not None for entry in entries_of(documents)])
+    labelled = np.unique(groups[is_labelled])
     is_labelled[list(decided)] = True
+    if predicted.non_answers is not None:
+        is_labelled |= predicted.non_answers
     firsts = np.setdiff1d(groups, groups[is_labelled]).tolist()
     rows = np.array([row for row in firsts if any(map(str.isalpha, documents.texts[row]))], int)
+    are_few = len(labelled) < _FEW_LABELS_EACH * len(predicted.labels)
+    if vectors is not None and are_few and 0 < count <= min(len(rows), _MOST_CLUSTERED) // 4:
+        chosen = cluster_centres(vectors, rows, labelled, count)
+    else:
+        chosen = _least_sure(predicted, rows, count)
+    places = dict(zip(chosen, chosen, strict=True))
+    return list(_describe("next", docs_at(chosen), sltm, documents, predicted, places))
+
+
+@single_threaded_libraries()
+def cluster_centres(vectors: Floats, rows: Longs, labelled: Longs, count: int) -> list[int]:
+    """Of `rows`, those in the middle of the largest clusters that have the fewest labels."""
+    from sklearn.cluster import KMeans
+
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_CLUSTERED]
+    points = centred(unit_rows(vectors[np.append(rows, labelled)]))
+    with catch_warnings(action="ignore"):  # that equal vectors leave some clusters empty
+        means = KMeans(count + len(labelled), n_init=1, max_iter=8, random_state=0).fit(points)
+    own, others = np.split(means.labels_, [len(rows)])
+    closeness = (points[: len(rows)] * means.cluster_centers_[own]).sum(axis=1)
+    order = np.argsort(-closeness, kind="stable")
+    clusters, firsts = np.unique(own[order], return_index=True)
+    has_label, sizes = np.isin(clusters, others), np.bincount(own)[clusters]
+    return list(map(int, rows[order[firsts]][np.lexsort((-sizes, has_label))][:count]))
+
+
+def _least_sure(predicted: Predicted, rows: Longs, count: int) -> list[int]:
     sureness, kinds = _sureness(predicted)
     rows = rows[np.argsort(sureness[rows], kind="stable")]
 
@@ -100,9 +140,7 @@ def choose_next(
     for kind in kinds[rows].tolist():
         turns.append(taken[kind])
         taken[kind] += 1
-    chosen = rows[np.argsort(turns, kind="stable")[:count]].tolist()
-    places = dict(zip(chosen, chosen, strict=True))
-    return list(_describe("next", docs_at(chosen), sltm, documents, predicted, places))
+    return list(map(int, rows[np.argsort(turns, kind="stable")[:count]]))
 
 
 def _deal(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:
@@ -150,7 +188,7 @@ def _describe(
     scale = Scale.of(documents.values or ())
     middle = None if predicted.labels else np.median(predicted.answers)
     for (row, at), doc in zip(places.items(), docs, strict=True):
-        answer = predicted.answers[at]
+        answer = predicted.best[at]
         if predicted.labels:
             direction = _direction(predicted, at, targets[row])
         else:
@@ -173,7 +211,7 @@ def _strongest_words(doc: Doc, shares: np.ndarray) -> list[str]:
 
 def _direction(predicted: Predicted, at: int, present: Any) -> np.ndarray:
     """The weights on the labels' logits whose sum speaks for the answer."""
-    said, given = predicted.indicators([predicted.answers[at], present]).astype(float)
+    said, given = predicted.indicators([predicted.best[at], present]).astype(float)
     if given.any() and (said != given).any():
         return said - given
     said[predicted.probabilities[at].argmax()] = 1

@@ -7,7 +7,7 @@ from string import digits
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from flask import abort, g, redirect, request
+from flask import abort, g, redirect, request, url_for
 from werkzeug import Response
 
 from guided_topics.report.charts import Scale
@@ -22,13 +22,28 @@ from spacy_sltm.folder.sltm_folder import SltmFolder
 from .scores import explained, is_retraining, pages
 
 _BATCH, _SUSPECTS, _LINES = 100, 200, 40
-_CHOICES, _SHOWN_CHARACTERS = 6, 5000
+_CHOICES, _ALL_CHOICES, _SHOWN_CHARACTERS = 6, 50, 5000
 _suspects: WeakKeyDictionary[SltmFolder, list[Suggestion]] = WeakKeyDictionary()
 
 
 @pages.get("/label")
 def label() -> str:
     return _ask("label", _next(g.folder, len(g.folder.pending_labels()) // _BATCH))
+
+
+@pages.get("/check")
+def check() -> str:
+    if not g.folder.label_counts:
+        abort(404, "Numbers have no counts.")
+    counts = g.folder.label_counts.view(g.folder.unsure_codes)
+    return _ask("check", g.folder.pending_checks(), counts=counts)
+
+
+@pages.post("/check")
+def draw() -> Response:
+    with recording():
+        g.folder.review(check=request.form.get("size", 0, int) or abort(400, "Give a number."))
+    return redirect(url_for("pages.check"), 303)
 
 
 @pages.get("/suspects")
@@ -126,12 +141,12 @@ def _next(folder: SltmFolder, batch: int) -> list[Suggestion]:
     return folder.review(suspects=0, next=_BATCH)
 
 
-def _ask(template: str, suggestions: list[Suggestion] | None) -> str:
+def _ask(template: str, suggestions: list[Suggestion] | None, **content: Any) -> str:
     """The first suggestion that is neither decided nor skipped. None are known yet, if None."""
     pending, ids = g.folder.pending_labels(), g.folder.documents.ids
     waiting = [each for each in suggestions or () if each.id not in pending]
     skipped = max(request.args.get("skip", 0, int), 0)
-    content: dict[str, Any] = {"item": None, "last": None}
+    content |= {"item": None, "last": None}
     if pending:
         name, entry = list(pending.items())[-1]
         new = [each for each in _names(entry) if each not in g.folder.labels]
@@ -139,8 +154,8 @@ def _ask(template: str, suggestions: list[Suggestion] | None) -> str:
         content["last"] = spell(entry), _form(ids.index(name), pending), new, close
     if skipped < len(waiting):
         content |= _decision(waiting[skipped], pending)
-    counts = {"pending": len(pending), "waiting": len(waiting), "skipped": skipped}
-    return show(template, is_known=suggestions is not None, spell=spell, **counts, **content)
+    sizes = {"pending": len(pending), "waiting": len(waiting), "skipped": skipped}
+    return show(template, is_known=suggestions is not None, spell=spell, **sizes, **content)
 
 
 def _decision(item: Suggestion, pending: dict[str, Any]) -> dict[str, Any]:
@@ -183,6 +198,9 @@ def _choices(item: Suggestion, probabilities: dict[str, float]) -> list[tuple[st
             for key, e in [("c", item.label), ("g", item.suggestion)]
             if _is_given(e)
         ]
+    if item.reason == "check":  # every label, in an order that gives no hint
+        names = sorted(given, key=str.casefold)
+        return [(digits[1:][at : at + 1], name) for at, name in enumerate(names[:_ALL_CHOICES])]
     first = dict.fromkeys([*_names(item.label), *_names(item.suggestion)])
     names = list(first | probabilities | given)[: max(_CHOICES, len(first))]
     keys = "" if sum(map(str.isdecimal, given)) > len(given) / 2 else digits[1:]

@@ -1,0 +1,1 @@
+"""Fits that begin from names, and counts of their labels."""
