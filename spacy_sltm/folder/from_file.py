@@ -25,6 +25,7 @@ from .training import train
 _MANY_LABELS = 20
 # A folder of topics has settled all the others.
 _OPTIONS_FOR_TOPICS = {"encoder", "seed", "scheduler", "overwrite", "progress"}
+_DEFAULTS = {"lang": "en", "quotes": "masked"}
 
 
 def fit_file(
@@ -71,7 +72,9 @@ def fit_file(
     code_vectors = None
     if is_fitted_folder(file):
         common = _from_topics(
-            Path(str(file)), source, {**options, "codes": codes, "label_columns": label_columns}
+            Path(str(file)),
+            source,
+            {**options, "codes": codes is not None, "label_columns": label_columns},
         )
     elif codes is not None:
         common = _from_codes(Codes.of(codes, source.reading.encoding), source, is_multilabel)
@@ -106,10 +109,11 @@ def _from_codes(codes: Codes, source: Source, is_multilabel: bool) -> Common:
 
 
 def _from_topics(path: Path, source: Source, options: dict[str, Any]) -> Common:
-    given = [name for name, value in options.items() if value is not None and value is not False]
-    if others := [
-        n for n in given if n not in _OPTIONS_FOR_TOPICS and options[n] not in ("en", [])
-    ]:
+    # Comparing texts is safe for any value, even an array.
+    given = [
+        n for n, v in options.items() if str(v) not in ("None", "False", "[]", _DEFAULTS.get(n))
+    ]
+    if others := [name for name in given if name not in _OPTIONS_FOR_TOPICS]:
         raise InputError(
             f"The topics in {path} come with their texts, words and vectors. Leave out "
             f"--{others[0].replace('_', '-')}, or fit its documents.csv."

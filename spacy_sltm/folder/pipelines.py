@@ -84,6 +84,9 @@ class Trainer:
         entries = source.settings.get("codes")
         self.codes = Codes(entries, code_vectors) if entries else None
         self._is_apart = listed_non_answers(source, documents.texts)
+        apart = () if self._is_apart is None else np.flatnonzero(self._is_apart).tolist()
+        self.left_out = [row for row in apart if self.targets[row] is None]
+        """The unlabelled non-answers, to which the names would otherwise give a code."""
         self.client: Any = None
         self.nlp = self._new_pipeline()
         single = "multilabel" if documents.reading.multilabel else "classification"
@@ -124,11 +127,8 @@ class Trainer:
 
         The result belongs to no pipeline.
         """
-        rows = self.thinned(rows)
+        rows = np.setdiff1d(self.thinned(rows), self.left_out).astype(np.int64)
         targets = [None if hidden is not None and hidden[r] else self.targets[r] for r in rows]
-        if self._is_apart is not None:  # the names would give these a code too
-            stays = ~self._is_apart[rows] | np.array([target is not None for target in targets])
-            rows, targets = rows[stays], list(compress(targets, stays))
         tokenized, sltm = self._tokenized.take(rows), self._component(config)
         return sltm.fit(tokenized, targets, codes=self.codes, client=self.client)
 

@@ -56,7 +56,7 @@ def train(
         _require_labels_to_abstain(trainer)
         config["abstain"] = accuracy
     unverified = unverified_rows(common, updates)
-    sample = Sampler(common.path, documents, config["seed"], unverified).sample()
+    sample = Sampler(common.path, documents, config["seed"], unverified).sample(trainer.left_out)
     if sample.checked:
         # Beside names, labels are too few to spare. Those of topics are no measure of the truth.
         is_alone = trainer.codes or "topics_up_to" in common.settings

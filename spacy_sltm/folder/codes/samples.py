@@ -7,7 +7,7 @@ extends an earlier one, and sorting, updating or erasing other rows leaves it ra
 import json
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import takewhile
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from guided_topics.files.documents import Documents
 from guided_topics.folder import storage
-from guided_topics.folder.answers import append_line
+from guided_topics.folder.logs import append_line
 from guided_topics.folder.rows.returning import digest
 from guided_topics.text.repeats import fingerprint
 
@@ -47,6 +47,8 @@ class Sampler:
 
     def draw(self, count: int | None, decided: Collection[int] = ()) -> list[int]:
         """The next rows to check, one for each text. Without `count`, those drawn already."""
+        if count is None and not self._draws:
+            return []
         new = []
         texts, last = list(map(fingerprint, self._documents.texts)), self._documents.last_number
         answered, chosen = {texts[row] for row in decided}, dict[str, int]()
@@ -62,25 +64,34 @@ class Sampler:
             append_line(self._log, *new)
         return list(chosen.values())
 
-    def sample(self) -> CheckedSample:
-        """The one that covers the most rows, unless it is far smaller than an earlier one."""
+    def sample(self, needs_no_label: Collection[int]) -> CheckedSample:
+        """The one that covers the most rows, unless it is far smaller than an earlier one.
+
+        A row that `needs_no_label`, such as "N/A", is not skipped if a person gives it none.
+        """
         if not self._draws:
             return CheckedSample([], [], np.flatnonzero(self._is_open).tolist())
         texts = list(map(fingerprint, self._documents.texts))
         ranked = self._ranked(texts)
-        samples = [self._up_to(last, ranked, texts) for last in sorted({*self._draws.values()})]
+        samples = [
+            self._up_to(last, ranked, texts, needs_no_label)
+            for last in sorted({*self._draws.values()})
+        ]
         largest = max(len(each.checked) for each in samples)
         return [each for each in samples if 2 * len(each.checked) >= largest][-1]
 
-    def _up_to(self, last: int, ranked: list[int], texts: list[str]) -> CheckedSample:
+    def _up_to(
+        self, last: int, ranked: list[int], texts: list[str], needs_no_label: Collection[int]
+    ) -> CheckedSample:
         """The sample among the rows whose numbers go up to `last`."""
         numbers = self._documents.numbers or range(1, len(texts) + 1)
         covered = [row for row in ranked if numbers[row] <= last]
         drawn = list(takewhile(lambda row: texts[row] in self._draws, covered))
-        is_checked = np.array([not self._is_open[row] for row in drawn], bool)
+        is_answered = np.array([not self._is_open[row] for row in drawn], bool)
+        is_checked = is_answered | np.isin(drawn, list(needs_no_label))
         is_enough = is_checked.cumsum() >= _LEAST_CHECKED * np.arange(1, len(drawn) + 1)
-        size = np.flatnonzero(is_enough & is_checked).max(initial=-1) + 1
-        checked = [row for row in drawn[:size] if not self._is_open[row]]
+        size = np.flatnonzero(is_enough & is_answered).max(initial=-1) + 1
+        checked = list(compress(drawn[:size], is_checked))
         uncovered = [row for row in ranked if numbers[row] > last and self._is_open[row]]
         others = sorted(set(covered).difference(checked))
         return CheckedSample(checked, others, uncovered, int(size) - len(checked))
