@@ -93,10 +93,10 @@ def _dissolve(
         labels, margins = _margins(points, centres, runner)
         sizes = np.bincount(labels, weights, len(sums))
         means = np.bincount(labels, weights * margins, len(sums)) / np.maximum(sizes, 1e-9)
-        # Where clusters lie far apart or differ much in size, a small and distinct one is a
-        # subject. Elsewhere it is more often an odd wording, and its size should decide.
-        separation = np.average(means, weights=sizes) / settings.usual_margin
-        power = min(separation**2 + sizes.var() / sizes.mean() ** 2, settings.most_margin_power)
+        # Among clusters of uneven sizes, a small and distinct one is a subject. Among many of even
+        # sizes it is more often an odd wording, and its size should decide.
+        unevenness = sizes.var() / sizes.mean() ** 2 + settings.prior_unevenness / len(sizes)
+        power = min(2 * unevenness, settings.most_margin_power)
         losses = sizes * means**power
         closest = (centres @ centres.T - 3 * np.eye(len(sums))).argmax(axis=1)
         gone: list[int] = []

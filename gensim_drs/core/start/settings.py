@@ -28,10 +28,10 @@ class StartSettings:
     # 4. Clusters
     fine_clusters: int = 250
     """The most clusters that k-means finds beyond those that are wanted."""
-    surplus: float = 0.5
+    surplus: float = 1
     """Merging leaves this many more clusters for each that is wanted, and those then dissolve."""
-    usual_margin: float = 0.27
-    """At this mean lead of a point's own cluster, dissolving follows the k-means objective."""
+    prior_unevenness: float = 15
+    """Sizes count as uneven until many more clusters than this show that they are not."""
     most_margin_power: float = 4
     """The higher this is, the more a small and distinct cluster outlasts half of a large one."""
     consensus: int = 1
