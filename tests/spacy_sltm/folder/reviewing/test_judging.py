@@ -87,3 +87,17 @@ def test_a_models_labels_are_never_held_out_and_a_long_frame_fits(tmp_path):
     assert folder.documents.labels[:60] == [[row["team"]] for row in ROWS[:60]]
     assert (folder.trial, len(folder.model_labels)) == (None, 52)
     assert 0.99 * PROMPT_TOKENS < max(sizes) <= PROMPT_TOKENS
+
+
+@pytest.mark.filterwarnings("ignore::guided_topics.core.messages.InputWarning")
+def test_a_model_labels_from_a_frame_alone_and_leaves_the_checked_sample_to_a_person(tmp_path):
+    codes = {"billing": "invoice, refund", "delivery": "parcel, courier", "login": "password"}
+    file = write_csv(tmp_path / "in.csv", [{"text": row["text"]} for row in ROWS])
+    folder, prompts = fit_file(file, tmp_path / "out", codes=codes, topics=3), []
+    sheet = folder.path / "review.csv"
+    folder.review(sheet, next=20, check=10, model=lambda own: prompts.append(own) or knowing(own))
+    assert all('- "billing": "invoice, refund"' in prompt for prompt in prompts)
+    assert {row["reason"] for row in read_csv(sheet) if row["new_label"]} == {"next"}
+    folder = folder.update()
+    assert (len(folder.model_labels), folder.trial) == (20, None)
+    assert {row["estimate"] for row in read_csv(folder.path / "counts.csv")} == {""}
