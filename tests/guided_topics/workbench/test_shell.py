@@ -80,7 +80,7 @@ def test_who_is_answered(visitor, method, path, headers, status):
 
 def test_downloads_are_the_folders_files_and_no_link_leads_out(visitor, out, tmp_path):
     links = [link["href"] for link in visitor.get("").select(".menu a")]
-    assert len(links) == 3
+    assert len(links) == 4
     for link in links:
         with visitor.client.get(link) as response:
             assert response.data == (out / link.rpartition("/")[2]).read_bytes()
