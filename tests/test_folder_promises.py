@@ -232,6 +232,90 @@ def test_a_removed_row_is_in_no_file_and_stays_out(package, tmp_path):
         assert len(after.update("ids.csv").documents) == 47
 
 
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:Found 47 repeats")
+def test_one_question_of_a_row_is_erased_or_replaced_alone(package):
+    rows = [row | {"more": other["text"]} for row, other in zip(rows_of(), tickets(), strict=False)]
+    options = {"text_column": ["text", "more"], "label_column": "team", "topics": 3}
+    folder = package.fit_file(file := write_csv(Path("two.csv"), rows), "two", **options)
+    folder = folder.remove(f"{rows[3]['id']}#1").update(file)
+    assert len(folder.documents) == 95
+    assert SECRET not in folder.documents.texts
+
+    rows[5]["more"] = "where is my parcel"
+    folder = folder.remove(rows[5]["id"]).update(write_csv(file, rows))
+    assert folder.documents.texts[93:] == [rows[5]["text"], "where is my parcel"]
+
+
+@pytest.mark.filterwarnings("ignore:.* is not UTF-8")
+def test_removed_rows_stay_out_of_a_respelled_export_and_a_fresh_fit_names_them(package):
+    rows, options = rows_of(), {"label_column": "team", "topics": 3, "overwrite": True}
+    rows[3]["text"] += " żółć 😀"
+    file = write_csv(Path("ids.csv"), rows)
+    folder = package.fit_file(file, "ids", **options).remove(rows[3]["id"], rows[4]["id"])
+    with pytest.warns(InputWarning, match="Left out 2 rows"):
+        assert len(folder.update(excel.save(Path("more.csv"), excel.opened(file))).documents) == 46
+    with pytest.warns(InputWarning, match=f"2 texts that you had removed.* {rows[4]['id']}`"):
+        package.fit_file(file, "ids", **options)
+
+
+def test_erasure_reaches_sheets_hidden_words_and_replies_and_names_other_files(package):
+    folder = package.open_folder("bare")
+    folder.apply("bare.csv", "bare/applied.csv")
+    Path("bare/sweep.html").write_text("zebediah")
+    Path("bare/replies.jsonl").write_text('{"key": "k", "reply": "Zebediah", "texts": []}\n')
+    if package is gensim_drs:
+        folder = folder.hide("zebediah", "parcel")
+    else:
+        folder.review("bare/for Sam.csv", suspects=48, next=0)
+    with pytest.warns(InputWarning, match=r"Did not search 'applied.csv' in"):
+        folder = folder.remove(4)
+    found = [path.name for path, content in contents(folder) if b"zebediah" in content.lower()]
+    assert found == ["applied.csv"]
+    assert package is spacy_sltm or folder.preparation.options.stop_words == ["parcel"]
+
+
+def test_a_quotes_row_number_stays_its_id_after_an_erasure(package):
+    folder = package.open_folder("bare").remove(1)
+    assert folder.analysis.quoter.source(2).startswith("row 4")
+    assert [folder.documents.texts[row] for row in folder.strike(4).analysis.struck] == [SECRET]
+
+
+def test_edits_are_read_from_a_copy_under_another_name(package):
+    folder = package.open_folder("ids")
+    has_edit = edit(folder, rows := excel.opened(Path("ids/documents.csv")), 9)
+    folder = folder.update(excel.save(Path("mine.csv"), rows))
+    assert has_edit()
+    assert (len(folder.documents), len(folder.steps)) == (48, 1)
+    if package is gensim_drs:
+        names = [row | {"name": f"part {row['id']}"} for row in read_csv(Path("ids/topics.csv"))]
+        assert folder.update(write_csv(Path("mine.csv"), names)).topics[1].name == "part 1"
+
+
+def test_what_is_typed_but_not_taken_gets_a_warning(package):
+    folder, path = package.open_folder("ids"), Path("ids/documents.csv")
+    edit(folder, rows := read_csv(path), 9)
+    original = read_csv(path)
+    write_csv(path, rows)
+    folder = folder.update()
+    write_csv(path, original)
+    with pytest.warns(InputWarning, match=r"line 11 .* went back to an earlier value"):
+        folder = folder.update()
+
+    rows, column = read_csv(path), "non_answer" if package is gensim_drs else "predicted"
+    write_csv(path, [rows[0] | {column: "TRUE"}, *rows[1:]])
+    with pytest.warns(InputWarning) as caught:
+        folder.update()
+    assert f"typed under {column}, as in line 2" in str(caught[0].message)
+    assert read_csv(Path("ids/documents-edited-1.csv"))[0][column] == "TRUE"
+
+
+def test_a_row_that_was_copied_with_its_key_is_not_taken_for_a_redaction(package):
+    rows = read_csv(path := Path("ids/documents.csv"))
+    write_csv(path, [*rows, rows[0] | {"id": "new", "text": "where is my parcel"}])
+    with pytest.raises(InputError, match=r"line 50 .* the key is another row's"):
+        package.open_folder("ids").update()
+
+
 def test_a_breakdown_is_added_and_undone_from_the_command_line(package):
     correct(package.open_folder("ids"), 0, 1)
     before = {path.name: path.read_bytes() for path in Path("ids").glob("*.csv")}

@@ -170,7 +170,7 @@ def _show_steps(
     if steps:
         show_written(path)
     elif not file:
-        say("The tables have no new names or topics. To add rows, name a file.")
+        say("The tables have no new names or topics. Name a file to add rows or read a copy.")
 
 
 def _topic(id: int | None, name: str) -> str:

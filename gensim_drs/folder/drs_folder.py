@@ -1,5 +1,6 @@
 """The folder that `gensim-drs fit` writes."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -34,7 +35,7 @@ from .steering.changes import Change, completed, derived, step_between, with_fit
 from .steering.growth import break_down, grow
 from .steering.record import Record
 from .steering.search import Found, search
-from .steering.sheets import Typed, read_tables, revisions_of, take_up
+from .steering.sheets import Typed, read_copy, read_tables, revisions_of, take_up
 
 _TRIPLETS = f"{storage.MODEL}/triplets.npz"
 # These say how to run a fit, and leave its result alone.
@@ -238,6 +239,7 @@ class DrsFolder(AskingFolder):
         ----------
         file : path, list, Series or DataFrame, optional
             Documents, in any format that `fit_file` reads. It may have the folder's rows too.
+            Or a copy of documents.csv or topics.csv, such as a workbook, whose edits are read.
         by : str or list of str, optional
             More columns of groups or dates by which to show the topics.
         text_column, encoding, decimal, dates : str, optional
@@ -261,7 +263,13 @@ class DrsFolder(AskingFolder):
                 return grown
             return Change(split.folder, f"{grown.summary} {split.summary}") if grown else split
 
-        return self._take("update", step)
+        with self._newest() as folder:
+            typed = folder._read_tables()
+            if isinstance(file, str | os.PathLike) and read_copy(
+                folder, Path(file), encoding, typed
+            ):
+                file = None
+            return folder._take("update", step, typed)
 
     def search(self, query: str, top: int = 10) -> Found:
         """The ``topics`` and ``documents`` nearest to a query, each with an ``id`` and a ``score``.
@@ -275,11 +283,13 @@ class DrsFolder(AskingFolder):
         """
         return search(self, query, top)
 
-    def _take(self, kind: str, edit: Callable[[Self], Change[Self] | None]) -> Self:
+    def _take(
+        self, kind: str, edit: Callable[[Self], Change[Self] | None], read: Typed | None = None
+    ) -> Self:
         """Nothing is written until both the tables' edits and the step have been worked out."""
         with self._newest() as folder:
-            typed, steps = folder._read_tables(), []
-            state = folder
+            typed = folder._read_tables() if read is None else read
+            state, steps = folder, []
             for name, work in [("sheets", lambda f: take_up(f, typed)), (kind, edit)]:
                 if change := work(state):
                     before, state = state, derived(state, change.folder)

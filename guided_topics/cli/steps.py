@@ -7,6 +7,7 @@ from typing import Any
 from guided_topics.core.messages import quoted
 from guided_topics.folder import locks
 from guided_topics.folder.editable import EditableFolder
+from guided_topics.report.excerpts import row_number
 
 from .output import say, show_written
 
@@ -34,7 +35,7 @@ def run_strike(open_folder: Opener, path: Path, rows: list[str]) -> None:
     before = open_folder(path)
     after = _show_steps(before, before.strike(rows))
     for row in sorted(set(after.analysis.struck) - set(before.analysis.struck))[:_SHOWN_TEXTS]:
-        say(f"  row {row + 1:,}: {quoted(after.documents.texts[row])}")
+        say(f"  row {row_number(after.documents, row)}: {quoted(after.documents.texts[row])}")
     show_written(path)
 
 

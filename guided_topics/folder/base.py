@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
@@ -136,9 +136,9 @@ class Folder(ABC):
         return {}
 
     @property
-    def stamps(self) -> set[str]:
-        """Those of the typed cells that steps have taken up."""
-        return {stamp for step in self.steps for stamp in step.stamps}
+    def stamps(self) -> Collection[str]:
+        """Those of the typed cells that steps have taken up, oldest first."""
+        return dict.fromkeys(stamp for step in self.steps for stamp in step.stamps)
 
     def annotate(self, texts: Sequence[str], embeddings: Any = None) -> Results:
         """The results for any texts, each from that text alone.

@@ -1,5 +1,6 @@
 """The steps that both kinds of folder take alike: recording one, undoing one, and erasing rows."""
 
+import re
 import shutil
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,10 +17,12 @@ from guided_topics.files.table import clean
 from . import history, locks, storage
 from .base import report_settings, warn_of_unknown
 from .history import Step
-from .rows.erasure import Erasure
+from .rows.erasure import Erasure, warn_of_returned
 from .rows.tables import keep_copies
 from .stored import StoredFolder
 from .upgrade import names_before
+
+_NUMBER = re.compile(r"[0-9][0-9,]{0,18}")
 
 
 @dataclass
@@ -88,17 +91,13 @@ class EditableFolder(StoredFolder):
             rows = folder.rows_of(ids)
             self._check_same(folder, [folder.documents.ids[row] for row in rows])
             edits, erasure = folder._read_tables(rows), Erasure(folder, rows)
-            stamps = [*sorted(folder.stamps), *edits.stamps]
+            stamps = [*folder.stamps, *edits.stamps]
             summary = f"Removed {counted(len(rows), 'row')} for good. This cannot be undone."
             after = folder._erased(erasure, edits, progress)
             after = after._with(steps=(Step("remove", summary, kept_files={}, stamps=stamps),))
             keep_copies(edits.with_notes)
             after._write(edits.seen, erasure.stage_other_files)
-            if stale := storage.touched_tables(self.path):
-                raise InputError(
-                    f"The rows are erased, but {listed(stale)} in {self.path} is in use and still "
-                    "holds them. Close it, delete it, and run update."
-                )
+            erasure.check_what_is_left()
             return after
 
     def strike(self, *rows: Any) -> Self:
@@ -109,16 +108,7 @@ class EditableFolder(StoredFolder):
         *rows : int or str, or a list of them
             The row numbers under the quotes, which count from 1, or ids that are not numbers.
         """
-        given = [clean(str(each)) for each in flattened(rows)]
-        numbers = [int(own) for each in given if (own := _row_number(each))]
-        ids = [each for each in given if not _row_number(each)]
-        if wrong := [str(number) for number in numbers if not 0 < number <= len(self.documents)]:
-            raise InputError(
-                f"There is no row {listed(wrong)}. Give the number under a quote in the report, "
-                f"from 1 to {len(self.documents):,}."
-            )
-        found = [number - 1 for number in numbers] + (self.rows_of(ids) if ids or not given else [])
-        texts = {self.fingerprints[row] for row in found}
+        texts = {self.fingerprints[row] for row in self._quoted_rows(rows)}
         with self._newest() as folder:
             struck = texts.union(folder.settings.get("struck", ())) & set(folder.fingerprints)
             summary = f"Struck {counted(len(texts), 'text')} out of the report's quotes."
@@ -142,6 +132,21 @@ class EditableFolder(StoredFolder):
             settings = report_settings(folder.documents, quotes, rating, rating_scale)
             changed = " and ".join(name for name in ("quotes", "rating") if name in settings)
             return folder._set("report", settings, f"Changed the report's {changed}.")
+
+    def _quoted_rows(self, rows: Iterable[Any]) -> list[int]:
+        """Read "row 1,204", as a report prints it, or just its number, or else an id."""
+        given = [clean(str(each)).removeprefix("row ") for each in flattened(rows)]
+        given = [name.replace(",", "") if _NUMBER.fullmatch(name) else name for name in given]
+        if not (given and self.documents.reading.id_column):
+            return self.rows_of(given)
+        numbers = [int(name) for name in given if _NUMBER.fullmatch(name)]
+        if wrong := [str(number) for number in numbers if not 0 < number <= len(self.documents)]:
+            raise InputError(
+                f"There is no row {listed(wrong)}. Give the number under a quote in the report, "
+                f"from 1 to {len(self.documents):,}."
+            )
+        ids = [name for name in given if not _NUMBER.fullmatch(name)]
+        return [number - 1 for number in numbers] + (self.rows_of(ids) if ids else [])
 
     def _set(self, kind: str, settings: dict[str, Any], summary: str) -> Self:
         """Take a step that changes only settings on which no result depends."""
@@ -221,6 +226,7 @@ class EditableFolder(StoredFolder):
         """Write a fresh fit. Tables that were edited under an earlier one are copied first."""
         warn_of_unknown(self.results.unknown, len(self.documents))
         with storage.writing(self.path):
+            warn_of_returned(self)
             seen = storage.touched_tables(self.path) if storage.revision_of(self.path) else {}
             edited = [self.path / name for name in seen]
             with suppress(InputError):  # if the earlier fit is damaged, any of them may be
@@ -240,12 +246,6 @@ def flattened(items: Iterable[Any]) -> list[Any]:
         [i] if isinstance(i, str) or not isinstance(i, Iterable) else flattened(i) for i in items
     )
     return [item for each in lists for item in each]
-
-
-def _row_number(name: str) -> str | None:
-    """Read "row 1,204", as a report prints it, or just its number."""
-    number = name.removeprefix("row ").replace(",", "")
-    return number if number.isascii() and number.isdigit() and len(number) < 20 else None
 
 
 def _copy_tables(source: Path, stage: Path) -> None:

@@ -31,7 +31,9 @@ def excerpt(
     splitter: Splitter = _ENGLISH,
 ) -> Excerpt:
     """A part of a text as it was written. Reports use `Quoter`, which masks it."""
-    name = documents.ids[row] if documents.reading.id_column else f"row {row + 1:,}"
+    name = (
+        documents.ids[row] if documents.reading.id_column else f"row {row_number(documents, row)}"
+    )
     parts = marked_part(documents.texts[row], words, size, splitter)
     return Excerpt(source_of(documents, row, name), parts)
 
@@ -58,6 +60,12 @@ def marked_part(text: str, words: Collection[str], size: int, splitter: Splitter
     if stop < len(text):
         parts[-1] += " …"
     return parts
+
+
+def row_number(documents: Documents, row: int) -> str:
+    """Without a column of ids, row numbers are the ids, so `remove` must find this text by it."""
+    name = str(row + 1) if documents.reading.id_column else documents.ids[row]
+    return f"{int(name):,}" if name.isdecimal() else name
 
 
 def source_of(documents: Documents, row: int, name: str) -> str:

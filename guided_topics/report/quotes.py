@@ -14,7 +14,7 @@ from guided_topics.text.preparation import Preparation
 from guided_topics.text.repeats import fingerprint
 
 from .charts import Scale
-from .excerpts import SEARCHED, Excerpt, marked_part, source_of
+from .excerpts import SEARCHED, Excerpt, marked_part, row_number, source_of
 from .statistics.ratings import Rating
 
 QUOTES = ("masked", "all", "none")
@@ -57,7 +57,7 @@ class Quoter:
 
     def source(self, row: int) -> str:
         """An id may be a name or a patient's number, so a masked quote has its row's number."""
-        source = source_of(self.documents, row, f"row {row + 1:,}")
+        source = source_of(self.documents, row, f"row {row_number(self.documents, row)}")
         if self.mode == "all" and self.documents.reading.id_column:
             source = f"{self.documents.ids[row]} · {source}"
         if self.rating and not np.isnan(value := self.rating.values[row]):

@@ -6,6 +6,7 @@ from flask import Blueprint, abort, current_app, g, request, url_for
 from markupsafe import Markup
 from werkzeug import Response
 
+from guided_topics.report.excerpts import row_number
 from guided_topics.report.overview import findings_view, ratings_view
 from guided_topics.report.page import View
 from guided_topics.report.views.groups import change_view, group_views
@@ -32,9 +33,11 @@ def quotes() -> str:
 @pages.post("/strike")
 def strike() -> Response:
     require_fresh()
-    if not (rows := request.form.getlist("row", int)):
+    documents, rows = g.folder.documents, request.form.getlist("row", int)
+    if not rows or not all(0 <= row < len(documents) for row in rows):
         abort(400, "Tick the quotes to strike out.")
-    return take("Striking out quotes", lambda folder: folder.strike(row + 1 for row in rows))
+    numbers = [row_number(documents, row) for row in rows]
+    return take("Striking out quotes", lambda folder: folder.strike(numbers))
 
 
 def _linked(view: View) -> Markup:

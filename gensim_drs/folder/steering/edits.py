@@ -160,7 +160,7 @@ def erase(folder: F, erasure: Erasure) -> F:
     return replace(
         folder,
         **erasure.fields(folder),
-        preparation=preparation,
+        preparation=erasure.without_stop_words(preparation),
         counts=counts,
         given_triplets=given[(given >= 0).all(axis=1)].astype(np.int32),
         fitted_triplets=fitted[(fitted >= 0).all(axis=1)].astype(np.int32),

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from warnings import catch_warnings
 
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted
 from guided_topics.files.reader import open_table
-from guided_topics.files.table import key
+from guided_topics.files.table import Table, key
 from guided_topics.folder import storage
 from guided_topics.folder.editable import TableEdits
 from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
@@ -15,7 +16,9 @@ from guided_topics.folder.rows.spreadsheets import Names, may_be
 from guided_topics.folder.rows.tables import (
     advising,
     check_documents,
+    check_order,
     has_notes,
+    is_documents_table,
     open_documents,
     returned_documents,
 )
@@ -53,12 +56,16 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
 
 
 def read_tables(
-    folder: FittedFolder, present: dict[str, Revision], taken: set[str], erasing: Collection[int]
+    folder: FittedFolder,
+    present: dict[str, Revision],
+    taken: Collection[str],
+    erasing: Collection[int],
 ) -> Typed:
     typed = Typed(storage.touched_tables(folder.path))
     if storage.TOPICS in typed.seen:
         with advising(path := folder.path / storage.TOPICS):
-            _read_names(folder, path, present[storage.TOPICS], taken, typed)
+            table = open_table(path, ["id", "name"])
+            _read_names(folder, table, present[storage.TOPICS], taken, typed)
     if storage.DOCUMENTS in typed.seen:
         with advising(path := folder.path / storage.DOCUMENTS):
             table = open_documents(folder, path)
@@ -66,6 +73,27 @@ def read_tables(
             check_documents(folder, returned, erasing)
             _read_moves(folder, returned, taken, typed)
     return typed
+
+
+def read_copy(folder: FittedFolder, path: Path, encoding: str | None, typed: Typed) -> bool:
+    """Add the edits in a copy of either table, such as a workbook, to those that were `typed`.
+
+    Return False if the file is no such copy, or has new rows too.
+    """
+    with catch_warnings(action="ignore"):  # another file is opened again, and warned of then
+        table = open_documents(folder, path, encoding)
+    present = revisions_of(folder)
+    # This shares the edits with `typed`. The copy stays where it is, so its notes need no keeping.
+    shared = replace(typed, with_notes=[])
+    if is_documents_table(folder, table, present[storage.TOPICS]):
+        _read_names(folder, table, present[storage.TOPICS], folder.stamps, shared)
+        return True
+    if not is_documents_table(folder, table, present[storage.DOCUMENTS]):
+        return False
+    returned = returned_documents(folder, table, present[storage.DOCUMENTS])
+    check_order(returned, folder.documents)
+    _read_moves(folder, returned, folder.stamps, shared)
+    return not returned.has_new_lines
 
 
 def take_up(folder: F, typed: Typed) -> Change[F] | None:
@@ -89,9 +117,9 @@ def take_up(folder: F, typed: Typed) -> Change[F] | None:
 
 
 def _read_names(
-    folder: FittedFolder, path: Path, present: Revision, taken: set[str], typed: Typed
+    folder: FittedFolder, table: Table, present: Revision, taken: Collection[str], typed: Typed
 ) -> None:
-    table, record = open_table(path, ["id", "name"]), folder.record
+    record = folder.record
     ids = list(map(str, record.ids))
 
     def by_id(returned: ReturnedTable) -> list[int | None]:
@@ -122,11 +150,11 @@ def _read_names(
         not may_be(returned.written(at, "top_words") or cell, cell) for at, cell in enumerate(words)
     )
     if has_other_words or not set(table.columns) <= set(header) or returned.has_new_lines:
-        typed.with_notes.append(path)
+        typed.with_notes.append(table.path)
 
 
 def _read_moves(
-    folder: FittedFolder, returned: ReturnedTable, taken: set[str], typed: Typed
+    folder: FittedFolder, returned: ReturnedTable, taken: Collection[str], typed: Typed
 ) -> None:
     """A topic may be given by its id or its name, in either column."""
     documents, record = folder.documents, folder.record.with_names(typed.names)
@@ -154,7 +182,7 @@ def _read_moves(
         if target != record.assignments[edit.row]:
             typed.moves[edit.row] = target
     typed.stamps += [edit.stamp for edit in edits if edit.stamp]
-    if is_unread or has_notes(documents, returned):
+    if is_unread or has_notes(folder, returned):
         typed.with_notes.append(returned.table.path)
 
 

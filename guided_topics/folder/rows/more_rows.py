@@ -1,6 +1,5 @@
 """A table of documents, of which some may be the folder's own and the others are new."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -27,7 +26,7 @@ from guided_topics.folder.targets import label_columns
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.vectors import EncoderLike, fitted_encoder
 
-from .erasure import tombstones
+from .erasure import find_removed
 from .matching import is_distinctive, match_rows
 from .spreadsheets import Names
 from .tables import is_result_column, removal
@@ -55,13 +54,20 @@ class MoreRows:
         other, source = read_as_fitted(table, own, given), str(table.path)
         _check_columns(folder, other, source)
         rows, altered = match_rows(own, other.columns, label_columns(own))
+        # A row whose other questions or passages stay makes its erased ones look altered.
+        unknown = [at for at, row in enumerate(rows) if row is None]
+        removed = _removed(folder, own, other, sorted([*unknown, *altered]))
+        altered = [at for at in altered if at not in removed]
+        rows = [None if at in removed else row for at, row in enumerate(rows)]
         if ids := list(dict.fromkeys(own.row_ids[rows[at] or 0] for at in altered)):
             problem = f"{source} has another text than the folder for the id {listed(ids)}."
             advice = f"To replace a text, run {removal(folder, ids)} and update again."
             if own.reading.id_column in other.columns:
                 raise InputError(f"{problem} {advice} A new text needs an id of its own.")
             warn(f"{problem} The folder keeps its own. {advice}")
-        added = _not_removed(folder, other, rows, source)
+        if removed:
+            warn(f"Left out {counted(len(removed), 'row')} of {source} that had been removed.")
+        added = [at for at in unknown if at not in removed]
         if own.reading.id_column in other.columns:
             _check_ids(own, other.take(added), source)
         return cls(other, rows, added, source)
@@ -239,10 +245,8 @@ def _check_columns(folder: Folder, other: Documents, source: str) -> None:
             f"{source} has no column {listed(missing)}, which the folder was fitted with. If that "
             f"is now one of {listed(unknown)}, give it its old name; otherwise add it."
         )
-    warn(
-        f"{source} has no column {listed(missing)}. Its rows are known by their other cells, and "
-        "new ones get ids of their own and no group."
-    )
+    outcome = "ids of their own" if own.reading.id_column in missing else "empty cells there"
+    warn(f"{source} has no column {listed(missing)}, so its new rows get {outcome}.")
 
 
 def _check_ids(own: Documents, new: Documents, source: str) -> None:
@@ -252,20 +256,14 @@ def _check_ids(own: Documents, new: Documents, source: str) -> None:
     ).check_ids()
 
 
-def _not_removed(
-    folder: Folder, other: Documents, rows: list[int | None], source: str
-) -> list[int]:
-    """List the new rows, less those that were erased and that an export has brought back."""
-    new = [at for at, row in enumerate(rows) if row is None]
-    if not (removed := Counter(folder.settings.get("removed", ()))):
-        return new
-    kept, has_ids = [], bool(folder.documents.reading.id_column and other.reading.id_column)
-    for at, tombstone in zip(new, tombstones(other.take(new), has_ids), strict=True):
-        is_sure = has_ids or is_distinctive(other.texts[at]) or 2 * len(new) <= len(rows)
-        if removed[tombstone] > 0 and is_sure:
-            removed[tombstone] -= 1
-        else:
-            kept.append(at)
-    if left_out := len(new) - len(kept):
-        warn(f"Left out {counted(left_out, 'row')} of {source} that had been removed.")
-    return kept
+def _removed(folder: Folder, own: Documents, other: Documents, unknown: list[int]) -> set[int]:
+    """Find, among the `unknown` rows, those that were erased and that an export brings back."""
+    has_ids = bool(own.reading.id_column and other.reading.id_column)
+    found = find_removed(folder.settings.get("removed", ()), other.take(unknown), has_ids)
+    removed, ids = {unknown[at] for at in found}, other.row_ids
+    if has_ids:
+        # A row that comes back with a changed question or passage replaces the whole erased one.
+        replaced = {ids[at] for at in unknown if at not in removed}.difference(own.row_ids)
+        return {at for at in removed if ids[at] not in replaced}
+    is_mostly_known = 2 * len(unknown) <= len(other)
+    return {at for at in removed if is_mostly_known or is_distinctive(other.texts[at])}

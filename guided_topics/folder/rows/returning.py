@@ -14,7 +14,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
-from guided_topics.core.messages import InputError, distinct_names, quoted
+from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
 from guided_topics.files.table import Table
 from guided_topics.folder import history, storage
 
@@ -83,7 +83,7 @@ class Edit(NamedTuple):
     place: str
     """Where it was typed, for a message."""
     stamp: str
-    """The same whenever this edit is read again. It is empty if the row had no key."""
+    """Digests of the cell's key and of what was typed. It is empty if the row had no key."""
     is_dated: bool
     """Whether it differs from a known revision, and not merely from the folder as it now is."""
 
@@ -135,6 +135,10 @@ class ReturnedTable:
         """Whether a person has added lines that are none of the folder's rows."""
         return any(not key and row is None for key, row in zip(self.keys, self.rows, strict=True))
 
+    def is_present(self, at: int) -> bool:
+        """Whether a line is from the revision that the folder now has."""
+        return (key := self.keys[at]) is not None and key[1] == self._present.name
+
     def missing_rows(self) -> list[int]:
         """List the folder's rows that the table had when we wrote it, and now lacks."""
         names = {key[1] for key in self.keys if key}
@@ -154,22 +158,36 @@ class ReturnedTable:
     def edits(
         self, column: str, cells: Sequence[str] | None, taken: Collection[str]
     ) -> Iterator[Edit]:
-        """Yield the `cells` that differ from what we wrote, but for those `taken` before."""
+        """Yield the `cells` that differ from what we wrote, but for those `taken` before.
+
+        `taken` has the stamps of earlier edits, oldest first.
+        """
+        latest, set_back = dict(stamp.partition("-")[::2] for stamp in taken), []
         for at, cell in enumerate(cells or ()):
             row, key, written = self.rows[at], self.keys[at], self.written(at, column)
             if written is None and key and key[1] in self.revisions:
                 continue  # the row has been erased
             present = "" if row is None else self._present.cells[column][row]
-            if may_be(present if written is None else written, cell):
+            if cell == present == written:
                 continue
-            stamp = digest(f"{key} {column} {plain(cell)}", 6) if key else ""
-            if row is None:
+            where, what = digest(f"{key} {column}", 6), digest(plain(cell), 4)
+            stamp = f"{where}-{what}" if key else ""
+            if stamp in taken or may_be(present if written is None else written, cell):
+                if cell and latest.get(where, what) != what and not may_be(present, cell):
+                    set_back.append(at)
+            elif row is None:
                 raise InputError(
                     f"The folder has no row like {self.place(at)}, which holds {quoted(cell)}. "
-                    "Is the table from another fit? Correct the row, or delete it."
+                    + _why_missing(key, written)
                 )
-            if stamp not in taken:
+            else:
                 yield Edit(row, untexted(cell), self.place(at), stamp, written is not None)
+        if set_back:
+            warn(
+                f"Did not take {counted(len(set_back), 'cell')}, as in {self.place(set_back[0])}, "
+                "that went back to an earlier value, since this may be an older copy of the table. "
+                "If you meant it, type it into the table as the folder last wrote it."
+            )
 
     def sure_edits(
         self, column: str, cells: Sequence[str] | None, taken: Collection[str]
@@ -202,6 +220,14 @@ class ReturnedTable:
             if any(found):
                 return [key and (key[1], key[2]) for key in found]
         return [None] * len(self.lines)
+
+
+def _why_missing(key: tuple[str, str] | None, written: str | None) -> str:
+    if key is None:
+        return "Correct the row, or delete it."
+    if written is None:
+        return "The table is from another fit, or from before rows were removed."
+    return "A later step has merged, dropped or undone it. Delete that row."
 
 
 def one_for_each_row(

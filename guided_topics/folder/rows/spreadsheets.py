@@ -44,6 +44,16 @@ def plain(cell: str) -> str:
     return _spaced(cell).casefold()
 
 
+def lasting(cell: str) -> str:
+    """Keep only as much of a cell as outlasts a spreadsheet, for a hash that must still match."""
+    text = plain(cell)
+    if len(text) <= _LONGEST_VALUE and (numbers := _numbers(text, ("point", "comma"))):
+        number = max(numbers)
+        return str(Context(3 if number >= 10**11 else 15, ROUND_HALF_UP).normalize(number))
+    in_ascii = re.sub(r"[^!-~]|\?", "", text)
+    return in_ascii if 2 * len(in_ascii) >= len(text) else text
+
+
 def untexted(cell: str) -> str:
     """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell

@@ -3,12 +3,13 @@
 import re
 import shlex
 import shutil
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from guided_topics.core.messages import InputError, counted, listed, warn
+from guided_topics.core.messages import InputError, counted, distinct_names, listed, warn
 from guided_topics.files.documents import Documents, expected_columns
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import Table
@@ -25,6 +26,8 @@ _RESULT = re.compile(
     r"(predicted|confidence|p_.+|topic(_name|_share|_\d+)?|no_known_words|mentions|novelty"
     rf"|non_answer|document_id|{KEY})( \(\d+\))?"
 )
+# People type over these results. Each has its index in a row of results, and where to type instead.
+_TEMPTING_RESULTS = {"predicted": (0, None), "mentions": (-3, "topic"), "non_answer": (-1, "topic")}
 # Excel keeps this many characters of a cell.
 _LONGEST_CELL = 32_000
 
@@ -89,6 +92,11 @@ def check_documents(folder: Folder, returned: ReturnedTable, erasing: Collection
     documents, path = folder.documents, returned.table.path
     altered = check_order(returned, documents)
     changed = [row for at in altered if (row := returned.rows[at]) is not None]
+    uses = Counter(returned.rows)
+    if copied := [at for at in altered if uses[returned.rows[at]] > 1]:
+        raise InputError(
+            f"In {returned.place(copied[0])}, the {KEY} is another row's. Clear it in a new row."
+        )
     gone = [row for row in returned.missing_rows() if row not in erasing]
     if len(gone) > len(returned.lines):
         warn(
@@ -99,17 +107,38 @@ def check_documents(folder: Folder, returned: ReturnedTable, erasing: Collection
     if ids := [documents.ids[row] for row in sorted({*changed, *gone}.difference(erasing))]:
         raise InputError(
             f"In {path}, the text of the id {listed(ids)} was deleted or changed, but the folder "
-            f"still has it. To erase it everywhere, run {removal(folder, ids)}."
+            f"still has it. To erase it everywhere, run {removal(folder, ids)}. If you only "
+            "filtered the table, give it another name and pass it to update."
         )
 
 
-def has_notes(documents: Documents, returned: ReturnedTable, read: Collection[str] = ()) -> bool:
+def _has_typed_results(folder: Folder, returned: ReturnedTable) -> bool:
+    """Warn of results that were typed over. An older revision's may differ by their age alone."""
+    documents, names = folder.documents, folder.results.columns()
+    headers = distinct_names([*documents.columns, *names])[-len(names) :]
+    written = list(folder.results.rows([()] * len(documents), folder.topics))
+    for name, (column, instead) in _TEMPTING_RESULTS.items():
+        cells = returned.cells(headers[names.index(name)]) if name in names else None
+        for at, (row, cell) in enumerate(zip(returned.rows, cells or (), strict=False)):
+            if row is None or not returned.is_present(at) or may_be(written[row][column], cell):
+                continue
+            warn(
+                f"What was typed under {name}, as in {returned.place(at)}, is not read. Type it "
+                f"under {instead or documents.reading.target_column}."
+            )
+            return True
+    return False
+
+
+def has_notes(folder: Folder, returned: ReturnedTable, read: Collection[str] = ()) -> bool:
     """Whether a table has changes that mean nothing to the model, outside the columns `read`."""
+    if _has_typed_results(folder, returned):
+        return True
     found = [(at, row) for at, row in enumerate(returned.rows) if row is not None]
     for name, cells in returned.columns.items():
         if name in read:
             continue
-        if (own := documents.columns.get(name)) is not None:
+        if (own := folder.documents.columns.get(name)) is not None:
             if not all(_is_text(own[row], cells[at]) for at, row in found):
                 return True
         elif any(cells) and not is_result_column(name):

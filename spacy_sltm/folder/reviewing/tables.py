@@ -57,7 +57,7 @@ def read_tables(
             returned = returned_documents(folder, open_documents(folder, path), revision_of(folder))
             check_documents(folder, returned, erasing)
             read_labels(folder.documents, returned, reader, taken, typed)
-        if has_notes(folder.documents, returned, label_columns(folder.documents)):
+        if has_notes(folder, returned, label_columns(folder.documents)):
             typed.with_notes.append(path)
     return typed
 
