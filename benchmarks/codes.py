@@ -1,18 +1,22 @@
 """From a list of codes to a classifier, with all-MiniLM-L6-v2 and by words alone.
 
-python -m benchmarks.codes [names] [names_and_labels] [survey] [counts] [abstain]
+python -m benchmarks.codes [names] [names_and_labels] [survey] [seeds] [counts] [abstain]
 """
 
+import json
 import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 import spacy
 
+import gensim_drs
 from guided_topics.codes.counts import estimate_counts
 from guided_topics.text.repeats import first_rows
 from spacy_sltm import SltmComponent
@@ -94,9 +98,9 @@ class Encoded:
         self._known = dict(zip(data.texts, data.vectors, strict=True))
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        if all(text in self._known for text in texts):
-            return np.array([self._known[text] for text in texts])
-        return encode_cached(texts)
+        if new := [text for text in texts if text not in self._known]:
+            self._known.update(zip(new, encode_cached(new), strict=True))
+        return np.array([self._known[text] for text in texts])
 
 
 def fitted(data: Coded, rows: Any, codes: Any, seed: int, encoder: bool = True) -> tuple[Any, Any]:
@@ -164,6 +168,25 @@ def survey() -> Rows:
     yield ["Nearest name", "{:.3f} / {:.3f}".format(*data.scores(nearest_name(data))), None, None]
 
 
+def seeds() -> Rows:
+    """The names as described seeds of `gensim-drs fit`, which chooses the number of topics."""
+    yield ["Micro / macro F1", "Topics", "Main topic", "`mentions`", "Nearest name"]
+    for title in "survey", "banking77":
+        data = coded(title)
+        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+            file = Path(scratch, "seeds.json")
+            file.write_text(json.dumps({name: name.replace(",", "") for name in data.names}))
+            folder = gensim_drs.fit_texts(data.texts, seed_words=file, encoder=Encoded(data))
+        columns = [[topic.name for topic in folder.topics].index(name) for name in data.names]
+        results = folder.results
+        tables = results.main[:, None] == columns, results.members[:, columns], nearest_name(data)
+        yield [
+            title,
+            len(folder.topics),
+            *("{:.3f} / {:.3f}".format(*data.scores(t)) for t in tables),
+        ]
+
+
 def counts() -> Rows:
     """Fits on names and 100 coded texts, each followed by 200 draws of a sample to check."""
     yield [
@@ -227,4 +250,4 @@ def abstain() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([names, names_and_labels, survey, counts, abstain], sys.argv[1:], __doc__)
+    run_tables([names, names_and_labels, survey, seeds, counts, abstain], sys.argv[1:], __doc__)

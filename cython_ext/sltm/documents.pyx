@@ -3,7 +3,7 @@
 # A server annotates one Doc at a time, where each NumPy call costs as much as the work itself.
 
 
-def regroup_runs(list tables, dict known, learn, bint by_run):
+def regroup_runs(list tables, dict known, learn):
     """Replace each run of tokens between two spaces by its words.
 
     A table has a row for each token of a Doc: whether a space follows, and then its strings' ids.
@@ -11,7 +11,7 @@ def regroup_runs(list tables, dict known, learn, bint by_run):
     bytes of (key, first token, last token), and the run's text.
 
     Returns those three as rows, with tokens counted through the batch; where each Doc's words
-    begin, or with `by_run` each run's; and each Doc's runs, joined by spaces.
+    begin; and each Doc's runs, joined by spaces.
     """
     cdef const uint64_t[:, ::1] table
     cdef const int64_t* record
@@ -41,13 +41,10 @@ def regroup_runs(list tables, dict known, learn, bint by_run):
                 words[2, count] = done + start + record[3 * word + 2]
                 count += 1
             strings.append(text)
-            if by_run:
-                offsets.append(count)
             start, digest = stop, 1
         done += table.shape[0]
         texts.append(" ".join(strings))
-        if not by_run:
-            offsets.append(count)
+        offsets.append(count)
     return found[:, :count], np.array(offsets, np.int64), texts
 
 

@@ -209,14 +209,17 @@ class FittedFolder(EditableFolder):
         return Results(shares, known, {}, mentioned, unfit, is_apart, self.topic_ids)
 
     def best_columns(self, shares: Floats, mentioned: np.ndarray) -> Longs:
-        """Choose each text's largest topic, but no seeded one that it does not mention.
+        """Choose each text's largest topic, but no topic of seed words that it does not mention.
 
         Parameters
         ----------
         shares, mentioned : array of shape (texts, topics)
             If a text may have none of the topics, it gets the largest after all.
         """
-        is_closed = np.array(list(map(bool, self.seed_ids))) & ~mentioned
+        topics = zip(self.seed_ids, self.record.topics, strict=True)
+        is_closed = (
+            np.array([bool(ids) and t.seed_embeddings is None for ids, t in topics]) & ~mentioned
+        )
         return np.where(is_closed, shares - 1, shares).argmax(axis=1)
 
     @cached_property

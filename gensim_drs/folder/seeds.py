@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from gensim_drs.core.seeds import RARE_SHARE
 from guided_topics.core.messages import counted, listed, quoted, warn
+from guided_topics.files.table import key
 from guided_topics.folder.base import Common
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.preparation import TextOptions
@@ -13,6 +14,8 @@ from guided_topics.text.vectors import encode_texts
 from guided_topics.text.words import is_wildcard
 
 _LONGEST_PHRASE, _LEAST_COHESION = 4, 1 / 3
+# A word is broad if it has this many uses a text, and this many times those of its entry's rarest.
+_BROAD_SHARE, _BROAD_RATIO = 0.02, 4
 
 
 class Seeds(NamedTuple):
@@ -33,6 +36,7 @@ class Seeds(NamedTuple):
 
         An encoder takes every entry of several words as a description. One that is plainly prose
         then gives no words, or "problems with parking" would claim every text with "problems".
+        Nor does the topic's name, or a short entry with a broad word, such as "staff continuity".
         """
         seeds, splitter = cls({name: [] for name in entries}, {}), options.splitter()
         stop_words = splitter.stop_words() if entries else set()
@@ -45,18 +49,29 @@ class Seeds(NamedTuple):
                 return stream().cohesion(words) >= _LEAST_COHESION
             return len(words) == 2 or stream().cohesion(words) > 0
 
+        def narrow(words: list[str]) -> list[str]:
+            if not 1 < len(words) <= _LONGEST_PHRASE:
+                return words
+            uses = dict(zip(stream().lexicon, stream().uses().tolist(), strict=True))
+            rarest = min(uses.get(word, 0) for word in words)
+            most = max(_BROAD_SHARE * len(texts), _BROAD_RATIO * rarest)
+            return [word for word in words if uses.get(word, 0) <= most]
+
         for name, typed in entries.items():
             has_wildcard = any(map(is_wildcard, typed))
             given = splitter.with_wildcards(typed, stream().lexicon) if has_wildcard else typed
             for entry, tokens in zip(given, splitter.split(given), strict=True):
                 words = [token for token in tokens if any(map(str.isalnum, token))]
                 content = [word for word in words if word not in stop_words] or words
+                is_list = len(typed) == 1 and key(entry) != key(name)
                 if can_encode and len(words) > 1:
                     seeds.descriptions.setdefault(name, []).append(entry)
                 if is_phrase(words, len(typed) == 1):
                     seeds.words[name].append(" ".join(words))
-                elif not can_encode or (content == words and (len(words) == 1 or len(typed) == 1)):
-                    seeds.words[name] += content
+                elif not can_encode:
+                    seeds.words[name] += narrow(content)
+                elif len(words) == 1 or (is_list and narrow(content) == words):
+                    seeds.words[name] += words
         return seeds
 
     def found_words(self, common: Common) -> dict[str, list[str]]:

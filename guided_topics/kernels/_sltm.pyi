@@ -133,7 +133,6 @@ def regroup_runs(
     tables: list[Bits],
     known: dict[int, tuple[bytes, str]],
     learn: Callable[[int, list[int]], tuple[bytes, str]],
-    by_run: bool,
 ) -> tuple[Longs, Longs, list[str]]: ...
 def find_keys(sorted_keys: Bits, keys: Bits, positions: Longs) -> None: ...
 def find_features(

@@ -9,6 +9,7 @@ from array import array
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -39,7 +40,7 @@ _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
 _COLUMNS: dict[str, list[int | str]] = {
     attr: ["SPACY", "ORTH"] if attr == "LOWER" else ["SPACY", "ORTH", attr] for attr in ATTRS
 }
-_PLAIN = re.compile("[a-z]+")
+_PLAIN = re.compile(r'(?:[("]\0)?[A-Za-z]+(?:\0[,.;:?!)"])*')
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
@@ -95,16 +96,15 @@ class WordReader:
     def _boilerplate(self) -> Boilerplate | None:
         return self.splitter.boilerplate if self.splitter else None
 
-    def read(self, docs: Iterable[Doc], by_run: bool = False) -> TokenKeys:
-        """Under the word rule, `by_run` takes each run between spaces for a document."""
+    def read(self, docs: Iterable[Doc]) -> TokenKeys:
         if self.lang is None:
             return TokenKeys.of(docs, self.attr)
         if isinstance(docs, list) and 0 < len(docs) <= _LARGEST_BATCH:
-            words = self._words(docs, by_run)
+            words = self._words(docs)
             return TokenKeys(words.keys, words.offsets, [words.texts])
         keys, sizes, stores = [np.empty(0, np.uint64)], [np.zeros(1, np.int64)], {}
         for batch in minibatch(docs, _BATCH_SIZE):
-            words = self._words(batch, by_run)
+            words = self._words(batch)
             keys.append(words.keys.copy())  # without the rest of its table
             sizes.append(np.diff(words.offsets))
             stores[id(words.texts)] = words.texts
@@ -122,10 +122,7 @@ class WordReader:
         or "n't". It also keeps the texts' strings out of the pipeline's vocabulary, which is saved.
         """
         runs = Stream.of_runs(map(self._boilerplate.masked, texts) if self._boilerplate else texts)
-        lists = map(" ".join, minibatch(runs.lexicon[1:], _BATCH_SIZE))  # a Doc is slow to make
-        # A bare vocabulary works out no shape or flags for each new token.
-        bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
-        words = replace(self, phrases=()).read(map(bare, lists), by_run=True)
+        words = self._words_of_runs(runs.lexicon[1:], tokenizer)
         keys, ends, stores = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
         offsets = np.append(0, ends[1:][runs.tokens == 0])
         if not self.phrases:
@@ -133,6 +130,26 @@ class WordReader:
         unused = np.zeros(len(keys), np.int64)
         joined = self._with_phrases(_BatchWords(keys, unused, unused, offsets, {}))
         return TokenKeys(joined.keys, joined.offsets, [*stores, self._known_runs().texts])
+
+    def _words_of_runs(self, runs: list[str], tokenizer: Tokenizer) -> TokenKeys:
+        """Each run is a document. Most are a plain word and some marks, which need no rule."""
+        # A bare vocabulary works out no shape or flags for each new token.
+        bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
+        found: list[list[str]] = []
+        for batch in minibatch(runs, _BATCH_SIZE):  # a Doc is slow to make
+            doc = bare(" ".join(batch))
+            orths, spaces = doc.to_array(["ORTH", "SPACY"]).T
+            tokens = list(map(doc.vocab.strings.__getitem__, orths.tolist()))
+            bounds = pairwise([0, *(spaces.nonzero()[0] + 1).tolist(), len(tokens)])
+            found += (_words_in(tokens[start:stop], str(self.lang)) for start, stop in bounds)
+        stream = Stream.of(found)
+        if self.splitter:
+            stream = self.splitter.normalised_stream(stream)
+        keys = np.array(list(map(get_string_id, stream.lexicon)), np.uint64)
+        ends = np.flatnonzero(stream.tokens == 0)
+        texts = dict(zip(keys.tolist(), stream.lexicon, strict=True))
+        offsets = np.append(0, ends - np.arange(len(ends)))
+        return TokenKeys(keys[stream.tokens[stream.tokens > 0]], offsets, [texts])
 
     def read_span(self, span: Span, doc: Doc) -> TokenKeys:
         """The words that `span` touches. `doc` is its Doc, or a copy of that with lemmas."""
@@ -157,15 +174,14 @@ class WordReader:
         words = self._words([doc])
         return words.first_tokens, words.last_tokens
 
-    def _words(self, docs: list[Doc], by_run: bool = False) -> _BatchWords:
+    def _words(self, docs: list[Doc]) -> _BatchWords:
         attrs, known = _COLUMNS[self.attr], self._known_runs()
         found, offsets, texts = kernels.active.regroup_runs(
             [doc.to_array(attrs) for doc in docs],  # type: ignore[misc]
             known.records,
             lambda number, ids: self._record(ids, docs[number].vocab.strings, known.texts),
-            by_run,
         )
-        boilerplate = None if by_run else self._boilerplate
+        boilerplate = self._boilerplate
         if boilerplate and (blank := _blank_tokens(docs, texts, boilerplate)) is not None:
             stays = ~blank[found[1]]
             found, offsets = found.compress(stays, axis=1), np.append(0, stays.cumsum())[offsets]
@@ -224,9 +240,20 @@ def _blank_tokens(docs: list[Doc], texts: list[str], boilerplate: Boilerplate) -
     )
 
 
+def _words_in(tokens: list[str], lang: str) -> list[str]:
+    return _plain_run(tokens) or [placed.word for placed in _regrouped(tokens, None, lang)]
+
+
+def _plain_run(tokens: list[str]) -> list[str] | None:
+    """The commonest runs need no rule: one word of ASCII letters, and marks that join nothing."""
+    plain = _PLAIN.fullmatch("\0".join(tokens))
+    # Turkic languages have their own rule for the capital I.
+    return [token.lower() for token in tokens] if plain and "I" not in plain[0] else None
+
+
 def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:
-    if len(tokens) == 1 and _PLAIN.fullmatch(tokens[0]) and not forms:
-        return [Placed(tokens[0], 0, 0)]  # the commonest case needs no rule
+    if not forms and (plain := _plain_run(tokens)):
+        return [Placed(word, at, at) for at, word in enumerate(plain)]
     words = []
     for word, first, last in among_tokens(tokens, [0] * len(tokens), lang, forms):
         if word == "not" and first < last:

@@ -84,6 +84,14 @@ def test_a_description_goes_to_the_encoder_or_else_stands_for_its_content_words(
     assert encoded == ({"a": []} | rest, entries | {"b": ["car park"]})
 
 
+def test_a_broad_word_in_a_name_is_no_seed():
+    texts = ["kind staff"] * 30 + ["no continuity", "soup", "a meal"] * 2
+    entries = {"a": ["Staff continuity"], "b": ["soup meal"]}
+    plain, encoded = (Seeds.of(entries, TextOptions(), can, texts) for can in (False, True))
+    assert plain.words == {"a": ["continuity"], "b": ["soup", "meal"]}
+    assert encoded.words == {"a": [], "b": ["soup", "meal"]}
+
+
 def test_a_described_topic_is_found_and_survives_reopening(file, out, tmp_path):
     (seeds := tmp_path / "seeds.txt").write_text("Post: the parcel courier late tracking\n")
     fitted = fit_file(file, out, seed_words=seeds, topics=3, encoder=WordEncoder(64))
