@@ -38,6 +38,7 @@ nav:
       - questions.md
       - steering.md
       - workbench.md
+      - codes.md
       - review.md
       - Language models: language-models.md
       - files.md

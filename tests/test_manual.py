@@ -32,6 +32,12 @@ def check_readme(example, printed):
     assert example.doc[int(towards_fear.argmax())].text == "dark"
 
 
+def check_codes(example, printed):
+    counts = example.folder.table("counts")
+    assert sorted(counts.label) == sorted(example.codes)
+    assert ((counts.low <= 40) & (counts.high >= 40) & (counts.high - counts.low < 25)).all()
+
+
 def check_commands(example, printed):
     names = [topic.name for topic in example.folder.topics]
     asked = example.folder.annotate(["where is my parcel"]).topics[0]

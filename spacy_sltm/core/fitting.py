@@ -165,7 +165,8 @@ def _calibrate(
 ) -> LabelCalibration | None:
     """Set the predictor's factors. Several labels a text also get a calibration of their own."""
     predictor.calibrate(predictor.weigh_labelled(dev), scheme, runner := Runner(1))
-    if scheme.task != "multilabel":
+    # Class weights have raised the rare labels already, and both together would overshoot.
+    if scheme.task != "multilabel" or set(scheme.weights) != {1}:
         return None
     logits = predictor.logits(dev.corpus, dev.vectors, runner)
     return LabelCalibration.fit(logits, dev.targets, seen)
