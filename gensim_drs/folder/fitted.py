@@ -16,7 +16,6 @@ from gensim_drs.core.questions.answers import Answer, Triplet
 from gensim_drs.core.questions.layout import Points
 from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_prior_scale
-from gensim_drs.core.space import DocumentSpace
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.folder import storage
@@ -153,8 +152,7 @@ class FittedFolder(EditableFolder):
     @cached_property
     def points(self) -> Points:
         """Where the documents lie, for the judgments to spread among them."""
-        trust = self.model.state.encoder_trust
-        return Points.of(DocumentSpace.of(*self.inputs, trust, self.model.num_topics))
+        return Points.of(*self.inputs, self.model.state.encoder_trust)
 
     def new_model(
         self, triplets: ArrayLike | None, *, rows: ArrayLike | None = None, **changes: Any

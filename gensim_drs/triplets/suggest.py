@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from gensim_drs.core.questions.interview import Interview
 from gensim_drs.core.questions.layout import Layout, Points
 from gensim_drs.core.questions.selection import ranked_groups
-from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.steps.hinge import check_triplets
 from guided_topics.core.corpus import Corpus, PackedCorpus, pack_corpus
 from guided_topics.core.randomness import RandomSource, generator
@@ -84,7 +83,7 @@ def suggest_triplets(
 def _queue(corpus: PackedCorpus, topics: np.ndarray, uses: Longs) -> tuple[Longs, Longs]:
     """Order the documents as anchors, and give each its own topic and that topic's best rival."""
     (size, count), own = topics.shape, topics.argmax(axis=1)
-    points = Points.of(DocumentSpace.of(corpus, None, 0, count))
+    points = Points.of(corpus, None, 0)
     layout = Layout.of(points, own, count, np.arange(size), np.zeros(size, np.float32))
     interview = Interview.begin(layout)
     gains, groups = ranked_groups(interview, None)[1], layout.groups

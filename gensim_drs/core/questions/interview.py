@@ -22,6 +22,8 @@ from .rates import Rates
 # A change waits for a second answer if it moves over the first of these shares of all texts, or is
 # expected to move the second wrongly. In a small corpus, that may be too few to be worth asking.
 _MOST_UNCONFIRMED, _MOST_RISKED, _FEW_TEXTS = 0.01, 0.0015, 2
+# So does any move of a group whose present topic had over this share of its votes.
+_SURE = 0.55
 # A new topic needs this share of the texts of an average topic.
 _LEAST_NEW_TOPIC = 0.15
 # A group follows a judgment about other texts if the new topic's probability leads by this much.
@@ -138,6 +140,8 @@ class Interview:
             return self
         risked = moved * (1 - shares[target] * groups.purity[group])
         is_much = max(risked / _MOST_RISKED, moved / _MOST_UNCONFIRMED) > len(groups.of_row)
+        votes = self.posterior.votes[group]
+        is_much |= target != self.topics[group] and votes[self.topics[group]] > _SURE * votes.sum()
         can_confirm = np.sum(self.evidence.groups == group) < min(len(groups.members[group]), 2)
         if is_much and moved > _FEW_TEXTS and can_confirm:
             return replace(self, held=(group, moved))

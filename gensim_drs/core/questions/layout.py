@@ -1,7 +1,7 @@
 """What answers leave as it is: the groups, their affinities, and the texts placed by hand."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.start.clustering import cluster_sums
+from gensim_drs.core.start.settings import DEFAULT_START
+from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
@@ -16,7 +18,10 @@ from .groups import Groups
 
 # No judgment moves more than this share of the texts.
 _MOST_MOVED = 0.02
-_SMOOTHING_STEPS = 7
+# The space is that of a fit with this many topics, so it stays as their number changes.
+_SPACE_TOPICS = 64
+# Groups are far smaller than topics, and shared words would join different requests in one.
+_SPACE = replace(DEFAULT_START, word_share=0.06, neighbours=8)
 # An affinity is the exponential of this many times the cosine less 1.
 _SHARPNESS = 7.5
 # The fit counts too: affinities across its topics are scaled, and those within them are raised.
@@ -38,9 +43,11 @@ class Points(NamedTuple):
     smoothed: Floats
 
     @classmethod
-    def of(cls, space: DocumentSpace) -> Self:
-        once = space.graph.smooth(space.points, 1)
-        return cls(unit_rows(space.points + 2 * once), space.graph.smooth(once, _SMOOTHING_STEPS))
+    def of(cls, corpus: PackedCorpus, embeddings: Floats | None, encoder_trust: float) -> Self:
+        space = DocumentSpace.of(corpus, embeddings, encoder_trust, _SPACE_TOPICS, None, _SPACE)
+        return cls(
+            unit_rows(space.points + 2 * space.graph.smooth(space.points, 1)), space.smoothed
+        )
 
 
 @dataclass(frozen=True)
