@@ -15,7 +15,8 @@ from scipy.sparse import csr_array
 from guided_topics.core.checks import one_of
 from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import progress_bar
-from guided_topics.files.documents import Documents, Reading, expected_columns, read_batches
+from guided_topics.files.documents import Documents, Reading
+from guided_topics.files.loading import expected_columns, read_batches
 from guided_topics.files.reader import Data, PathLike, open_table
 from guided_topics.files.table import Table, as_cell, key
 from guided_topics.files.writer import write_table

@@ -16,14 +16,10 @@ from guided_topics.evaluation.summary import Evaluation, Scores
 from guided_topics.evaluation.sweep import mean_scores, sweep_topics
 from guided_topics.evaluation.topics import coherence, distinct_words, stability
 from guided_topics.evaluation.words import word_similarity
-from guided_topics.files.documents import (
-    Documents,
-    Reading,
-    expected_columns,
-    find_text_column,
-    read_documents,
-)
+from guided_topics.files.choosing import find_text_column
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_word_pairs
+from guided_topics.files.loading import expected_columns, read_documents
 from guided_topics.files.reader import PathLike, open_table
 from guided_topics.report.charts import Scale
 from guided_topics.text.repeats import fingerprint

@@ -10,14 +10,9 @@ import numpy as np
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
-from guided_topics.files.documents import (
-    Documents,
-    Reading,
-    read_documents,
-    with_long_texts_split,
-    with_subfolder_labels,
-)
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_stop_words
+from guided_topics.files.loading import read_documents, with_long_texts_split, with_subfolder_labels
 from guided_topics.files.reader import Data, PathLike
 from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import require_scheduler

@@ -8,7 +8,8 @@ import numpy as np
 import spacy
 
 from guided_topics.core.messages import InputError
-from guided_topics.files.documents import Reading, read_batches
+from guided_topics.files.documents import Reading
+from guided_topics.files.loading import read_batches
 from guided_topics.files.reader import open_table
 from guided_topics.files.writer import write_table
 from guided_topics.folder import storage

@@ -9,15 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
+from guided_topics.files.choosing import find_text_column
 from guided_topics.files.columns import Column
 from guided_topics.files.dates import serial_date
-from guided_topics.files.documents import (
-    Documents,
-    Reading,
-    expected_columns,
-    find_text_column,
-    read_documents,
-)
+from guided_topics.files.documents import Documents, Reading
+from guided_topics.files.loading import expected_columns, read_documents
 from guided_topics.files.reader import Data, open_table
 from guided_topics.files.table import Row, Table, as_cell, clean, key
 from guided_topics.folder.base import Folder

@@ -10,7 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from guided_topics.core.messages import InputError, counted, distinct_names, listed, warn
-from guided_topics.files.documents import Documents, expected_columns
+from guided_topics.files.documents import Documents
+from guided_topics.files.loading import expected_columns
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import Table
 from guided_topics.folder import storage

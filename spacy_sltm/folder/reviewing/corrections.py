@@ -12,7 +12,8 @@ from warnings import catch_warnings
 
 from guided_topics.core.checks import is_missing
 from guided_topics.core.messages import InputError, quoted, warn
-from guided_topics.files.documents import Documents, Reading, expected_columns
+from guided_topics.files.documents import Documents, Reading
+from guided_topics.files.loading import expected_columns
 from guided_topics.files.reader import Data, open_table
 from guided_topics.files.table import Table
 from guided_topics.folder.base import Folder

@@ -9,7 +9,7 @@ from gensim_drs.folder import drs_folder as folder_module
 from gensim_drs.folder.drs_folder import open_folder
 from gensim_drs.folder.from_file import fit_file
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.files import documents as documents_module
+from guided_topics.files import loading
 from tests.tickets import SUBJECTS, read_csv, results_in, tickets, write_csv
 
 
@@ -86,7 +86,7 @@ def test_an_opened_folder_is_the_one_that_was_fitted(file, out):
 
 
 def test_applying_in_batches_repeats_the_fit_row_for_row(fitted, file, out, tmp_path, monkeypatch):
-    monkeypatch.setattr(documents_module, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(loading, "_BATCH_ROWS", 7)
     assert open_folder(out).apply(file, tmp_path / "applied.csv") == 120
     assert read_csv(tmp_path / "applied.csv") == results_in(out)
 

@@ -4,8 +4,9 @@ from datetime import datetime
 import pytest
 
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.files.documents import Documents, Reading, read_documents
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.guidance import read_seed_words, read_stop_words, read_triplets
+from guided_topics.files.loading import read_documents
 
 TABLE = "Key , TEXT,Team,Opened\n007,one,NA,31/01/2024\n7,two,,01/02/2024\n12,three,b,\n"
 

@@ -12,7 +12,8 @@ import xlwt
 from openpyxl import Workbook
 
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.files.documents import Reading, read_documents
+from guided_topics.files.documents import Reading
+from guided_topics.files.loading import read_documents
 
 pytestmark = pytest.mark.filterwarnings("ignore::guided_topics.core.messages.InputWarning")
 

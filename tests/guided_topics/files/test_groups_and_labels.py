@@ -4,7 +4,8 @@ import pytest
 
 from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.files.columns import Column
-from guided_topics.files.documents import Reading, read_documents
+from guided_topics.files.documents import Reading
+from guided_topics.files.loading import read_documents
 
 NEW_YEAR = [datetime(2024, 1, 1, 5), datetime(2024, 1, 2, 5)]
 

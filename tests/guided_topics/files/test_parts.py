@@ -6,13 +6,8 @@ import pandas as pd
 import pytest
 
 from guided_topics.core.messages import InputError, InputWarning
-from guided_topics.files.documents import (
-    Documents,
-    Reading,
-    read_batches,
-    read_documents,
-    with_long_texts_split,
-)
+from guided_topics.files.documents import Documents, Reading
+from guided_topics.files.loading import read_batches, read_documents, with_long_texts_split
 from guided_topics.files.parts import passages
 from guided_topics.files.reader import open_table
 
