@@ -20,7 +20,7 @@ from guided_topics.kernels.arrays import padded_table
 from spacy_sltm import SltmModel
 from spacy_sltm.component import features
 from spacy_sltm.core import fitting, pooling, start
-from spacy_sltm.core.labels.guidance import Guidance
+from spacy_sltm.core.labels.guidance import LabelGuidance
 from spacy_sltm.core.prediction import tuning
 from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.topics import contrast, siamese
@@ -62,7 +62,7 @@ def _published_epochs(
 ) -> tuple[Topics, list[float]]:
     """Eight epochs of the paper's own steps, from the likelihood fit, in place of ours."""
     (w1, w2), groups = likeliest, guesses.groups
-    guidance = Guidance(groups, np.ones(len(groups), np.float32), real_valued=False)
+    guidance = LabelGuidance(groups, np.ones(len(groups), np.float32), real_valued=False)
     tables = map(padded_table, (w1, w2, guidance.label_topics(groups, w1)))
     fitted = Distributions(*tables, w2.shape[1])
     pairs = siamese.WordOccurrences(sample.topical, guidance, settings)

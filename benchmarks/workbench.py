@@ -140,7 +140,7 @@ def _questions(labelled: int) -> list[dict[str, str]]:
     return [
         {
             "text": records[at]["text"],
-            "label": records[at]["label"] * (row < labelled),
+            "label": records[at]["label"] if row < labelled else "",
             "date": str(date(2023, 1, 1) + timedelta(row % 730)),
         }
         for row, at in enumerate(drawn)

@@ -289,6 +289,8 @@ def test_edits_are_read_from_a_copy_under_another_name(package):
     if package is gensim_drs:
         names = [row | {"name": f"part {row['id']}"} for row in read_csv(Path("ids/topics.csv"))]
         assert folder.update(write_csv(Path("mine.csv"), names)).topics[1].name == "part 1"
+        file = write_csv(Path("mine.csv"), [row | {"ward": row["id"][-1]} for row in rows])
+        assert "ward" in folder.update(file, by="ward").documents.groupings
 
 
 def test_what_is_typed_but_not_taken_gets_a_warning(package):
@@ -314,6 +316,19 @@ def test_a_row_that_was_copied_with_its_key_is_not_taken_for_a_redaction(package
     write_csv(path, [*rows, rows[0] | {"id": "new", "text": "where is my parcel"}])
     with pytest.raises(InputError, match=r"line 50 .* the key is another row's"):
         package.open_folder("ids").update()
+
+
+@pytest.mark.filterwarnings("ignore:.* was edited")
+def test_sltm_reads_its_table_with_the_given_spelling_and_takes_no_total_for_a_row(tmp_path):
+    options = {"value_column": "opened", "topics": 3}
+    folder = spacy_sltm.fit_file(
+        write_csv(tmp_path / "a.csv", rows_of()), tmp_path / "a", **options
+    )
+    rows = read_csv(path := folder.path / "documents.csv")
+    rows[0]["opened"] = "03/04/2024"
+    write_csv(path, [*rows, dict.fromkeys(rows[0], "") | {"id": "Total"}])
+    documents = folder.update(dates="day-first").documents
+    assert (len(documents), str(documents.values[0].date())) == (48, "2024-04-03")
 
 
 def test_a_breakdown_is_added_and_undone_from_the_command_line(package):

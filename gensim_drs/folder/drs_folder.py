@@ -265,10 +265,9 @@ class DrsFolder(AskingFolder):
 
         with self._newest() as folder:
             typed = folder._read_tables()
-            if isinstance(file, str | os.PathLike) and read_copy(
-                folder, Path(file), encoding, typed
-            ):
-                file = None
+            if isinstance(file, str | os.PathLike):
+                is_read = read_copy(folder, Path(file), encoding, typed)
+                file = None if is_read and not by else file  # it may have gained that column
             return folder._take("update", step, typed)
 
     def search(self, query: str, top: int = 10) -> Found:
@@ -316,7 +315,7 @@ class DrsFolder(AskingFolder):
         return self._with(record=replace(self.record, next_id=later.record.next_id))
 
     def _read_tables(self, erasing: Collection[int] = ()) -> Typed:
-        return read_tables(self, self._revisions, self.stamps, erasing)
+        return read_tables(self, erasing)
 
     @property
     def _revisions(self) -> dict[str, Revision]:
@@ -329,7 +328,7 @@ class DrsFolder(AskingFolder):
         write_arrays(stage / _TRIPLETS, {"given": self.given_triplets, "answered": answered})
 
     @classmethod
-    def _read_model(cls, saved: storage.Saved, common: Common) -> Self:
+    def _read_model(cls, saved: storage.SavedFit, common: Common) -> Self:
         record = Record.read(saved.opened, len(common.documents))
         dictionary = dictionary_of(common.preparation.vocabulary, common.counts)
         model = read_model(saved, record, dictionary)

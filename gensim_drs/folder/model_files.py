@@ -97,7 +97,7 @@ def write_model(model: DrsLdaModel, stage: Path) -> None:
     storage.write_json(stage / _SETTINGS_FILE, record)
 
 
-def read_model(saved: storage.Saved, record: Record, dictionary: Dictionary) -> DrsLdaModel:
+def read_model(saved: storage.SavedFit, record: Record, dictionary: Dictionary) -> DrsLdaModel:
     with storage.checked(saved.folder / storage.MANIFEST):
         seed = whole_number("seed", saved.settings["seed"], 0, 2**32 - 1)
     with saved.opened(_SETTINGS_FILE) as own:

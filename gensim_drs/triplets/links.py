@@ -35,13 +35,13 @@ def triplets_from_links(
         else whole_number("num_documents", num_documents, least, MAX_ROW)
     )
 
-    # What may not be farther: each document's links, and itself. Sorted by anchor, then partner.
+    # What may not be farther: each document's links, and itself. Sorted by anchor, then the other.
     selves = np.column_stack([pairs.ravel(), pairs.ravel()])
     barred = np.unique(np.vstack([pairs, pairs[:, ::-1], selves]) @ [total, 1])
-    anchors, partners = np.divmod(barred, total)
+    anchors, others = np.divmod(barred, total)
     firsts = np.searchsorted(anchors, anchors)
     unlinked = total - (np.searchsorted(anchors, anchors, "right") - firsts)
-    usable = np.flatnonzero((anchors != partners) & (unlinked > 0))
+    usable = np.flatnonzero((anchors != others) & (unlinked > 0))
     if not len(usable):
         raise NoTripletsError(
             "Triplets need a document that is linked to one other, and not to all."
@@ -53,7 +53,7 @@ def triplets_from_links(
     rank = random.integers(unlinked[link])
     unlinked_below = barred - (np.arange(len(barred)) - firsts)
     passed = np.searchsorted(unlinked_below, anchors[link] * total + rank, "right") - firsts[link]
-    return np.column_stack([anchors[link], partners[link], rank + passed])
+    return np.column_stack([anchors[link], others[link], rank + passed])
 
 
 def _as_pairs(links: Any) -> Longs:

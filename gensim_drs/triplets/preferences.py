@@ -36,10 +36,10 @@ def triplets_from_ratings(
     rated = ~np.isnan(scores) & (pairs[:, 0] != pairs[:, 1])
     pairs, scores = np.vstack([pairs[rated], pairs[rated, ::-1]]), np.tile(scores[rated], 2)
     keys, inverse = np.unique(pairs @ [2**31, 1], return_inverse=True)
-    anchors, partners = np.divmod(keys, 2**31)
+    anchors, others = np.divmod(keys, 2**31)
     means = np.bincount(inverse, scores) / np.bincount(inverse)
     hopeless = "Triplets need a document with two ratings that differ enough."
-    return _draw(anchors, anchors, partners, means, min_difference, n, random_state, hopeless)
+    return _draw(anchors, anchors, others, means, min_difference, n, random_state, hopeless)
 
 
 def triplets_from_rankings(rankings: Any, n: int, *, random_state: RandomSource = None) -> Longs:
@@ -61,9 +61,9 @@ def triplets_from_rankings(rankings: Any, n: int, *, random_state: RandomSource 
     ):
         anchor, results = _scored_results(group, ranking)
         entries += [(group, anchor, *scored) for scored in results.items() if scored[0] != anchor]
-    groups, anchors, partners, scores = np.array(entries, np.int64).reshape(-1, 4).T
+    groups, anchors, others, scores = np.array(entries, np.int64).reshape(-1, 4).T
     hopeless = "Triplets need a ranking of two results, or a clicked result and an unclicked one."
-    return _draw(groups, anchors, partners, scores.astype(float), 0, n, random_state, hopeless)
+    return _draw(groups, anchors, others, scores.astype(float), 0, n, random_state, hopeless)
 
 
 def _as_rated_pairs(ratings: Any) -> tuple[Longs, Doubles]:
@@ -107,7 +107,7 @@ def _scored_results(position: int, ranking: Any) -> tuple[int, dict[int, int]]:
 def _draw(
     groups: Longs,
     anchors: Longs,
-    partners: Longs,
+    others: Longs,
     scores: Doubles,
     min_difference: float,
     n: int,
@@ -130,4 +130,4 @@ def _draw(
     random = generator(random_state)
     closer = random.choice(len(beaten), n, p=beaten / beaten.sum())
     farther = order[firsts[closer] + random.integers(beaten[closer])]
-    return np.column_stack([anchors[closer], partners[closer], partners[farther]])
+    return np.column_stack([anchors[closer], others[closer], others[farther]])

@@ -16,7 +16,7 @@ _TAIL, _Z = 0.025, 1.96
 _DOUBT = 2.0
 
 
-class Estimates(NamedTuple):
+class CountEstimates(NamedTuple):
     """For each code, in texts. The bounds are those of a 95% interval."""
 
     estimate: Doubles
@@ -24,7 +24,7 @@ class Estimates(NamedTuple):
     high: Doubles
 
 
-def estimate_counts(truth: np.ndarray, sampled: np.ndarray, others: np.ndarray) -> Estimates:
+def estimate_counts(truth: np.ndarray, sampled: np.ndarray, others: np.ndarray) -> CountEstimates:
     """Counts among the unchecked texts, whose probabilities are `others`.
 
     `truth` and `sampled` are the checked texts' codes and probabilities. All three are
@@ -32,7 +32,7 @@ def estimate_counts(truth: np.ndarray, sampled: np.ndarray, others: np.ndarray) 
     """
     size, total = len(truth), len(others)
     if not total:
-        return Estimates(*np.zeros((3, truth.shape[1])))
+        return CountEstimates(*np.zeros((3, truth.shape[1])))
     shares, means = truth.mean(axis=0), sampled.mean(axis=0, dtype=np.float64)
     deviations, guesses = truth - shares, sampled - means
     # The model counts only as far as it follows the truth, so it cannot do worse than no model.
@@ -45,7 +45,7 @@ def estimate_counts(truth: np.ndarray, sampled: np.ndarray, others: np.ndarray) 
     # The unchecked texts are finite too, and their own count varies by chance.
     effective = gain / (1 / size + 1 / total)
     low, high = _lower_bound(estimate, effective), 1 - _lower_bound(1 - estimate, effective)
-    return Estimates(np.round(total * estimate), np.floor(total * low), np.ceil(total * high))
+    return CountEstimates(np.round(total * estimate), np.floor(total * low), np.ceil(total * high))
 
 
 def _lower_bound(share: Doubles, size: Doubles) -> Doubles:

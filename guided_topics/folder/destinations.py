@@ -58,8 +58,8 @@ def require_writable(folder: Path) -> None:
 
 def is_within(path: Path, folder: Path, entries: Iterable[str]) -> bool:
     """Whether `path` is one of these entries of `folder` or lies in one, however it is spelled."""
-    places = [path.resolve(), *path.resolve().parents]
-    return any(_is_same(place, folder / entry) for entry in entries for place in places)
+    paths = [path.resolve(), *path.resolve().parents]
+    return any(_is_same(each, folder / entry) for entry in entries for each in paths)
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -51,7 +51,7 @@ def encode_new(
     return np.array(rows, np.float32) if rows else np.empty((0, width or 0), np.float32)
 
 
-def read_embeddings(saved: storage.Saved, rows: int) -> Floats:
+def read_embeddings(saved: storage.SavedFit, rows: int) -> Floats:
     with saved.opened(storage.VECTORS) as arrays:
         return check_embeddings(arrays["vectors"], rows)
 
@@ -63,7 +63,7 @@ def earlier_vectors(folder: Path, command: str, record: dict[str, Any]) -> dict[
             digest = storage.read_manifest(folder, command).get("encoder_sha256")
             if not digest or digest != record.get("encoder_sha256"):
                 return {}
-            with (saved := storage.Saved(folder, command)).opened(storage.ROWS) as rows:
+            with (saved := storage.SavedFit(folder, command)).opened(storage.ROWS) as rows:
                 texts = Documents.from_json(rows).texts
             with saved.opened(storage.WORDS) as words:
                 texts = Preparation.from_json(words).messages(texts)

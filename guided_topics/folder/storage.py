@@ -39,7 +39,7 @@ REPLACED = (MANIFEST, *TABLES, *OPTIONAL_TABLES, REPORT, MODEL, PIPELINE, HISTOR
 ANY_REVISION = "any"
 
 
-class Saved:
+class SavedFit:
     """The files of one fit, checked against its manifest. `upgrade` can stand in for some."""
 
     def __init__(self, folder: Path, command: str) -> None:

@@ -106,13 +106,13 @@ class StoredFolder(Folder):
 
     @classmethod
     @abstractmethod
-    def _read_model(cls, saved: storage.Saved, common: Common) -> Self:
+    def _read_model(cls, saved: storage.SavedFit, common: Common) -> Self:
         """Read the files that only this kind of folder has."""
 
     @classmethod
     def _open(cls, path: PathLike, known_names: Mapping[int, str] = _NOTHING) -> Self:
         with locks.reading(Path(path)):
-            saved = storage.Saved(Path(path), cls.command)
+            saved = storage.SavedFit(Path(path), cls.command)
             upgrade(saved, known_names)
             folder = cls._read_model(saved, read_common(saved))
             with saved.opened(storage.STEPS) as steps:
@@ -188,7 +188,7 @@ class StoredFolder(Folder):
             write_arrays(stage / storage.VECTORS, {"vectors": self.embeddings})
 
 
-def read_common(saved: storage.Saved) -> Common:
+def read_common(saved: storage.SavedFit) -> Common:
     settings = saved.settings
     with saved.opened(storage.ROWS) as rows:
         documents = Documents.from_json(rows)

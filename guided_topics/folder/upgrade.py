@@ -19,10 +19,10 @@ from guided_topics.text.repeats import fingerprint
 from . import storage
 from .rows.returning import digest
 from .rows.spreadsheets import plain, untexted
-from .storage import MODEL, NAMES, ROWS, STEPS, Saved
+from .storage import MODEL, NAMES, ROWS, STEPS, SavedFit
 
 
-def upgrade(saved: Saved, known_names: Mapping[int, str]) -> None:
+def upgrade(saved: SavedFit, known_names: Mapping[int, str]) -> None:
     """Stand in for the files that have changed. `known_names` serve where no table has them."""
     if saved.format == storage.FORMAT_VERSION:
         return
@@ -35,14 +35,14 @@ def upgrade(saved: Saved, known_names: Mapping[int, str]) -> None:
         (_upgrade_drs if saved.command == "gensim-drs" else _upgrade_sltm)(saved, names)
 
 
-def _upgrade_sltm(saved: Saved, names: Mapping[int, str]) -> None:
+def _upgrade_sltm(saved: SavedFit, names: Mapping[int, str]) -> None:
     count = max(names, default=-1) + 1
     saved.upgraded[NAMES] = {"topics": [{"name": names.get(id, "")} for id in range(count)]}
     if f"{MODEL}/updates.json" not in saved:
         saved.upgraded[f"{MODEL}/updates.json"] = []
 
 
-def _upgrade_drs(saved: Saved, names: Mapping[int, str]) -> None:
+def _upgrade_drs(saved: SavedFit, names: Mapping[int, str]) -> None:
     rows, model = saved.read(ROWS), saved.read(f"{MODEL}/drs.json")
     steering = None
     if NAMES in saved:
@@ -112,7 +112,7 @@ def is_typed_over(suggestion: str, key: tuple[str, str] | None) -> bool:
     return not is_doubtful
 
 
-def _names_in_tables(saved: Saved) -> dict[int, str]:
+def _names_in_tables(saved: SavedFit) -> dict[int, str]:
     """Format 2 stored generated names in its tables alone, where some may since be typed over."""
     if storage.TOPICS in saved and storage.TOPICS not in storage.touched_tables(saved.folder):
         return _usual_names(saved, storage.TOPICS, "id", "name")
@@ -120,7 +120,7 @@ def _names_in_tables(saved: Saved) -> dict[int, str]:
     return _usual_names(saved, storage.DOCUMENTS, *headers)
 
 
-def _usual_names(saved: Saved, table: str, id: str, name: str) -> dict[int, str]:
+def _usual_names(saved: SavedFit, table: str, id: str, name: str) -> dict[int, str]:
     uses: dict[int, Counter[str]] = defaultdict(Counter)
     with suppress(InputError), catch_warnings(action="ignore"):
         opened = open_table(saved.folder / table, [id, name])

@@ -17,7 +17,7 @@ from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import Checkpoints, digest
 
 from .labels.from_codes import with_code_labels
-from .labels.guidance import Guidance
+from .labels.guidance import LabelGuidance
 from .labels.scheme import LabelScheme, Targets
 from .network import Network
 from .pooling import Labelled, keep_words
@@ -245,7 +245,7 @@ class _Start:
         if settings.method == "paper":
             arguments = sample, dev, self._num_topics, settings, site.runner
             return site.fetch(site.run(start_as_published, *arguments))
-        known = Guidance.of(targets, scheme).groups()
+        known = LabelGuidance.of(targets, scheme).groups()
         guesses = self._guess(sample, known)
         likeliest = self._likeliest(known, guesses, checkpoint)
         topics, losses = site.fetch(
@@ -259,7 +259,7 @@ class _Start:
         if network.method == "paper":
             return network.predictor
         sample = self._sample(targets)
-        guesses = self._guess(sample, Guidance.of(targets, network.scheme).groups())
+        guesses = self._guess(sample, LabelGuidance.of(targets, network.scheme).groups())
         return self._predictor(sample, guesses, network.topics, None)
 
     def _sample(self, targets: Targets) -> Held[TrainingSample]:

@@ -11,7 +11,7 @@ from guided_topics.core.randomness import generator_for
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, padded, padded_table, zero_table
 
-from .labels.guidance import Guidance
+from .labels.guidance import LabelGuidance
 from .labels.pseudo_labels import PseudoLabeller, are_few, with_pseudo_labels
 from .labels.scheme import LabelScheme, Targets
 from .network import Network
@@ -68,9 +68,9 @@ def start_as_published(
     runner: Runner,
 ) -> Network:
     train, topical, scheme, vocabulary = sample
-    guidance = Guidance.of(train.targets, scheme)
+    guidance = LabelGuidance.of(train.targets, scheme)
     check = dev or train.take(some_of(train.targets.labelled, settings.seed))
-    check_set = vocabulary.topical(check.corpus), Guidance.of(check.targets, scheme)
+    check_set = vocabulary.topical(check.corpus), LabelGuidance.of(check.targets, scheme)
     fitted = random_start(topical, guidance, num_topics, settings.seed)
     fitted, losses = fit_siamese(fitted, topical, guidance, check_set, settings, runner)
     topics = _summarised(fitted, sample)
@@ -95,7 +95,7 @@ def default_topics(
 ) -> tuple[Topics, list[float]]:
     """`likeliest` is W1 and W2 from the likelihood fit. Also returns each epoch's loss."""
     train, topical, scheme, _ = sample
-    guidance, groups = Guidance.of(train.targets, scheme), guesses.groups
+    guidance, groups = LabelGuidance.of(train.targets, scheme), guesses.groups
     document_topics, word_topics = likeliest
     word_topics, losses = fit_contrast(word_topics, topical, settings.word_loss_weight)
     # W3 is fitted to topics that were inferred without the labels, as new documents' will be.

@@ -100,18 +100,20 @@ def rows_to_score(
 
 def _examples(predicted: Predicted, truth: list[Any], groups: np.ndarray) -> dict[int, bool]:
     """The clearest predictions and the worst, each with whether it is a mistake."""
-    answers, places = predicted.answers, np.unique(groups, return_index=True)[1]
+    answers, positions = predicted.answers, np.unique(groups, return_index=True)[1]
     if predicted.labels:
-        places = places[np.argsort(-predicted.confidence[places], kind="stable")]
-        are_right = predicted.are_right(truth)[places]
+        positions = positions[np.argsort(-predicted.confidence[positions], kind="stable")]
+        are_right = predicted.are_right(truth)[positions]
         surest: dict[str, list[int]] = {}
-        for at in places[are_right].tolist():
+        for at in positions[are_right].tolist():
             surest.setdefault(str(answers[at]), []).append(at)
         good = [own[rank] for rank in range(_EXAMPLES) for own in surest.values() if own[rank:]]
-        bad = places[~are_right][:_EXAMPLES].tolist()
+        bad = positions[~are_right][:_EXAMPLES].tolist()
     else:
-        places = places[np.argsort(-np.abs(np.subtract(answers, truth))[places], kind="stable")]
-        bad = places[: min(_EXAMPLES, len(places) // 4)].tolist()
-        close = sorted(places[len(places) // 2 :].tolist(), key=answers.__getitem__)
+        positions = positions[
+            np.argsort(-np.abs(np.subtract(answers, truth))[positions], kind="stable")
+        ]
+        bad = positions[: min(_EXAMPLES, len(positions) // 4)].tolist()
+        close = sorted(positions[len(positions) // 2 :].tolist(), key=answers.__getitem__)
         good = close[::-1][: _EXAMPLES // 2] + close[: _EXAMPLES // 2]
     return dict.fromkeys(good[:_EXAMPLES], False) | dict.fromkeys(bad, True)

@@ -57,10 +57,10 @@ def listed_non_answers(source: Common | Folder, texts: Sequence[str]) -> np.ndar
         for text, label in zip(own.texts, own.labels or (), strict=False)
         if label and label != NON_ANSWERS
     ]
-    taught = set(map(fingerprint, compress(coded, find_non_answers(coded, listed))))
+    with_codes = set(map(fingerprint, compress(coded, find_non_answers(coded, listed))))
     is_listed = find_non_answers(source.preparation.messages(texts), listed)
-    for row in np.flatnonzero(is_listed).tolist() if taught else ():
-        is_listed[row] = fingerprint(texts[row]) not in taught
+    for row in np.flatnonzero(is_listed).tolist() if with_codes else ():
+        is_listed[row] = fingerprint(texts[row]) not in with_codes
     return is_listed
 
 

@@ -38,7 +38,7 @@ from guided_topics.storage.arrays import write_arrays
 from guided_topics.text.vectors import EncoderLike
 from spacy_sltm.core.model import SltmModel
 
-from .codes.counts import Counts
+from .codes.counts import LabelCounts
 from .codes.frames import unsure_codes
 from .codes.samples import Sampler
 from .explanation import Explanation, explain
@@ -99,7 +99,7 @@ class SltmFolder(EditableFolder):
     history: list[dict[str, Any]]
     code_vectors: Floats | None = None
     """Kept so that an update without new rows needs no encoder."""
-    estimates: Counts | None = None
+    estimates: LabelCounts | None = None
     """None without a checked sample."""
     updates: tuple[Update, ...] = ()
     names: tuple[str, ...] = ()
@@ -130,12 +130,12 @@ class SltmFolder(EditableFolder):
         return unsure_codes(self.codes, self.documents, self.predicted) if self.codes else []
 
     @cached_property
-    def label_counts(self) -> Counts | None:
+    def label_counts(self) -> LabelCounts | None:
         """The ``rows`` of counts.csv, and their ``basis`` in words. None for numbers."""
         if self.estimates or not self.documents.labels:
             return self.estimates
         unverified = unverified_rows(self, self.updates)
-        return Counts.without_sample(self.predicted, self.documents.labels, unverified)
+        return LabelCounts.without_sample(self.predicted, self.documents.labels, unverified)
 
     @cached_property
     def model_labels(self) -> dict[int, str]:
@@ -372,7 +372,8 @@ class SltmFolder(EditableFolder):
         given = Reading(**reading)
         with self._newest() as folder:
             self._check_same(folder, () if labels is None else getattr(labels, "keys", tuple)())
-            corrections, typed = folder._corrections(given), folder._read_tables()
+            corrections = folder._corrections(given)
+            typed = read_tables(folder, corrections.reader, ())
             if file is None and labels is None and (self.path / storage.SHEET).is_file():
                 file = self.path / storage.SHEET
             if file is not None and not _is_same(file, self.path / storage.DOCUMENTS):
@@ -493,7 +494,7 @@ class SltmFolder(EditableFolder):
         return {storage.DOCUMENTS: revision_of(self)}
 
     def _read_tables(self, erasing: Collection[int] = ()) -> TypedLabels:
-        return read_tables(self, Reader(self.documents, self.labels), self.stamps, erasing)
+        return read_tables(self, Reader(self.documents, self.labels), erasing)
 
     def _tables(self) -> dict[str, Any]:
         own = {storage.LABEL_COUNTS: self.label_counts.table} if self.label_counts else {}
@@ -515,7 +516,7 @@ class SltmFolder(EditableFolder):
             self.trial.write(stage / storage.MODEL)
 
     @classmethod
-    def _read_model(cls, saved: storage.Saved, common: Common) -> Self:
+    def _read_model(cls, saved: storage.SavedFit, common: Common) -> Self:
         with storage.checked(pipeline := saved.folder / storage.PIPELINE):
             nlp = spacy.load(pipeline)
         model = saved.folder / storage.MODEL
@@ -524,7 +525,7 @@ class SltmFolder(EditableFolder):
             names = tuple(str(topic["name"]) for topic in table["topics"])
         updates = read_updates(saved, _UPDATES)
         vectors = saved.read(_CODE_VECTORS)["vectors"] if _CODE_VECTORS in saved else None
-        estimates = Counts(**saved.read(_ESTIMATES)) if _ESTIMATES in saved else None
+        estimates = LabelCounts(**saved.read(_ESTIMATES)) if _ESTIMATES in saved else None
         trained = Trained(nlp, predicted, trial, saved.read(_CURVE), vectors, estimates)
         return cls(*common, *trained, updates, names)
 

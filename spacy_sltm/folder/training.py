@@ -14,7 +14,7 @@ from guided_topics.folder.targets import USUAL_TOPICS, check_targets, suited_top
 from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import connected
 
-from .codes.counts import Counts
+from .codes.counts import LabelCounts
 from .codes.samples import Sampler
 from .held_out import Trial, rows_to_score
 from .pipelines import Trainer
@@ -34,7 +34,7 @@ class Trained(NamedTuple):
     trial: Trial | None
     history: list[dict[str, Any]]
     code_vectors: Floats | None
-    estimates: Counts | None
+    estimates: LabelCounts | None
 
 
 def train(
@@ -78,7 +78,7 @@ def train(
         predicted = trainer.predict(sltm, rows)
         bar.update()
     if unseeing:
-        estimates = Counts.of(predicted, trainer.targets, unverified, sample, unseeing)
+        estimates = LabelCounts.of(predicted, trainer.targets, unverified, sample, unseeing)
     nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
     return Trained(nlp, predicted, trial, history, code_vectors, estimates)
 

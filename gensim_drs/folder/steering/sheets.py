@@ -18,7 +18,7 @@ from guided_topics.folder.rows.tables import (
     check_documents,
     check_order,
     has_notes,
-    is_documents_table,
+    is_copy_of,
     open_documents,
     returned_documents,
 )
@@ -55,23 +55,19 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
     }
 
 
-def read_tables(
-    folder: FittedFolder,
-    present: dict[str, Revision],
-    taken: Collection[str],
-    erasing: Collection[int],
-) -> Typed:
+def read_tables(folder: FittedFolder, erasing: Collection[int]) -> Typed:
     typed = Typed(storage.touched_tables(folder.path))
+    present = revisions_of(folder) if typed.seen else {}
     if storage.TOPICS in typed.seen:
         with advising(path := folder.path / storage.TOPICS):
             table = open_table(path, ["id", "name"])
-            _read_names(folder, table, present[storage.TOPICS], taken, typed)
+            _read_names(folder, table, present[storage.TOPICS], typed)
     if storage.DOCUMENTS in typed.seen:
         with advising(path := folder.path / storage.DOCUMENTS):
             table = open_documents(folder, path)
             returned = returned_documents(folder, table, present[storage.DOCUMENTS])
             check_documents(folder, returned, erasing)
-            _read_moves(folder, returned, taken, typed)
+            _read_moves(folder, returned, typed)
     return typed
 
 
@@ -85,14 +81,14 @@ def read_copy(folder: FittedFolder, path: Path, encoding: str | None, typed: Typ
     present = revisions_of(folder)
     # This shares the edits with `typed`. The copy stays where it is, so its notes need no keeping.
     shared = replace(typed, with_notes=[])
-    if is_documents_table(folder, table, present[storage.TOPICS]):
-        _read_names(folder, table, present[storage.TOPICS], folder.stamps, shared)
+    if is_copy_of(folder, table, present[storage.TOPICS]):
+        _read_names(folder, table, present[storage.TOPICS], shared)
         return True
-    if not is_documents_table(folder, table, present[storage.DOCUMENTS]):
+    if not is_copy_of(folder, table, present[storage.DOCUMENTS]):
         return False
     returned = returned_documents(folder, table, present[storage.DOCUMENTS])
     check_order(returned, folder.documents)
-    _read_moves(folder, returned, folder.stamps, shared)
+    _read_moves(folder, returned, shared)
     return not returned.has_new_lines
 
 
@@ -116,9 +112,7 @@ def take_up(folder: F, typed: Typed) -> Change[F] | None:
     return Change(changed, f"Took up from the tables {' and '.join(parts)}.")
 
 
-def _read_names(
-    folder: FittedFolder, table: Table, present: Revision, taken: Collection[str], typed: Typed
-) -> None:
+def _read_names(folder: FittedFolder, table: Table, present: Revision, typed: Typed) -> None:
     record = folder.record
     ids = list(map(str, record.ids))
 
@@ -134,12 +128,12 @@ def _read_names(
                 "only some columns were sorted. Undo that, and sort whole rows."
             )
     cells = returned.columns[table.columns[table.require("name")]]
-    edits = [edit for edit in returned.sure_edits("name", cells, taken) if edit.cell]
+    edits = [edit for edit in returned.sure_edits("name", cells, folder.stamps) if edit.cell]
     for row, name in one_for_each_row(edits, (edit.cell for edit in edits), ids).items():
         if name != record.topics[row].name:
             typed.names[record.ids[row]] = name
     record.with_names(typed.names)
-    for edit in returned.sure_edits("description", returned.cells("description"), taken):
+    for edit in returned.sure_edits("description", returned.cells("description"), folder.stamps):
         typed.descriptions[record.ids[edit.row]] = " ".join(edit.cell.split())
         edits.append(edit)
     typed.stamps += [edit.stamp for edit in edits if edit.stamp]
@@ -153,16 +147,14 @@ def _read_names(
         typed.with_notes.append(table.path)
 
 
-def _read_moves(
-    folder: FittedFolder, returned: ReturnedTable, taken: Collection[str], typed: Typed
-) -> None:
+def _read_moves(folder: FittedFolder, returned: ReturnedTable, typed: Typed) -> None:
     """A topic may be given by its id or its name, in either column."""
     documents, record = folder.documents, folder.record.with_names(typed.names)
     headers = distinct_names([*documents.columns, "topic", "topic_name"])[-2:]
     returned.table.require(headers[0])
     edits, targets, is_unread = [], [], False
     for column, header in zip(("topic", "topic_name"), headers, strict=True):
-        for edit in returned.sure_edits(column, returned.cells(header), taken):
+        for edit in returned.sure_edits(column, returned.cells(header), folder.stamps):
             target = _target(edit, record, folder.record)
             if target is None and edit.cell and column == "topic":
                 raise InputError(

@@ -121,7 +121,7 @@ def _fitted_if_better(folder: F, triplets: Ids) -> F:
 
 
 def name_of(folder: FittedFolder, interview: Interview, column: int) -> str:
-    """A topic that the interview founded is named by the words that set it apart."""
+    """A topic that the interview added is named by the words that set it apart."""
     if column < len(folder.record.topics):
         return folder.record.topics[column].name
     inside = folder.counts[np.flatnonzero(interview.assignments == column)].sum(axis=0)
@@ -131,7 +131,7 @@ def name_of(folder: FittedFolder, interview: Interview, column: int) -> str:
 
 
 def _with_assignments(folder: F, interview: Interview) -> F:
-    """The topics that the interview founded, and still has, get the next ids."""
+    """The topics that the interview added, and still has, get the next ids."""
     record, columns = folder.record, interview.assignments
     ids = np.pad(record.ids, (0, len(interview.exemplars) - len(record.topics)))
     for column in np.unique(columns[columns >= len(record.topics)]):

@@ -43,8 +43,8 @@ def open_documents(folder: Folder, path: Path, encoding: str | None = None) -> T
     return open_table(path, [reading.text_column, *expected_columns(reading), KEY], encoding)
 
 
-def is_documents_table(folder: Folder, table: Table, present: Revision) -> bool:
-    """Whether a table is a copy of some revision of the folder's documents.csv."""
+def is_copy_of(folder: Folder, table: Table, present: Revision) -> bool:
+    """Whether a table is a copy of some revision of the one whose `present` is given."""
     cells = {
         cell.partition("-")[2] for row in table.head() for cell in row.cells if cell[:1] == "k"
     }
@@ -76,10 +76,10 @@ def check_order(returned: ReturnedTable, documents: Documents) -> list[int]:
     # A text may be redacted with a word that is another's whole text.
     other_texts = {plain(each) for each in documents.texts if " " in each} if altered else set()
     other_ids = Names(own_ids if renamed else ())
-    places = [at for at in altered if plain(texts[at]) in other_texts]
-    if places := places or [at for at in renamed if other_ids.find(ids[at])]:
+    mixed = [at for at in altered if plain(texts[at]) in other_texts]
+    if mixed := mixed or [at for at in renamed if other_ids.find(ids[at])]:
         raise InputError(
-            f"The cells in {returned.place(places[0])} belong to different documents, as if only "
+            f"The cells in {returned.place(mixed[0])} belong to different documents, as if only "
             "some columns were sorted. Undo that, and sort whole rows."
         )
     return altered

@@ -12,7 +12,7 @@ _VALUE_LEVELS = 5
 _LABEL_STEPS = 4
 
 
-class Guidance(NamedTuple):
+class LabelGuidance(NamedTuple):
     """Each document's target for W3 · θ, and its weight in the loss: 0 if it is unlabelled."""
 
     targets: Floats
@@ -20,7 +20,7 @@ class Guidance(NamedTuple):
     real_valued: bool
 
     @classmethod
-    def of(cls, targets: Targets, scheme: LabelScheme) -> "Guidance":
+    def of(cls, targets: Targets, scheme: LabelScheme) -> "LabelGuidance":
         values, importance = targets
         if scheme.task == "regression":
             return cls(values, np.sign(importance[:, 0]), True)

@@ -10,7 +10,7 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
-from spacy_sltm.core.labels.guidance import Guidance
+from spacy_sltm.core.labels.guidance import LabelGuidance
 from spacy_sltm.core.pooling import document_frequencies
 from spacy_sltm.core.purposes import Purpose
 from spacy_sltm.core.settings import SltmSettings
@@ -27,7 +27,7 @@ _PAIRS_PER_CALL = 1000 * BATCH_SIZE
 
 
 def random_start(
-    corpus: PackedCorpus, guidance: Guidance, num_topics: int, seed: int
+    corpus: PackedCorpus, guidance: LabelGuidance, num_topics: int, seed: int
 ) -> Distributions:
     generator = generator_for(seed, Purpose.FIRST_TOPICS)
     document_topics, word_topics, label_topics = (
@@ -45,8 +45,8 @@ def random_start(
 def fit_siamese(
     start: Distributions,
     corpus: PackedCorpus,
-    guidance: Guidance,
-    dev: tuple[PackedCorpus, Guidance],
+    guidance: LabelGuidance,
+    dev: tuple[PackedCorpus, LabelGuidance],
     settings: SltmSettings,
     runner: Runner,
 ) -> tuple[Distributions, list[float]]:
@@ -76,7 +76,9 @@ def fit_siamese(
 class WordOccurrences:
     """Every (document, word) pair of a corpus, as the kernel reads them."""
 
-    def __init__(self, corpus: PackedCorpus, guidance: Guidance, settings: SltmSettings) -> None:
+    def __init__(
+        self, corpus: PackedCorpus, guidance: LabelGuidance, settings: SltmSettings
+    ) -> None:
         self.corpus, self.settings = corpus, settings
         self.documents = np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
         self.frequencies = (corpus.counts / corpus.lengths()[self.documents]).astype(np.float32)

@@ -20,7 +20,7 @@ _MOST_IN_FINDINGS = 3
 
 
 @dataclass(frozen=True)
-class Counts:
+class LabelCounts:
     rows: list[list[Any]]
     """The cells of `COLUMNS`, commonest label first. Without a sample, the last three are None."""
     checked: int = 0

@@ -27,7 +27,7 @@ def is_fitted_folder(file: Any) -> bool:
 def read_topic_folder(path: Path) -> Common:
     """Its rows, words and vectors, with each text's topic or "non-answers" as its label."""
     with locks.reading(path):
-        saved = storage.Saved(path, _COMMAND)
+        saved = storage.SavedFit(path, _COMMAND)
         if saved.format > 1 and storage.touched_tables(path):  # format 1 cannot tell
             raise InputError(
                 f"The tables in {path} were saved since its last step, and may hold edits. Take "

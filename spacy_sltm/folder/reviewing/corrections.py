@@ -18,7 +18,7 @@ from guided_topics.files.reader import Data, open_table
 from guided_topics.files.table import Table
 from guided_topics.folder.base import Folder
 from guided_topics.folder.rows.more_rows import MoreRows
-from guided_topics.folder.rows.tables import check_order, is_documents_table, returned_documents
+from guided_topics.folder.rows.tables import check_order, is_copy_of, returned_documents
 from guided_topics.folder.targets import distinct_labels
 
 from .entries import Reader, check_new_labels, entries_of, spell, with_entries
@@ -81,21 +81,16 @@ class Corrections:
 
     def read(self, data: Data) -> None:
         """Take in a sheet, a copy of documents.csv, or any other table of documents."""
-        table, folder = self._open(data), self._folder
+        table, folder, present = self._open(data), self._folder, revision_of(self._folder)
         if is_sheet(table, self._old, self._given.text_column):
             entries, stamps, judged = self._sheet(table)
             self._take(self._with_repeats(entries), str(table.path))
             self._judged |= self._with_repeats(judged)
             self.stamps += stamps
-        elif not self._given.target_column and is_documents_table(
-            folder, table, revision_of(folder)
-        ):
-            returned, typed = (
-                returned_documents(folder, table, revision_of(folder)),
-                TypedLabels({}),
-            )
+        elif not self._given.target_column and is_copy_of(folder, table, present):
+            returned, typed = returned_documents(folder, table, present), TypedLabels({})
             check_order(returned, self._old)
-            read_labels(self._old, returned, self.reader, folder.stamps, typed)
+            read_labels(folder, returned, self.reader, typed)
             self.take_up(typed)
         else:
             self._merge(table)

@@ -73,11 +73,11 @@ def find_suspects(
             predicted = trainer.predict(sltm, rows)
             doubts = _doubts(predicted, [targets[row] for row in rows])
             worst = [at for at in np.argsort(-doubts, kind="stable")[:count] if doubts[at] >= 0]
-            places = dict(zip(rows[worst].tolist(), worst, strict=True))
+            positions = dict(zip(rows[worst].tolist(), worst, strict=True))
             described = _describe(
-                "suspect", trainer.docs(places), sltm, documents, predicted, places
+                "suspect", trainer.docs(positions), sltm, documents, predicted, positions
             )
-            found += zip(-doubts[worst], places, described, strict=True)
+            found += zip(-doubts[worst], positions, described, strict=True)
         tick()
     return [suggestion for *_, suggestion in sorted(found)[:count]]
 
@@ -109,8 +109,8 @@ def choose_next(
         chosen = cluster_centres(vectors, rows, labelled, count)
     else:
         chosen = _least_sure(predicted, rows, count)
-    places = dict(zip(chosen, chosen, strict=True))
-    return list(_describe("next", docs_at(chosen), sltm, documents, predicted, places))
+    positions = dict(zip(chosen, chosen, strict=True))
+    return list(_describe("next", docs_at(chosen), sltm, documents, predicted, positions))
 
 
 @single_threaded_libraries()
@@ -180,14 +180,14 @@ def _describe(
     sltm: SltmComponent,
     documents: Documents,
     predicted: Predicted,
-    places: dict[int, int],
+    positions: dict[int, int],
 ) -> Iterator[Suggestion]:
-    """`places` says where each of the documents' rows is in `predicted`."""
+    """`positions` says where each of the documents' rows is in `predicted`."""
     entries, targets = entries_of(documents), targets_of(documents)
     confidence = predicted.confidence.tolist() if predicted.labels else None
     scale = Scale.of(documents.values or ())
     middle = None if predicted.labels else np.median(predicted.answers)
-    for (row, at), doc in zip(places.items(), docs, strict=True):
+    for (row, at), doc in zip(positions.items(), docs, strict=True):
         answer = predicted.best[at]
         if predicted.labels:
             direction = _direction(predicted, at, targets[row])

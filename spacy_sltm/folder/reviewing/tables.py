@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 from warnings import catch_warnings
 
@@ -22,8 +23,8 @@ from guided_topics.folder.rows.tables import (
     open_documents,
     returned_documents,
 )
+from guided_topics.folder.stored import StoredFolder
 from guided_topics.folder.targets import label_columns
-from guided_topics.report.results import topic_rows
 
 from .entries import Reader, entries_of, spell
 
@@ -46,9 +47,7 @@ def revision_of(folder: Folder) -> Revision:
     return Revision("documents", len(folder.steps), folder.tags, {"label": cells})
 
 
-def read_tables(
-    folder: Folder, reader: Reader, taken: Collection[str], erasing: Collection[int]
-) -> TypedLabels:
+def read_tables(folder: StoredFolder, reader: Reader, erasing: Collection[int]) -> TypedLabels:
     typed = TypedLabels(storage.touched_tables(folder.path))
     if storage.TOPICS in typed.seen and _has_other_topics(folder):
         typed.with_notes.append(folder.path / storage.TOPICS)
@@ -56,31 +55,29 @@ def read_tables(
         with advising(path := folder.path / storage.DOCUMENTS):
             returned = returned_documents(folder, open_documents(folder, path), revision_of(folder))
             check_documents(folder, returned, erasing)
-            read_labels(folder.documents, returned, reader, taken, typed)
+            read_labels(folder, returned, reader, typed)
         if has_notes(folder, returned, label_columns(folder.documents)):
             typed.with_notes.append(path)
     return typed
 
 
 def read_labels(
-    documents: Documents,
-    returned: ReturnedTable,
-    reader: Reader,
-    taken: Collection[str],
-    typed: TypedLabels,
+    folder: Folder, returned: ReturnedTable, reader: Reader, typed: TypedLabels
 ) -> None:
-    lines = zip(returned.lines, returned.keys, returned.rows, strict=True)
-    is_new = [key is None and row is None for _, key, row in lines]
+    documents, lines = folder.documents, zip(returned.keys, returned.rows, strict=True)
+    is_new = [key is None and row is None for key, row in lines]
     cells = _label_cells(documents, returned)
     known = cells and ["" if new else cell for cell, new in zip(cells, is_new, strict=True)]
-    edits, present = returned.sure_edits("label", known, taken), entries_of(documents)
+    edits, present = returned.sure_edits("label", known, folder.stamps), entries_of(documents)
     entries = [reader.typed(edit.cell, edit.place) for edit in edits]
     one_for_each_row(edits, map(spell, entries), documents.ids)
     for edit, entry in zip(edits, entries, strict=True):
         if spell(entry) != spell(present[edit.row]):
             typed.entries[edit.row] = entry
     typed.stamps += [edit.stamp for edit in edits if edit.stamp]
-    if added := [line for line, new in zip(returned.lines, is_new, strict=True) if new]:
+    # A line without a text is a note, such as a row of totals.
+    texts = zip(returned.lines, returned.cells(documents.reading.text_column) or (), strict=False)
+    if added := [line for line, text in compress(texts, is_new) if text.strip()]:
         typed.new_rows = replace(returned.table, read=lambda: added)
 
 
@@ -95,14 +92,15 @@ def _label_cells(documents: Documents, returned: ReturnedTable) -> list[str] | N
         return list(map(spell, ticked_labels([Column(*each, returned.place) for each in run])))
 
 
-def _has_other_topics(folder: Folder) -> bool:
+def _has_other_topics(folder: StoredFolder) -> bool:
     """Topics are fitted anew at each update, so nothing that is typed here can be taken up."""
-    header, rows = topic_rows(folder.topics, folder.results)
+    header, rows = folder._topic_rows()
+    written = [header, *rows]
     try:
         table = open_table(folder.path / storage.TOPICS, header)
         lines = [table.columns, *(line.cells for line in table)]
     except InputError:
         return True
-    pairs = (zip(*pair, strict=False) for pair in zip([header, *rows], lines, strict=False))
+    pairs = (zip(*pair, strict=False) for pair in zip(written, lines, strict=False))
     is_same = all(may_be(written, cell) for cells in pairs for written, cell in cells)
-    return not is_same or len(lines) != len(rows) + 1 or len(lines[0]) > len(header)
+    return not is_same or len(lines) != len(written) or len(lines[0]) > len(header)

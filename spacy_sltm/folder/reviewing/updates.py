@@ -76,7 +76,7 @@ def write_updates(path: Path, updates: Iterable[Update]) -> None:
     storage.write_json(path, list(map(saved, updates)))
 
 
-def read_updates(saved: storage.Saved, name: str) -> tuple[Update, ...]:
+def read_updates(saved: storage.SavedFit, name: str) -> tuple[Update, ...]:
     def restored(answers: Any, before: Any, after: Any, **rest: Any) -> Update:
         rest |= {name: [*map(tuple, rest.get(name, ()))] for name in ("judged", "held_out")}
         return Update([*map(tuple, answers)], before=_scores(before), after=_scores(after), **rest)

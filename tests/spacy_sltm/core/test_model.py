@@ -191,7 +191,7 @@ def test_word_loss_weight_of_zero_leaves_the_words_as_they_started(toy):
 def test_the_siamese_stage_keeps_its_best_epoch_and_stops_early(toy, monkeypatch):
     epochs, losses = [], iter([3.0, 2.0, 1.0, 1.5, 1.2, 1.1, 1.3, 1.4])
     run_epoch = siamese.WordOccurrences.run_epoch
-    monkeypatch.setattr(siamese.Guidance, "loss", lambda *_: next(losses))
+    monkeypatch.setattr(siamese.LabelGuidance, "loss", lambda *_: next(losses))
     monkeypatch.setattr(
         siamese.WordOccurrences,
         "run_epoch",
