@@ -100,6 +100,15 @@ def test_a_typo_fixed_in_a_file_without_ids_is_no_new_row(package):
         assert not package.open_folder("bare").update(excel.save(Path("more.csv"), rows)).steps
 
 
+def test_a_text_redacted_in_a_file_without_ids_is_no_new_row(package):
+    rows = read_csv(Path("bare.csv"))
+    called = rows[5] | {"text": f"{rows[5]['text']} or call 07700900123"}
+    folder = package.open_folder("bare").update(write_csv(Path("more.csv"), [called]))
+    redacted = called | {"text": f"{rows[5]['text']} or call [phone]"}
+    with pytest.warns(InputWarning, match="remove .*bare 49`"):
+        assert len(folder.update(write_csv(Path("more.csv"), [*rows, redacted])).documents) == 49
+
+
 @pytest.mark.parametrize(("old", "new"), [("id", "Response ID"), ("site", "Trust")])
 def test_a_renamed_column_is_named(package, old, new):
     rows = [{new if name == old else name: c for name, c in row.items()} for row in rows_of(50)]

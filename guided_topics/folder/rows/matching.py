@@ -1,5 +1,6 @@
 """Which rows of a table are the folder's own. Both commands match rows here, and nowhere else."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -185,9 +186,9 @@ def _unique(texts: Sequence[str]) -> dict[str, int]:
 
 
 def _is_corrected(written: str, cell: str) -> bool:
-    """Texts that differ in a number, such as an order's, are about different cases."""
+    """A text with a new number, such as an order's, is another case. A redacted one has fewer."""
     one, other = plain(written), plain(cell)
-    if list(filter(str.isdigit, one)) != list(filter(str.isdigit, other)):
+    if not set(re.findall(r"\d+", other)) <= set(re.findall(r"\d+", one)):
         return False
     similarity = SequenceMatcher(None, one[:1000], other[:1000], autojunk=False)
     is_near = similarity.quick_ratio() >= _LIKE_A_CORRECTION  # an upper bound, and far cheaper

@@ -47,7 +47,9 @@ def test_the_release_keeps_its_words_apart():
 
 
 def test_a_phrase_is_shown_as_most_texts_spell_it():
-    texts = [f"the waiting time{'s' * (n < 3)} of it. I wait. We wait word{n}" for n in range(9)]
+    texts = [
+        f"the waiting time{'s' if n < 3 else ''} of it. I wait. We wait word{n}" for n in range(9)
+    ]
     preparation = learn(texts, phrases=True)
     assert preparation.words(["wait times"]) == [["waiting time"]]
     assert preparation.splitter.terms(["Waited times"]) == ["waiting time"]

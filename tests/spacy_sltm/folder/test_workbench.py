@@ -24,8 +24,8 @@ def file(tmp_path_factory):
             "id": row["ticket"] + MARKUP,
             "text": f"{row['text']} {MARKUP}",
             "team": (row["team"] + MARKUP) * (number < 60),
-            "tags": f"{row['team']}; {row['mood']}" * (number < 60),
-            "stars": row["stars"] * (number < 60),
+            "tags": f"{row['team']}; {row['mood']}" if number < 60 else "",
+            "stars": row["stars"] if number < 60 else "",
         }
         for number, row in enumerate(tickets(80))
     ]
