@@ -14,7 +14,7 @@ from guided_topics.core.checks import require_memory
 from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT
-from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, rows_in_cache
 from guided_topics.sharding.placement import table_memory
 from guided_topics.sharding.shards import Shards
 from guided_topics.sharding.sites import Held
@@ -46,7 +46,9 @@ _WINDOW = 5
 _ETA_INTERVAL = 5
 # After a spectral start, the tolerance takes each document to have at least this many tokens. A
 # short one gains more for each token, merely because its θ fits noise.
-_LEAST_LENGTH = 200
+_LEAST_LENGTH = 1000
+# A thread with less of the corpus than this spends more time waiting than working.
+_LOAD_PER_THREAD = 2**18
 
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
@@ -86,11 +88,16 @@ class Fit:
         require_table_memory(self.num_topics, corpus.num_terms, largest)
         self._num_triplets, self._has_halo = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
+        work = self.size.load * (1 + self.num_topics / gibbs.MAX_DENSE_COLUMNS)
+        self.site.runner.limit(max(int(work // _LOAD_PER_THREAD), 4))
+
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, corpus, frequencies, seed_words)
         self._embeddings = embeddings
         seeds = seeds_of(self._base.eta, len(seed_words), descriptions)
         self.frequencies, self._word_ids = frequencies, np.flatnonzero(frequencies)
+        # Usually all words are in use, and a slice then spares copies of whole tables.
+        self._columns = slice(None) if frequencies.all() else self._word_ids
         problem = shard_setup.FitInputs(
             corpus, self._word_ids, triplets, embeddings, self._base, seeds, settings, sample
         )
@@ -186,19 +193,21 @@ class Fit:
 
     def _final_counts(self) -> Doubles:
         """The kept sample's counts, with rare words spread, and settled with the background."""
-        counts, share, runner = (
-            self._sampled_counts(),
-            self._base.background_share,
-            self.site.runner,
-        )
-        is_spectral = self._progress.record.is_spectral
-        if share or is_spectral:
-            topic_sums = self._topics_by_word()
-        if is_spectral:
-            one_use = min(self.size.total_count / self.size.entries, 1)  # less, for tf-idf weights
-            counts = runner.by_rows(partial(spread_rare_words, one_use=one_use), counts, topic_sums)
-        if share:
-            counts = settled(counts, topic_sums, self.frequencies[self._word_ids], share, runner)
+        share, is_spectral = self._base.background_share, self._progress.record.is_spectral
+        if not share and not is_spectral:
+            return self._sampled_counts()
+        one_use = min(self.size.total_count / self.size.entries, 1)  # less, for tf-idf weights
+        counts, topic_sums = self._sampled_counts(), self._topics_by_word()
+        frequencies = self.frequencies[self._word_ids]
+
+        def finish(start: int, stop: int) -> None:
+            own, sums = counts[start:stop], topic_sums[start:stop]
+            if is_spectral:
+                own[:] = spread_rare_words(own, sums, one_use)
+            if share:
+                own[:] = settled(own, sums, frequencies[start:stop], share, Runner(1))
+
+        self.site.runner.ranges(finish, len(counts), rows_in_cache(2 * self.num_topics))
         return counts
 
     def _centroids(self, embeddings: Floats) -> Centroids | None:
@@ -226,7 +235,9 @@ class Fit:
 
     def _sampled_counts(self) -> Doubles:
         """Those of the kept sample, without the background's: (words in use, K)."""
-        own = self.site.total(count_words, self._shards, self._progress.kept)
+        own, progress = self._counts, self._progress
+        if progress.kept is not progress.states:
+            own = self.site.total(count_words, self._shards, progress.kept)
         return self.site.fetch(own).in_tokens(self.num_topics)
 
     def _topics_by_word(self) -> Longs:
@@ -236,7 +247,7 @@ class Fit:
 
     def _with_earlier(self, counts: Doubles) -> Doubles:
         total = np.array(self._base.sstats, np.float64, order="C")
-        total[:, self._word_ids] += counts.T
+        total[:, self._columns] += counts.T
         return total
 
     def _prepare(
@@ -277,7 +288,7 @@ class Fit:
         state = copy.copy(self._base)
         state.eta = eta
         table = pseudo_counts(state)
-        prior = gibbs.WordPrior.of(table[:, self._word_ids].T, table.sum(axis=1))
+        prior = gibbs.WordPrior.of(table[:, self._columns].T, table.sum(axis=1))
         self._word_prior = self.site.share(prior)
 
     def _note(self, measures: Measures) -> None:

@@ -107,10 +107,10 @@ class Inferrer:
 
     def word_counts(self, corpus: PackedCorpus, topics: Floats, dtype: Any = float) -> np.ndarray:
         """`entry_counts`, summed by word: (K, V)."""
-        counts = np.zeros((self.prior.num_topics, corpus.num_terms), dtype)
-        used = np.flatnonzero(np.bincount(corpus.words))
-        sums = np.zeros((len(used), self.prior.num_topics))
+        table, mixtures = self.word_topics[:, : self.prior.num_topics], np.empty(len(corpus.words))
         for rows, part in corpus.chunks(_DOCUMENTS_PER_TASK):
-            np.add.at(sums, used.searchsorted(part.words), self.entry_counts(part, topics[rows]))
-        counts[:, used] = sums.T
-        return counts
+            own = np.repeat(topics[rows].astype(np.float64), np.diff(part.offsets), axis=0)
+            first = corpus.offsets[rows.start]
+            mixtures[first : first + len(own)] = np.einsum("ek,ek->e", own, table[part.words])
+        counts = corpus.matrix(corpus.counts / mixtures).T @ topics * table
+        return np.ascontiguousarray(counts.T, dtype)

@@ -19,7 +19,7 @@ from .start.settings import DEFAULT_START, StartSettings
 from .start.weighting import weighted_words
 
 # The words' points have this many dimensions for each topic, up to the limit.
-_DIMENSIONS_PER_TOPIC, _MOST_DIMENSIONS = 1.25, 160
+_DIMENSIONS_PER_TOPIC, _MOST_DIMENSIONS = 1.25, 128
 _AXES_SAMPLE, _WIDEST = 5000, 512
 
 
@@ -54,7 +54,7 @@ class DocumentSpace:
         share = 0 if embeddings is None else encoder_trust * (1 - settings.word_share)
         wanted = min(round(_DIMENSIONS_PER_TOPIC * num_topics), _MOST_DIMENSIONS)
         with single_threaded_libraries():
-            words = weighted_words(corpus, settings)
+            words = weighted_words(corpus, settings, runner)
             search = partial(neighbour_links, words, settings.neighbours, runner)
             if embeddings is not None and share:
                 dimensions = max(wanted, settings.keyword_dimensions)

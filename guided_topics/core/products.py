@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.kernels.arrays import LANES, Floats, Ids, Longs, padded, padded_table, zero_table
+from guided_topics.kernels.arrays import (
+    LANES,
+    Floats,
+    Ids,
+    Longs,
+    empty_table,
+    padded,
+    padded_table,
+    zero_table,
+)
 
 from .threads import Runner
 
@@ -48,13 +57,9 @@ class SparseProducts:
         if dense.ndim != 2 or len(dense) != self.shape[1]:
             raise ValueError(f"Cannot multiply shape {self.shape} by shape {dense.shape}.")
         product = np.empty((self.shape[0], dense.shape[1]), np.float32)
-        # A narrow strip of columns stays in the cache while the entries pass by.
-        vectors, workers = padded(dense.shape[1]) // LANES, self.runner.workers
-        count = min(-(-vectors // (_STRIP_VECTORS * workers)) * workers, vectors)
-        edges = np.linspace(0, vectors, count + 1).astype(int) * LANES
-        strips = list(map(slice, edges, edges[1:]))
+        strips, workers = self._strips(dense.shape[1]), self.runner.workers
         # Rows of the transpose's product gather from all the entries, so they are not shared out.
-        parts = 1 if self.is_transposed else -(-workers // max(count, 1))
+        parts = 1 if self.is_transposed else -(-workers // max(len(strips), 1))
 
         def multiply(task: int) -> None:
             columns, part = strips[task // parts], task % parts
@@ -66,11 +71,27 @@ class SparseProducts:
 
     def summed_powers(self, dense: Floats, steps: int) -> Floats:
         """``A @ dense + A @ A @ dense + …``, with `steps` terms."""
-        total = np.zeros_like(dense)
-        for _ in range(steps):
-            dense = self @ dense
-            total += dense
+        total, strips = np.empty_like(dense), self._strips(dense.shape[1])
+
+        def add_up(task: int) -> None:
+            table, out = padded_table(dense[:, strips[task]]), total[:, strips[task]]
+            product, sums = empty_table(*table.shape), zero_table(*table.shape)
+            for _ in range(steps):
+                product.fill(0)
+                kernels.active.multiply_sparse(*self.entries, table, product, 0, len(table))
+                sums += product
+                table, product = product, table
+            out[:] = sums[:, : out.shape[1]]
+
+        self.runner.each(add_up, len(strips))
         return total
+
+    def _strips(self, width: int) -> list[slice]:
+        """A narrow strip of columns stays in the cache while the entries pass by."""
+        vectors, workers = padded(width) // LANES, self.runner.workers
+        count = min(-(-vectors // (_STRIP_VECTORS * workers)) * workers, vectors)
+        edges = np.linspace(0, vectors, count + 1).astype(int) * LANES
+        return list(map(slice, edges, edges[1:]))
 
     def _multiply(self, dense: np.ndarray, rows: slice, out: Floats) -> None:
         (offsets, columns, values), table = self.entries, padded_table(dense)

@@ -43,6 +43,10 @@ class Runner:
         """Counting cores reads files, which would slow a call for a single document."""
         return self._workers or usable_cores()
 
+    def limit(self, workers: int) -> None:
+        """Use no more threads than this from now on, since a small job only waits for them."""
+        self.workers = min(self.workers, workers)
+
     def __enter__(self) -> Self:
         return self
 
@@ -107,15 +111,27 @@ class Runner:
         return result
 
 
-_library_lock = threading.RLock()
+_library_lock, _holder = threading.RLock(), threading.local()
 
 
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread, since their bits change with the thread count."""
     # The limit is process-wide: without the lock, one fit could lift it under another.
+    if limits_libraries():
+        yield  # finding the libraries again would take a millisecond
+        return
     with _library_lock, threadpool_limits(1):
-        yield
+        _holder.is_holding = True
+        try:
+            yield
+        finally:
+            _holder.is_holding = False
+
+
+def limits_libraries() -> bool:
+    """Whether this thread is inside `single_threaded_libraries`, which others must wait for."""
+    return getattr(_holder, "is_holding", False)
 
 
 def _renew_library_lock() -> None:

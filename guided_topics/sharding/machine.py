@@ -1,14 +1,18 @@
-"""One machine: tasks run in turn, and what exceeds the memory budget goes to a scratch file."""
+"""One machine: threads take whole shards, and what exceeds the memory budget goes to a scratch file."""
 
 import re
 import weakref
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from guided_topics.core.checks import memory_limit, number
 from guided_topics.core.gibbs import Moves, TopicCounts
-from guided_topics.core.threads import Runner
+from guided_topics.core.threads import Runner, limits_libraries
 
 from .scratch import Scratch, Spilled, take_apart
 from .sites import Held, Site, Task, Value
@@ -42,7 +46,7 @@ class Machine(Site):
         self.runner = Runner(workers)
         self._residents: list[tuple[weakref.ref[_Resident], int]] = []
         self._budget = self._allowance = memory_budget(max_memory)
-        self._scratch = Scratch()
+        self._scratch, self._working_size = Scratch(), self._budget
 
     def __exit__(self, *exception: object) -> None:
         self.runner.__exit__()
@@ -92,13 +96,15 @@ class Machine(Site):
     def recount(
         self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
     ) -> Held[TopicCounts]:
-        for shard_moves in self._results(moves, columns, {}):
+        for row in zip(*columns, strict=True):
+            shard_moves = self._call(moves, row, {})
             shard_moves.add_to(self.fetch(counts), self.runner)
         return counts
 
     def set_aside(self, size: float) -> None:
         # However small the budget, a corpus that is a sliver of it is not worth a file.
         self._allowance = max(self._budget - size, self._budget / 16)
+        self._working_size = size
 
     def require_access(self, folder: Path) -> None:
         """Tasks run in this process."""
@@ -107,5 +113,18 @@ class Machine(Site):
         self, task: Task[Any], columns: Iterable[Iterable[Any]], shared: dict[str, Any]
     ) -> Iterator[Any]:
         values = {name: self.fetch(held) for name, held in shared.items()}
-        for row in zip(*columns, strict=True):
-            yield task(*map(self.fetch, row), **values)
+        rows = zip(*columns, strict=True)
+        while batch := list(islice(rows, self._shards_at_once())):
+            yield from self.runner.results(
+                *(partial(self._call, task, row, values) for row in batch)
+            )
+
+    def _call(self, task: Task[Any], row: Iterable[Any], values: dict[str, Any]) -> Any:
+        return task(*map(self.fetch, row), **values)
+
+    def _shards_at_once(self) -> int:
+        """Each needs working memory. Threads that get no shard help with the others' blocks."""
+        if self.runner.workers == 1 or limits_libraries():
+            return 1
+        room = self._allowance - sum(taken for held, taken in self._residents if held())
+        return int(np.clip(room // self._working_size, 1, self.runner.workers))

@@ -16,7 +16,7 @@ from .settings import StartSettings
 from .triplet_pairs import MustLinks, TripletPairs
 
 # k-means is fitted on a sample, with this many points for each cluster but no fewer in all.
-_SAMPLED_PER_CLUSTER, _LEAST_SAMPLE = 48, 3000
+_SAMPLED_PER_CLUSTER, _LEAST_SAMPLE = 64, 3000
 _LEAST_FINE_SIZE = 8
 _SEEDING_BATCHES = 6
 _POINTS_PER_TASK = 1024
@@ -95,8 +95,8 @@ def _dissolve(
         means = np.bincount(labels, weights * margins, len(sums)) / np.maximum(sizes, 1e-9)
         # Among clusters of uneven sizes, a small and distinct one is a subject. Among many of even
         # sizes it is more often an odd wording, and its size should decide.
-        unevenness = sizes.var() / sizes.mean() ** 2 + settings.prior_unevenness / len(sizes)
-        power = min(2 * unevenness, settings.most_margin_power)
+        unevenness = 2 * sizes.var() / sizes.mean() ** 2 + (settings.few_clusters / len(sizes)) ** 2
+        power = min(unevenness, settings.most_margin_power)
         losses = sizes * means**power
         closest = (centres @ centres.T - 3 * np.eye(len(sums))).argmax(axis=1)
         gone: list[int] = []

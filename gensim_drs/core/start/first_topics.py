@@ -69,10 +69,15 @@ class Start(NamedTuple):
             if embeddings is not None and not is_whole:
                 topics = memberships.argmax(axis=1)
                 state.meanings = Centroids.fitted(embeddings, topics, count, trust, runner)
-        state.sstats, state.background_share = np.zeros(base.sstats.shape), 0
-        state.sstats[:, word_ids] = counts.T
+        # Words are its rows in memory, so that filling it copies whole rows.
+        state.sstats, state.background_share = np.zeros(base.sstats.shape, order="F"), 0
+        state.sstats.T[word_ids] = counts
         eta = np.atleast_2d(base.eta[..., word_ids]).T
-        counts = np.column_stack([counts + eta, counts.sum(axis=1) + 1e-9])
+        common = _evenness(counts) ** 2 if base.background_share else np.zeros(1, np.float32)
+        # The background begins with the words that the topics share evenly, which spares rounds.
+        counts = np.column_stack(
+            [counts * (1 - common[:, None]) + eta, common * counts.sum(axis=1) + 1e-9]
+        )
         return cls(np.log(memberships)[rows], state, _word_weights(counts), trust)
 
     @classmethod
@@ -106,6 +111,13 @@ class Start(NamedTuple):
     ) -> Floats:
         inferrer = Inferrer.of(self.state, scale)
         return np.log(inferrer.topics(corpus, _ROUGH_TOLERANCE, workers, embeddings))
+
+
+def _evenness(counts: Floats) -> Floats:
+    """For each word, 1 if all topics use it equally often, and 1 / K if only one uses it."""
+    rates = counts / (counts.sum(axis=0) + 1e-9)
+    squares = counts.shape[1] * np.einsum("wk,wk->w", rates, rates)
+    return np.minimum(rates.sum(axis=1) ** 2 / (squares + 1e-30), 1)
 
 
 def _word_weights(counts: np.ndarray) -> Floats:

@@ -14,6 +14,8 @@ from . import clustering
 
 # The commonest words are left out of the search beyond this many steps a document.
 _MOST_STEPS = 4000
+# So is a word of less weight than this, which only the common words of long texts have.
+_LEAST_WEIGHT = 0.07
 # A larger corpus is searched in parts, so that the cost grows with its size and not the square.
 _LARGEST_PART = 24_000
 _ROWS_PER_TASK = 256
@@ -62,8 +64,9 @@ def neighbour_links(
     if points is None:
         found = [_search(words[rows], count, runner) for rows in _parts(words.shape[0])]
     else:
-        words, points = (1 - share) ** 0.5 * words, share**0.5 * points
-        found = [_search_near(words[r], points[r], count, runner) for r in _parts(len(points))]
+        found = [
+            _search_near(words[r], points[r], share, count, runner) for r in _parts(len(points))
+        ]
     return _links(found).power(2)  # so that mutual neighbours count most
 
 
@@ -82,13 +85,19 @@ def _links(parts: list[Found]) -> csr_array:
     return links + links.T
 
 
-def _index(words: csr_array, runner: Runner) -> tuple[Longs, Ids, Floats, Longs, Ids, Floats]:
+def _index(
+    words: csr_array, runner: Runner, share: float = 1
+) -> tuple[Longs, Ids, Floats, Longs, Ids, Floats]:
     """The affordable words' entries, by document and then by word."""
     frequencies = np.bincount(words.indices, minlength=words.shape[1])
     rarest_first = np.argsort(frequencies, kind="stable")
     steps = np.cumsum(frequencies[rarest_first] ** 2)
     words = words[:, np.sort(rarest_first[steps <= _MOST_STEPS * words.shape[0]])]
-    by_row, by_word = (SparseProducts.of(m, runner).entries for m in (words, words.T.tocsr()))
+    words.data[words.data < _LEAST_WEIGHT] = 0
+    words.eliminate_zeros()
+    by_row, by_word = (
+        SparseProducts.of(m, runner).entries for m in (share * words, words.T.tocsr())
+    )
     return *by_row, *by_word
 
 
@@ -108,7 +117,9 @@ def _search(words: csr_array, count: int, runner: Runner) -> Found:
     return found
 
 
-def _search_near(words: csr_array, vectors: Floats, count: int, runner: Runner) -> Found:
+def _search_near(
+    words: csr_array, vectors: Floats, share: float, count: int, runner: Runner
+) -> Found:
     """Compare each cell of a rough clustering with the documents that are nearest its centre."""
     size, weights = len(vectors), np.ones(len(vectors), np.float32)
     many, random = -(-size // _CELL_SIZE), np.random.default_rng(0)
@@ -117,7 +128,7 @@ def _search_near(words: csr_array, vectors: Floats, count: int, runner: Runner) 
     cells = np.split(np.argsort(labels, kind="stable").astype(np.int32), sizes.cumsum()[:-1])
     cosines = unit_rows(centres) @ vectors.T
     found = _none_found(size, count)
-    find = partial(kernels.active.find_neighbours_among, *_index(words, runner))
+    find = partial(kernels.active.find_neighbours_among, *_index(words, runner, 1 - share))
 
     def search(cell: int) -> None:
         own, scores = cells[cell], cosines[cell]
@@ -128,7 +139,7 @@ def _search_near(words: csr_array, vectors: Floats, count: int, runner: Runner) 
         points = vectors[np.resize(candidates, padded(len(candidates)) + LANES)]
         for first in range(0, sizes[cell], _ROWS_PER_TASK):
             asking = points[first : min(first + _ROWS_PER_TASK, len(own))]
-            find(candidates, first, asking @ points.T, *found)
+            find(candidates, first, (share * asking) @ points.T, *found)
 
     runner.each(search, len(cells))
     return found

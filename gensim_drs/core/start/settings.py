@@ -30,15 +30,15 @@ class StartSettings:
     """The most clusters that k-means finds beyond those that are wanted."""
     surplus: float = 1
     """Merging leaves this many more clusters for each that is wanted, and those then dissolve."""
-    prior_unevenness: float = 15
-    """Sizes count as uneven until many more clusters than this show that they are not."""
+    few_clusters: float = 18
+    """Fewer clusters than this cannot show that sizes are even, so they count as uneven."""
     most_margin_power: float = 4
     """The higher this is, the more a small and distinct cluster outlasts half of a large one."""
     consensus: int = 1
     """How many clusterings to combine."""
 
     # 5. Naive Bayes EM
-    em_rounds: int = 4
+    em_rounds: int = 3
     neighbour_evidence: float = 2
     """The log odds that a cluster gets from a document whose neighbours are all in it."""
     encoder_evidence: float = 8

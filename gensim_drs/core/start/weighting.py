@@ -10,7 +10,8 @@ from scipy.special import gammaln, xlogy
 
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.start import tfidf
-from guided_topics.kernels.arrays import Doubles
+from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
 from .settings import StartSettings
 
@@ -21,21 +22,29 @@ _FLOOR = 0.1
 _PRIOR_MEETINGS = 10
 
 
-def weighted_words(corpus: PackedCorpus, settings: StartSettings) -> csr_array:
+def weighted_words(corpus: PackedCorpus, settings: StartSettings, runner: Runner) -> csr_array:
     """Rows of length 1."""
-    weights = (topicality(corpus) + _FLOOR) ** settings.topicality_power
+    weights = (topicality(corpus, runner) + _FLOOR) ** settings.topicality_power
     return tfidf(corpus, settings.idf_power, weights).matrix()
 
 
-def topicality(corpus: PackedCorpus) -> Doubles:
+def topicality(corpus: PackedCorpus, runner: Runner) -> Doubles:
     """For each word, the share of its expected meetings with frequent words that do not happen.
 
     A word that is not frequent itself gets the average.
     """
     frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
     frequent = np.argsort(-frequencies, kind="stable")[:_FREQUENT_WORDS]
-    uses = corpus.matrix(np.ones_like(corpus.counts))[:, frequent]
-    meetings = (uses.T @ uses).toarray().astype(np.float64)
+    columns = np.full(corpus.num_terms, len(frequent))  # the other words share a last column
+    columns[frequent] = np.arange(len(frequent))
+
+    def meetings_of(starts: Longs, stops: Longs) -> Floats:
+        uses = np.zeros((len(starts), len(frequent) + 1), np.float32)
+        rows = np.repeat(np.arange(len(starts)), stops - starts)
+        uses[rows, columns[corpus.words[starts[0] : stops[-1]]]] = 1
+        return uses.T @ uses
+
+    meetings = runner.total(meetings_of, corpus.offsets[:-1], corpus.offsets[1:])[:-1, :-1]
     np.fill_diagonal(meetings, 0)
     totals = meetings.sum(axis=1)
     expected = np.outer(totals, totals) / np.maximum(totals.sum() - totals, 1)[:, None]
