@@ -1,14 +1,12 @@
 """The quality of DrsLdaModel beside its peers: on 20 Newsgroups, unless a table says otherwise.
 
-python -m benchmarks.drs [quality] [unquoted] [triplets] [labels] [lee] [corpora] [ablation]
+python -m benchmarks.drs [quality] [unquoted] [triplets] [labels] [lee] [corpora]
 """
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from sklearn.feature_selection import chi2
@@ -167,68 +165,5 @@ def corpora() -> Rows:
         yield [None, "tf-idf, linear SVM", correct(data, peers.linear_svm(data, 0)), None, None]
 
 
-def ablation() -> Rows:
-    """Accuracy and NPMI with one part taken out, by a setting or by a patch."""
-    data = newsgroups()
-    cases: dict[str, Callable[..., tuple[Split, peers.Fitted]]] = {
-        "No triplets": lambda seed, **settings: (data, peers.drs(data, seed, **settings)),
-        "10k, 20% reversed": lambda seed, **settings: (
-            data, peers.drs(data, seed, 10_000, 0.2, **settings)
-        ),
-        "5 labels a class": lambda seed, **settings: (
-            few := data.with_few_labels(5, seed), peers.drs(few, seed, 10_000, **settings)
-        ),
-    }  # fmt: skip
-
-    def without(name: str, stand_in: Any) -> Any:
-        return patch(f"gensim_drs.core.{name}", stand_in)
-
-    always = {
-        "Nothing": {},
-        "The spectral start": {"init": "random"},
-        "Joining surplus clusters": patch.multiple(
-            "gensim_drs.core.start.spectral", _LONG_SURPLUS=0, _SHORT_SURPLUS=0
-        ),
-        "Smoothing over neighbours": without(
-            "start.neighbours.NeighbourGraph.smooth", lambda _, points, steps: points
-        ),
-        "The extra weight of rare words": without("start.space._IDF_POWER", 1),
-        "Naive Bayes EM": without("start.spectral._BAYES_ROUNDS", (0, 0)),
-        "The background, with the next three": {"background": 0},
-        "Thinning": without("shard_setup.thinned", lambda corpus, *_: corpus),
-        "Sinking shared words": without("background._SHARPNESS", 0),
-        "Returning rare words": without("background._RETURNED_TOKENS", 0),
-        "All steps on λ": {"gradient_steps": 0},
-    }
-    guided = {
-        "The metric": without("start.triplet_pairs._STRETCH", 0),
-        "Gathering partners": without(
-            "start.triplet_pairs.TripletPairs.gather", lambda _, points, own_place: points
-        ),
-        "Partners as neighbours": without("start.space._CLOSER_WEIGHT", 0),
-        "Pairs' say in joining clusters": without("start.triplet_pairs._MUST_LINK_WEIGHT", 0),
-        "Anchoring on groups": without("start.spectral._FEW", 0),
-        "Documents' weights": without(
-            "start.triplet_pairs.TripletPairs.weights", lambda pairs: np.ones_like(pairs.degrees)
-        ),
-        "Partners' evidence": without("start.triplet_pairs.TripletPairs.evidence", lambda *_: 0),
-        "The hinge loss": {"constraint_weight": 0},
-        "Its cap": without("shard_setup.automatic_hopeless_gap", lambda *_: -np.inf),
-    }
-
-    def cell(case: str, change: Any) -> str:
-        settings, patched = (change, nullcontext()) if isinstance(change, dict) else ({}, change)
-        with patched:
-            runs = [measures(*cases[case](seed, **settings)) for seed in SEEDS]
-        accuracies, npmis, _ = np.transpose(runs)
-        return f"{spread(accuracies)} / {npmis.mean():.2f}"
-
-    yield ["Taken out", *cases]
-    for name, change in always.items():
-        yield [name, *(cell(case, change) for case in cases)]
-    for name, change in guided.items():
-        yield [name, None, *(cell(case, change) for case in list(cases)[1:])]
-
-
 if __name__ == "__main__":
-    run_tables([quality, unquoted, triplets, labels, lee, corpora, ablation], sys.argv[1:], __doc__)
+    run_tables([quality, unquoted, triplets, labels, lee, corpora], sys.argv[1:], __doc__)

@@ -14,8 +14,10 @@ from guided_topics.text.preparation import Preparation, TextOptions
 from .datasets import read_records
 from .labelled import NAMES, Collection, collection, texts_of
 from .sentences import encode_cached
-from .short_texts import SEEDS, SHORT, clustered, drs, fit, k_means, novelty_auc, size_errors
+from .short_texts import DRAWN, SEEDS, SHORT, clustered, drs, fit, k_means, novelty_auc, size_errors
 from .tables import Rows, run_tables, spread
+
+ENCODED = [name for name in DRAWN if name in SHORT]
 
 
 def with_vectors(data: Collection, seed: int, num_triplets: int = 0, **settings: Any) -> np.ndarray:
@@ -57,21 +59,21 @@ def clusters() -> Rows:
     }.items():
         yield [title, *(clustered(collection(name), method) for name in SHORT)]
     first = clustered(collection(SHORT[0]), partial(bertopic, way="defaults"), range(1))
-    yield ["BERTopic, defaults, while UMAP compiles", first, None, None]
+    yield ["BERTopic, defaults, while UMAP compiles", first, *[None] * (len(SHORT) - 1)]
     for way in "defaults", "`nr_topics`", "k-means":
         peer = partial(bertopic, way=way)
         yield [f"BERTopic, {way}", *(clustered(collection(n), peer, range(1)) for n in SHORT)]
 
 
 def sizes() -> Rows:
-    yield ["Size error", *map(NAMES.get, SHORT), "Mean"]
-    yield ["DRS", *size_errors(SHORT, with_vectors)]
-    yield ["k-means", *size_errors(SHORT, vectors_alone)]
+    yield ["Size error", *map(NAMES.get, ENCODED), "Mean"]
+    yield ["DRS", *size_errors(ENCODED, with_vectors)]
+    yield ["k-means", *size_errors(ENCODED, vectors_alone)]
 
 
 def novelty() -> Rows:
     yield ["Classes left out of", "AUC of `novelty`"]
-    for name in SHORT:
+    for name in ENCODED:
         yield [NAMES[name], spread([novelty_auc(collection(name), seed, True) for seed in SEEDS])]
 
 
@@ -84,10 +86,12 @@ def misled() -> Rows:
         vectors[rows] = vectors[random.permutation(rows)]
         return fit(data, seed, embeddings=vectors).transform(data.counts, vectors)
 
-    yield ["Accuracy / NMI, time", *map(NAMES.get, SHORT)]
-    wrong = {f"{share:.0%} of vectors wrong": partial(shuffled, share=share) for share in (0.5, 1)}
+    yield ["Accuracy / NMI, time", *map(NAMES.get, ENCODED)]
+    wrong = {
+        f"{share:.0%} of vectors wrong": partial(shuffled, share=share) for share in (0.2, 0.5)
+    }
     for title, method in ({"Words alone": drs} | wrong).items():
-        yield [title, *(clustered(collection(name), method) for name in SHORT)]
+        yield [title, *(clustered(collection(name), method) for name in ENCODED)]
 
 
 def foreign() -> Rows:

@@ -20,6 +20,8 @@ NAMES = {
     "clinc150": "CLINC150",
     "searchsnippets": "SearchSnippets",
     "20newsgroups": "20 Newsgroups",
+    "stackoverflow": "StackOverflow",
+    "tweets": "Tweets",
 }
 
 

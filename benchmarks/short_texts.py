@@ -1,11 +1,13 @@
 """DrsLdaModel on short and uneven texts, from words alone.
 
-python -m benchmarks.short_texts [clusters] [sizes] [mixtures] [novelty] [auto] [seeds]
+python -m benchmarks.short_texts [clusters] [sizes] [mixtures] [novelty] [auto] [repeatability]
+                                 [seeds]
 """
 
 import sys
 import warnings
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,31 +16,30 @@ from gensim.models import LdaModel
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import adjusted_rand_score, f1_score, roc_auc_score
 from sklearn.preprocessing import normalize
 
-from gensim_drs import DrsLdaModel, triplets_from_labels
+from gensim_drs import DrsLdaModel, fit_texts, triplets_from_labels
 
 from .labelled import NAMES, Collection, collection
 from .survey import SEEDS as SEED_WORDS
-from .survey import survey
+from .survey import coded_answers, survey
 from .tables import Rows, cpu_timed, run_tables, spread
 
 SEEDS = range(3)
-SHORT = ["banking77", "clinc150", "searchsnippets"]
+SHORT = ["banking77", "clinc150", "searchsnippets", "stackoverflow", "tweets"]
+# Sizes and novelty are measured on these.
+DRAWN = ["banking77", "clinc150", "searchsnippets", "20newsgroups"]
 
 Method = Callable[[Collection, int], np.ndarray]
 """From documents and a seed to each document's shares of as many topics as there are classes."""
 
 
 def fit(data: Collection, seed: int, num_triplets: int = 0, **settings: Any) -> DrsLdaModel:
-    triplets = None
-    if num_triplets:
-        triplets = triplets_from_labels(data.labels, num_triplets, random_state=seed)
     usual = {"num_topics": data.num_classes, "id2word": dict(enumerate(data.words))}
-    return DrsLdaModel(
-        data.counts, triplets=triplets, random_state=seed, workers=1, **usual | settings
-    )
+    if num_triplets:
+        usual["triplets"] = triplets_from_labels(data.labels, num_triplets, random_state=seed)
+    return DrsLdaModel(data.counts, random_state=seed, workers=1, **usual | settings)
 
 
 def drs(data: Collection, seed: int, num_triplets: int = 0) -> np.ndarray:
@@ -62,7 +63,8 @@ def k_means(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def lsa_k_means(data: Collection, seed: int) -> np.ndarray:
-    points = TruncatedSVD(100, random_state=seed).fit_transform(_tfidf(data))
+    dimensions = round(1.25 * data.num_classes)
+    points = TruncatedSVD(dimensions, random_state=seed).fit_transform(_tfidf(data))
     return k_means(points, data.num_classes, seed)
 
 
@@ -99,14 +101,14 @@ def clusters() -> Rows:
 
 
 def sizes() -> Rows:
-    yield ["Size error", *NAMES.values(), "Mean"]
+    yield ["Size error", *map(NAMES.get, DRAWN), "Mean"]
     guided = {"DRS, ten triplets a text": lambda data, seed: drs(data, seed, 10 * len(data.rows))}
     for title, method in ({"DRS": drs} | guided | PEERS).items():
-        yield [title, *size_errors(list(NAMES), method)]
+        yield [title, *size_errors(DRAWN, method)]
 
 
-def both_shown(data: Collection, seed: int) -> float:
-    model, lengths = fit(data, seed), data.counts.sum(axis=1)
+def both_shown(data: Collection, model: DrsLdaModel, seed: int = 0) -> float:
+    lengths = data.counts.sum(axis=1)
     main = model.transform(data.counts).argmax(axis=1)
     pairs = np.random.default_rng(seed).integers(len(main), size=(10_000, 2))
     shorter, longer = np.sort(lengths[pairs], axis=1).T
@@ -118,7 +120,8 @@ def both_shown(data: Collection, seed: int) -> float:
 def mixtures() -> Rows:
     yield ["Two texts joined", "Both topics get 0.15"]
     for name in "20newsgroups", "searchsnippets":
-        yield [NAMES[name], spread([both_shown(collection(name), seed) for seed in SEEDS])]
+        data = collection(name)
+        yield [NAMES[name], spread([both_shown(data, fit(data, seed), seed) for seed in SEEDS])]
 
 
 def novelty_auc(data: Collection, seed: int, with_vectors: bool = False) -> float:
@@ -134,8 +137,8 @@ def novelty_auc(data: Collection, seed: int, with_vectors: bool = False) -> floa
 
 def novelty() -> Rows:
     yield ["Classes left out of", "AUC of `novelty`"]
-    for name, title in NAMES.items():
-        yield [title, spread([novelty_auc(collection(name), seed) for seed in SEEDS])]
+    for name in DRAWN:
+        yield [NAMES[name], spread([novelty_auc(collection(name), seed) for seed in SEEDS])]
 
 
 def auto() -> Rows:
@@ -147,6 +150,25 @@ def auto() -> Rows:
         )
         nmis = [data.agreement(m.transform(data.counts).argmax(axis=1))[1] for m in (chosen, true)]
         yield [title, data.num_classes, chosen.num_topics, *nmis, f"{slow / quick:.1f}"]
+
+
+def repeatability() -> Rows:
+    """The adjusted Rand index between fits of the command, on the survey's distinct answers."""
+    texts = np.array(list(dict.fromkeys(coded_answers()[0])), object)
+
+    def topics(seed: int, is_shuffled: bool) -> np.ndarray:
+        rows = np.arange(len(texts))
+        rows = np.random.default_rng(seed).permutation(rows) if is_shuffled else rows
+        with warnings.catch_warnings(action="ignore"):
+            folder = fit_texts(texts[rows].tolist(), topics=30, seed=seed, progress=False)
+        return folder.record.assignments[np.argsort(rows)]
+
+    yield ["Between fits with", "Adjusted Rand index"]
+    for title, is_shuffled in {"Other seeds": False, "Other seeds and row orders": True}.items():
+        fits = [topics(seed, is_shuffled) for seed in range(4)]
+        has_topic = np.min(fits, axis=0) >= 0
+        pairs = combinations(np.array(fits)[:, has_topic], 2)
+        yield [title, spread([adjusted_rand_score(*pair) for pair in pairs])]
 
 
 def seeds() -> Rows:
@@ -166,4 +188,6 @@ def seeds() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([clusters, sizes, mixtures, novelty, auto, seeds], sys.argv[1:], __doc__)
+    run_tables(
+        [clusters, sizes, mixtures, novelty, auto, repeatability, seeds], sys.argv[1:], __doc__
+    )

@@ -167,10 +167,13 @@ def fit() -> Rows:
 
 def inference() -> Rows:
     models, test = (timed_lda()[0], ours()), data().test
+    cut = {words: [bag[:: len(bag) // words + 1] for bag in test] for words in (5, 20)}
     for name, infer in {
         "`inference(corpus)`": lambda model: model.inference(test),
         "`model[corpus]`": lambda model: list(model[test]),
         "`model[bow]`": lambda model: [model[bag] for bag in test],
+        "`model[bow]`, 20 words": lambda model: [model[bag] for bag in cut[20]],
+        "`model[bow]`, 5 words": lambda model: [model[bag] for bag in cut[5]],
     }.items():
         theirs, own = medians(3, *(partial(infer, model) for model in models))
         micros = [f"{seconds / len(test) * 1e6:.1f}" for seconds in (theirs, own)]
@@ -212,9 +215,6 @@ def threads() -> Rows:
         runs = np.median([[our_sweep(k, 1), our_sweep(k, 2)] for _ in range(repeats)], axis=0)
         yield row(f"A sweep, K = {k}", *runs[:, 0])
         yield row(f"A round, K = {k}", *runs[:, 1])
-    for k in 20, 50:
-        fits = partial(ours, k), partial(ours, k, workers=2)
-        yield row(f"The default fit, K = {k}", *medians(7, *fits))
     infer = [partial(ours(workers=workers).transform, data().train) for workers in (1, 2)]
     yield row("`transform`", *medians(9, *infer))
 

@@ -227,7 +227,10 @@ cdef void infer(
     gather(&document, words, counts, entries, inference.word_topics)
     prior.mean = <float*>memcpy(mean, prior.mean, width * sizeof(float))
     if inference.prior_shift:
-        shift_prior(words, counts, entries, inference.word_topics, inference.prior_shift, &prior, mean, logits)
+        shift_prior(
+            words, counts, entries, inference.word_topics, inference.prior_shift,
+            &prior, mean, logits,
+        )
     if shifts != NULL:
         for k in range(prior.num_topics):
             mean[k] += shifts[k]

@@ -5,11 +5,16 @@ cdef inline void keep_best(
     const float* scores, Py_ssize_t width, Py_ssize_t count, int32_t* rows, float* best  # out
 ) noexcept nogil:
     """Insert in falling order. Of equal scores the earlier row stays."""
-    cdef Py_ssize_t first, row, place
-    for first in range(0, width, 8):
-        if v_largest(v_load(scores + first)) <= best[count - 1]:
+    cdef Py_ssize_t first, last, row, place
+    cdef vec peaks
+    # Few scores are among the best, so one test passes over several vectors of them.
+    for first in range(0, width, 32):
+        last, peaks = min(first + 32, width), v_load(scores + first)
+        for row in range(first + 8, last, 8):
+            peaks = v_max(peaks, v_load(scores + row))
+        if v_largest(peaks) <= best[count - 1]:
             continue
-        for row in range(first, first + LANES):
+        for row in range(first, last):
             if scores[row] > best[count - 1]:
                 place = count - 1
                 while place and scores[row] > best[place - 1]:

@@ -54,7 +54,7 @@ def triplet_pushes(
     """Gather each document's own gradient, so that no thread writes another's row."""
     cdef Py_ssize_t width = topics.shape[1], document, link, k
     cdef float[:, ::1] scratch = np.empty((2, width), np.float32)
-    cdef float* topic_gap = &scratch[0, 0]  # Σ signed strength × (partner's θ − own θ)
+    cdef float* topic_gap = &scratch[0, 0]  # Σ signed strength × (the other end's θ − own θ)
     cdef float* logit_gap = &scratch[1, 0]
     cdef const float* point_gap = topic_gap if euclidean else logit_gap
     cdef float strength, net, damping

@@ -48,7 +48,7 @@ def settled(
     """A sample's (V, K) counts, after an exchange with the background.
 
     `topic_sums` has, for each word, the topics of the documents that use it. A topic keeps a word
-    as far as those lean to the topic, so words that several topics share sink in each. The sampler
+    as far as those are in the topic, so words that several topics share sink in each. The sampler
     tends to put all uses of a rare word in one place, so a few tokens of every word return from
     the background to the topics of its documents.
     """

@@ -26,7 +26,7 @@ from .steps.listed_logits import PriorCounts, room_for
 
 
 @dataclass
-class Record:
+class FitRecord:
     """The part that is plain values."""
 
     seed: int
@@ -45,7 +45,7 @@ class Record:
 
 @dataclass
 class Progress:
-    record: Record
+    record: FitRecord
     alpha: np.ndarray
     eta: np.ndarray
     states: list[Held[ShardState]]
@@ -59,7 +59,7 @@ class Progress:
 
     @classmethod
     def load(cls, saved: Saved, site: Site, shards: list[Held[Shard]], base: Counts) -> Self:
-        record, shared = saved.record(Record), saved.shared()
+        record, shared = saved.record(FitRecord), saved.shared()
         alpha = checked(shared, "alpha", base.alpha.shape, base.alpha.dtype)
         eta = checked(shared, "eta", base.eta.shape, base.eta.dtype)
 

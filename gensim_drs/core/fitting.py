@@ -3,7 +3,6 @@
 import copy
 import time
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,7 +22,7 @@ from guided_topics.storage.checkpoints import Checkpoints, Saved
 from . import shard_setup
 from .background import settled
 from .centroids import Centroids
-from .checkpoint import Progress, Record, inputs_of
+from .checkpoint import FitRecord, Progress, inputs_of
 from .counts import Counts, pseudo_counts, spread_rare_words
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
@@ -45,7 +44,8 @@ from .start.first_topics import StartSample
 _WINDOW = 5
 _ETA_INTERVAL = 5
 # After a spectral start, the tolerance takes each document to have at least this many tokens. A
-# short one gains more for each token, merely because its θ fits noise.
+# short one gains more for each token, merely because its θ fits noise. Triplets give θ
+# something to learn, so they keep the plain tolerance.
 _LEAST_LENGTH = 1000
 # A thread with less of the corpus than this spends more time waiting than working.
 _LOAD_PER_THREAD = 2**18
@@ -105,7 +105,7 @@ class Fit:
             checkpoint, corpus, inputs_of(problem, seed if is_seeded else None)
         )
         if saved := self._checkpoints and self._checkpoints.latest():
-            record = saved.record(Record)
+            record = saved.record(FitRecord)
             self._base.is_adaptive = bool(record.sizes)
             self._shards = shard_setup.lay_out(
                 problem, record.margin, record.weight, bool(record.sizes)
@@ -161,7 +161,8 @@ class Fit:
         window, tolerance = _WINDOW, self.settings.tolerance
         if self._progress.record.is_spectral:
             window = 1
-            tolerance *= max(_LEAST_LENGTH * self.size.documents / self._sampled_count, 1)
+            if not self._num_triplets:
+                tolerance *= max(_LEAST_LENGTH * self.size.documents / self._sampled_count, 1)
         objectives = [entry["objective"] for entry in self.history[-2 * window :]]
         if not tolerance or len(objectives) < 2 * window:
             return False
@@ -274,7 +275,7 @@ class Fit:
         self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight, base.is_adaptive)
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
-        record = Record(seed, begun.margin, begun.weight, begun.sizes)
+        record = FitRecord(seed, begun.margin, begun.weight, begun.sizes)
         record.meaning_trust, record.is_spectral = begun.encoder_trust, base.is_adaptive
         self._progress = Progress(record, base.alpha, base.eta, states, states)
         self._counts = self.site.total(count_words, self._shards, states)

@@ -74,7 +74,7 @@ def run_round(
     plan: Round,
     runner: Runner,
 ) -> ShardState:
-    """`sent_logits` holds the rows that each shard lends. They stay still during the round."""
+    """`sent_logits` holds the halo rows that each shard sends. They stay still during the round."""
     tokens, hinge = shard.tokens, shard.hinge
     prior, own, prior_counts = plan.logit_prior, tokens.num_documents, state.prior_counts
     logits, topics = _before(shard, state, sent_logits, prior, runner)
@@ -97,7 +97,7 @@ def run_round(
         return ShardState(moves.after, listed, prior_counts, Measures(log_likelihood, log_prior))
     logits, log_prior = _climbed(shard, moves.after, prior_counts, logits, topics, plan, runner)
     loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
-    # A view would keep the borrowed rows in memory.
+    # A view would keep the halo rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
     return ShardState(
         moves.after, logits, prior_counts, Measures(log_likelihood, log_prior, loss, satisfied)
@@ -107,7 +107,7 @@ def run_round(
 def _before(
     shard: Shard, state: ShardState, sent_logits: list[Floats], prior: LogitPrior, runner: Runner
 ) -> tuple[Any, Mixtures]:
-    """λ with any borrowed rows, and θ that the round may write to."""
+    """λ with any halo rows, and θ that the round may write to."""
     if isinstance(state.logits, Listed):
         return None, state.logits._replace(added=state.logits.added.copy())
     logits = shard.halo.extend(state.logits, sent_logits) if shard.hinge else state.logits
@@ -134,7 +134,7 @@ def _climbed(
     )
 
     def climb(
-        steps: int, pushes: Floats | None, dampings: Floats | None, start: int, stop: int
+        steps: int, gradients: Floats | None, dampings: Floats | None, start: int, stop: int
     ) -> None:
         logits[start:stop] = before[start:stop]
         if steps:
@@ -144,7 +144,7 @@ def _climbed(
                     prior_counts.weights[start:stop]
                 )
             kernels.active.step_logits(
-                sampled, prior.mean, prior.mask, prior.precision, pushes, dampings,
+                sampled, prior.mean, prior.mask, prior.precision, gradients, dampings,
                 steps, logits, topics, start, stop,
             )  # fmt: skip
         kernels.active.squared_deviations(logits, prior.mean, squares, start, stop)
@@ -152,8 +152,8 @@ def _climbed(
     if hinge and plan.gradient_steps:
         # It ties documents together, so all take one step before any takes the next.
         for _ in range(plan.gradient_steps):
-            pushes = hinge.pushes(topics, logits, runner)
-            runner.ranges(partial(climb, 1, *pushes), own, rows_in_cache(width))
+            gradients = hinge.gradients(topics, logits, runner)
+            runner.ranges(partial(climb, 1, *gradients), own, rows_in_cache(width))
     else:
         runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows_in_cache(width))
     log_prior = np.sum(from_prior_counts, dtype=float) - prior.precision / 2 * squares.sum(
@@ -172,7 +172,7 @@ def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats
 
 
 def halo_logits(shard: Shard, state: ShardState) -> Floats:
-    """Only shards with triplets halo_logits rows, and those keep their λ in a table."""
+    """Only shards with triplets send rows, and those keep their λ in a table."""
     if isinstance(state.logits, Listed):
         return empty_table(0, len(state.logits.base))
     return state.logits[shard.halo.sent]

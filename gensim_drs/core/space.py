@@ -28,7 +28,7 @@ class DocumentSpace:
     tfidf: csr_array
     """Rows have length 1, and the columns are the corpus's own."""
     points: Floats
-    """Rows have length 1. A document that lacks words, or a trusted embedding, has zeros."""
+    """Rows have length 1. Zeros stand for no words or, with an encoder, for no embedding."""
     smoothed: Floats
     """The points, averaged over the graph."""
     graph: NeighbourGraph

@@ -83,7 +83,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         In each round.
     tolerance : float
         Stop when the objective gains less a round, in nats per token. 0 runs every round.
-        After the spectral start, each document counts as 1,000 tokens or more.
+        After a spectral start without triplets, a document counts as 1,000 tokens or more.
     init : "spectral" or "random"
         Start from clusters of documents that follow all guidance, or at random.
     consensus : int

@@ -1,4 +1,4 @@
-"""One machine: threads take whole shards, and what exceeds the memory budget goes to a scratch file."""
+"""One machine: threads take whole shards, and those beyond the budget go to a scratch file."""
 
 import re
 import weakref

@@ -92,8 +92,10 @@ def _index(
     frequencies = np.bincount(words.indices, minlength=words.shape[1])
     rarest_first = np.argsort(frequencies, kind="stable")
     steps = np.cumsum(frequencies[rarest_first] ** 2)
+    # However long a text is, its heavier words stay.
+    least = np.minimum(_LEAST_WEIGHT, 0.9 / np.sqrt(np.diff(words.indptr) + 1))
     words = words[:, np.sort(rarest_first[steps <= _MOST_STEPS * words.shape[0]])]
-    words.data[words.data < _LEAST_WEIGHT] = 0
+    words.data[words.data < least.repeat(np.diff(words.indptr))] = 0
     words.eliminate_zeros()
     by_row, by_word = (
         SparseProducts.of(m, runner).entries for m in (share * words, words.T.tocsr())

@@ -32,7 +32,7 @@ class AtLeast(NamedTuple):
     labels: int
 
 
-class Choice(NamedTuple):
+class TopicCount(NamedTuple):
     num_topics: int
     reason: str
     sample: StartSample | None = None
@@ -41,10 +41,10 @@ class Choice(NamedTuple):
 
 def choose_num_topics(
     corpus: Shards, triplets: Ids, embeddings: Floats | None, num_seeded: int, num_labels: int
-) -> Choice:
+) -> TopicCount:
     """The choice is the same for every `random_state`, so that fits can be compared."""
     if not corpus.size.entries:
-        return Choice(max(num_seeded, 1), "The documents hold no words to choose by.")
+        return TopicCount(max(num_seeded, 1), "The documents hold no words to choose by.")
     site, sample = corpus.site, StartSample.draw(corpus, triplets, MOST_TOPICS, 0)
     distinct = sample.distinct(site, corpus.take(sample.rows), embeddings)
     found = site.run(partial(_choice, workers=site.runner.workers), distinct)
@@ -61,7 +61,7 @@ def choose_num_topics(
     if count < num_labels:
         count = num_labels
         reason = f"Chose {count} topics, to leave room for the {count} labels. {suggestion}"
-    return Choice(count, reason, sample)
+    return TopicCount(count, reason, sample)
 
 
 def _choice(sample: DistinctDocuments, workers: int) -> tuple[tuple[int, str], DistinctDocuments]:

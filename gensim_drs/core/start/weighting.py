@@ -15,7 +15,7 @@ from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
 from .settings import StartSettings
 
-_FREQUENT_WORDS = 300
+_FREQUENT_WORDS, _SAMPLED_ENTRIES = 300, 250_000
 # Every word's topicality is raised by this much, so that no word loses all of its weight.
 _FLOOR = 0.1
 # A word is taken for an average one until about this many meetings are expected of it.
@@ -33,6 +33,8 @@ def topicality(corpus: PackedCorpus, runner: Runner) -> Doubles:
 
     A word that is not frequent itself gets the average.
     """
+    if (step := len(corpus.words) // _SAMPLED_ENTRIES + 1) > 1:
+        corpus = corpus.take(np.arange(0, len(corpus), step))
     frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
     frequent = np.argsort(-frequencies, kind="stable")[:_FREQUENT_WORDS]
     columns = np.full(corpus.num_terms, len(frequent))  # the other words share a last column

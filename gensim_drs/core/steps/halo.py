@@ -1,4 +1,4 @@
-"""Triplets that cross shards. A shard gets every triplet that touches it, and borrows the rows."""
+"""Triplets that cross shards. A shard gets every triplet that touches it, and halo rows."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,7 +16,7 @@ class Halo(NamedTuple):
     """For each shard, which of its sent rows this one needs."""
 
     def extend(self, own: Floats, sent_tables: list[Floats]) -> Floats:
-        """A new table of the shard's own rows, followed by the received ones."""
+        """A new table of the shard's own rows, followed by its halo rows."""
         ends = np.cumsum([len(own), *map(len, self.received)])
         table = empty_table(ends[-1], own.shape[1])
         table[: len(own)] = own

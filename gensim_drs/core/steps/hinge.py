@@ -86,7 +86,7 @@ def triplet_gaps(
 class Hinge:
     """The loss, weight × Σ max(0, margin − gap), with each document's links to its triplets.
 
-    Rows from `num_documents` on are borrowed from other shards, which answer for their gradients
+    Rows from `num_documents` on are the halo, from other shards, which answer for their gradients
     and for the triplets that they anchor.
     """
 
@@ -134,16 +134,16 @@ class Hinge:
         )
         return self.weight * float(shortfall), int(np.count_nonzero(gaps > 0))
 
-    def pushes(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[Floats, Floats]:
+    def gradients(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[Floats, Floats]:
         """Minus the loss's gradient in λ, and the weight of each document's unmet links."""
         gaps = triplet_gaps(self.triplets, topics, logits, self.distance, runner)
         strengths = ((gaps < self.margin) & (gaps > self.hopeless_gap)) * np.float32(self.weight)
-        pushes = empty_table(self.num_documents, topics.shape[1])
+        gradients = empty_table(self.num_documents, topics.shape[1])
         dampings = np.empty(self.num_documents, np.float32)
         gather = partial(
             kernels.active.triplet_pushes,
             self.link_offsets, self.link_ends, self.link_triplets, strengths,
-            topics, logits, self.distance == "euclidean", pushes, dampings,
+            topics, logits, self.distance == "euclidean", gradients, dampings,
         )  # fmt: skip
         runner.ranges(gather, self.num_documents, 2048)
-        return pushes, dampings
+        return gradients, dampings

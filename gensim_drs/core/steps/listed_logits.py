@@ -22,7 +22,7 @@ _LEAST_SHARE, _LEAST_MEAN = 1e-13, -30
 
 
 class PriorCounts(NamedTuple):
-    """A few words say little about θ, so a document keeps its place from the start as a prior."""
+    """A few words say little about θ, so a document keeps its topic from the start as a prior."""
 
     topics: Assignments
     weights: Floats
@@ -30,7 +30,7 @@ class PriorCounts(NamedTuple):
 
 
 def room_for(tokens: Tokens, num_topics: int) -> Longs:
-    """Offsets that leave a place for each token's topic, and for a home."""
+    """Offsets that leave a place for each token's topic, and for the prior counts."""
     lengths = np.bincount(tokens.documents, minlength=tokens.num_documents)
     return np.append(0, np.cumsum(np.minimum(lengths + 1, num_topics)))
 

@@ -2,6 +2,7 @@ import errno
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -65,6 +66,14 @@ gensim_drs.DrsLdaModel(common_corpus, 2, tolerance=0, random_state=0, checkpoint
 """
 
 
+def test_a_resumed_fit_stops_where_an_unbroken_one_does(fit, stop_after, tmp_path):
+    unbroken = fit()
+    stop_after(1)
+    with pytest.raises(KeyboardInterrupt):
+        fit(checkpoint=tmp_path)
+    np.testing.assert_equal(outcome(fit(checkpoint=tmp_path)), outcome(unbroken))
+
+
 def test_a_process_killed_while_it_writes_resumes(tmp_path):
     from gensim.test.utils import common_corpus
 
@@ -77,6 +86,7 @@ def test_a_process_killed_while_it_writes_resumes(tmp_path):
 
 
 def test_an_unseeded_fit_takes_over_the_earlier_seed(fit, stop_after, tmp_path):
+    fit = partial(fit, iterations=6, tolerance=0)
     np.random.seed(0)
     unbroken = fit(random_state=None)
     np.random.seed(0)
@@ -88,6 +98,7 @@ def test_an_unseeded_fit_takes_over_the_earlier_seed(fit, stop_after, tmp_path):
 
 
 def test_a_full_disk_is_named_and_spoils_no_earlier_checkpoint(fit, tmp_path, monkeypatch):
+    fit = partial(fit, iterations=6, tolerance=0)
     write_arrays, calls = checkpoints.npz.write_arrays, []
 
     def filling(path, arrays):

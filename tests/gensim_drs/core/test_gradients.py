@@ -62,7 +62,7 @@ def tables(prior, logits):
 
 
 def step(prior, counts, topics, logits, hinge, steps=1):
-    pushes = hinge.pushes(topics, logits, Runner(1)) if hinge else (None, None)
+    gradients = hinge.gradients(topics, logits, Runner(1)) if hinge else (None, None)
     counts = padded_table(counts, len(prior.mask))
     counts[:, prior.num_topics] = 99  # the background's tokens, which must not count
     kernels.active.step_logits(
@@ -70,7 +70,7 @@ def step(prior, counts, topics, logits, hinge, steps=1):
         prior.mean,
         prior.mask,
         prior.precision,
-        *pushes,
+        *gradients,
         steps,
         logits,
         topics,
@@ -107,10 +107,10 @@ def test_distances_and_loss_match_their_definitions(num_topics, distance, margin
 def test_triplet_gradient_matches_finite_differences(num_topics, distance, margin):
     prior, logits, _ = problem(num_topics)
     hinge = Hinge.of(TRIPLETS, 6, distance, margin, 3)
-    pushes, _ = hinge.pushes(*tables(prior, logits), Runner(1))
+    gradients, _ = hinge.gradients(*tables(prior, logits), Runner(1))
     expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
     assert np.abs(expected).max() > 0.1
-    np.testing.assert_allclose(pushes[:, :num_topics], expected, atol=1e-4)
+    np.testing.assert_allclose(gradients[:, :num_topics], expected, atol=1e-4)
 
 
 def test_a_hopeless_triplet_adds_a_fixed_loss_and_no_gradient():
@@ -119,9 +119,9 @@ def test_a_hopeless_triplet_adds_a_fixed_loss_and_no_gradient():
     hinge = Hinge.of(TRIPLETS, 6, "kl", 99, 3, hopeless_gap=(gaps[0] + gaps[-1]) / 2)
     loss, _ = hinge.measure(*tables(prior, logits), Runner(1))
     assert loss == pytest.approx(twin_loss(logits, hinge), rel=1e-5)
-    pushes, _ = hinge.pushes(*tables(prior, logits), Runner(1))
+    gradients, _ = hinge.gradients(*tables(prior, logits), Runner(1))
     expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
-    np.testing.assert_allclose(pushes[:, :7], expected, atol=1e-4)
+    np.testing.assert_allclose(gradients[:, :7], expected, atol=1e-4)
 
 
 @SIZES
@@ -130,7 +130,7 @@ def test_a_step_is_the_gradient_over_the_curvature(num_topics, weight):
     prior, logits, counts = problem(num_topics)
     hinge = Hinge.of(TRIPLETS, 6, "kl", 0.5, weight)
     topics, stepped = tables(prior, logits)
-    _, dampings = hinge.pushes(topics, stepped, Runner(1))
+    _, dampings = hinge.gradients(topics, stepped, Runner(1))
     step(prior, counts, topics, stepped, hinge if weight else None)
 
     push = -finite_differences(lambda point: twin_loss(point, hinge), logits)

@@ -22,12 +22,12 @@ def test_shards_together_give_the_gradient_and_loss_of_the_whole(cuts, count):
 
     def evaluate(triplets, own, logits):
         hinge, topics = Hinge.of(triplets, own, "kl", 1, 2), prior.softmax(logits, runner)
-        return hinge.pushes(topics, logits, runner)[0], hinge.measure(topics, logits, runner)
+        return hinge.gradients(topics, logits, runner)[0], hinge.measure(topics, logits, runner)
 
     parts = list(share_out(triplets, np.array([0, *sorted(cuts), 12])))
     tables = np.split(logits, sorted(cuts))
     sent = [table[part.halo.sent] for table, part in zip(tables, parts, strict=True)]
-    pushes, measures = zip(
+    gradients, measures = zip(
         *(
             evaluate(part.triplets, len(own), part.halo.extend(own, sent if cuts else []))
             for own, part in zip(tables, parts, strict=True)
@@ -35,7 +35,7 @@ def test_shards_together_give_the_gradient_and_loss_of_the_whole(cuts, count):
         strict=True,
     )
     expected_pushes, expected_measures = evaluate(triplets, 12, logits)
-    np.testing.assert_allclose(np.vstack(pushes), expected_pushes, atol=1e-4)
+    np.testing.assert_allclose(np.vstack(gradients), expected_pushes, atol=1e-4)
     np.testing.assert_allclose(np.sum(measures, axis=0), expected_measures, rtol=1e-5)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import datasets
+from benchmarks import datasets, labelled
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
 
@@ -32,3 +32,13 @@ def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count
     words = top_words(model.get_topics())
     assert npmi(words, data.train + data.test) > 0.33
     assert distinct_share(words) > 0.89
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [("stackoverflow", 0.81), ("tweets", 0.75), ("banking77", 0.45), ("searchsnippets", 0.75)],
+)
+def test_short_texts_fall_into_their_classes(public_data, name, floor):
+    data = public_data(lambda: labelled.collection(name))
+    model = DrsLdaModel(data.counts, data.num_classes, random_state=0)
+    assert data.agreement(model.transform(data.counts).argmax(axis=1))[0] > floor

@@ -9,7 +9,7 @@ from guided_topics.kernels.arrays import unit_rows
 
 
 def scattered_words(random, size):
-    return np.float32(random.random((size, 40)) * (random.random((size, 40)) < 0.05))
+    return np.float32(random.uniform(0.1, 1, (size, 40)) * (random.random((size, 40)) < 0.05))
 
 
 def best_of(products, count, merits=None):
