@@ -226,7 +226,7 @@ def test_inference_returns_pseudo_counts_and_expected_word_counts(fit, planted):
 
 
 def test_options_last_for_one_call(fit, planted):
-    model, bag = fit(tolerance=0, iterations=20), planted.corpus[0]
+    model, bag = fit(background=0, tolerance=0, iterations=20), planted.corpus[0]
     plain = model[bag]
     detailed = model.get_document_topics(planted.corpus, 0, 0, per_word_topics=True)
     assert model[bag] == plain
