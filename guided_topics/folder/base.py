@@ -201,8 +201,7 @@ class Folder(ABC):
         files = [each for each in (file, embeddings) if isinstance(each, str | os.PathLike)]
         if out is not None:
             check_table(Path(out), files, self.path, overwrite)
-        if encoder is not None and embeddings is not None:
-            raise ValueError("Pass --encoder or --embeddings, not both.")
+        kept.check_one_source(encoder, embeddings)
         chosen = Reading(text_column)
         reading = replace(self.documents.reading.with_texts(chosen), encoding=encoding)
         table = open_table(file, [*expected_columns(reading), "text"], encoding)

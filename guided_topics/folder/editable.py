@@ -242,10 +242,11 @@ class EditableFolder(StoredFolder):
 
 def flattened(items: Iterable[Any]) -> list[Any]:
     """Let a person write ``merge(3, 7)`` as well as ``merge([3, 7])``."""
-    lists = (
-        [i] if isinstance(i, str) or not isinstance(i, Iterable) else flattened(i) for i in items
-    )
-    return [item for each in lists for item in each]
+    found = []
+    for item in items:
+        is_list = isinstance(item, Iterable) and not isinstance(item, str)
+        found += flattened(item) if is_list else [item]
+    return found
 
 
 def _copy_tables(source: Path, stage: Path) -> None:

@@ -18,6 +18,11 @@ from guided_topics.text.vectors import Encodes, encode_texts
 from . import locks, storage
 
 
+def check_one_source(encoder: Any, embeddings: Any) -> None:
+    if encoder is not None and embeddings is not None:
+        raise ValueError("Pass --encoder or --embeddings, not both.")
+
+
 def given_embeddings(embeddings: Any, rows: int, width: int | None = None) -> Floats:
     """From an array or a .npy file, which is mapped and not read in, if it is of float32."""
     if not isinstance(embeddings, str | os.PathLike):

@@ -76,9 +76,8 @@ def write_packed(folder: Path, name: str, content: bytes, level: int = 1) -> Non
 
 
 def _limit_mode(path: Path, like: Path) -> None:
-    if (mode := stat.S_IMODE(like.stat().st_mode) | stat.S_IWUSR) != stat.S_IMODE(
-        path.stat().st_mode
-    ):
+    mode = stat.S_IMODE(like.stat().st_mode) | stat.S_IWUSR
+    if mode != stat.S_IMODE(path.stat().st_mode):  # only its owner may set it, even to the same
         path.chmod(mode)
 
 

@@ -24,7 +24,7 @@ from guided_topics.text.vectors import EncoderLike, as_encoder, record_of
 
 from .base import Common, report_settings
 from .destinations import check_folder
-from .embeddings import earlier_vectors, encode_new, given_embeddings
+from .embeddings import check_one_source, earlier_vectors, encode_new, given_embeddings
 from .non_answers import blanked, find_non_answers
 from .storage import ANY_REVISION, read_manifest, revision_of
 from .targets import check_targets
@@ -143,8 +143,7 @@ class Source:
         check_folder(self.out, command, overwrite, paths)
         self.replaces = ANY_REVISION if overwrite else None
 
-        if encoder is not None and self._embeddings is not None:
-            raise ValueError("Pass --encoder or --embeddings, not both.")
+        check_one_source(encoder, self._embeddings)
         if isinstance(encoder, str | os.PathLike):
             encoder = Encoder(encoder, progress=self.progress)
         self.encoder = None if encoder is None else as_encoder(encoder)

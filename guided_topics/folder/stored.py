@@ -163,13 +163,9 @@ class StoredFolder(Folder):
 
     def _document_rows(self) -> _Table:
         documents, results = self.documents, self.results
-        table = (
-            [*documents.columns, *results.columns()],
-            results.rows(documents.rows(), self.topics),
-        )
-        return (
-            table if _are_evident(documents) else _extended(table, {"document_id": documents.ids})
-        )
+        header, rows = [*documents.columns, *results.columns()], documents.rows()
+        ids = {} if _are_evident(documents) else {"document_id": documents.ids}
+        return _extended((header, results.rows(rows, self.topics)), ids)
 
     def _write_tables(self, stage: Path) -> None:
         revisions = self._revisions

@@ -411,11 +411,8 @@ class SltmFolder(EditableFolder):
         held_out, updates = self.trial.rows if self.trial else None, (*self.updates, update)
         trained = train(common, self.code_vectors, held_out, updates, None, progress)
         # What this fit said of the rows whose labels it did not see.
-        earlier = (
-            dict(zip(held_out or (), self.trial.predicted.answers, strict=True))
-            if self.trial
-            else {}
-        )
+        answers = self.trial.predicted.answers if self.trial else ()
+        earlier = dict(zip(held_out or (), answers, strict=True))
         if trial := trained.trial:
             targets, old = targets_of(common.documents), entries_of(self.documents)
             unverified = unverified_rows(self, self.updates)
@@ -440,9 +437,8 @@ class SltmFolder(EditableFolder):
             check_targets(common.documents, np.diff(counts.indptr) > 0)
         common = common._replace(preparation=preparation, counts=counts)
 
-        held_out = self.trial and [
-            row for row in erasure.new_rows[self.trial.rows].tolist() if row >= 0
-        ]
+        moved = erasure.new_rows[self.trial.rows].tolist() if self.trial else []
+        held_out = [row for row in moved if row >= 0]
         labels, updates = distinct_labels(common.documents), [*self.updates]
         if corrections:
             updates.append(update)

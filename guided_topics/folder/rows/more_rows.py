@@ -17,7 +17,7 @@ from guided_topics.files.loading import expected_columns, read_documents
 from guided_topics.files.reader import Data, open_table
 from guided_topics.files.table import Row, Table, as_cell, clean, key
 from guided_topics.folder.base import Folder
-from guided_topics.folder.embeddings import given_embeddings
+from guided_topics.folder.embeddings import check_one_source, given_embeddings
 from guided_topics.folder.targets import label_columns
 from guided_topics.kernels.arrays import Floats
 from guided_topics.text.vectors import EncoderLike, fitted_encoder
@@ -99,8 +99,7 @@ class MoreRows:
         self, folder: Folder, encoder: EncoderLike | None, embeddings: Any
     ) -> Floats | None:
         """Return the new rows' vectors, from those given for all rows or else from an encoder."""
-        if encoder is not None and embeddings is not None:
-            raise ValueError("Pass --encoder or --embeddings, not both.")
+        check_one_source(encoder, embeddings)
         if embeddings is not None:
             return given_embeddings(embeddings, len(self.documents), folder._width())[self.added]
         own = None if encoder is None else fitted_encoder(folder.settings, encoder)
