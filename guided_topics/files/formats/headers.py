@@ -1,5 +1,6 @@
 """Which of a grid's first rows name its columns."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate, islice, zip_longest
@@ -15,6 +16,11 @@ _MOST_TITLES = 8
 _QUALTRICS = {"responseid": "response id", "startdate": "start date", "v1": "responseid"}
 _SURVEY_MONKEY = ("open-ended response", "response")
 _USUAL_NAMES = ("answer", "body", "comment", "description", "feedback", "response", "review")
+_AMOUNT = re.compile(r"\W{0,2}\d")
+_IN_BRACKETS = re.compile(r"[(\[][^,]{1,20}[)\]]")
+# What a row of units has over a column that has no unit.
+_NO_UNIT = re.compile(r"|\W|n/?a|none|(?:free |open )?text|string|category|id|units?:?", re.I)
+_LONGEST_UNIT, _LEAST_AMOUNTS = 20, 3
 
 
 class _Header(NamedTuple):
@@ -41,6 +47,9 @@ def table_under_header(
             f"{counted(header.first, 'row')} above it, starting with "
             f"{quoted(clean(' '.join(head[0].cells)))}."
         )
+    if _are_units(below := head[header.last + 1 :]):
+        warn(f"Skipped {unit} {below[0].number} of {path}, which gives the columns' units.")
+        header = header._replace(last=header.last + 1)
     used = [n for row in head[header.first :] for n, cell in enumerate(row.cells, 1) if clean(cell)]
     # A sheet's rows end where their cells do, so there a column may lie beyond the last name.
     width = max(used) if unit == "row" else min(max(used), len(header.names))
@@ -88,6 +97,23 @@ def _after_title(head: Sequence[Row]) -> int:
         if (has_gap or is_usual) and words[at] < min(words[0], 3):
             return at
     return 0
+
+
+def _are_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row has a unit over a column of amounts, and nothing that could be data."""
+    found = False
+    for top, *rest in zip_longest(*(map(clean, row.cells) for row in rows), fillvalue=""):
+        if _NO_UNIT.fullmatch(top):
+            continue
+        below = list(filter(None, rest))
+        amounts = sum(map(bool, map(_AMOUNT.match, below)))
+        has_amounts = amounts >= max(_LEAST_AMOUNTS, 0.8 * len(below))
+        is_word = has_amounts and len(top) <= _LONGEST_UNIT and not _AMOUNT.match(top)
+        if top in below or not (is_word or _IN_BRACKETS.fullmatch(top)):
+            return False
+        found |= has_amounts and not top.strip("()").replace(".", "").isdigit()
+    # A lone column is the texts, however they begin.
+    return found and max(len(row.cells) for row in rows) > 1
 
 
 def _survey_header(head: Sequence[Row]) -> _Header | None:

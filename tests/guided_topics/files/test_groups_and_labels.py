@@ -126,3 +126,16 @@ def test_last_rows_of_totals_are_left_out(tmp_path, last):
 def test_a_last_row_of_data_stays(tmp_path, last):
     (file := tmp_path / "a.csv").write_text(f"kind,text,n\nAverage,x,3\nb,y,4\nc,z,5\n{last}")
     assert len(read_documents(file, Reading(value_column="n"))) == 4
+
+
+@pytest.mark.parametrize("units", [",,EUR", "-,(free text),[1-5]", "no.,text,%"])
+def test_a_row_of_units_under_the_header_is_left_out(tmp_path, units):
+    (file := tmp_path / "a.csv").write_text(f"id,text,n\n{units}\n1,x,3\n2,y,4\n3,z,5")
+    with pytest.warns(InputWarning, match="line 2 .* units"):
+        assert read_documents(file, Reading(value_column="n")).values == [3, 4, 5]
+
+
+@pytest.mark.parametrize("first", [",late,unsure", "9,,unsure", ",,N/A", ",,(3)"])
+def test_a_first_row_of_data_stays(tmp_path, first):
+    (file := tmp_path / "a.csv").write_text(f"row,text,n\n{first}\n1,x,3\n2,y,4\n3,z,5")
+    assert len(read_documents(file, Reading())) == 4
