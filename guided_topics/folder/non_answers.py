@@ -21,7 +21,8 @@ _IN_ANY_LANGUAGE = """
     No description provided, No content provided, No comment provided, No response provided,
     No answer provided, No answer given, No feedback provided, Rating only,
     Respondent skipped this question, Question skipped, This message has no content,
-    There are no comments available for this review, This guest didn't leave a comment
+    There are no comments available for this review, This guest didn't leave a comment,
+    The user didn't write a review and has left just a rating, No Negative, No Positive
 """
 _IN_ENGLISH = """
     nil, no, nope, nothing, nowt, blank, empty, skip, skipped, unanswered, unsure, idk, dunno,
@@ -57,13 +58,20 @@ _POLITE = (
 _REFUSAL = (
     "no|none|nothing|nil|nope|n a|na|not (?:really|sure|applicable|at this time|at the moment)"
     "|no (?:further |other |more |additional |specific )?(?:comments?|suggestions?|remarks?|ideas?)"
+    "|no (?:further|other|more|additional) (?:feedback|thoughts)|non applicable"
     "|(?:i )?(?:dont|do not) know|(?:i )?(?:cant|cannot|can not) think of (?:any|anything)"
     "|not that i can think of|(?:i )?(?:dont|do not) have any(?:thing| comments| suggestions)?"
 )
-# Without their brackets, "No data" and "Missing" may be real answers.
+_TEXT = (
+    "(?:text|subject|comment|response|answer|content|message|description|feedback|review|reply"
+    "|body|title|value|data|entry|input|name|post|image|media|attachment)s?"
+)
+_GIVEN = "answered|provided|given|entered|set|specified|available|stated|recorded|asked|found"
+# Without brackets, "No data" and "Missing" may be real answers. "(no parking)" is one with them.
 _PLACEHOLDER = re.compile(
-    r"[\[(<_*](?:(?:no|not) [\w .]{1,30}|[\w ]{0,20}(?:deleted|removed|redacted|missing|empty"
-    r"|omitted|blank))[\])>_*]|-9{1,3}",
+    rf"[\[(<_*](?:no (?:\w+ )?{_TEXT}(?: (?:{_GIVEN}))?|not (?:{_GIVEN})|(?:{_TEXT} )?(?:missing"
+    r"|empty|blank)|[\w ]{0,20}(?:deleted|removed|redacted|omitted)(?: by \w+)?)"
+    r"\.?[\])>_*]|-9{1,3}",
     re.I,
 )
 _SAYS_NOTHING = re.compile(

@@ -15,6 +15,10 @@ USUAL = read_non_answers(None, "en,es", None)
         "[deleted]",
         "<Media omitted>",
         "_No response_",
+        "(no subject)",
+        "[Not provided]",
+        "No additional feedback",
+        "The user didn't write a review, and has left just a rating.",
         "#NAME?",
         "Sin comentarios",
     ],
@@ -24,7 +28,11 @@ def test_polite_refusals_and_what_tools_write_say_nothing(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Thanks", "No data", "Nothing works", "No reply so far", "None of the staff came"]
+    "text",
+    [
+        *("Thanks", "No data", "Nothing works", "No reply so far", "None of the staff came"),
+        *("(no parking)", "[not happy]", "*not good*", "(nurse missing)"),
+    ],
 )
 def test_short_real_answers_say_something(text):
     assert not find_non_answers([text], USUAL).any()
