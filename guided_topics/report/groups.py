@@ -16,6 +16,14 @@ from .statistics.periods import ENOUGH_TEXTS, periods_of
 
 _MOST_GROUPS, _MOST_NUMBERS, _RANGES = 200, 20, 8
 _YEARS = range(1900, 2100)
+_MONTHS_AND_DAYS = """january february march april may june july august september october november
+    december monday tuesday wednesday thursday friday saturday sunday"""
+_CALENDAR = {
+    spelling: f" {at}"
+    for at, name in enumerate(_MONTHS_AND_DAYS.split())
+    for spelling in (name, name[:3], name[:4])
+}
+_QUARTER_FIRST = re.compile(r"^([qh]\d)\W(\d{4}.*)")
 _COLUMNS = ["by", "group", "group_size", "topic", "topic_name", "documents", "share", "low", "high"]
 
 
@@ -107,8 +115,9 @@ def membership(labels: Sequence[Any], known: np.ndarray) -> tuple[list[str], csr
 
 
 def natural_order(name: str) -> list[Any]:
-    """A sort key that puts "Ward 3" before "Ward 10", and version 3.9 before 3.10."""
-    parts = re.split(r"0*([0-9]+)", name.casefold())
+    """A sort key that puts "Ward 3" before "Ward 10", 3.9 before 3.10, and March before April."""
+    name = _QUARTER_FIRST.sub(r"\2 \1", name.casefold())
+    parts = re.split(r"0*([0-9]+)", _CALENDAR.get(name, name))
     return [(len(part), part) if at % 2 else part for at, part in enumerate(parts)]
 
 

@@ -1,5 +1,6 @@
 import re
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from scipy import stats
 
 from benchmarks.analyses import analysis_of
 from guided_topics.report.charts import GREY, PALETTE
-from guided_topics.report.groups import Group, groups_of, tally
+from guided_topics.report.groups import Group, groups_of, natural_order, tally
 from guided_topics.report.statistics.ratings import Rating
 from guided_topics.report.views.groups import group_views
 from guided_topics.report.views.leftovers import non_answers_view
@@ -91,3 +92,10 @@ def test_white_is_readable_on_every_badge(colour):
     shades = np.array(list(bytes.fromhex(colour[1:]))) / 255
     linear = np.where(shades < 0.04045, shades / 12.92, ((shades + 0.055) / 1.055) ** 2.4)
     assert 1.05 / (linear @ [0.2126, 0.7152, 0.0722] + 0.05) >= 4.5
+
+
+@pytest.mark.parametrize(
+    "names", [["Jan", "March", "Apr"], ["Monday", "Friday"], ["Q4 2023", "Q1 2024", "Q2 2024"]]
+)
+def test_months_days_and_quarters_are_in_the_order_of_the_calendar(names):
+    assert all(natural_order(one) < natural_order(other) for one, other in pairwise(names))
