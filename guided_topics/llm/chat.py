@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import getclosurevars
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,9 +25,15 @@ class ChatFunction:
         self.name = getattr(function, "__name__", type(function).__name__)
         self.destination = f"the function {self.name}"
         # Two functions of one name, such as two lambdas, must not share their stored replies.
-        code = getattr(function, "__code__", None)
-        described = repr([function, code and (code.co_code, code.co_names, code.co_consts)])
-        self.identity = re.sub(r" at 0x\w+", "", described)
+        described: list[Any] = [function]
+        with suppress(AttributeError, TypeError, ValueError):  # not every callable has these
+            code = function.__code__
+            described += [code.co_code, code.co_names, code.co_consts]
+            # One factory's functions differ in a model's name or a temperature. A list or a count
+            # is left out, since it changes from call to call.
+            bound = [*getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
+            described += [value for value in bound if isinstance(value, str | float)]
+        self.identity = re.sub(r" at 0x\w+", "", repr(described))
 
     def reply(self, prompt: str, schema: dict[str, Any]) -> str:
         if not isinstance(reply := self._function(prompt), str):
@@ -81,8 +88,8 @@ class ChatServer:
             )
             return self._without_key(completion.choices[0].message.content or "")
         except openai.APIStatusError as error:
-            if error.param in self._options:  # reasoning models refuse to have it set
-                del self._options[error.param]
+            if str(error.param) in self._options:  # reasoning models refuse to have it set
+                del self._options[str(error.param)]
                 return self.reply(prompt, schema)
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
             said = " ".join(self._without_key(str(said or "")).split())[:200]

@@ -121,6 +121,8 @@ def test_functions_keep_their_own_replies_across_an_interruption(tmp_path):
             assert ask(impatient, None, tmp_path) == [{"choice": "none"}, None]
     assert prompts == ["first", "second", "second"]
     assert ask(lambda _: "1", None, tmp_path) != ask(lambda _: "2", None, tmp_path)
+    [one, other] = map(lambda reply: lambda _: reply, "12")
+    assert ask(one, None, tmp_path) != ask(other, None, tmp_path)
 
 
 @pytest.mark.parametrize(
