@@ -29,8 +29,8 @@ class Judge:
     def __init__(self, model: Model | None, url: str | None, folder: Folder) -> None:
         self._chat, self._replies = connect(model, url), Replies(folder.path)
         self.name, self._texts = self._chat.name, folder.documents.texts
-        self._messages = folder.preparation.messages(self._texts)
-        self.masker = Masker.of(self._messages)
+        self._messages = folder.preparation.messages
+        self.masker = Masker.of(self._texts, self._messages)
         self._valid = self._invalid = 0
         self._latest_invalid: list[str] = []
         self._plan = ""
@@ -52,7 +52,8 @@ class Judge:
         )
 
     def masked(self, rows: Iterable[int]) -> list[str]:
-        return [self.masker.mask(self._messages[row][:_MASKED_CHARACTERS]) for row in rows]
+        messages = self._messages([self._texts[row] for row in rows])
+        return [self.masker.mask(message[:_MASKED_CHARACTERS]) for message in messages]
 
     def ask(
         self, prompt: str, schema: dict[str, Any], rows: Iterable[int]

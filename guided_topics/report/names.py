@@ -119,9 +119,9 @@ class _TopicTexts:
         # Where only some texts are checked, the margin is three standard errors.
         least = _LEAST_SHARE + (0.025 if len(rows) > _MOST_CHECKED else 0)
         rows = _spread(rows)[:_MOST_CHECKED]
-        own = [texts[row][:_OF_A_TEXT] for row in rows.tolist()]
+        own = [text[:_OF_A_TEXT] for text in splitter.messages(texts[row] for row in rows.tolist())]
         sampled = np.searchsorted(np.cumsum(list(map(len, own))), room) + 1
-        stream = splitter.stream(splitter.messages(own[:sampled]))
+        stream = splitter.stream(own[:sampled])
         tokens = np.array(stream.lexicon, object)[stream.tokens].tolist()
         ends = np.flatnonzero(stream.tokens == 0).tolist()
         sample = [tokens[before + 1 : end] for before, end in pairwise([-1, *ends])]
@@ -224,7 +224,8 @@ def _distinctive_words(
     """Each topic's top words, weighted by their probability and by how far they are its own."""
     size = sum(min(len(text), _OF_A_TEXT) for text in texts)
     rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (2 * size + 1) + 1]
-    uses = preparation.counts([texts[row][:_OF_A_TEXT] for row in rows.tolist()]).sign()
+    messages = preparation.messages(texts[row] for row in rows.tolist())
+    uses = preparation.counts(text[:_OF_A_TEXT] for text in messages).sign()
     # Of the texts that use a word, the share that mention each topic, drawn towards a half.
     precision = (uses.T @ results.members[rows] + 0.5) / (uses.sum(axis=0)[:, None] + 1)
     columns = {term: at for at, term in enumerate(preparation.vocabulary)}

@@ -105,7 +105,7 @@ class Quoter:
     ) -> list[tuple[str, float]]:
         # The stretch may begin or end inside a number, or after the title that marks a name.
         stretch = "".join(piece for piece, _ in pieces)
-        text, inner = " ".join(self._text(row).split()), stretch.strip("… ")
+        text, inner = " ".join(self._text(row)[: 3 * SEARCHED].split()), stretch.strip("… ")
         before, _, after = text.partition(inner) if inner and inner in text else ("", "", "")
         spans = self._masker.spans(before[-SEARCHED:] + inner + after[:SEARCHED])
         start, last = len(before[-SEARCHED:]) - stretch.index(inner), None
@@ -136,9 +136,9 @@ class Quoter:
         return fingerprint(self._text(row)[:SEARCHED])
 
     def _text(self, row: int) -> str:
-        """The start of the text, without its signature and quoted replies."""
+        """The text without its signature and quoted replies."""
         if (text := self.documents.texts[row]) not in self._messages:
-            [self._messages[text]] = self.preparation.messages([text[: 3 * SEARCHED]])
+            [self._messages[text]] = self.preparation.messages([text])
         return self._messages[text]
 
     @cached_property

@@ -47,8 +47,10 @@ _SHAPES = regex.compile(
           | (?:(?!\w*(?:min|hour|hr|mile|km|day|way))\p{{L}}{{3,30}}+\s){{1,2}} (?:close|drive)
           )\b
       )
+    | (?=\p{{Lu}}[.\s]) (?<=\b(?i:mr|mrs|ms|miss|dr|prof|nurse|sister)\.?\s)        # Dr A. Young
+      (?P<name> (?:\p{{Lu}}(?:\.\s?|\s)){{1,3}} \p{{Lu}}[\p{{L}}'’-]+ )
     | (?:\d\d?\p{{L}}{{0,2}}\s(?:of\s)?{_MONTH} | {_MONTH}\s\d\d?\p{{L}}{{0,2}}),?\s\d{{4}}\b
-    | \d\d?([./-])\d\d?\g<2>\d{{2,4}}\b
+    | \d\d?(?P<mark>[./-])\d\d?\g<mark>\d{{2,4}}\b
     | (?:\+|\(|\p{{LC}}{{1,8}}+-?)? \d (?:[\s().\p{{Pd}}/]{{0,3}}+\d){{4,}} [{_LETTER}]*
     | (?!(?:19|20)\d\d(?!\d)) \p{{LC}}{{0,8}}+\d{{4}} [{_LETTER}]*                # but not years
     )
@@ -103,10 +105,11 @@ class Masker:
 
         `messages` may take signatures out of the texts, in which a name would seem common.
         """
-        starts = list(dict.fromkeys(text[:_CHARACTERS_A_TEXT] for text in texts))
+        starts = {text[:_CHARACTERS_A_TEXT]: text for text in texts}
         step = sum(map(len, starts)) // _CHARACTERS_IN_ALL + 1
         many = max(_FEW_TEXTS, len(starts) ** 0.5 / 4 / step)
-        return _learn(tuple(starts[::step]), many, messages)
+        sample = messages(list(starts.values())[::step])
+        return _learn(tuple(message[:_CHARACTERS_A_TEXT] for message in sample), many)
 
     def mask(self, text: str) -> str:
         """The text with "[address]", "[number]" and "[name]" in place of what they hide."""
@@ -122,7 +125,8 @@ class Masker:
         done = 0
         for match in _SHAPES.finditer(text):
             spans += self._words(text, done, match.start())
-            spans.append(Span(*match.span(), ADDRESS if match["address"] else NUMBER))
+            mask = ADDRESS if match["address"] else NAME if match["name"] else NUMBER
+            spans.append(Span(*match.span(), mask))
             done = match.end()
         return [*spans, *self._words(text, done, len(text))]
 
@@ -189,10 +193,8 @@ def masked(texts: Sequence[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1)  # Each step on a folder names topics and quotes from the same texts.
-def _learn(
-    texts: tuple[str, ...], many: float, messages: Callable[[Sequence[str]], list[str]]
-) -> Masker:
-    stream = Stream.of_runs(dict.fromkeys(messages(texts))).cut(_WORD_OR_STOP.findall)
+def _learn(texts: tuple[str, ...], many: float) -> Masker:
+    stream = Stream.of_runs(dict.fromkeys(texts)).cut(_WORD_OR_STOP.findall)
     tokens = stream.tokens
     words, word_of = np.unique(
         np.array([token.lower() for token in stream.lexicon], object), return_inverse=True

@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
-import regex
-
 from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
 
 _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
@@ -18,22 +16,25 @@ _FAREWELL = (
     r"|(?:yours )?sincerely|yours(?: faithfully| truly)?|best|cheers|(?:many )?thanks|thank you"
     r"|thanks (?:again|in advance|(?:and|&) regards)|(?:mit )?(?:freundlichen|viele|beste) grüßen?"
     r"|(?:bien )?cordialement|saludos|un saludo|atentamente|cordiali saluti|atenciosamente"
-    r"|met vriendelijke groet(?:en)?"
+    r"|met vriendelijke groet(?:en)?|warmly|respectfully|cordially|(?:kind |best )?rgds|br|kr|mfg"
 )
 
 # These start what a mail program puts after the message, even if an export lost the line breaks.
-_EARLIER_MAIL = regex.compile(
-    r"\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{0,25}\d{4}|[^\n]{0,20}\d[/.:]\d)"
+_EARLIER_MAIL = re.compile(
+    r"(?=[-#*A-Z])(?:\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{0,25}\d{4}|[^\n]{0,20}\d[/.:]\d)"
     # Without a weekday, a time or a line break, it may be "On 3 June 2024 the bank wrote: pay".
     r"(?P<program>(?=[A-Z][a-z]{2,8}, |.{0,40}\d:\d\d))?"
     r"(?:(?! On ).){6,160}?"
-    rf"\b(?:{_WROTE})(?:(?<=schrieb|schreef|skrev) [^:\n]{{1,80}}| ?):"
+    rf"\b(?:{_WROTE})(?:(?:(?<=schrieb|schreef)|(?<=skrev)) [^:\n]{{1,80}}| ?):"
     r"(?(program)|(?= *(?:\n|>|&gt;|$)))"
     r"|-{2,20} ?(?:Original|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
+    r"|-{4} On [^\n]{6,160}? wrote ?-{3}"
     r"|(?P<forward>-{2,20} ?Forwarded [Mm]essage|Begin forwarded message:)"
-    rf"|\b(?P<header>{_SENDER}) ?: .{{1,300}}?\s(?:(?P<sent>{_SENT})|{_SUBJECT}) ?: "
-    r"|#{2}- Please type your reply above",
-    regex.S,
+    # Bold names come out between stars.
+    rf"|\*{{0,2}}\b(?P<header>{_SENDER}) ?:\*{{0,2}} .{{1,300}}?"
+    rf"\s\*{{0,2}}(?:(?P<sent>{_SENT})|{_SUBJECT}) ?:\*{{0,2}} "
+    r"|#{2}- Please type your reply above)",
+    re.S,
 )
 _EARLIER_SIGNS = (
     *(f"{verb}{end}" for verb in _WROTE.split("|") for end in (":", " :")),
@@ -50,17 +51,21 @@ _EARLIER_SIGNS = (
         "message:",
     ),
 )
+_SUBJECT_NAME = rf"(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
 _HEADER_LINE = re.compile(
-    rf"^ *(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}$|(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
+    # Where the line breaks were lost, the message follows the subject on the same line.
+    rf"^ *(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}?(?:$| {_SUBJECT_NAME})|{_SUBJECT_NAME}"
     r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)",
     re.M,
 )
 _FIELD = re.compile(r"^([A-Z][\w-]{1,40}):(?: .*|$)(?:\n[ \t]+\S.*)*", re.M)
 _FIELDS = re.compile(rf"\A(?:{_FIELD.pattern}\n)++(?= *\n)", re.M)
 _QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
+_BEFORE_QUOTE = re.compile(r": *(?=\s{1,9}(?:>|&gt;))")
+# Without a verb, it ends in the brackets of a mail address, which is blank by now.
 _ATTRIBUTION = re.compile(
     rf"(?:^(?:On|Am|Le|Op) .{{6,160}}\n|(?<=[.!?] )(?=On )|^)(?:(?![.!?] On ).){{0,200}}?"
-    rf"\b(?:{_WROTE})\b.{{0,80}}: *(?=\s{{1,9}}(?:>|&gt;))",
+    rf"(?:\b(?:{_WROTE})\b.{{0,80}}|< +>): *\Z",
     re.M,
 )
 _QUOTED_NEXT = re.compile(r"\s*\n *(?:[>|:]|&gt;)")
@@ -92,6 +97,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST_NAME, _LONGEST_SIGNATURE = 12, 10  # in words, and in lines
 _LONGEST_TITLE = 8  # in words
 _MOST_HEADERS = 3
+_LONGEST_ATTRIBUTION = 460  # characters
 _LONGEST_BLOCK = 2000  # characters of a header or a signature
 
 
@@ -125,7 +131,7 @@ def _without_earlier_mail(text: str) -> str:
     return text
 
 
-def _holds_the_message(above: str, start: regex.Match[str]) -> bool:
+def _holds_the_message(above: str, start: re.Match[str]) -> bool:
     """Whether a mail is passed on, or has only a title or more of its own header above it."""
     if start["forward"] or not start["header"]:
         return bool(start["forward"]) or not has_words(above)
@@ -139,7 +145,13 @@ def _without_fields(header: re.Match[str]) -> str:
 
 def _without_quoted_lines(text: str) -> str:
     """The answer may stand between them."""
-    own = _QUOTED_LINE.sub(blank, _ATTRIBUTION.sub(blank, text))
+    pieces, done = list[str](), 0
+    for colon in _BEFORE_QUOTE.finditer(text):  # the slow pattern looks only before these
+        start = max(done, colon.start() - _LONGEST_ATTRIBUTION)
+        if said := _ATTRIBUTION.search(text, start, colon.end()):
+            pieces += [text[done : said.start()], blank(said)]
+            done = said.end()
+    own = _QUOTED_LINE.sub(blank, "".join([*pieces, text[done:]]))
     return own if "\n" in text and has_words(own) else text
 
 

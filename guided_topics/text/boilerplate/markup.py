@@ -33,7 +33,9 @@ _REST = r"[^\s<>\"\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
 _LINK = rf"(?i:(?<![a-z])(?:[a-z]{{2,9}}://|www\.|mailto:)){_REST}+"
 _WINDOWS_PATH = rf"(?<!\S)(?:[A-Z]:|\\)\\\w{_REST}+"
 _NAME = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d_%+.'-]"
-_MAILBOX_OR_HANDLE = rf"(?<!{_NAME})(?:{_NAME}{{1,64}}+@{_NAME}{{1,200}}\w|@[A-Za-z]\w{{2,30}})"
+_MAILBOX_OR_HANDLE = regex.compile(
+    rf"(?<!{_NAME})(?:{_NAME}{{1,64}}+@{_NAME}{{1,200}}\w|@[A-Za-z]\w{{2,30}})"
+)
 # Other endings are also those of names such as asp.net and socket.io, and so need a path.
 _DOMAINS = ("com", "org", "gov", "edu", "uk")
 _WITH_PATH = ("net", "io", "ly", "co", "me", "be", "gl", "de", "fr", "nl", "es", "eu", "info")
@@ -57,6 +59,12 @@ def _without_tags(text: str) -> str:
     return _TAG.sub(blank, text) if breaks or "</" in text else text
 
 
+def _without_mailboxes(text: str) -> str:
+    """The pattern is slow, so it sees only the lines in which it can match."""
+    lines = text.split("\n")
+    return "\n".join(_MAILBOX_OR_HANDLE.sub(blank, line) if "@" in line else line for line in lines)
+
+
 RULES = [
     Rule(None, ("\n",), lambda text: text.replace("\r", " ").replace("\xa0", " ")),
     Rule(MARKUP, ("<s", "<S", "<h", "<H", "<!-"), blanking(_CODE, re.I | re.S)),
@@ -70,7 +78,7 @@ RULES = [
     Rule(PLACEHOLDERS, ("%", "*|"), blanking(r"%%?[A-Za-z_]{4,30}%%?|\*\|\w{1,30}\|\*")),
     Rule(ADDRESSES, ("://", "www.", "WWW.", "mailto:"), blanking(_LINK)),
     Rule(ADDRESSES, (":\\", "\\\\"), blanking(_WINDOWS_PATH)),
-    Rule(ADDRESSES, ("@",), blanking(regex.compile(_MAILBOX_OR_HANDLE))),
+    Rule(ADDRESSES, ("@",), _without_mailboxes),
     Rule(
         ADDRESSES,
         (*(f".{end}" for end in _DOMAINS), *(f".{end}/" for end in _WITH_PATH)),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from guided_topics import kernels
 
@@ -45,6 +45,6 @@ def blank(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
-def blanking(pattern: Any, flags: int = 0) -> Callable[[str], str]:
+def blanking(pattern: str, flags: int = 0) -> Callable[[str], str]:
     """Make the mask that blanks each match of a pattern."""
-    return partial((re.compile(pattern, flags) if isinstance(pattern, str) else pattern).sub, blank)
+    return partial(re.compile(pattern, flags).sub, blank)

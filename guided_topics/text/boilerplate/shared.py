@@ -22,6 +22,7 @@ _COMMON_EDGE = 7  # words suffice where they end a tenth of the texts
 _ROOM_FOR_ADDRESSES = 80  # characters that were blanked inside a line
 _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _HEADING = re.compile(r"^#|:\**$")
 _SCORE = re.compile(r"^.{0,20}[\d*½] ?(?:out of|stars?\b|/ ?(?:5|10|100)\b(?!/)).{0,12}$")
 _SPACES = re.compile(r"  +")
@@ -40,17 +41,17 @@ class Boilerplate:
     @classmethod
     def learn(cls, texts: Sequence[str]) -> Self:
         """Learn from a sample, in which anything that could become a topic is frequent enough."""
-        plain = list(map(cls().masked, sample_of(texts)))
+        ruled = {text: _ruled(text) for text in sample_of(texts)}
+        plain = [ruled[text][0].ljust(len(text)) for text in sample_of(texts)]
         lines = cls(dict(sorted(_shared_lines(plain))))
         rest = list(dict.fromkeys(lines._without_shared(text, set()) for text in plain))
-        return cls(lines.lines, frozenset([*_shared_edges(rest, 1), *_shared_edges(rest, -1)]))
+        learned = cls(lines.lines, frozenset([*_shared_edges(rest, 1), *_shared_edges(rest, -1)]))
+        vars(learned)["_sample"] = ruled  # a fit asks for the messages of these texts next
+        return learned
 
-    def masked(self, text: str, found: set[str] | None = None) -> str:
-        """Overwrite all but the message with spaces. `found` gets the kinds of what that was."""
-        found = set() if found is None else found
-        rest = _RULES.masked(str(text), found)  # the kernel takes no subclass, such as NumPy's
-        rest = self._without_shared(rest, found) if self.lines or self.edges else rest
-        return rest.ljust(len(text))
+    def masked(self, text: str) -> str:
+        """Overwrite all but the message with spaces."""
+        return self._without_shared(*_ruled(text)).ljust(len(text))
 
     def candidates(self, texts: Sequence[str]) -> Sequence[int]:
         """Rule out at little cost most of the texts that `masked` would leave as they are."""
@@ -63,9 +64,12 @@ class Boilerplate:
         messages, kinds = list(texts), Counter[str]()
         # A fit, its names and its report each ask for the same texts, so the largest call is kept.
         earlier, own = {} if report else vars(self).get("_known", {}), {}
+        sample = vars(self).pop("_sample", {})
         for row in self.candidates(messages):
             if (message := earlier.get(text := messages[row])) is None:
-                message = self._message(text, found := set[str]())
+                rest, found = sample.get(text) or _ruled(text)
+                rest = self._without_shared(rest, found)
+                message = text if rest == text else _closed_up(rest)
                 for kind in found:
                     kinds[kind] += 1
             messages[row] = own[text] = message
@@ -78,12 +82,6 @@ class Boilerplate:
                 "them, pass --keep-boilerplate."
             )
         return messages
-
-    def _message(self, text: str, found: set[str]) -> str:
-        if (masked := self.masked(text, found)) == text:
-            return text
-        lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
-        return _SPACES.sub(" ", lines) if "  " in lines else lines
 
     def restricted(self, texts: Iterable[str]) -> Self:
         """Forget the lines that none of these texts has."""
@@ -153,12 +151,26 @@ def sample_of(texts: Sequence[str]) -> Sequence[str]:
     return [texts[row] for row in sorted(rows)]
 
 
+def _ruled(text: str) -> tuple[str, set[str]]:
+    """Blank what shows by its form alone, and also return the kinds of what that was."""
+    found = set[str]()
+    return _RULES.masked(str(text), found), found  # the kernel takes no subclass, such as NumPy's
+
+
+def _closed_up(masked: str) -> str:
+    lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
+    return _SPACES.sub(" ", lines) if "  " in lines else lines
+
+
 @lru_cache(2**12)
 def _key(line: str) -> str:
     """Equal for lines that differ only in case, numbers and punctuation. Empty without letters."""
     if len(words := line.split(None, 16)) > 16:  # the two ends tell a long line well enough
         words[8:] = line.rsplit(None, 8)[1:]
-    letters = _NOT_LETTERS.sub("", "".join(words))
+    if (letters := "".join(words)).isascii():  # several times as fast as the pattern
+        letters = letters.encode().translate(None, _ASCII_NOT_LETTERS).decode()
+    else:
+        letters = _NOT_LETTERS.sub("", letters)
     return letters and fingerprint(letters)
 
 

@@ -14,6 +14,7 @@ USUAL = [f"The NHS ward {n} is green, long and brilliant, said my GP John." for 
         ("John came, as did John Okonkwo", "John came, as did [name]"),
         ("Okonkwo was rude", "[name] was rude"),
         ("thanks to Priya Green, and to Mr. Long", "thanks to [name], and to Mr. [name]"),
+        ("Dr A. Green and Mr J R Long", "Dr [name] and Mr [name]"),
         ("I saw dr patel and MRS OKAFOR", "I saw dr [name] and MRS [name]"),
         ("ask O'Brien or Ørjan or Иванов", "ask [name] or [name] or [name]"),
         ("护士Okonkwo的电话13812345678", "护士[name]的电话[number]"),
