@@ -46,9 +46,9 @@ class Weights(NamedTuple):
     rounds: int
 
 
-ONE_CODE = Weights(name=5, coverage=1, coverage_alone=8, centroid=12, words=2, first=3, rounds=8)
+ONE_CODE = Weights(name=5, coverage=1, coverage_alone=8, centroid=12, words=1.5, first=3, rounds=8)
 # Texts that have several codes form no clusters, so the names keep more of a say.
-SEVERAL_CODES = Weights(12, coverage=5, coverage_alone=15, centroid=3, words=0.8, first=1, rounds=2)
+SEVERAL_CODES = Weights(12, coverage=6, coverage_alone=15, centroid=3, words=0.6, first=1, rounds=2)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
 _COLUMNS: dict[str, list[int | str]] = {
     attr: ["SPACY", "ORTH"] if attr == "LOWER" else ["SPACY", "ORTH", attr] for attr in ATTRS
 }
-_PLAIN = re.compile(r'(?:[("]\0)?[A-Za-z]+(?:\0[,.;:?!)"])*')
+# Turkic languages have their own rule for the capital I.
+_LETTERS = re.compile("[A-HJ-Za-z]+")
+_PLAIN = re.compile(r'(?:[("]\0)?[A-HJ-Za-z]+(?:\0[,.;:?!)"])*')
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
@@ -135,14 +137,17 @@ class WordReader:
         """Each run is a document. Most are a plain word and some marks, which need no rule."""
         # A bare vocabulary works out no shape or flags for each new token.
         bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
-        found: list[list[str]] = []
-        for batch in minibatch(runs, _BATCH_SIZE):  # a Doc is slow to make
+        # However a tokenizer cuts a run of letters, the rule joins it again.
+        others = [run for run in runs if not _LETTERS.fullmatch(run)]
+        found: dict[str, list[str]] = {}
+        for batch in minibatch(others, _BATCH_SIZE):  # a Doc is slow to make
             doc = bare(" ".join(batch))
             orths, spaces = doc.to_array(["ORTH", "SPACY"]).T
             tokens = list(map(doc.vocab.strings.__getitem__, orths.tolist()))
             bounds = pairwise([0, *(spaces.nonzero()[0] + 1).tolist(), len(tokens)])
-            found += (_words_in(tokens[start:stop], str(self.lang)) for start, stop in bounds)
-        stream = Stream.of(found)
+            for run, (start, stop) in zip(batch, bounds, strict=True):
+                found[run] = _words_in(tokens[start:stop], str(self.lang))
+        stream = Stream.of(found[run] if run in found else [run.lower()] for run in runs)
         if self.splitter:
             stream = self.splitter.normalised_stream(stream)
         keys = np.array(list(map(get_string_id, stream.lexicon)), np.uint64)
@@ -246,9 +251,7 @@ def _words_in(tokens: list[str], lang: str) -> list[str]:
 
 def _plain_run(tokens: list[str]) -> list[str] | None:
     """The commonest runs need no rule: one word of ASCII letters, and marks that join nothing."""
-    plain = _PLAIN.fullmatch("\0".join(tokens))
-    # Turkic languages have their own rule for the capital I.
-    return [token.lower() for token in tokens] if plain and "I" not in plain[0] else None
+    return [token.lower() for token in tokens] if _PLAIN.fullmatch("\0".join(tokens)) else None
 
 
 def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:

@@ -11,7 +11,7 @@ import numpy as np
 from guided_topics.codes.scoring import CodeFrame, CodeScorer, shared_tfidf
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner, single_threaded_libraries
-from guided_topics.kernels.arrays import Doubles, Floats
+from guided_topics.kernels.arrays import Doubles, Floats, unit_rows
 from spacy_sltm.core.pooling import Labelled
 from spacy_sltm.core.prediction.calibration import activate, cross_entropy
 
@@ -27,6 +27,7 @@ _TEMPERATURE = 3
 _OWN_WEIGHTS, _OWN_BIAS, _SHARED_WEIGHTS = 3.0, 1.8, 1.0
 _COSINE_SCALE, _COVERAGE_SCALE = 10, 5
 _MOST_STEPS = 50
+_AXIS_POWER = 0.2
 
 
 @single_threaded_libraries()
@@ -79,7 +80,7 @@ def _regression(
     words = _OWN_WEIGHTS * tfidf[:, np.unique(tfidf[rows].indices)]
     dense = np.full((len(scores), 1), _OWN_BIAS, np.float32)
     if points is not None:
-        dense = np.hstack([dense, _OWN_WEIGHTS * points])
+        dense = np.hstack([dense, _OWN_WEIGHTS * _along_main_axes(points)])
     known = Targets(targets.values[rows], np.sign(targets.importance[rows]))
     known_words, known_dense, known_scores = words[rows], dense[rows], scores[rows]
     # The shared weights meet every cell, so smaller steps suit them.
@@ -107,3 +108,9 @@ def _regression(
     found = minimize(loss_and_slopes, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
     shifts, on_dense, on_words = unpacked(found.x)
     return dense @ on_dense + words @ on_words, scores @ (means + shifts)
+
+
+def _along_main_axes(points: Floats) -> Floats:
+    """Codes mostly differ where the corpus varies most, so a few labels should look there first."""
+    variances, axes = np.linalg.eigh(points.T @ points)
+    return unit_rows(points @ (axes * np.maximum(variances, 1e-6) ** _AXIS_POWER))

@@ -11,7 +11,7 @@ from spacy_sltm.core.labels.scheme import Targets
 from .calibration import cross_entropy
 from .predictor import Predictor
 
-_LOWEST, _USUAL, _HIGHEST = 0.12, 0.25, 0.5
+_LOWEST, _USUAL, _HIGHEST = 0.12, 0.25, 0.35
 # A label with this many documents needs half the correction of one with none.
 _SCANT_DOCUMENTS = 50
 # On the squared coefficients, which keeps a small development set from changing much.
@@ -75,4 +75,5 @@ def count_matching_thresholds(probabilities: Doubles) -> Doubles:
         return np.full(probabilities.shape[1], _USUAL)
     ranks = np.arange(len(probabilities)) + 0.5
     cuts = [np.interp(column.sum(), ranks, np.sort(column)[::-1]) for column in probabilities.T]
-    return np.clip(cuts, _LOWEST, _HIGHEST)
+    # A label that half of the texts have needs no help to be found.
+    return np.clip(cuts, _LOWEST, np.clip(probabilities.mean(axis=0), _HIGHEST, 0.5))
