@@ -130,7 +130,7 @@ def names() -> Rows:
 
 def names_and_labels() -> Rows:
     yield ["Accuracy on the other texts", "Labels", "Names and labels", "Labels alone"]
-    for name, counts in ("banking77", (100, 400, 1500, 5000)), ("stackoverflow", (30, 100, 1000)):
+    for name, counts in ("banking77", (100, 400, 2000)), ("stackoverflow", (30, 1000)):
         data = coded(name)
         for count in counts:
             rows = data.drawn(count, 0)

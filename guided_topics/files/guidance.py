@@ -111,7 +111,7 @@ def read_codes(path: PathLike, encoding: str | None = None) -> dict[str, list[st
     for place, name, words in _named_entries(Path(path), encoding):
         if not name:
             raise InputError(f'A name is missing in {place}. Begin with it: "billing: invoice".')
-        codes.setdefault(spellings.setdefault(key(name), name), []).extend(words)
+        codes.setdefault(spellings.setdefault(key(name), " ".join(name.split())), []).extend(words)
     if len(codes) < 2:
         raise InputError(
             f"{path} holds {counted(len(codes), 'code')}. Give two or more, one a line."

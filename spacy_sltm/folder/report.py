@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from guided_topics.core.messages import counted, listed
+from guided_topics.core.messages import counted
 from guided_topics.evaluation.predictions import score_name
 from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import distinct_labels, targets_of
@@ -110,12 +110,15 @@ def _sources(folder: Any) -> str:
         )
     if not folder.codes:
         return ""
-    size = len(folder.documents) - folder.documents.labels.count(None)
+    pairs = zip(folder.fingerprints, folder.documents.labels, strict=True)
+    size = len({text for text, label in pairs if label is not None})
     sources = f"The model learned from the codes' names and from {counted(size, 'labelled text')}."
     if not folder.trial:
         sources += " Its accuracy has not been measured."
     if folder.unsure_codes:
-        sources += f" It is unsure of {listed(folder.unsure_codes, 6)}."
+        sources += (
+            f" It is unsure of {counted(len(folder.unsure_codes), 'code')}, marked under Counts."
+        )
     return sources
 
 
