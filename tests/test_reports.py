@@ -70,7 +70,7 @@ def test_a_notebook_shows_the_same_views_whole_or_one_by_one(folders):
     common = {"findings", "methods", "sizes", "topics", "map", "labels", "groups", "training"}
     own = [
         {"groups_2", "triplets", "misfits", "tree"},
-        {"scores", "coverage", "predictions", "label_topics"},
+        {"scores", "coverage", "counts", "predictions", "label_topics"},
     ]
     for folder, names in zip(folders, own, strict=True):
         report, page = folder.report(), (folder.path / "report.html").read_text("utf-8")

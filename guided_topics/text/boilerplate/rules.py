@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from guided_topics import kernels
 
@@ -41,7 +41,7 @@ class Rules:
         return text
 
 
-def blank(match: re.Match[str]) -> str:
+def blank(match: Any) -> str:
     return " " * len(match[0])
 
 
