@@ -94,7 +94,7 @@ def _plain_rows(batch: Any) -> list[dict[str, Any]]:
             return pa.string() if is_spelled else pa.float64()
         if pa.types.is_struct(kind):
             return pa.struct([own.with_type(plain(own.type, is_spelled)) for own in kind])
-        if pa.types.is_list(kind):
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
             return pa.list_(plain(kind.value_type, is_spelled))
         if getattr(kind, "unit", "") != "ns":
             return kind

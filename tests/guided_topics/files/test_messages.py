@@ -125,6 +125,9 @@ def test_parquet_gives_nanoseconds_and_short_numbers_as_they_were_meant(tmp_path
     parquet.write_table(table, tmp_path / "a.parquet")
     [row] = read_documents(tmp_path / "a.parquet", Reading()).rows()
     assert row == ("a", "2024-01-01 05:00:00", "0.1", '{"at": "2024-01-01 05:00:00", "score": 0.1}')
+    lists = pa.array([[0.1]], pa.large_list(pa.float32()))  # as Polars writes them
+    parquet.write_table(pa.table({"text": ["a"], "scores": lists}), tmp_path / "a.parquet")
+    assert read_documents(tmp_path / "a.parquet", Reading()).columns["scores"] == ["[0.1]"]
 
 
 def test_an_old_workbook_may_have_a_number_in_a_date_cell(tmp_path):
