@@ -28,6 +28,8 @@ _SURE = 0.55
 _LEAST_NEW_TOPIC = 0.15
 # A group follows a judgment about other texts if the new topic's probability leads by this much.
 _LEAD = 0.15
+# An answer that leaves its own group where it is tells less about the others.
+_LEAD_IF_UNMOVED = 0.45
 # It follows a move only if that move gave this share of its votes for the new topic.
 _DUE_TO_THE_MOVE = 0.3
 _FIRST_EM_STEPS = 3
@@ -167,7 +169,8 @@ class Interview:
         shares = trial.posterior.shares
         # In a topic that has lost its exemplar, a group that stands alone is one that stays.
         staying = shares[np.arange(len(topics)), topics] + shares[:, -1] * (exemplars[topics] < 0)
-        gains = (shares[:, target] - staying - _LEAD) * (shares[:, :-1].argmax(axis=1) == target)
+        lead = _LEAD if target != source else _LEAD_IF_UNMOVED
+        gains = (shares[:, target] - staying - lead) * (shares[:, :-1].argmax(axis=1) == target)
         rest = (topics == source) & (gains <= 0)
         if exemplars[source] < 0 and sizes[rest].sum() < self.least_new_topic:
             gains[rest] = 1e-9  # What a join would leave is too little for a topic.
