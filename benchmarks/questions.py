@@ -21,7 +21,7 @@ from .labelled import NAMES, Collection, collection, texts_of
 from .tables import Rows, run_tables, spread, timed
 
 SEEDS = range(3)
-QUESTIONS = (0, 100, 200, 300)
+QUESTIONS = (0, 100, 300)
 TRIPLETS = (0, 100, 250, 500, 1000, 2000)
 CASES = [
     ("banking77", True, 0),

@@ -30,6 +30,8 @@ _LEAST_NEW_TOPIC = 0.15
 _LEAD = 0.15
 # An answer that leaves its own group where it is tells less about the others.
 _LEAD_IF_UNMOVED = 0.45
+# Except in a join, a group draws at most this many times its size. The rest are asked about.
+_MOST_DRAWN = 2
 # It follows a move only if that move gave this share of its votes for the new topic.
 _DUE_TO_THE_MOVE = 0.3
 _FIRST_EM_STEPS = 3
@@ -54,8 +56,10 @@ class Interview:
     def begin(cls, layout: Layout, answers: Sequence[Answer] = ()) -> Self:
         """The layout's assignments have taken these `answers` in already."""
         exemplars = np.full(len(layout.is_kept), -1)
-        # A topic keeps the text that was last shown for it, so that a person comes to know it.
-        shown = [row for each in answers if isinstance(each, Choice) for row in each.candidates]
+        # A topic keeps the text that was last chosen or shown for it, which a person now knows.
+        asked = [each for each in answers if isinstance(each, Choice)]
+        shown = [row for each in asked for row in each.candidates]
+        shown += [each.candidates[each.choice] for each in asked if each.choice is not None]
         shown = [row for row in shown if layout.groups.of_row[row] >= 0]
         exemplars[layout.assignments[shown]] = shown
         evidence = Evidence.of(answers, layout.groups.of_row)
@@ -101,6 +105,12 @@ class Interview:
         groups, most = self.layout.groups.of_row, self.layout.most_moved
         evidence = self.evidence + Evidence.of(answers, groups)
         state = replace(self, answers=self.answers + answers, evidence=evidence, held=None)
+        if isinstance(last := answers[-1], Choice) and last.choice is not None:
+            # Another text of an exemplar's group that has found a match takes the exemplar's place.
+            row, exemplars = last.candidates[last.choice], self.exemplars.copy()
+            if groups[row] in self.roots:
+                exemplars[self.assignments[row]] = row
+                state = replace(state, exemplars=exemplars)
         if not (told := [each for each in answers if not each.skipped and groups[each.row] >= 0]):
             return state
         # The posterior is that of the earlier rates, which saves working it out twice.
@@ -121,8 +131,8 @@ class Interview:
         leads = posterior.shares[every, targets] - posterior.shares[every, self.topics]
         is_due_to_them = votes[every, targets] > _DUE_TO_THE_MOVE * posterior.votes[every, targets]
         gains = (leads - _LEAD) * (is_due_to_them & (posterior.strengths == 0))
-        followers, topics = self._best(gains, self.layout.most_moved), self.topics.copy()
-        topics[followers] = targets[followers]
+        moved, topics = self._best(gains, self.layout.most_moved), self.topics.copy()
+        topics[moved] = targets[moved]
         return self._with_topics(topics, self.exemplars)
 
     def _following(self, answer: Answer, is_latest: bool) -> Self:
@@ -155,8 +165,8 @@ class Interview:
         return bool(topic not in shown if answer.choice is None else topic == shown[answer.choice])
 
     def _moved(self, group: int, target: int, row: int, fixed: Longs) -> tuple[Longs, Longs]:
-        """Return the topics and exemplars, once the group and its followers are in the target."""
-        sizes, source, trial = self.layout.groups.sizes, self.topics[group], self
+        """Return the topics and exemplars, once the group and those like it are in the target."""
+        sizes, source, tentative = self.layout.groups.sizes, self.topics[group], self
         topics, exemplars, left = self.topics.copy(), self.exemplars.copy(), self.layout.most_moved
         if target != source:
             topics[group], left = target, left - sizes[group]
@@ -164,9 +174,9 @@ class Interview:
                 exemplars[source] = -1
             if target == len(exemplars):
                 exemplars = np.append(exemplars, row)
-            trial = replace(self, topics=topics.copy(), exemplars=exemplars)
+            tentative = replace(self, topics=topics.copy(), exemplars=exemplars)
 
-        shares = trial.posterior.shares
+        shares = tentative.posterior.shares
         # In a topic that has lost its exemplar, a group that stands alone is one that stays.
         staying = shares[np.arange(len(topics)), topics] + shares[:, -1] * (exemplars[topics] < 0)
         lead = _LEAD if target != source else _LEAD_IF_UNMOVED
@@ -174,7 +184,9 @@ class Interview:
         rest = (topics == source) & (gains <= 0)
         if exemplars[source] < 0 and sizes[rest].sum() < self.least_new_topic:
             gains[rest] = 1e-9  # What a join would leave is too little for a topic.
-        gains[trial.roots] = gains[fixed] = 0
+        gains[tentative.roots] = gains[fixed] = 0
+        if exemplars[source] >= 0:
+            left = min(left, _MOST_DRAWN * sizes[group])
         topics[self._best(gains, left)] = target
         return topics, exemplars
 

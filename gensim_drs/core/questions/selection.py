@@ -1,6 +1,7 @@
 """The choice of the next question, by how many texts its answer is expected to put right."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,10 @@ _MOST_QUESTIONS_A_GROUP = 4
 _JOIN_GAIN, _REPEAT_GAIN, _SKIPPED_GAIN = 0.8, 0.7, 0.2
 # A group whose votes all came from texts that were moved elsewhere ranks this much higher.
 _AFTER_MOVES = 30
-# A founded topic usually draws more texts than `reach` foresees, since other topics give some too.
-_FOUNDING_REACH = 1.4
+# A model whose error rate is estimated above this is asked no more.
+_HOPELESS = 0.85
+# A new topic usually draws more texts than `reach` foresees, since other topics give some too.
+_NEW_TOPIC_REACH = 1.4
 
 
 class Proposal(NamedTuple):
@@ -38,6 +41,10 @@ def proposals(interview: Interview, judge: str | None = None) -> Iterator[Propos
     groups, exemplars = interview.layout.groups, interview.exemplars
     order, gains, sizes = ranked_groups(interview, judge)
     used = {each.row for each in interview.answers if each.judge in (None, judge)}
+    if not interview.rates.trusts(judge):
+        if interview.rates.error(judge) > _HOPELESS:
+            return
+        yield from _controls(interview, used)
     for group in order[gains[order] >= _LEAST_GAIN]:
         rows = groups.members[group][:_MOST_QUESTIONS_A_GROUP].tolist()
         odds = interview.posterior.shares[group, :-1] * (exemplars >= 0)
@@ -45,7 +52,37 @@ def proposals(interview: Interview, judge: str | None = None) -> Iterator[Propos
             odds[interview.topics[group]] = 0
         best = np.argsort(-odds, kind="stable")[: min(MOST_CANDIDATES, np.count_nonzero(odds))]
         if (row := next((row for row in rows if row not in used), None)) is not None and len(best):
-            yield Proposal(row, tuple(exemplars[best].tolist()), round(sizes[group]), gains[group])
+            shown = tuple(_shown_for(interview, topic, group) for topic in best)
+            yield Proposal(row, shown, round(sizes[group]), gains[group])
+
+
+def _shown_for(interview: Interview, topic: int, group: int) -> int:
+    """An exemplar that nothing has matched may be an odd text, so a repeat shows another."""
+    groups, evidence = interview.layout.groups, interview.evidence
+    exemplar, matched = int(interview.exemplars[topic]), evidence.choices >= 0
+    is_proven = exemplar in evidence.candidates[matched, evidence.choices[matched]]
+    if topic != interview.topics[group] or is_proven or groups.of_row[exemplar] < 0:
+        return exemplar
+    others = groups.members[groups.of_row[exemplar]][:_MOST_QUESTIONS_A_GROUP].tolist()
+    rows = list(dict.fromkeys([exemplar, *others]))
+    return rows[np.count_nonzero(evidence.groups == group) % len(rows)]
+
+
+def _controls(interview: Interview, used: set[int]) -> Iterator[Proposal]:
+    """Yield easy questions: a text of an exemplar's own group, beside the least likely topics.
+
+    The usual ones offer the nearest topics, among which even a good judge may seem to guess.
+    """
+    groups, exemplars = interview.layout.groups, interview.exemplars
+    roots = interview.roots[np.argsort(-groups.purity[interview.roots], kind="stable")]
+    filled = np.flatnonzero(exemplars >= 0)
+    for rank, group in product(range(_MOST_QUESTIONS_A_GROUP), roots):
+        topic, others = interview.topics[group], filled[filled != interview.topics[group]]
+        far = others[np.argsort(interview.posterior.votes[group, others], kind="stable")]
+        for row in set(groups.members[group][rank : rank + 1].tolist()) - used - {exemplars[topic]}:
+            yield Proposal(
+                row, tuple(exemplars[[topic, *far[: MOST_CANDIDATES - 1]]].tolist()), 1, 1
+            )
 
 
 def ranked_groups(interview: Interview, judge: str | None) -> tuple[Longs, Doubles, Doubles]:
@@ -74,7 +111,7 @@ def _gains(interview: Interview, reach: Doubles, error: float) -> Doubles:
     rivals, cells = interview.posterior.shares.copy(), (np.arange(len(reach)), interview.topics)
     own, purity = rivals[cells][:, None], interview.layout.groups.purity[:, None]
     rivals[cells] = 0
-    new = rivals[:, -1] * (_FOUNDING_REACH * reach >= interview.least_new_topic)
+    new = rivals[:, -1] * (_NEW_TOPIC_REACH * reach >= interview.least_new_topic)
     rivals = np.column_stack([np.sort(rivals[:, :-1], axis=1)[:, 1 - MOST_CANDIDATES :], new])
     by_chance, leads = error / (MOST_CANDIDATES + 1), rivals - own
     if_typical = (1 - error) * rivals + by_chance * leads
@@ -92,8 +129,8 @@ def _reach(interview: Interview) -> Doubles:
     leads = full + withdrawn - np.take_along_axis(posterior.votes, topics[:, None], axis=1)
     totals = posterior.votes[:, :-1].sum(axis=1, keepdims=True) + full - cast + 1e-9
     free = layout.groups.sizes * (posterior.strengths == 0)
-    followers = free[:, None] * np.clip(leads / totals, 0, 1)
-    drawn = np.bincount(near.ravel(), followers.ravel(), len(topics)).astype(np.float64)
-    reach = layout.groups.sizes + drawn
+    drawn = free[:, None] * np.clip(leads / totals, 0, 1)
+    totals = np.bincount(near.ravel(), drawn.ravel(), len(topics)).astype(np.float64)
+    reach = layout.groups.sizes + totals
     reach[interview.roots] = interview.sizes[topics[interview.roots]]
     return reach
