@@ -18,8 +18,8 @@ _MOST_QUESTIONS_A_GROUP = 4
 # These scale a question's gain. Joined topics are both impure, the answers about one group are not
 # independent, and a group whose text was skipped is probably hard to judge.
 _JOIN_GAIN, _REPEAT_GAIN, _SKIPPED_GAIN = 0.8, 0.7, 0.2
-# A group whose votes all came from texts that were moved elsewhere ranks this much higher.
-_AFTER_MOVES = 30
+# A group comes first if this share of its votes is from texts that were moved to other topics.
+_DOUBTED_BY_MOVES = 0.05
 # A model whose error rate is estimated above this is asked no more.
 _HOPELESS = 0.85
 # A new topic usually draws more texts than `reach` foresees, since other topics give some too.
@@ -100,7 +100,7 @@ def ranked_groups(interview: Interview, judge: str | None) -> tuple[Longs, Doubl
 
     elsewhere = layout.placed_votes.sum(axis=1) - layout.placed_votes[every, layout.topics]
     elsewhere *= (posterior.strengths == 0) / posterior.votes.sum(axis=1)
-    ranks = gains * (1 + _AFTER_MOVES * elsewhere)
+    ranks = gains + elsewhere * (elsewhere > _DOUBTED_BY_MOVES)  # Gains are far smaller than that.
     if interview.held:
         ranks[interview.held[0]] = np.inf
     return np.argsort(-ranks, kind="stable"), gains, reach

@@ -113,7 +113,7 @@ def test_a_model_moves_nothing_until_it_has_shown_that_it_can_judge(points):
 def test_a_person_outranks_a_model(points):
     interview = answered(begin(points, SUBJECTS), 15, judge="good")[-1]
     assert interview.rates.trusts("good")
-    first, *others = np.flatnonzero(WORDINGS[interview.answers[0].row] == WORDINGS)[:4].tolist()
+    first, *others = max(interview.layout.groups.members, key=len)[:4].tolist()
     interview = told(interview, first, SUBJECTS[first])
     for row in others:
         interview = told(interview, row, (SUBJECTS[first] + 1) % 9, judge="good")
