@@ -1,8 +1,11 @@
 """SLTM as a classifier, beside a linear SVM and fastText. Times start from raw text.
 
 python -m benchmarks.classifier [routing] [multilabel] [unlabelled] [encoder] [many_texts]
+    [command]
 """
 
+import csv
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +23,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 from spacy.tokens import Doc
 
+from .datasets import own_words, read_records
 from .labelled import NAMES, texts_of, vectors_of
 from .routed import Task, task
 from .sltm_data import split
@@ -176,6 +180,37 @@ def multilabel() -> Rows:
         yield [title, *("{:.3f} / {:.3f}".format(*np.mean(each, axis=0)) for each in runs)]
 
 
+_SVM_SCRIPT = """
+import csv, sys
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
+texts, labels = zip(*list(csv.reader(open("posts.csv", encoding="utf-8")))[1:])
+tfidf = TfidfVectorizer(ngram_range=(1, int(sys.argv[1])), sublinear_tf=True)
+LinearSVC().fit(tfidf.fit_transform(texts), labels)
+"""
+
+
+def command() -> Rows:
+    """Whole processes, on 7,400 posts that are about as long as abstracts."""
+    yield ["Process", "Seconds"]
+    records = read_records("20newsgroups")
+    words = [own_words(record["text"].partition("\n\n")[2]).split() for record in records]
+    rows = [row for row in np.random.default_rng(0).permutation(len(words)) if len(words[row]) > 70]
+    posts = [(" ".join(words[row][:220]), records[row]["label"]) for row in rows[:7400]]
+    fit = "-m spacy_sltm fit posts.csv --out out --label-column label --overwrite"
+    jobs = {
+        "`spacy-sltm fit`": fit.split(),
+        "One linear SVM, on words and pairs": ["-c", _SVM_SCRIPT, "2"],
+        "One linear SVM, on words": ["-c", _SVM_SCRIPT, "1"],
+    }
+    with TemporaryDirectory() as scratch:
+        with Path(scratch, "posts.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("text", "label"), *posts])
+        run = partial(subprocess.run, cwd=scratch, check=True, capture_output=True)
+        for title, arguments in jobs.items():
+            yield [title, spread([timed(run, [sys.executable, *arguments])[1] for _ in SEEDS], 1)]
+
+
 def isear(seed: int = 0) -> Task:
     train, dev, test, *_ = split("isear", seed)
     return Task(train.texts + dev.texts, train.labels + dev.labels, *test, [])
@@ -210,4 +245,6 @@ def encoder() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([routing, multilabel, unlabelled, encoder, many_texts], sys.argv[1:], __doc__)
+    run_tables(
+        [routing, multilabel, unlabelled, encoder, many_texts, command], sys.argv[1:], __doc__
+    )

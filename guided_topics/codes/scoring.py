@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _STEM_LENGTH = 4
 _WORD_PRIOR = 0.3
+# As a cosine. Where an encoder's vectors all lie close together, it would drown the rest.
+_MOST_GENERALITY = 0.2
 _LABELLED_WEIGHT = 3
 # In a long frame of even codes, mistakes alone make the sizes vary by this share of their mean.
 _CHANCE_SPREAD = 0.45
@@ -149,7 +151,8 @@ class CodeScorer:
         names[~names.any(axis=1)] = mean  # a label that came without a vector
         self.cosines = self.points @ unit_rows(names - mean, least=1e-3).T
         # A name that is near all texts is likely to be a common code.
-        self._generality = (names - names.mean(axis=0)) @ mean / max(1 - mean @ mean, 1e-3)
+        generality = (names - names.mean(axis=0)) @ mean / max(1 - mean @ mean, 1e-3)
+        self._generality = np.clip(generality, -_MOST_GENERALITY, _MOST_GENERALITY)
 
     def several(self) -> Floats:
         """Log shares of the codes in each text, where a text may have several."""

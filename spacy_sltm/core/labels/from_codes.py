@@ -39,6 +39,10 @@ def with_code_labels(
     tfidf, num_labelled = shared_tfidf(corpus), len(documents.targets.labelled)
     words = SparseProducts.of(tfidf, runner)
     scorer = CodeScorer(frame.coverage(corpus), frame.vectors, words, vectors)
+    if not (num_labelled or scorer.coverage.any() or scorer.cosines.any()):
+        raise ValueError(
+            "No text has a word of any code. Give keywords that the texts use, or an encoder."
+        )
     regress = partial(_regression, tfidf, scorer.points, documents.targets, scheme)
     cosines = scorer.cosines if scheme.exclusive else scorer.cosines - scorer.cosines.mean(axis=0)
     shared = [_COSINE_SCALE * cosines, _COVERAGE_SCALE * scorer.coverage]

@@ -78,6 +78,12 @@ def test_what_codes_cannot_do_is_refused(toy, config, message):
         toy.pipeline(**config)[1].fit(toy.texts()[0], codes=CODES)
 
 
+@pytest.mark.filterwarnings("ignore:The codes are matched")
+def test_names_that_match_nothing_are_refused(toy):
+    with pytest.raises(ValueError, match="No text has a word of any code"):
+        toy.pipeline()[1].fit(toy.texts()[0], codes=["zzz", "qqq"])
+
+
 def noisy(toy, seed):
     """A third of the texts are about two themes, of which the label is either."""
     texts, labels = toy.texts(size=900, seed=seed)

@@ -8,7 +8,8 @@ from spacy_sltm.core.prediction.thresholds import LabelCalibration, count_matchi
 
 
 def test_a_label_goes_to_as_many_texts_as_its_probabilities_sum_to():
-    probabilities = np.random.default_rng(0).random((4000, 2)) ** [5, 12]
+    logits = np.random.default_rng(0).normal([-5, -6], 2, (4000, 2))
+    probabilities = activate(logits, exclusive=False)
     given = (probabilities >= count_matching_thresholds(probabilities)).sum(axis=0)
     assert given == pytest.approx(probabilities.sum(axis=0), abs=1)
 
