@@ -30,7 +30,7 @@ _CHANCE_SPREAD = 0.45
 _EVENING_PER_CODE, _EVENING_STEPS = 0.2, 10
 
 
-class Weights(NamedTuple):
+class EvidenceWeights(NamedTuple):
     """The log odds that one unit of each kind of evidence is worth."""
 
     name: float
@@ -48,9 +48,13 @@ class Weights(NamedTuple):
     rounds: int
 
 
-ONE_CODE = Weights(name=5, coverage=1, coverage_alone=8, centroid=12, words=1.5, first=3, rounds=8)
+ONE_CODE = EvidenceWeights(
+    name=5, coverage=1, coverage_alone=8, centroid=12, words=1.5, first=3, rounds=8
+)
 # Texts that have several codes form no clusters, so the names keep more of a say.
-SEVERAL_CODES = Weights(12, coverage=6, coverage_alone=15, centroid=3, words=0.6, first=1, rounds=2)
+SEVERAL_CODES = EvidenceWeights(
+    12, coverage=6, coverage_alone=15, centroid=3, words=0.6, first=1, rounds=2
+)
 
 
 @dataclass(frozen=True)
@@ -173,14 +177,14 @@ class CodeScorer:
         evening = _EVENING_PER_CODE * len(sizes) * evenness**4
         return self._refined(ONE_CODE, by_name, evidence, float(evening), known)
 
-    def _by_name(self, weights: Weights, generality: Floats | float) -> Floats:
+    def _by_name(self, weights: EvidenceWeights, generality: Floats | float) -> Floats:
         if not self.cosines.any():
             return weights.coverage_alone * self.coverage
         return weights.name * (self.cosines + generality) + weights.coverage * self.coverage
 
     def _refined(
         self,
-        weights: Weights,
+        weights: EvidenceWeights,
         by_name: Floats,
         evidence: Floats | float,
         evening: float,

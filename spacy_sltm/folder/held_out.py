@@ -22,7 +22,7 @@ _EXAMPLES = 6
 
 class Explained(NamedTuple):
     at: int
-    """Its place among the held-out documents."""
+    """Its position among the held-out documents."""
     is_mistake: bool
     pieces: list[tuple[str, float]]
     """Tokens, with their shares of the log odds for the answer, or of a higher number."""

@@ -40,7 +40,7 @@ from spacy_sltm.core.model import SltmModel
 
 from .codes.counts import LabelCounts
 from .codes.frames import unsure_codes
-from .codes.samples import Sampler
+from .codes.samples import CheckSampler
 from .explanation import Explanation, explain
 from .held_out import Trial
 from .pipelines import Trainer, docs_of, listed_non_answers
@@ -279,9 +279,9 @@ class SltmFolder(EditableFolder):
         id, text = self.documents.ids[row], self.documents.texts[row]
         return Suggestion(id, "check", text, None, None, None, [])
 
-    def _sampler(self) -> Sampler:
+    def _sampler(self) -> CheckSampler:
         unverified = unverified_rows(self, self.updates)
-        return Sampler(self.path, self.documents, self.settings["seed"], unverified)
+        return CheckSampler(self.path, self.documents, self.settings["seed"], unverified)
 
     def add_label(self, id: Any, label: Any) -> None:
         """Put one answer on the disk, for the next `update`. Nothing is refitted.

@@ -15,7 +15,7 @@ from guided_topics.kernels.arrays import Floats
 from guided_topics.sharding.placement import connected
 
 from .codes.counts import LabelCounts
-from .codes.samples import Sampler
+from .codes.samples import CheckSampler
 from .held_out import Trial, rows_to_score
 from .pipelines import Trainer
 from .predicted import Predicted
@@ -56,7 +56,9 @@ def train(
         _require_labels_to_abstain(trainer)
         config["abstain"] = accuracy
     unverified = unverified_rows(common, updates)
-    sample = Sampler(common.path, documents, config["seed"], unverified).sample(trainer.left_out)
+    sample = CheckSampler(common.path, documents, config["seed"], unverified).sample(
+        trainer.left_out
+    )
     if sample.checked:
         # Beside names, labels are too few to spare. Those of topics are no measure of the truth.
         is_alone = trainer.codes or "topics_up_to" in common.settings

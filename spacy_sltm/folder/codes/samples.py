@@ -34,7 +34,7 @@ class CheckedSample(NamedTuple):
     skipped: int = 0
 
 
-class Sampler:
+class CheckSampler:
     def __init__(
         self, folder: Path, documents: Documents, seed: int, unverified: Collection[int]
     ) -> None:

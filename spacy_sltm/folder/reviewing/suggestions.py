@@ -59,7 +59,7 @@ def find_suspects(
     No such fit learns from the `held_out` rows, whose labels would else steer the corrections.
     """
     targets, groups = trainer.targets, trainer.groups
-    folds, is_held_out = _deal(groups, targets, config["seed"]), np.isin(groups, groups[held_out])
+    folds, is_held_out = _folds(groups, targets, config["seed"]), np.isin(groups, groups[held_out])
     is_labelled = np.array([target is not None for target in targets])
     pairs = groups * len(groups) + trainer.kinds
     unchecked = np.flatnonzero(is_labelled & ~np.isin(pairs, pairs[list(checked)]))
@@ -143,8 +143,8 @@ def _least_sure(predicted: Predicted, rows: Longs, count: int) -> list[int]:
     return list(map(int, rows[np.argsort(turns, kind="stable")[:count]]))
 
 
-def _deal(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:
-    """Each row's fold. Dealt label by label, so that every fit sees most of a rare one."""
+def _folds(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:
+    """Each row's fold. They are filled label by label, so that every fit sees most of a rare one."""
     firsts = np.random.default_rng(seed).permutation(np.unique(groups)).tolist()
     folds = np.zeros(len(groups), int)
     folds[sorted(firsts, key=lambda row: spell(targets[row]))] = np.arange(len(firsts)) % FOLDS
