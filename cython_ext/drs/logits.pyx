@@ -44,11 +44,11 @@ cdef inline void step(
     const LogitPrior* prior,
     const float* counts,
     const float* topics,
-    const float* push,
+    const float* hinge,
     float damping,
     float* logits,  # in and out
 ) noexcept nogil:
-    """Climb Σ counts log θ + log prior, with `push` added to the gradient.
+    """Climb Σ counts log θ + log prior, with the triplets' `hinge` added to the gradient.
 
     Each logit has its own learning rate, one over its curvature. Taking the likelihood's
     curvature as the mean of the observed and expected counts makes the step close to
@@ -57,7 +57,7 @@ cdef inline void step(
     cdef vec length = v_splat(dot(counts, prior.mask, prior.width))
     cdef vec precision = v_splat(prior.precision), drift = v_splat(0)
     cdef vec even = v_splat(<float>1 / prior.num_topics)
-    cdef vec observed, expected, deviation, gradient, curvature, pushed
+    cdef vec observed, expected, deviation, gradient, curvature, slope
     cdef Py_ssize_t k
     for k in range(0, prior.width, 8):
         observed = v_load(counts + k)
@@ -65,13 +65,13 @@ cdef inline void step(
         deviation = v_sub(v_load(logits + k), v_load(prior.mean + k))
         gradient = v_sub(v_sub(observed, expected), v_mul(deviation, precision))
         curvature = v_add(v_mul(v_add(observed, expected), v_splat(0.5)), precision)
-        if push != NULL:
-            pushed = v_load(push + k)
-            gradient = v_add(gradient, pushed)
+        if hinge != NULL:
+            slope = v_load(hinge + k)
+            gradient = v_add(gradient, slope)
             # The hinge has no curvature of its own. The distances' grows with θ, and twice the
-            # push keeps a step that the triplets drive under 1/2.
+            # hinge's gradient keeps a step that the triplets drive under 1/2.
             curvature = v_add(curvature, v_mul(v_splat(damping), v_add(v_load(topics + k), even)))
-            curvature = v_add(curvature, v_mul(v_splat(2), v_abs(pushed)))
+            curvature = v_add(curvature, v_mul(v_splat(2), v_abs(slope)))
         deviation = v_mul(v_add(deviation, v_div(gradient, curvature)), v_load(prior.mask + k))
         v_store(logits + k, deviation)
         drift = v_add(drift, deviation)
@@ -100,7 +100,7 @@ def step_logits(
     const float[::1] mean,
     const float[::1] mask,
     float precision,
-    const float[:, ::1] pushes,  # the triplets' part of the gradient, or None
+    const float[:, ::1] hinge_gradients,  # the triplets' part of the gradient, or None
     const float[::1] dampings,
     int steps,
     float[:, ::1] logits,  # in and out
@@ -110,7 +110,7 @@ def step_logits(
 ):
     """Take gradient steps on each document's λ."""
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
-    cdef bint pushed = pushes is not None
+    cdef bint has_hinge = hinge_gradients is not None
     cdef Py_ssize_t document
     cdef int taken
     with nogil:
@@ -120,9 +120,9 @@ def step_logits(
                     &prior,
                     &counts[document - start, 0],
                     &topics[document, 0],
-                    &pushes[document, 0] if pushed else NULL,
-                    dampings[document] if pushed else 0,
+                    &hinge_gradients[document, 0] if has_hinge else NULL,
+                    dampings[document] if has_hinge else 0,
                     &logits[document, 0],
                 )
-                if pushed or taken < steps:
+                if has_hinge or taken < steps:
                     softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])

@@ -46,7 +46,7 @@ def triplet_pushes(
     const float[:, ::1] topics,
     const float[:, ::1] logits,
     bint euclidean,
-    float[:, ::1] pushes,  # out: minus the loss's gradient with respect to λ
+    float[:, ::1] gradients,  # out: minus the loss's gradient with respect to λ
     float[::1] dampings,  # out: the summed strength of the document's links
     Py_ssize_t start,
     Py_ssize_t stop,
@@ -82,7 +82,7 @@ def triplet_pushes(
                     v_load(&topics[document, k]), v_sub(v_load(point_gap + k), level)
                 )
                 v_store(
-                    &pushes[document, k],
+                    &gradients[document, k],
                     v_add(through_softmax, through_softmax if euclidean else v_load(topic_gap + k)),
                 )
             dampings[document] = damping

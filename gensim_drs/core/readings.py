@@ -14,7 +14,7 @@ from .counts import Counts
 
 # A second topic needs this share of a document, and as much as one of its words.
 _LEAST_SHARE = 0.15
-# With none of its seeds or their companions, a seeded topic needs this share of a document, which
+# With none of its seeds or their expansion, a seeded topic needs this share of a document, which
 # needs this many words or an embedding.
 _CLEAR_SHARE, _CLEAR_LENGTH = 0.8, 5
 # Between a topic's commonest words, at 1, and all of its words alike, at 0.
