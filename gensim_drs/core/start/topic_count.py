@@ -78,7 +78,9 @@ def _choice(sample: DistinctDocuments, workers: int) -> tuple[tuple[int, str], D
     if len(inside) < 2:
         return (1, "Chose 1 topic, since the documents do not fall into groups."), sample
 
-    resolution = np.clip(_SHORT_LENGTH * len(corpus) / max(len(corpus.words), 1), 0.5, 1)
+    brevity = _SHORT_LENGTH * len(corpus) / max(len(corpus.words), 1)
+    # Only an encoder can tell apart the narrow subjects of the shortest texts.
+    resolution = np.clip(brevity if brevity < 1 else brevity ** (3 * space.encoder_share), 0.5, 3)
     modularity = (inside - resolution * by_chance)[1:]
     good = np.flatnonzero(modularity >= modularity.max() - _PLATEAU) + 2
     count = round(float(np.sqrt(good[0] * good[-1])))
