@@ -169,9 +169,10 @@ class CodeScorer:
 
         A broad name takes the texts of a poor one, which evening out the codes' sizes puts right.
         That would ruin a frame whose sizes really differ, so a first pass sees how much they do.
+        It goes by the names alone, since a few labels make any frame look uneven.
         """
         by_name = self._by_name(ONE_CODE, 0)
-        first = self._refined(ONE_CODE, by_name, evidence, 0, known)
+        first = self._refined(ONE_CODE, by_name, 0, 0)
         sizes = np.bincount(first.argmax(axis=1), minlength=first.shape[1])
         evenness = _CHANCE_SPREAD / max(sizes.std() / sizes.mean(), _CHANCE_SPREAD)
         evening = _EVENING_PER_CODE * len(sizes) * evenness**4

@@ -144,7 +144,7 @@ def _least_sure(predicted: Predicted, rows: Longs, count: int) -> list[int]:
 
 
 def _folds(groups: np.ndarray, targets: list[Any], seed: int) -> np.ndarray:
-    """Each row's fold. They are filled label by label, so that every fit sees most of a rare one."""
+    """Each row's fold. Filled label by label, so that every fit sees most of a rare one."""
     firsts = np.random.default_rng(seed).permutation(np.unique(groups)).tolist()
     folds = np.zeros(len(groups), int)
     folds[sorted(firsts, key=lambda row: spell(targets[row]))] = np.arange(len(firsts)) % FOLDS
