@@ -1,6 +1,7 @@
 """A fitted model together with the table that turns Docs into its features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -92,7 +93,7 @@ class DocModel:
         topic_words = features.words[: features.num_topic_words]
         return cls(SltmModel._of(network, topic_words, workers), features, reader)
 
-    @property
+    @cached_property
     def network(self) -> Network:
         return self.model._network
 

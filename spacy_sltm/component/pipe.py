@@ -31,7 +31,6 @@ from . import examples as given
 from .config import DEFAULT_CONFIG, ComponentConfig
 from .doc_model import Annotated, DocModel, Predictions, Tokenized, training_data
 from .extensions import annotate, register_extensions
-from .features import TokenKeys
 from .other_pipes import OtherPipes
 from .reading import TrainingReader
 from .scoring import score_outputs
@@ -274,10 +273,6 @@ class SltmComponent(TrainablePipe):
         self._sentences = reading.sentences
         self._start_tuning(data.dev)
 
-    def _tokens(self, docs: Iterable[Doc]) -> TokenKeys:
-        reader = self._fitted.reader
-        return reader.read(self._readable(docs, reader))
-
     def _vectors(self, docs: Iterable[Doc]) -> Floats | None:
         width, sentences = self._fitted.network.vector_width, self._sentences
         if not width:
@@ -344,8 +339,9 @@ class SltmComponent(TrainablePipe):
         """
         if isinstance(docs, Tokenized):
             return self._fitted.predict(*docs)
-        docs = list(docs)
-        return self._fitted.predict(self._tokens(docs), self._vectors(docs))
+        docs, fitted = list(docs), self._fitted
+        tokens = fitted.reader.read(self._readable(docs, fitted.reader))
+        return fitted.predict(tokens, self._vectors(docs) if fitted.network.vector_width else None)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: Predictions) -> None:
         """Set `doc.cats` and the extension attributes.

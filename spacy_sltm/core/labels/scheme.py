@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class LabelScheme:
     absent_is_zero: bool = False
     """Whether the training mappings held no zeros, and so can only have meant them by omission."""
 
-    @property
+    @cached_property
     def exclusive(self) -> bool:
         """Whether a softmax chooses among the labels, or each has a sigmoid of its own."""
         return self.task == "classification" and len(self.labels) > 1
