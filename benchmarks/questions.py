@@ -33,7 +33,6 @@ CASES = [
     ("searchsnippets", True, 0),
     ("tweets", True, 0),
     ("banking77", False, 0),
-    ("stackoverflow", False, 0),
 ]
 
 
@@ -122,7 +121,7 @@ def carried(name: str, with_vectors: bool, seed: int) -> list[float]:
 
 def carry_over() -> Rows:
     yield [f"Gain from {QUESTIONS[-1]} questions", "Fitted texts", "Unseen texts", "A fresh fit"]
-    for case in ("banking77", True), ("clinc150", True), ("banking77", False):
+    for case in ("banking77", True), ("banking77", False):
         yield [title(*case), *np.mean([carried(*case, seed) for seed in SEEDS], axis=0)]
 
 
