@@ -58,14 +58,15 @@ def nmf(data: Collection, seed: int) -> np.ndarray:
     return normalize(weights + 1e-9, "l1")
 
 
-def k_means(points: np.ndarray, count: int, seed: int) -> np.ndarray:
-    return np.eye(count)[KMeans(count, random_state=seed).fit_predict(normalize(points))]
+def k_means(points: np.ndarray, count: int, seed: int, n_init: int = 1) -> np.ndarray:
+    model = KMeans(count, n_init=n_init, random_state=seed)
+    return np.eye(count)[model.fit_predict(normalize(points))]
 
 
 def lsa_k_means(data: Collection, seed: int) -> np.ndarray:
     dimensions = round(1.25 * data.num_classes)
     points = TruncatedSVD(dimensions, random_state=seed).fit_transform(_tfidf(data))
-    return k_means(points, data.num_classes, seed)
+    return k_means(points, data.num_classes, seed, n_init=10)
 
 
 def _tfidf(data: Collection) -> Any:

@@ -60,9 +60,11 @@ def spectral_memberships(
             evidence = _evidence(memberships, words, space, settings)
             if guidance:
                 evidence += guidance.pairs.evidence(memberships)
-                evidence[:, free[guidance.pairs.are_fragments(memberships)[free]]] = -np.inf
             if seeding:
                 evidence += seeding.evidence(memberships)
+            memberships = runner.by_rows(floored_softmax, evidence)
+        if guidance and settings.em_rounds:
+            evidence[:, free[guidance.pairs.are_fragments(memberships)[free]]] = -np.inf
             memberships = runner.by_rows(floored_softmax, evidence)
         labels = memberships.argmax(axis=1)
         filled = clustering.fill_empty(labels, free, space.points)
