@@ -14,10 +14,14 @@ MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/al
 _CACHE = Path.home() / ".cache" / "guided-topics"
 
 
+def cache_file(texts: Sequence[str]) -> Path:
+    name = hashlib.sha256(json.dumps([MODEL, list(texts)]).encode()).hexdigest()
+    return _CACHE / f"{name[:32]}.npy"
+
+
 def encode_cached(texts: Sequence[str]) -> np.ndarray:
     """A row of unit length for each text. Kept on disk, since a data set takes minutes."""
-    name = hashlib.sha256(json.dumps([MODEL, list(texts)]).encode()).hexdigest()
-    path = _CACHE / f"{name[:32]}.npy"
+    path = cache_file(texts)
     if not path.exists():
         _CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, Encoder(MODEL).encode(texts))

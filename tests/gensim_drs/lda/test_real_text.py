@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import datasets, labelled
+from benchmarks import datasets, labelled, sentences
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
 
@@ -34,11 +34,22 @@ def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count
     assert distinct_share(words) > 0.89
 
 
-@pytest.mark.parametrize(
-    ("name", "floor"),
-    [("stackoverflow", 0.81), ("tweets", 0.75), ("banking77", 0.45), ("searchsnippets", 0.75)],
-)
-def test_short_texts_fall_into_their_classes(public_data, name, floor):
-    data = public_data(lambda: labelled.collection(name))
-    model = DrsLdaModel(data.counts, data.num_classes, random_state=0)
-    assert data.agreement(model.transform(data.counts).argmax(axis=1))[0] > floor
+FLOORS = {  # from words alone, and with MiniLM
+    "banking77": (0.45, 0.66),
+    "clinc150": (0.57, 0.82),
+    "searchsnippets": (0.75, 0.83),
+    "stackoverflow": (0.81, 0.88),
+    "tweets": (0.75, 0.82),
+}
+
+
+@pytest.mark.parametrize("with_encoder", [False, True])
+@pytest.mark.parametrize("name", FLOORS)
+def test_short_texts_fall_into_their_classes(public_data, name, with_encoder):
+    data = public_data(labelled.collection, name)
+    if with_encoder and not sentences.cache_file(labelled.texts_of(name)).exists():
+        pytest.skip("Encoding takes minutes. `python -m benchmarks.encoders` keeps the vectors.")
+    vectors = data.vectors if with_encoder else None
+    model = DrsLdaModel(data.counts, data.num_classes, embeddings=vectors, random_state=0)
+    topics = model.transform(data.counts, vectors).argmax(axis=1)
+    assert data.agreement(topics)[0] > FLOORS[name][with_encoder]
