@@ -113,7 +113,7 @@ def test_a_checkpoint_cuts_the_task_graph_and_the_end_clears_it(
 
     monkeypatch.setattr(checkpoints, "_WORK_PER_WRITE", 0)
     after_round(monkeypatch, 9, rounds_are_forgotten)
-    assert len(fit_bag(checkpoint=tmp_path).history) == 12
+    assert len(fit_bag(checkpoint=tmp_path, tolerance=0).history) == 12
     fit_bag(iterations=3)
     rounds_are_forgotten()
 
