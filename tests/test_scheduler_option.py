@@ -26,7 +26,9 @@ def test_a_command_fits_on_the_schedulers_cluster(fit_on, client, tmp_path, monk
     monkeypatch.setattr(
         cluster.Cluster,
         "recount",
-        lambda site, *rest: schedulers.add(site.client.scheduler.address) or recount(site, *rest),
+        lambda executor, *rest: (
+            schedulers.add(executor.client.scheduler.address) or recount(executor, *rest)
+        ),
     )
     assert fit_on(client.scheduler.address).exit_code == 0
     assert schedulers == {client.scheduler.address}

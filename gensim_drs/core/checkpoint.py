@@ -9,7 +9,7 @@ import numpy as np
 from guided_topics.core.mixtures import Listed
 from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import padded
-from guided_topics.sharding.sites import Held, Site
+from guided_topics.sharding.executors import Executor, Future
 from guided_topics.storage.checkpoints import (
     Arrays,
     Checkpoints,
@@ -48,8 +48,8 @@ class Progress:
     record: FitRecord
     alpha: np.ndarray
     eta: np.ndarray
-    states: list[Held[ShardState]]
-    kept: list[Held[ShardState]]
+    states: list[Future[ShardState]]
+    kept: list[Future[ShardState]]
 
     def save(self, checkpoints: Checkpoints) -> Saved:
         priors = {"alpha": self.alpha, "eta": self.eta}
@@ -58,19 +58,21 @@ class Progress:
         return checkpoints.write(rounds, record, priors, _arrays_of, *states)
 
     @classmethod
-    def load(cls, saved: Saved, site: Site, shards: list[Held[Shard]], base: Counts) -> Self:
+    def load(
+        cls, saved: Saved, executor: Executor, shards: list[Future[Shard]], base: Counts
+    ) -> Self:
         record, shared = saved.record(FitRecord), saved.shared()
         alpha = checked(shared, "alpha", base.alpha.shape, base.alpha.dtype)
         eta = checked(shared, "eta", base.eta.shape, base.eta.dtype)
 
-        def read(prefix: str) -> list[Held[ShardState]]:
+        def read(prefix: str) -> list[Future[ShardState]]:
             files = saved.shard_files(len(shards))
             shared = {
                 "prefix": prefix,
                 "num_topics": len(alpha),
                 "has_prior_counts": bool(record.sizes),
             }
-            return site.map(_read_state, shards, files, **shared)
+            return executor.map(_read_state, shards, files, **shared)
 
         states = read("")
         kept = states if record.kept_round == len(record.history) else read("kept_")

@@ -14,9 +14,9 @@ from guided_topics.core.randomness import key_for
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import TOKEN_WEIGHT
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, rows_in_cache
+from guided_topics.sharding.executors import Future
 from guided_topics.sharding.placement import table_memory
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved
 
 from . import shard_setup
@@ -65,7 +65,7 @@ def require_table_memory(num_topics: int, num_terms: int, num_documents: int = 0
 class Fit:
     """One fit in progress. The `earlier` state is not changed; its counts act as a prior."""
 
-    _counts: Held[gibbs.TopicCounts]
+    _counts: Future[gibbs.TopicCounts]
 
     def __init__(
         self,
@@ -83,13 +83,13 @@ class Fit:
     ) -> None:
         """Unless it `is_seeded` by the user, a fit that resumes takes over the earlier seed."""
         self.num_topics, self.settings = len(earlier.sstats), settings
-        self.site, self.size = corpus.site, corpus.size
+        self.executor, self.size = corpus.executor, corpus.size
         largest = max(size.documents for size in corpus.sizes)
         require_table_memory(self.num_topics, corpus.num_terms, largest)
         self._num_triplets, self._has_halo = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         work = self.size.load * (1 + self.num_topics / gibbs.MAX_DENSE_COLUMNS)
-        self.site.runner.limit(max(int(work // _LOAD_PER_THREAD), 4))
+        self.executor.runner.limit(max(int(work // _LOAD_PER_THREAD), 4))
 
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, corpus, frequencies, seed_words)
@@ -113,7 +113,7 @@ class Fit:
             self._resume(saved)
         else:
             self._begin(problem, seed)
-        self._sampled_count = self.site.fetch(self.site.run(_total_count, self._counts))
+        self._sampled_count = self.executor.fetch(self.executor.run(_total_count, self._counts))
         corpus.parts.clear()  # the shards have their own tokens, and need the room
 
     @property
@@ -123,7 +123,7 @@ class Fit:
     def run_round(self) -> dict[str, Any]:
         """Run one round, and return its entry in the history."""
         began = time.perf_counter()
-        site, settings, progress = self.site, self.settings, self._progress
+        executor, settings, progress = self.executor, self.settings, self._progress
         number = len(self.history)
         seed = progress.record.seed
         plan = Round(
@@ -134,16 +134,18 @@ class Fit:
             settings.optimize_alpha,
         )
         shards, before = self._shards, progress.states
-        progress.states = site.map(
+        progress.states = executor.map(
             run_round, shards, before,
-            sent_logits=site.map(halo_logits, shards, before) if self._has_halo else [],
-            counts=self._counts, word_prior=self._word_prior, plan=plan, runner=site.runner,
+            sent_logits=executor.map(halo_logits, shards, before) if self._has_halo else [],
+            counts=self._counts, word_prior=self._word_prior, plan=plan, runner=executor.runner,
         )  # fmt: skip
-        self._counts = site.recount(self._counts, moves_between, shards, before, progress.states)
-        self._note(Measures._make(np.sum(site.collect(_measures, progress.states), 0).tolist()))
+        self._counts = executor.recount(
+            self._counts, moves_between, shards, before, progress.states
+        )
+        self._note(Measures._make(np.sum(executor.collect(_measures, progress.states), 0).tolist()))
 
         if settings.optimize_alpha:
-            sums = site.fetch(site.total(_summed_logits, progress.states))
+            sums = executor.fetch(executor.total(_summed_logits, progress.states))
             base = self._base
             progress.alpha = learned_alpha(base.alpha, base.numdocs, sums, self.size.documents)
         if settings.optimize_eta and number % _ETA_INTERVAL == 0:
@@ -185,7 +187,7 @@ class Fit:
 
     def topics(self, dtype: np.dtype) -> np.ndarray | None:
         """The documents' topics, if there is room for them."""
-        if not self.site.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
+        if not self.executor.has_room_for(self.size.documents * self.num_topics * dtype.itemsize):
             return None
         topics = np.empty((self.size.documents, self.num_topics), dtype)
         for rows, part in self._topics_by_shard():
@@ -208,11 +210,11 @@ class Fit:
             if share:
                 own[:] = settled(own, sums, frequencies[start:stop], share, Runner(1))
 
-        self.site.runner.ranges(finish, len(counts), rows_in_cache(2 * self.num_topics))
+        self.executor.runner.ranges(finish, len(counts), rows_in_cache(2 * self.num_topics))
         return counts
 
     def _centroids(self, embeddings: Floats) -> Centroids | None:
-        total, runner = self._base.meanings, self.site.runner
+        total, runner = self._base.meanings, self.executor.runner
         for rows, topics in self._topics_by_shard():
             vectors, main = embeddings[rows], topics.argmax(axis=1)
             if self._base.meanings:
@@ -226,7 +228,9 @@ class Fit:
     def _topics_by_shard(self) -> Iterator[tuple[slice, Floats]]:
         prior, done = self._logit_prior(), 0
         for state in self._progress.kept:
-            part = self.site.fetch(self.site.run(_topics, state, prior, self.site.runner))
+            part = self.executor.fetch(
+                self.executor.run(_topics, state, prior, self.executor.runner)
+            )
             yield slice(done, done := done + len(part)), part
 
     def _logit_prior(self) -> LogitPrior:
@@ -238,13 +242,13 @@ class Fit:
         """Those of the kept sample, without the background's: (words in use, K)."""
         own, progress = self._counts, self._progress
         if progress.kept is not progress.states:
-            own = self.site.total(count_words, self._shards, progress.kept)
-        return self.site.fetch(own).in_tokens(self.num_topics)
+            own = self.executor.total(count_words, self._shards, progress.kept)
+        return self.executor.fetch(own).in_tokens(self.num_topics)
 
     def _topics_by_word(self) -> Longs:
-        shared = {"prior": self._logit_prior(), "runner": self.site.runner}
-        sums = self.site.total(topics_by_word, self._shards, self._progress.kept, **shared)
-        return self.site.fetch(sums)
+        shared = {"prior": self._logit_prior(), "runner": self.executor.runner}
+        sums = self.executor.total(topics_by_word, self._shards, self._progress.kept, **shared)
+        return self.executor.fetch(sums)
 
     def _with_earlier(self, counts: Doubles) -> Doubles:
         total = np.array(self._base.sstats, np.float64, order="C")
@@ -264,7 +268,9 @@ class Fit:
             base.is_adaptive, base.meanings = self.settings.init == "spectral", None
         if is_first and seeds:
             base.eta = seeded_eta(base.eta, seeds, frequencies, self.num_topics)
-            counted = self.site.fetch(self.site.total(seed_cooccurrence, corpus.parts, seeds=seeds))
+            counted = self.executor.fetch(
+                self.executor.total(seed_cooccurrence, corpus.parts, seeds=seeds)
+            )
             base.companions = expanded_seeds(counted, self.num_topics)
         return base
 
@@ -278,11 +284,11 @@ class Fit:
         record = FitRecord(seed, begun.margin, begun.weight, begun.sizes)
         record.meaning_trust, record.is_spectral = begun.encoder_trust, base.is_adaptive
         self._progress = Progress(record, base.alpha, base.eta, states, states)
-        self._counts = self.site.total(count_words, self._shards, states)
+        self._counts = self.executor.total(count_words, self._shards, states)
 
     def _resume(self, saved: Saved) -> None:
-        self._progress = Progress.load(saved, self.site, self._shards, self._base)
-        self._counts = self.site.total(count_words, self._shards, self._progress.states)
+        self._progress = Progress.load(saved, self.executor, self._shards, self._base)
+        self._counts = self.executor.total(count_words, self._shards, self._progress.states)
         self._share_word_prior(self._progress.eta)
 
     def _share_word_prior(self, eta: np.ndarray) -> None:
@@ -290,7 +296,7 @@ class Fit:
         state.eta = eta
         table = pseudo_counts(state)
         prior = gibbs.WordPrior.of(table[:, self._columns].T, table.sum(axis=1))
-        self._word_prior = self.site.share(prior)
+        self._word_prior = self.executor.share(prior)
 
     def _note(self, measures: Measures) -> None:
         """Add the round to the history, and keep its sample if that is the best so far."""

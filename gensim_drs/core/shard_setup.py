@@ -14,8 +14,8 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.sharding.executors import Future
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held
 
 from .background import longest_length, thinned
 from .counts import Counts
@@ -54,7 +54,7 @@ class FitInputs(NamedTuple):
 
 
 class Begun(NamedTuple):
-    start: Held[Start]
+    start: Future[Start]
     sample: Longs
     margin: float
     weight: float
@@ -62,34 +62,36 @@ class Begun(NamedTuple):
     encoder_trust: float
 
 
-def begin(problem: FitInputs, word_prior: Held[gibbs.WordPrior], seed: int) -> Begun:
+def begin(problem: FitInputs, word_prior: Future[gibbs.WordPrior], seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
     corpus, word_ids, triplets, embeddings, base, seeds, settings, sample = problem
-    site = corpus.site
+    executor = corpus.executor
     sample = sample or StartSample.draw(corpus, triplets, len(base.sstats), seed)
     documents = corpus.take(sample.rows)
 
-    def run(method: Callable[..., Start], held: Held[Any], **arguments: object) -> Held[Start]:
-        arguments |= {"word_ids": word_ids, "base": base, "workers": site.runner.workers}
-        return site.run(operator.call, site.share(partial(method, **arguments)), held)
+    def run(method: Callable[..., Start], held: Future[Any], **arguments: object) -> Future[Start]:
+        arguments |= {"word_ids": word_ids, "base": base, "workers": executor.runner.workers}
+        return executor.run(operator.call, executor.share(partial(method, **arguments)), held)
 
     if base.sstats.any():
         vectors = None if embeddings is None else embeddings[sample.rows]
         start = run(Start.from_state, documents, embeddings=vectors, settings=settings)
     elif settings.init == "spectral":
         start = run(
-            Start.spectral, sample.distinct(site, documents, embeddings),
+            Start.spectral, sample.distinct(executor, documents, embeddings),
             seeds=seeds, seed=seed, settings=settings.start, is_whole=len(corpus) == 1,
         )  # fmt: skip
     else:
-        start = site.run(Start.random, documents, site.share(base), word_prior, seed)
-    sizes, trust = site.fetch(site.run(_findings, start))
+        start = executor.run(Start.random, documents, executor.share(base), word_prior, seed)
+    sizes, trust = executor.fetch(executor.run(_findings, start))
     sizes = sizes if base.is_adaptive else None
     if not len(triplets):
         return Begun(start, sample.rows, 0, 0, sizes, trust)
 
-    guided = site.share(sample.triplets)
-    margin, length = site.fetch(site.run(_survey, start, documents, guided, settings.distance))
+    guided = executor.share(sample.triplets)
+    margin, length = executor.fetch(
+        executor.run(_survey, start, documents, guided, settings.distance)
+    )
     lengths = np.broadcast_to(length * (1 - base.background_share), corpus.size.documents)
     weight = settings.constraint_weight
     return Begun(
@@ -117,14 +119,14 @@ def _survey(
 
 def lay_out(
     problem: FitInputs, margin: float, weight: float, is_adaptive: bool
-) -> list[Held[Shard]]:
-    corpus, site = problem.corpus, problem.corpus.site
-    return site.map(
+) -> list[Future[Shard]]:
+    corpus, executor = problem.corpus, problem.corpus.executor
+    return executor.map(
         _shard,
         corpus.parts,
-        map(site.keep, share_out(problem.triplets, corpus.first_rows)),
+        map(executor.keep, share_out(problem.triplets, corpus.first_rows)),
         corpus.first_places,
-        word_ids=site.share(problem.word_ids),
+        word_ids=executor.share(problem.word_ids),
         background_share=problem.base.background_share,
         longest=longest_length(corpus.size, problem.base.background_share),
         drops_repeats=is_adaptive and problem.settings.background is None,
@@ -158,13 +160,13 @@ def _shard(
 
 
 def first_states(
-    problem: FitInputs, shards: list[Held[Shard]], begun: Begun, key: int
-) -> list[Held[ShardState]]:
-    corpus, base, site = problem.corpus, problem.base, problem.corpus.site
+    problem: FitInputs, shards: list[Future[Shard]], begun: Begun, key: int
+) -> list[Future[ShardState]]:
+    corpus, base, executor = problem.corpus, problem.base, problem.corpus.executor
     embeddings: list[Any] = [None] * len(corpus)
     if problem.embeddings is not None and len(corpus) > 1:
-        embeddings = [site.keep(problem.embeddings[rows]) for rows in corpus.spans()]
-    return site.map(
+        embeddings = [executor.keep(problem.embeddings[rows]) for rows in corpus.spans()]
+    return executor.map(
         _first_state,
         shards,
         corpus.parts,
@@ -176,7 +178,7 @@ def first_states(
         settings=problem.settings,
         background_share=base.background_share,
         key=key,
-        runner=site.runner,
+        runner=executor.runner,
     )
 
 

@@ -22,9 +22,9 @@ from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.gibbs import MAX_COLUMNS
 from guided_topics.core.randomness import RandomSource, random_state_of
 from guided_topics.sharding.bags import annotate, is_bag
-from guided_topics.sharding.placement import open_site, working_memory
+from guided_topics.sharding.executors import Executor
+from guided_topics.sharding.placement import open_executor, working_memory
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Site
 from guided_topics.storage.checkpoints import check_folder
 
 from . import storage
@@ -204,21 +204,23 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         self._sparse_form(None, None, per_word_topics)
 
         began = time.perf_counter()
-        with self._site_for(corpus, client) as site:
+        with self._executor_for(corpus, client) as executor:
             source: Any = corpus
             if id2word is None:
                 if corpus is None:
                     raise ValueError("Pass a corpus or id2word, so that the vocabulary has a size.")
-                site.set_aside(working_memory(self.num_topics, 0))
-                source = Shards.read(corpus, None, site)
+                executor.set_aside(working_memory(self.num_topics, 0))
+                source = Shards.read(corpus, None, executor)
                 id2word = utils.FakeDict(source.num_terms)
             self.id2word, self.num_terms = id2word, vocabulary_size(id2word)
             self._take_seeds(seed_words, seed_embeddings)
             sample = None
             if chooses:
                 if not isinstance(source, Shards):
-                    site.set_aside(working_memory(self.num_topics, self.num_terms))
-                    source = Shards.read(unwrapped(corpus, self.num_terms), self.num_terms, site)
+                    executor.set_aside(working_memory(self.num_topics, self.num_terms))
+                    source = Shards.read(
+                        unwrapped(corpus, self.num_terms), self.num_terms, executor
+                    )
                 rows = source.size.documents
                 triplets = check_triplets(triplets, rows)
                 vectors = None if embeddings is None else check_embeddings(embeddings, rows)
@@ -230,7 +232,13 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
                 folder = None if checkpoint is None else check_folder(checkpoint)
                 settings = FitSettings.of(vars(self))
                 fit_model(
-                    self, self._read(source, site), triplets, embeddings, settings, folder, sample
+                    self,
+                    self._read(source, executor),
+                    triplets,
+                    embeddings,
+                    settings,
+                    folder,
+                    sample,
                 )
                 seconds = time.perf_counter() - began
                 self.add_lifecycle_event("created", msg=f"trained {self} in {seconds:.2f}s")
@@ -319,21 +327,21 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         given["eval_every"] = eval_every
         settings = FitSettings.of(vars(self) | {k: v for k, v in given.items() if v is not None})
         folder = None if checkpoint is None else check_folder(checkpoint)
-        with self._site_for(corpus, client) as site:
-            fit_model(self, self._read(corpus, site), triplets, embeddings, settings, folder)
+        with self._executor_for(corpus, client) as executor:
+            fit_model(self, self._read(corpus, executor), triplets, embeddings, settings, folder)
 
-    def _read(self, corpus: Any, site: Site) -> Shards:
+    def _read(self, corpus: Any, executor: Executor) -> Shards:
         num_terms = self.num_terms + added_words(self.id2word, self.num_terms)
-        site.set_aside(working_memory(self.num_topics, num_terms))
+        executor.set_aside(working_memory(self.num_topics, num_terms))
         # The constructor may have read the corpus already, to learn the size of the vocabulary.
         if isinstance(corpus, Shards):
             return corpus
         with naming_growth(self.id2word, num_terms):
-            return Shards.read(unwrapped(corpus, num_terms), num_terms, site)
+            return Shards.read(unwrapped(corpus, num_terms), num_terms, executor)
 
-    def _site_for(self, corpus: Any, client: Any) -> Site:
+    def _executor_for(self, corpus: Any, client: Any) -> Executor:
         client = self.client if client is None else client
-        return open_site(corpus, self.workers, self.max_memory, client, self.distributed)
+        return open_executor(corpus, self.workers, self.max_memory, client, self.distributed)
 
     def _no_variational_step(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Not available: this is a step of gensim's variational fit. Use `update`."""

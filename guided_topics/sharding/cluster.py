@@ -10,36 +10,37 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import distributed
 import numpy as np
 from dask import delayed
-from distributed import Client, Future
+from distributed import Client
 
 from guided_topics.core.gibbs import Moves, TopicCounts
 from guided_topics.core.threads import Runner
 
 from .changes import Changes
+from .executors import Executor, Future, Task, Value
 from .machine import memory_budget
 from .scratch import take_apart
-from .sites import Held, Site, Task, Value
 
 _BRANCHES = 4
 
 
-class Cluster(Site):
+class Cluster(Executor):
     is_cluster = True
 
     def __init__(self, client: Client, max_memory: Any) -> None:
         self.client = client
         self.runner = Runner(1)  # Dask gives each task one thread
         self._budget = memory_budget(max_memory)
-        self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+        self._futures: weakref.WeakSet[distributed.Future] = weakref.WeakSet()
 
     def __exit__(self, *exception: object) -> None:
         # After an error or Ctrl-C, the traceback would keep these alive.
         for future in list(self._futures):
             future.release()
 
-    def keep(self, value: Value) -> Held[Value]:
+    def keep(self, value: Value) -> Future[Value]:
         # Scattered data would die with its worker. The scheduler can send a task's data again.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -47,32 +48,32 @@ class Cluster(Site):
 
     share = keep
 
-    def fetch(self, held: Any) -> Any:
-        return _opened(self.client.gather(held))
+    def fetch(self, future: Any) -> Any:
+        return _opened(self.client.gather(future))
 
-    def wait(self, held: Held[Any]) -> None:
-        self.fetch(self.run(id, held))
+    def wait(self, future: Future[Any]) -> None:
+        self.fetch(self.run(id, future))
 
-    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Future[Value]:
         return self._submit(task, arguments, {})
 
-    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
+    def advance(self, step: Task[None], state: Future[Value], /, *arguments: Any) -> Future[Value]:
         return self.run(_advanced, step, state, *arguments)
 
     def map(
         self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
-    ) -> list[Held[Value]]:
+    ) -> list[Future[Value]]:
         return [self._submit(task, row, shared) for row in zip(*columns, strict=True)]
 
     def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         return self.fetch(self.map(task, *columns, **shared))
 
-    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Future[Value]:
         return self._tree(_sum, self.map(task, *columns, **shared))
 
     def recount(
-        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
-    ) -> Held[TopicCounts]:
+        self, counts: Future[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Future[TopicCounts]:
         changes = self.map(_changes, *columns, moves=moves, like=counts)
         return self.run(Changes.applied_to, self._tree(Changes.total, changes), counts)
 
@@ -88,7 +89,7 @@ class Cluster(Site):
                 f"{folder}. Choose a folder that the driver and all workers share."
             )
 
-    def map_partitions(self, task: Task[Value], bag: Any, /, **shared: Any) -> list[Held[Value]]:
+    def map_partitions(self, task: Task[Value], bag: Any, /, **shared: Any) -> list[Future[Value]]:
         """Run ``task(partition, number)`` in one step with whatever makes the partition."""
         call = delayed(_call, pure=False)
         parts = enumerate(bag.to_delayed())
@@ -97,7 +98,7 @@ class Cluster(Site):
         self._futures.update(futures)
         return futures
 
-    def _tree(self, add: Task[Value], level: list[Held[Value]]) -> Held[Value]:
+    def _tree(self, add: Task[Value], level: list[Future[Value]]) -> Future[Value]:
         while len(level) > 1:
             level = self.map(
                 add, [level[n : n + _BRANCHES] for n in range(0, len(level), _BRANCHES)]
@@ -106,7 +107,7 @@ class Cluster(Site):
 
     def _submit(
         self, task: Task[Value], arguments: tuple[Any, ...], shared: dict[str, Any]
-    ) -> Future:
+    ) -> distributed.Future:
         # Dask would otherwise name the task by hashing its arguments.
         key = f"{task.__name__.strip('_')}-{uuid.uuid4().hex}"
         future = self.client.submit(_call, task, list(arguments), shared, key=key)
@@ -133,14 +134,14 @@ class _Box:
             self.value = pickle.loads(outline, buffers=map(bytearray, buffers))
 
 
-def _opened(held: Any) -> Any:
-    if isinstance(held, list) and held and isinstance(held[0], _Box):
-        return [box.value for box in held]
-    return held.value if isinstance(held, _Box) else held
+def _opened(future: Any) -> Any:
+    if isinstance(future, list) and future and isinstance(future[0], _Box):
+        return [box.value for box in future]
+    return future.value if isinstance(future, _Box) else future
 
 
 def _call(task: Task[Value], arguments: list[Any], shared: dict[str, Any]) -> _Box:
-    values = {name: _opened(held) for name, held in shared.items()}
+    values = {name: _opened(future) for name, future in shared.items()}
     return _Box(task(*map(_opened, arguments), **values))
 
 

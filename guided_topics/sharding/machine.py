@@ -14,8 +14,8 @@ from guided_topics.core.checks import memory_limit, number
 from guided_topics.core.gibbs import Moves, TopicCounts
 from guided_topics.core.threads import Runner, limits_libraries
 
+from .executors import Executor, Future, Task, Value
 from .scratch import Scratch, Spilled, take_apart
-from .sites import Held, Site, Task, Value
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([KMGT])(I?))?B?\s*", re.IGNORECASE)
 
@@ -41,7 +41,7 @@ class _Resident:
         return self._value
 
 
-class Machine(Site):
+class Machine(Executor):
     def __init__(self, workers: int | None, max_memory: Any) -> None:
         self.runner = Runner(workers)
         self._residents: list[tuple[weakref.ref[_Resident], int]] = []
@@ -52,50 +52,50 @@ class Machine(Site):
         self.runner.__exit__()
         self._scratch.close()
 
-    def keep(self, value: Value) -> Held[Value]:
+    def keep(self, value: Value) -> Future[Value]:
         outline, buffers = take_apart(value)
         size = sum(map(len, buffers))
         # Not by a finalizer, which would swallow a Ctrl-C that came while it ran.
-        self._residents = [(held, taken) for held, taken in self._residents if held()]
+        self._residents = [(future, taken) for future, taken in self._residents if future()]
         if size + sum(taken for _, taken in self._residents) > self._allowance:
             return self._scratch.write(outline, buffers)
         resident = _Resident(value)
         self._residents.append((weakref.ref(resident), size))
         return resident
 
-    def share(self, value: Value) -> Held[Value]:
+    def share(self, value: Value) -> Future[Value]:
         return value
 
-    def fetch(self, held: Any) -> Any:
-        if type(held) is list:
-            return list(map(self.fetch, held))
-        return held.read() if isinstance(held, _Resident | Spilled) else held
+    def fetch(self, future: Any) -> Any:
+        if type(future) is list:
+            return list(map(self.fetch, future))
+        return future.read() if isinstance(future, _Resident | Spilled) else future
 
-    def wait(self, held: Held[Any]) -> None:
+    def wait(self, future: Future[Any]) -> None:
         """A task is over when the call that gave it returns."""
 
-    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Future[Value]:
         return task(*map(self.fetch, arguments))
 
-    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
+    def advance(self, step: Task[None], state: Future[Value], /, *arguments: Any) -> Future[Value]:
         self.run(step, state, *arguments)
         return state
 
     def map(
         self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
-    ) -> list[Held[Value]]:
+    ) -> list[Future[Value]]:
         return list(map(self.keep, self._results(task, columns, shared)))
 
     def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         return list(self._results(task, columns, shared))
 
-    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Future[Value]:
         results = self._results(task, columns, shared)
         return sum(results, next(results))
 
     def recount(
-        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
-    ) -> Held[TopicCounts]:
+        self, counts: Future[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Future[TopicCounts]:
         for row in zip(*columns, strict=True):
             shard_moves = self._call(moves, row, {})
             shard_moves.add_to(self.fetch(counts), self.runner)
@@ -112,7 +112,7 @@ class Machine(Site):
     def _results(
         self, task: Task[Any], columns: Iterable[Iterable[Any]], shared: dict[str, Any]
     ) -> Iterator[Any]:
-        values = {name: self.fetch(held) for name, held in shared.items()}
+        values = {name: self.fetch(future) for name, future in shared.items()}
         rows = zip(*columns, strict=True)
         while batch := list(islice(rows, self._shards_at_once())):
             yield from self.runner.results(
@@ -126,5 +126,5 @@ class Machine(Site):
         """Each needs working memory. Threads that get no shard help with the others' blocks."""
         if self.runner.workers == 1 or limits_libraries():
             return 1
-        room = self._allowance - sum(taken for held, taken in self._residents if held())
+        room = self._allowance - sum(taken for future, taken in self._residents if future())
         return int(np.clip(room // self._working_size, 1, self.runner.workers))

@@ -1,4 +1,4 @@
-"""Choose the site of a fit from a model's arguments."""
+"""Choose the executor of a fit from a model's arguments."""
 
 import logging
 import sys
@@ -10,8 +10,8 @@ from typing import Any
 from guided_topics.kernels.arrays import padded
 
 from .bags import is_bag
+from .executors import Executor
 from .machine import Machine
-from .sites import Site
 
 logger = logging.getLogger("guided_topics")
 
@@ -36,9 +36,9 @@ def working_memory(num_topics: int, num_terms: int) -> int:
     return _WORKING_BYTES + table_memory(num_topics, num_terms)
 
 
-def open_site(
+def open_executor(
     corpus: Any, workers: int | None, max_memory: Any, client: Any, distributed: bool = False
-) -> Site:
+) -> Executor:
     """A bag goes to the current client if there is one, and `distributed` insists on that."""
     if client is None and (distributed or is_bag(corpus)):
         client = _current_client()

@@ -12,7 +12,7 @@ from guided_topics.core.tokens import require_token_memory
 from guided_topics.kernels.arrays import Doubles, Longs
 
 from .bags import is_bag, stream
-from .sites import Held, Site, Task
+from .executors import Executor, Future, Task
 
 # A shard's load is its tokens, plus this many for each document's rows in the tables.
 DOCUMENT_LOAD = 32
@@ -53,40 +53,40 @@ class Size(NamedTuple):
 
 @dataclass
 class Shards:
-    site: Site
-    parts: list[Held[PackedCorpus]]
+    executor: Executor
+    parts: list[Future[PackedCorpus]]
     """One for each shard; there is at least one."""
     sizes: list[Size]
     num_terms: int
     from_bag: bool
 
     @classmethod
-    def read(cls, corpus: Any, num_terms: int | None, site: Site) -> Self:
+    def read(cls, corpus: Any, num_terms: int | None, executor: Executor) -> Self:
         """Read and check a corpus once. Without `num_terms`, it ends at its largest id."""
-        from_bag, on_cluster = is_bag(corpus), site.is_cluster
+        from_bag, on_cluster = is_bag(corpus), executor.is_cluster
         if from_bag and on_cluster:
-            parts = site.map_partitions(_pack_partition, corpus, num_terms=num_terms)  # type: ignore[attr-defined]
+            parts = executor.map_partitions(_pack_partition, corpus, num_terms=num_terms)  # type: ignore[attr-defined]
         else:
             chunks = pack_chunks(stream(corpus) if from_bag else corpus, num_terms)
             load = SHARD_LOAD // _PIECES_PER_SHARD if on_cluster else SHARD_LOAD
-            parts = list(map(site.keep, _cut(chunks, load)))
-        sizes, widths = zip(*site.collect(_measure, parts), strict=True)
+            parts = list(map(executor.keep, _cut(chunks, load)))
+        sizes, widths = zip(*executor.collect(_measure, parts), strict=True)
 
         groups = _groups(sizes) if on_cluster else [slice(n, n + 1) for n in range(len(parts))]
         if on_cluster or min(widths) < max(widths):
-            parts = site.map(_join, [parts[group] for group in groups], num_terms=max(widths))
+            parts = executor.map(_join, [parts[group] for group in groups], num_terms=max(widths))
         sizes = tuple(Size.total(sizes[group]) for group in groups)
-        return cls(site, parts, list(sizes), max(widths), from_bag)
+        return cls(executor, parts, list(sizes), max(widths), from_bag)
 
     @classmethod
-    def whole(cls, corpus: PackedCorpus, site: Site) -> Self:
+    def whole(cls, corpus: PackedCorpus, executor: Executor) -> Self:
         """One shard, of any size, which stays in memory."""
-        return cls(site, [site.share(corpus)], [Size.of(corpus)], corpus.num_terms, False)
+        return cls(executor, [executor.share(corpus)], [Size.of(corpus)], corpus.num_terms, False)
 
     def changed(self, change: Task[PackedCorpus], **shared: Any) -> "Shards":
         """The same documents in the same shards, after ``change(part)``."""
-        parts = self.site.map(change, self.parts, **shared)
-        sizes, widths = zip(*self.site.collect(_measure, parts), strict=True)
+        parts = self.executor.map(change, self.parts, **shared)
+        sizes, widths = zip(*self.executor.collect(_measure, parts), strict=True)
         return replace(self, parts=parts, sizes=list(sizes), num_terms=max(widths))
 
     def __len__(self) -> int:
@@ -108,7 +108,7 @@ class Shards:
 
     def frequencies(self) -> Doubles:
         """Each word's summed counts."""
-        return self.site.fetch(self.site.total(_frequencies, self.parts))
+        return self.executor.fetch(self.executor.total(_frequencies, self.parts))
 
     def split(self, rows: Longs) -> list[Longs]:
         """Rising row numbers of the corpus, as row numbers of each shard."""
@@ -131,20 +131,20 @@ class Shards:
         """Rising rows: those `chosen`, and random ones up to about `size`. Some have words."""
         others = random.choice(self.size.documents, max(size - len(chosen), 0), replace=False)
         rows = np.union1d(chosen, others)
-        if any(self.site.collect(_has_words, self.parts, self.split(rows))):
+        if any(self.executor.collect(_has_words, self.parts, self.split(rows))):
             return rows
         fullest = np.argmax([size.entries for size in self.sizes])
         return np.union1d(rows, np.arange(*self.first_rows[fullest : fullest + 2]))
 
-    def take(self, rows: Longs) -> Held[PackedCorpus]:
+    def take(self, rows: Longs) -> Future[PackedCorpus]:
         """The documents at these rising row numbers, as one corpus."""
-        return self.site.run(concatenate, self.pieces(rows))
+        return self.executor.run(concatenate, self.pieces(rows))
 
-    def pieces(self, rows: Longs) -> list[Held[PackedCorpus]]:
+    def pieces(self, rows: Longs) -> list[Future[PackedCorpus]]:
         """`take`, shard by shard."""
         if len(rows) == self.size.documents:
             return self.parts
-        return self.site.map(PackedCorpus.take, self.parts, self.split(rows))
+        return self.executor.map(PackedCorpus.take, self.parts, self.split(rows))
 
 
 def _cut(chunks: Iterable[PackedCorpus], limit: int) -> Iterator[PackedCorpus]:

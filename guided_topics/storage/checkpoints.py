@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.sharding.executors import Future
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held
 
 from . import arrays as npz
 from .staging import new_folder, sync
@@ -55,10 +55,10 @@ class Saved(NamedTuple):
 class Checkpoints:
     def __init__(self, folder: Any, shards: Shards, inputs: dict[str, Any]) -> None:
         """`inputs` holds JSON values for all, besides the corpus, that decides the result."""
-        self.folder, self._site = check_folder(folder), shards.site
+        self.folder, self._executor = check_folder(folder), shards.executor
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._site.require_access(self.folder)
-        corpus = self._site.collect(_corpus_digest, shards.parts)
+        self._executor.require_access(self.folder)
+        corpus = self._executor.collect(_corpus_digest, shards.parts)
         self._inputs = {"corpus, or its shards": digest(np.array(corpus))} | inputs
         self._next_due = 0.0
 
@@ -92,7 +92,7 @@ class Checkpoints:
         progress: dict[str, Any],
         shared: Arrays,
         arrays_of: Callable[..., Arrays],
-        *columns: list[Held],
+        *columns: list[Future],
     ) -> Saved:
         """Save JSON values, arrays that all shards share, and ``arrays_of(*row)`` for each."""
         began, earlier = time.monotonic(), self._whole_ones()
@@ -101,7 +101,7 @@ class Checkpoints:
         try:
             with new_folder(self.folder / _PARTIAL, whole) as stage:
                 files = Saved(stage, progress).shard_files(len(columns[0]))
-                self._site.collect(_write_shard, files, *columns, arrays_of=arrays_of)
+                self._executor.collect(_write_shard, files, *columns, arrays_of=arrays_of)
                 npz.write_arrays(stage / "shared.npz", shared)
                 (stage / _RECORD).write_text(json.dumps(record), "utf-8")
         except OSError as error:

@@ -9,7 +9,7 @@ from spacy.vectors import Vectors
 
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
-from guided_topics.sharding.sites import Site
+from guided_topics.sharding.executors import Executor
 from spacy_sltm.core.fitting import TrainingData, read_corpus
 from spacy_sltm.core.labels.scheme import LabelScheme
 from spacy_sltm.core.model import SltmModel
@@ -65,13 +65,13 @@ def training_data(
     choice: WordChoice,
     vectors: object,
     settings: SltmSettings,
-    site: Site,
+    executor: Executor,
 ) -> tuple[TrainingData, FeatureTable]:
     is_paper = settings.method == "paper"
     usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
     extra_words = common_words(usable) if usable else ()
     features = FeatureTable.learn(train.tokens, choice.can_be_topical, is_paper, extra_words)
-    corpus = read_corpus(features.bags(train.tokens), None, site, in_memory=True)
+    corpus = read_corpus(features.bags(train.tokens), None, executor, in_memory=True)
     targets = scheme.encode(train.annotations)
     held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme, dev.vectors)
     can_be_topical = np.ones(features.num_topic_words, bool)

@@ -17,7 +17,7 @@ from thinc.api import Model, NumpyOps
 
 from guided_topics.codes.names import Codes, CodesLike
 from guided_topics.kernels.arrays import Doubles, Floats
-from guided_topics.sharding.placement import open_site
+from guided_topics.sharding.placement import open_executor
 from spacy_sltm.core.arguments import listed, listed_labels, split_dev
 from spacy_sltm.core.fitting import fit_network, start_network
 from spacy_sltm.core.labels.annotations import label_text, with_text_labels
@@ -192,9 +192,9 @@ class SltmComponent(TrainablePipe):
         scheme = LabelScheme.learn(
             train.annotations, config.task, settings.class_weight, self._added_labels, codes=names
         )
-        with open_site(None, settings.workers, None, client) as site:
+        with open_executor(None, settings.workers, None, client) as executor:
             data, features = training_data(
-                train, held, scheme, reading.choice, self.vocab.vectors, settings, site
+                train, held, scheme, reading.choice, self.vocab.vectors, settings, executor
             )
             if named:
                 frame = reading.read_codes(named, scheme.labels, features.words, train, self._nlp)
@@ -264,9 +264,9 @@ class SltmComponent(TrainablePipe):
             held = held if dev or any(held.annotations) else None
         given.warn_if_unscored(nlp, f"{config.prefix}_score")
 
-        with open_site(None, settings.workers, None, None) as site:
+        with open_executor(None, settings.workers, None, None) as executor:
             data, features = training_data(
-                train, held, scheme, reading.choice, self.vocab.vectors, settings, site
+                train, held, scheme, reading.choice, self.vocab.vectors, settings, executor
             )
             network = start_network(data, settings)
             self._adopt(DocModel.of(network, features, reading.choice.reader, settings.workers))

@@ -12,8 +12,8 @@ from guided_topics.core.checks import require_memory
 from guided_topics.core.corpus import PackedCorpus, concatenate, pack_corpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Longs, padded
+from guided_topics.sharding.executors import Executor, Future
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held, Site
 from guided_topics.storage.checkpoints import Checkpoints, digest
 
 from .labels.from_codes import with_code_labels
@@ -64,29 +64,34 @@ class TrainingData(NamedTuple):
     """The documents' sentence vectors."""
     codes: CodeFrame | None = None
 
-    def documents(self, rows: Longs, targets: Targets) -> Held[Labelled]:
-        site, vectors = self.corpus.site, None if self.vectors is None else self.vectors[rows]
-        known = site.share(targets.take(rows)), site.share(vectors)
-        return site.run(Labelled, self.corpus.take(rows), *known)
+    def documents(self, rows: Longs, targets: Targets) -> Future[Labelled]:
+        executor, vectors = (
+            self.corpus.executor,
+            None if self.vectors is None else self.vectors[rows],
+        )
+        known = executor.share(targets.take(rows)), executor.share(vectors)
+        return executor.run(Labelled, self.corpus.take(rows), *known)
 
     def completed(self, targets: Targets, seed: int) -> Targets:
         """With the codes' pseudo-labels, if there are codes, for a sample of the unlabelled."""
         if self.codes is None or targets.importance.all():
             return targets
-        site, size = self.corpus.site, min(self.corpus.sample_size(), _MOST_CODED)
+        executor, size = self.corpus.executor, min(self.corpus.sample_size(), _MOST_CODED)
         rows = draw_sample(self.corpus, size, targets, seed)
-        sample, codes = self.documents(rows, targets), site.share(self.codes)
-        filled = site.fetch(site.run(with_code_labels, sample, codes, self.scheme, site.runner))
+        sample, codes = self.documents(rows, targets), executor.share(self.codes)
+        filled = executor.fetch(
+            executor.run(with_code_labels, sample, codes, self.scheme, executor.runner)
+        )
         values, importance = targets.values.copy(), targets.importance.copy()
         values[rows], importance[rows] = filled
         return Targets(values, importance)
 
 
-def read_corpus(corpus: Any, num_terms: int | None, site: Site, in_memory: bool) -> Shards:
+def read_corpus(corpus: Any, num_terms: int | None, executor: Executor, in_memory: bool) -> Shards:
     """`in_memory` keeps a corpus in one shard, unless it is for a cluster."""
-    if in_memory and not site.is_cluster:
-        return Shards.whole(pack_corpus(corpus, num_terms), site)
-    return Shards.read(corpus, num_terms, site)
+    if in_memory and not executor.is_cluster:
+        return Shards.whole(pack_corpus(corpus, num_terms), executor)
+    return Shards.read(corpus, num_terms, executor)
 
 
 def fit_network(
@@ -94,9 +99,9 @@ def fit_network(
 ) -> Network:
     """Run both stages. Without development data, hold some out to stop and calibrate by."""
     corpus, targets, given_dev, scheme, *_ = data
-    site, schedule, seed = corpus.site, TUNING_SCHEDULES[settings.method], settings.seed
+    executor, schedule, seed = corpus.executor, TUNING_SCHEDULES[settings.method], settings.seed
     held_out = np.empty(0, np.int64) if given_dev else hold_out(corpus, targets, seed)
-    dev, seen = given_dev and site.share(given_dev), targets
+    dev, seen = given_dev and executor.share(given_dev), targets
     if len(held_out):
         dev, seen = data.documents(held_out, targets), targets.hiding(held_out)
     elif dev is None:
@@ -106,16 +111,18 @@ def fit_network(
 
     def tuned_from(first: Predictor, targets: Targets, epochs: int, dev: Any) -> Tuned:
         # The features alone decide when to stop, or good vectors would end their tuning early.
-        start = site.share(replace(first, vector_head=None, sharpness=1.0))
+        start = executor.share(replace(first, vector_head=None, sharpness=1.0))
         chunks = [
             (
-                site.map(_weighted, [corpus.pieces(rows)], start=start)[0],
-                site.keep(targets.take(rows)),
+                executor.map(_weighted, [corpus.pieces(rows)], start=start)[0],
+                executor.keep(targets.take(rows)),
             )
             for rows in shuffled_chunks(corpus, targets, seed)
         ]
-        state = site.run(TuningState, start, scheme, replace(schedule, epochs=epochs), seed)
-        return tune(site, state, chunks, dev and site.run(Predictor.weigh_labelled, start, dev))
+        state = executor.run(TuningState, start, scheme, replace(schedule, epochs=epochs), seed)
+        return tune(
+            executor, state, chunks, dev and executor.run(Predictor.weigh_labelled, start, dev)
+        )
 
     completed = data.completed(seen, seed)
     start = _Start(data._replace(targets=completed), settings)
@@ -125,11 +132,11 @@ def fit_network(
         predictor = with_vector_head(predictor, head)
     network = replace(network, predictor=predictor, losses=network.losses | {"predictions": losses})
 
-    local_dev = site.fetch(dev) if dev else None
+    local_dev = executor.fetch(dev) if dev else None
     reference = local_dev
     if data.codes and not dev:  # the next best thing is to be as sure as the pseudo-labels
         rows = np.sort(some_of(completed.labelled, seed))
-        reference = site.fetch(data.documents(rows, completed))
+        reference = executor.fetch(data.documents(rows, completed))
     calibration = _calibrate(predictor, reference, completed, scheme) if reference else None
     if calibration:
         network = replace(network, predictor=calibration.applied(predictor))
@@ -182,7 +189,7 @@ def _set_thresholds(
     rows = np.sort(some_of(np.flatnonzero(~targets.importance.any(axis=1)), settings.seed))
     unseen = dev
     if len(rows) > (len(dev.corpus) if dev else 0):
-        unseen = data.corpus.site.fetch(data.documents(rows, targets))
+        unseen = data.corpus.executor.fetch(data.documents(rows, targets))
     outputs = np.empty((0, len(data.scheme.labels)))
     if unseen:
         outputs = network.outputs(network.logits(unseen.corpus, unseen.vectors, Runner(1)))
@@ -207,7 +214,7 @@ class _Start:
 
     def __init__(self, data: TrainingData, settings: SltmSettings) -> None:
         corpus, targets, _, scheme, *_ = self._data = data
-        self._site, self._settings, self._penalty = corpus.site, settings, USUAL_PENALTY
+        self._executor, self._settings, self._penalty = corpus.executor, settings, USUAL_PENALTY
         self._num_topics = num_topics = settings.topics_for(len(scheme.labels))
         if settings.method == "paper" and data.codes:
             raise ValueError('method="paper" learns from labels alone. Leave out the codes.')
@@ -229,27 +236,27 @@ class _Start:
                 "tell when to stop. Prepare both alike, or leave dev out.",
                 stacklevel=2,
             )
-        self._vocabulary = self._site.share(words)
+        self._vocabulary = self._executor.share(words)
         self._topical = corpus.changed(_topical, vocabulary=self._vocabulary)
         size = corpus.sample_size(num_topics)
         self._rows = draw_sample(self._topical, size, targets, settings.seed)
 
-    def network(self, dev: Held[Labelled] | None, checkpoint: Path | None) -> Network:
-        site, settings, (_, targets, _, scheme, *_) = self._site, self._settings, self._data
-        if settings.method == "paper" and (site.is_cluster or checkpoint):
+    def network(self, dev: Future[Labelled] | None, checkpoint: Path | None) -> Network:
+        executor, settings, (_, targets, _, scheme, *_) = self._executor, self._settings, self._data
+        if settings.method == "paper" and (executor.is_cluster or checkpoint):
             raise ValueError(
                 'method="paper" takes one step after another over a corpus in memory, so it can '
                 'use neither a cluster nor a checkpoint. Leave those out, or use method="auto".'
             )
         sample = self._sample(targets)
         if settings.method == "paper":
-            arguments = sample, dev, self._num_topics, settings, site.runner
-            return site.fetch(site.run(start_as_published, *arguments))
+            arguments = sample, dev, self._num_topics, settings, executor.runner
+            return executor.fetch(executor.run(start_as_published, *arguments))
         known = LabelGuidance.of(targets, scheme).groups()
         guesses = self._guess(sample, known)
         likeliest = self._likeliest(known, guesses, checkpoint)
-        topics, losses = site.fetch(
-            site.run(default_topics, sample, guesses, likeliest, settings, site.runner)
+        topics, losses = executor.fetch(
+            executor.run(default_topics, sample, guesses, likeliest, settings, executor.runner)
         )
         predictor = self._predictor(sample, guesses, topics, dev)
         return Network(settings.method, scheme, topics, predictor, {"topics": losses})
@@ -262,26 +269,33 @@ class _Start:
         guesses = self._guess(sample, LabelGuidance.of(targets, network.scheme).groups())
         return self._predictor(sample, guesses, network.topics, None)
 
-    def _sample(self, targets: Targets) -> Held[TrainingSample]:
+    def _sample(self, targets: Targets) -> Future[TrainingSample]:
         train, topical = (
             self._data.documents(self._rows, targets),
             self._topical.take(self._rows),
         )
-        return self._site.run(TrainingSample, train, topical, self._data.scheme, self._vocabulary)
+        return self._executor.run(
+            TrainingSample, train, topical, self._data.scheme, self._vocabulary
+        )
 
-    def _guess(self, sample: Held[TrainingSample], known: Floats) -> Held[PseudoLabels]:
-        site, has_more = self._site, len(self._rows) < len(known)
-        sampled = site.share(known[self._rows])
-        return site.run(guess, sample, sampled, has_more, self._settings.seed, site.runner)
+    def _guess(self, sample: Future[TrainingSample], known: Floats) -> Future[PseudoLabels]:
+        executor, has_more = self._executor, len(self._rows) < len(known)
+        sampled = executor.share(known[self._rows])
+        return executor.run(guess, sample, sampled, has_more, self._settings.seed, executor.runner)
 
     def _likeliest(
-        self, known: Floats, guesses: Held[PseudoLabels], checkpoint: Path | None
-    ) -> Held[tuple[Floats, Floats]]:
-        site, topical, rows, settings = self._site, self._topical, self._rows, self._settings
-        own_topics = site.map(
+        self, known: Floats, guesses: Future[PseudoLabels], checkpoint: Path | None
+    ) -> Future[tuple[Floats, Floats]]:
+        executor, topical, rows, settings = (
+            self._executor,
+            self._topical,
+            self._rows,
+            self._settings,
+        )
+        own_topics = executor.map(
             _own_topics,
             topical.parts,
-            (site.keep(known[span]) for span in topical.spans()),
+            (executor.keep(known[span]) for span in topical.spans()),
             topical.split(rows),
             topical.spans(rows),
             guesses=guesses,
@@ -297,21 +311,26 @@ class _Start:
 
     def _predictor(
         self,
-        sample: Held[TrainingSample],
-        guesses: Held[PseudoLabels],
+        sample: Future[TrainingSample],
+        guesses: Future[PseudoLabels],
         topics: Topics,
-        dev: Held[Labelled] | None,
+        dev: Future[Labelled] | None,
     ) -> Predictor:
-        site = self._site
-        predictor = site.fetch(
-            site.run(
-                default_predictor, sample, guesses, site.share(topics), self._settings, site.runner
+        executor = self._executor
+        predictor = executor.fetch(
+            executor.run(
+                default_predictor,
+                sample,
+                guesses,
+                executor.share(topics),
+                self._settings,
+                executor.runner,
             )
         )
         if self._data.vectors is None:
             return predictor
-        head, self._penalty = site.fetch(
-            site.run(fit_vector_head, sample, guesses, dev, self._penalty)
+        head, self._penalty = executor.fetch(
+            executor.run(fit_vector_head, sample, guesses, dev, self._penalty)
         )
         return with_vector_head(predictor, head)
 

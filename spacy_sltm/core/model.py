@@ -18,7 +18,7 @@ from guided_topics.core.embeddings import check_embeddings
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.bags import annotate, is_bag
-from guided_topics.sharding.placement import open_site, working_memory
+from guided_topics.sharding.placement import open_executor, working_memory
 from guided_topics.storage.checkpoints import check_folder
 
 from .arguments import listed_labels, require_one_each, split_dev
@@ -133,9 +133,11 @@ class SltmModel:
         num_terms, in_memory = None if words is None else len(words), method == "paper"
         # A bag would otherwise go to the current client.
         portable = None if in_memory else corpus
-        with open_site(portable, settings.workers, max_memory, client, distributed) as site:
-            site.set_aside(working_memory(settings.topics_for(len(scheme.labels)), num_terms or 0))
-            shards = read_corpus(corpus, num_terms, site, in_memory)
+        with open_executor(portable, settings.workers, max_memory, client, distributed) as executor:
+            executor.set_aside(
+                working_memory(settings.topics_for(len(scheme.labels)), num_terms or 0)
+            )
+            shards = read_corpus(corpus, num_terms, executor, in_memory)
             annotations = [None] * shards.size.documents if labels is None else annotations
             require_one_each(shards.size.documents, annotations)
             can_be_topical = ~stop_word_mask(stop_words, words, shards.num_terms)

@@ -22,9 +22,9 @@ def hold_out(corpus: Shards, targets: Targets, seed: int) -> Longs:
 
     Documents with the same words stay together, or the held-out ones would flatter the model.
     """
-    site, generator = corpus.site, generator_for(seed, Purpose.HOLDING_OUT)
-    marks, labelled = site.share(generator.random(corpus.num_terms)), targets.labelled
-    fingerprints = np.concatenate(site.collect(_fingerprints, corpus.parts, marks=marks))
+    executor, generator = corpus.executor, generator_for(seed, Purpose.HOLDING_OUT)
+    marks, labelled = executor.share(generator.random(corpus.num_terms)), targets.labelled
+    fingerprints = np.concatenate(executor.collect(_fingerprints, corpus.parts, marks=marks))
     rows = generator.permutation(labelled[np.unique(fingerprints[labelled], return_index=True)[1]])
 
     has_label = targets.values[rows] == 1

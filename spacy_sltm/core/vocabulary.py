@@ -30,7 +30,9 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Shards, can_be_topical: np.ndarray, word_vectors: Floats | None) -> Self:
-        is_known = corpus.site.fetch(corpus.site.total(document_frequencies, corpus.parts)) > 0
+        is_known = (
+            corpus.executor.fetch(corpus.executor.total(document_frequencies, corpus.parts)) > 0
+        )
         word_ids = np.flatnonzero(is_known[: len(can_be_topical)] & can_be_topical)
         if not len(word_ids):
             raise ValueError(

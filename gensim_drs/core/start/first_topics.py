@@ -23,8 +23,8 @@ from guided_topics.core.gibbs import WordPrior
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.sharding.executors import Executor, Future
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held, Site
 
 from .encoder_trust import judge_encoder
 from .seeding import SeedPrior
@@ -152,7 +152,7 @@ class StartSample(NamedTuple):
     """Rising row numbers of the corpus."""
     triplets: Ids
     """Those that lie wholly in the sample, by its own row numbers."""
-    known: Held[DistinctDocuments] | None = None
+    known: Future[DistinctDocuments] | None = None
     """Choosing the number of topics leaves its work here."""
 
     @classmethod
@@ -170,11 +170,11 @@ class StartSample(NamedTuple):
         return cls(rows, np.searchsorted(rows, inside).astype(np.int32))
 
     def distinct(
-        self, site: Site, documents: Held[PackedCorpus], embeddings: Floats | None
-    ) -> Held[DistinctDocuments]:
+        self, executor: Executor, documents: Future[PackedCorpus], embeddings: Floats | None
+    ) -> Future[DistinctDocuments]:
         """`documents` are the sample's, and `embeddings` the whole corpus's."""
         if self.known is not None:
             return self.known
         vectors = None if embeddings is None else embeddings[self.rows]
         select = partial(DistinctDocuments.of, embeddings=vectors, triplets=self.triplets)
-        return site.run(operator.call, site.share(select), documents)
+        return executor.run(operator.call, executor.share(select), documents)

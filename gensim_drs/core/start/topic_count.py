@@ -45,11 +45,11 @@ def choose_num_topics(
     """The choice is the same for every `random_state`, so that fits can be compared."""
     if not corpus.size.entries:
         return TopicCount(max(num_seeded, 1), "The documents hold no words to choose by.")
-    site, sample = corpus.site, StartSample.draw(corpus, triplets, MOST_TOPICS, 0)
-    distinct = sample.distinct(site, corpus.take(sample.rows), embeddings)
-    found = site.run(partial(_choice, workers=site.runner.workers), distinct)
-    count, reason = site.fetch(site.run(operator.getitem, found, 0))
-    sample = sample._replace(known=site.run(operator.getitem, found, 1))
+    executor, sample = corpus.executor, StartSample.draw(corpus, triplets, MOST_TOPICS, 0)
+    distinct = sample.distinct(executor, corpus.take(sample.rows), embeddings)
+    found = executor.run(partial(_choice, workers=executor.runner.workers), distinct)
+    count, reason = executor.fetch(executor.run(operator.getitem, found, 0))
+    sample = sample._replace(known=executor.run(operator.getitem, found, 1))
 
     suggestion = reason.replace("Chose", "The texts alone suggest", 1)
     if num_seeded:

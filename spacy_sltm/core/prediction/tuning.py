@@ -13,7 +13,7 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Longs
-from guided_topics.sharding.sites import Held, Site
+from guided_topics.sharding.executors import Executor, Future
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Labelled
 from spacy_sltm.core.purposes import Purpose
@@ -28,7 +28,7 @@ _RECENT_DOCUMENTS = 1000
 # Once the recent loss is under this share of a blind guess's, the damping falls with it, this far.
 _SETTLED, _LEAST_DAMPING = 0.4, 0.1
 
-Chunk = tuple[Held[PackedCorpus], Held[Targets]]
+Chunk = tuple[Future[PackedCorpus], Future[Targets]]
 
 
 @dataclass(frozen=True)
@@ -197,11 +197,14 @@ class TuningState:
 
 
 def tune(
-    site: Site, state: Held[TuningState], chunks: list[Chunk], weighted_dev: Held[Labelled] | None
+    executor: Executor,
+    state: Future[TuningState],
+    chunks: list[Chunk],
+    weighted_dev: Future[Labelled] | None,
 ) -> Tuned:
     """Run a `TuningState` over weighted documents and their targets, one chunk after another."""
-    while not site.fetch(site.run(TuningState.is_over, state)):
+    while not executor.fetch(executor.run(TuningState.is_over, state)):
         for index, chunk in enumerate(chunks):
-            state = site.advance(TuningState.learn, state, *chunk, index)
-        state = site.advance(TuningState.end_epoch, state, weighted_dev, site.runner)
-    return site.fetch(site.run(TuningState.outcome, state))
+            state = executor.advance(TuningState.learn, state, *chunk, index)
+        state = executor.advance(TuningState.end_epoch, state, weighted_dev, executor.runner)
+    return executor.fetch(executor.run(TuningState.outcome, state))

@@ -23,8 +23,8 @@ from guided_topics.kernels.arrays import (
     padded_table,
     row_shares,
 )
+from guided_topics.sharding.executors import Future
 from guided_topics.sharding.shards import Shards
-from guided_topics.sharding.sites import Held
 from guided_topics.storage.checkpoints import Checkpoints, Saved, checked, read_arrays
 from spacy_sltm.core.purposes import Purpose
 from spacy_sltm.core.settings import SltmSettings
@@ -59,57 +59,59 @@ class _State(NamedTuple):
 
 def fit_likelihood(
     corpus: Shards,
-    own_topics: list[Held[Floats]],
+    own_topics: list[Future[Floats]],
     num_topics: int,
     num_groups: int,
     sample: Longs,
     settings: SltmSettings,
     checkpoints: Checkpoints | None,
-) -> Held[tuple[Floats, Floats]]:
+) -> Future[tuple[Floats, Floats]]:
     """W1 for the rows of `sample`, and W2. `own_topics` spreads documents over labels' topics."""
-    site, runner, seed = corpus.site, corpus.site.runner, settings.seed
-    shards = site.map(_lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places)
-    word_prior = site.run(_word_prior, corpus.num_terms, num_topics)
+    executor, runner, seed = corpus.executor, corpus.executor.runner, settings.seed
+    shards = executor.map(
+        _lay_out, corpus.parts, own_topics, corpus.split(sample), corpus.first_places
+    )
+    word_prior = executor.run(_word_prior, corpus.num_terms, num_topics)
     most_sweeps = min(max(_DRAWS // corpus.size.tokens, _LEAST_SWEEPS), _MOST_SWEEPS)
 
     def resume(
         saved: Saved,
-    ) -> tuple[int, list[Held[_State]], Held[gibbs.TopicCounts], Held[Doubles]]:
-        states = site.map(_read_state, shards, saved.shard_files(len(shards)), below=num_topics)
-        sums = site.run(_read_sums, saved, word_prior)
-        return saved.record(_Record).sweeps, states, site.total(_count, shards, states), sums
+    ) -> tuple[int, list[Future[_State]], Future[gibbs.TopicCounts], Future[Doubles]]:
+        states = executor.map(_read_state, shards, saved.shard_files(len(shards)), below=num_topics)
+        sums = executor.run(_read_sums, saved, word_prior)
+        return saved.record(_Record).sweeps, states, executor.total(_count, shards, states), sums
 
     if saved := checkpoints and checkpoints.latest():
         done, states, counts, word_sums = resume(saved)
         num_sweeps = saved.record(_Record).planned or most_sweeps
     else:
         key = key_for(seed, Purpose.FIRST_TOPICS, 0)
-        states = site.map(_first_state, shards, word_prior=word_prior, key=key, runner=runner)
-        done, counts = 0, site.total(_count, shards, states)
-        word_sums = site.run(_no_sums, word_prior)
+        states = executor.map(_first_state, shards, word_prior=word_prior, key=key, runner=runner)
+        done, counts = 0, executor.total(_count, shards, states)
+        word_sums = executor.run(_no_sums, word_prior)
         share = min(max(_MANY_GROUPS / num_groups, _LEAST_SHARE), 1)
         num_sweeps = settings.topic_sweeps or math.ceil(share * most_sweeps)
 
     num_averaged = max(round(_AVERAGED_SHARE * num_sweeps), 1)
     for sweep in range(done, num_sweeps):
         if is_averaged := sweep >= num_sweeps - num_averaged:
-            word_sums = site.advance(_add_counts, word_sums, counts)
-        before, states = states, site.map(
+            word_sums = executor.advance(_add_counts, word_sums, counts)
+        before, states = states, executor.map(
             _sweep, shards, states, counts=counts, word_prior=word_prior,
             key=key_for(seed, Purpose.SWEEP, sweep), is_averaged=is_averaged, runner=runner,
         )  # fmt: skip
-        counts = site.recount(counts, _moves, shards, before, states)
-        site.wait(counts)
+        counts = executor.recount(counts, _moves, shards, before, states)
+        executor.wait(counts)
         if checkpoints and (checkpoints.is_due() or sweep + 1 == num_sweeps):
-            sums, record = {"word_sums": site.fetch(word_sums)}, _Record(sweep + 1, num_sweeps)
+            sums, record = {"word_sums": executor.fetch(word_sums)}, _Record(sweep + 1, num_sweeps)
             saved = checkpoints.write(sweep + 1, record._asdict(), sums, _State._asdict, states)
             _, states, counts, word_sums = resume(saved)  # which cuts a cluster's task graph
 
-    document_topics = site.map(
+    document_topics = executor.map(
         _document_topics, shards, states, num_topics=num_topics, sweeps=num_averaged
     )
-    label_words = site.total(_label_words, corpus.parts, own_topics)
-    return site.run(_distributions, document_topics, word_sums, label_words, num_averaged)
+    label_words = executor.total(_label_words, corpus.parts, own_topics)
+    return executor.run(_distributions, document_topics, word_sums, label_words, num_averaged)
 
 
 def _lay_out(corpus: PackedCorpus, own_topics: Floats, sampled: Longs, first_place: int) -> _Shard:

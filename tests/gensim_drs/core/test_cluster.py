@@ -63,8 +63,8 @@ def test_a_list_is_fitted_and_updated_on_the_cluster(fit, planted, client):
 def test_the_driver_fetches_no_document_of_a_bag(fit_bag, planted, monkeypatch):
     fetched, fetch = [], cluster.Cluster.fetch
 
-    def spy(site, held):
-        fetched.append(fetch(site, held))
+    def spy(executor, held):
+        fetched.append(fetch(executor, held))
         return fetched[-1]
 
     monkeypatch.setattr(cluster.Cluster, "fetch", spy)
@@ -123,7 +123,7 @@ def test_distributed_uses_the_current_client(fit, client, monkeypatch):
         fit(distributed=True)
     clients = []
     monkeypatch.setattr(
-        "gensim_drs.lda.model.fit_model", lambda _, c, *rest: clients.append(c.site.client)
+        "gensim_drs.lda.model.fit_model", lambda _, c, *rest: clients.append(c.executor.client)
     )
     with client.as_current():
         fit(distributed=True)

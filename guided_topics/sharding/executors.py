@@ -14,14 +14,14 @@ Value_co = TypeVar("Value_co", covariant=True)
 Task = Callable[..., Value]
 
 
-class Held(Protocol[Value_co]):
-    """A value that a site holds, in a form that only the site can open.
+class Future(Protocol[Value_co]):
+    """A value that an executor holds, in a form that only the executor can open.
 
     A task that is given one, or a list of them, sees the values.
     """
 
 
-class Site(ABC):
+class Executor(ABC):
     """Runs pure tasks. Positional `columns` have an item for each shard; keywords serve all."""
 
     is_cluster = False
@@ -37,45 +37,45 @@ class Site(ABC):
         """Let go of all that is held."""
 
     @abstractmethod
-    def keep(self, value: Value) -> Held[Value]:
+    def keep(self, value: Value) -> Future[Value]:
         """Hold one shard's value."""
 
     @abstractmethod
-    def share(self, value: Value) -> Held[Value]:
+    def share(self, value: Value) -> Future[Value]:
         """Hold a value that all shards read."""
 
     @abstractmethod
-    def fetch(self, held: Held[Value]) -> Value: ...
+    def fetch(self, future: Future[Value]) -> Value: ...
 
     @abstractmethod
-    def wait(self, held: Held[Any]) -> None:
+    def wait(self, future: Future[Any]) -> None:
         """Return once the value exists, so that a loop does not run ahead of its tasks."""
 
     @abstractmethod
-    def run(self, task: Task[Value], /, *arguments: Any) -> Held[Value]:
+    def run(self, task: Task[Value], /, *arguments: Any) -> Future[Value]:
         """Run one task, whose result all shards read."""
 
     @abstractmethod
-    def advance(self, step: Task[None], state: Held[Value], /, *arguments: Any) -> Held[Value]:
+    def advance(self, step: Task[None], state: Future[Value], /, *arguments: Any) -> Future[Value]:
         """`state` after ``step(state, *arguments)`` has changed it. It must not be used again."""
 
     @abstractmethod
     def map(
         self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any
-    ) -> list[Held[Value]]: ...
+    ) -> list[Future[Value]]: ...
 
     @abstractmethod
     def collect(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> list[Value]:
         """`map`, for results that are small enough to return."""
 
     @abstractmethod
-    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Held[Value]:
+    def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Future[Value]:
         """The sum of `map`'s results, in an order that only the number of shards decides."""
 
     @abstractmethod
     def recount(
-        self, counts: Held[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
-    ) -> Held[TopicCounts]:
+        self, counts: Future[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]
+    ) -> Future[TopicCounts]:
         """Add each shard's moves to `TopicCounts`, which must not be used again."""
 
     @abstractmethod
