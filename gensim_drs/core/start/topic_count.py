@@ -1,7 +1,6 @@
 """How many topics a corpus holds: as many groups as its graph of neighbours falls into."""
 
 import operator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +46,7 @@ def choose_num_topics(
         return TopicCount(max(num_seeded, 1), "The documents hold no words to choose by.")
     executor, sample = corpus.executor, StartSample.draw(corpus, triplets, MOST_TOPICS, 0)
     distinct = sample.distinct(executor, corpus.take(sample.rows), embeddings)
-    found = executor.run(partial(_choice, workers=executor.runner.workers), distinct)
+    found = executor.run(_choice, distinct, executor.runner.workers)
     count, reason = executor.fetch(executor.run(operator.getitem, found, 0))
     sample = sample._replace(known=executor.run(operator.getitem, found, 1))
 
