@@ -150,11 +150,14 @@ class EditableFolder(StoredFolder):
 
     def _set(self, kind: str, settings: dict[str, Any], summary: str) -> Self:
         """Take a step that changes only settings on which no result depends."""
-        folder = self.update() if self._read_tables() else self
+        folder, edits = self, self._read_tables()
+        if edits:
+            folder = self.update()
+            edits = folder._read_tables()
         if folder.settings | settings == folder.settings:
             return folder
         after = folder._with(settings=folder.settings | settings)
-        return folder._commit(after, Step(kind, summary), folder._read_tables())
+        return folder._commit(after, Step(kind, summary), edits)
 
     def rows_of(self, ids: Iterable[Any]) -> list[int]:
         """Find the rows, counted from 0, of the documents with these ids.

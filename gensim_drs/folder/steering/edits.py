@@ -8,13 +8,12 @@ import numpy as np
 
 from gensim_drs.core.edits.topics import parts_of
 from guided_topics.core.messages import InputError, counted, listed, quoted, warn
-from guided_topics.files.table import key
 from guided_topics.folder.rows.erasure import Erasure
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.words import is_wildcard
 
 from .changes import Change, F, derived, reassigned, with_record
-from .record import NO_TOPIC, NON_ANSWERS, Record, Topic
+from .record import NO_TOPIC, Record, Topic, means_non_answers
 from .spreading import followed, placed, who_followed
 
 
@@ -106,7 +105,7 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
 
 
 def move(folder: F, topic: int | str, rows: list[int]) -> Change[F]:
-    if key(str(topic)) in (NON_ANSWERS, NON_ANSWERS[:-1]) and not folder.record.find(str(topic)):
+    if means_non_answers(str(topic)) and not folder.record.find(str(topic)):
         id, place = NO_TOPIC, "the non-answers"
     else:
         id, place = (target := folder.record.topic(topic)).id, f"topic {target}"

@@ -25,10 +25,14 @@ Steering = SimpleNamespace
 
 NO_TOPIC = -1
 NON_ANSWERS = "non-answers"
-"""What a person writes in place of a topic, to set texts apart."""
 _ASSIGNMENTS, _JUDGMENTS = f"{storage.MODEL}/assignments.npz", f"{storage.MODEL}/judgments.json"
 _DESCRIPTIONS = f"{storage.MODEL}/descriptions.npz"
 _LONGEST_NAME = 200
+
+
+def means_non_answers(given: str) -> bool:
+    """Whether a person wrote this in place of a topic, to set texts apart."""
+    return key(given) in (NON_ANSWERS, "non-answer")
 
 
 @dataclass(frozen=True, eq=False)

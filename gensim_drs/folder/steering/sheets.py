@@ -8,7 +8,7 @@ from warnings import catch_warnings
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted
 from guided_topics.files.reader import open_table
-from guided_topics.files.table import Table, key
+from guided_topics.files.table import Table
 from guided_topics.folder import storage
 from guided_topics.folder.editable import TableEdits
 from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
@@ -24,7 +24,7 @@ from guided_topics.folder.rows.tables import (
 )
 
 from .changes import Change, F, with_record
-from .record import NO_TOPIC, NON_ANSWERS, Record
+from .record import NO_TOPIC, Record, means_non_answers
 from .spreading import placed, who_followed
 
 _NAMED_IN_SUMMARY = 20
@@ -183,4 +183,4 @@ def _target(edit: Edit, *records: Record) -> int | None:
     found = (record.find(edit.cell) for record in records if edit.cell)
     if topic := next(filter(None, found), None):
         return topic.id
-    return NO_TOPIC if key(edit.cell) in (NON_ANSWERS, NON_ANSWERS[:-1]) else None
+    return NO_TOPIC if means_non_answers(edit.cell) else None
