@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -312,12 +313,13 @@ class DrsFolder(AskingFolder):
 
     def _after(self, later: Self) -> Self:
         """The ids that a step gave out stay used."""
-        return self._with(record=replace(self.record, next_id=later.record.next_id))
+        restored = self._with(record=replace(self.record, next_id=later.record.next_id))
+        return restored.knowing(later)
 
     def _read_tables(self, erasing: Collection[int] = ()) -> Typed:
         return read_tables(self, erasing)
 
-    @property
+    @cached_property
     def _revisions(self) -> dict[str, Revision]:
         return revisions_of(self)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from warnings import catch_warnings
 
 import numpy as np
@@ -18,19 +18,24 @@ from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_prior_scale
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.files.documents import Documents
 from guided_topics.folder import storage
 from guided_topics.folder.editable import EditableFolder
 from guided_topics.folder.non_answers import blanked, find_non_answers
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
+from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.repeats import fingerprint
 from guided_topics.text.search import TextIndex
+from guided_topics.text.words import Splitter
 
 from .model_files import seeded_model, settings_of
 from .report import drs_report
 from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
+
+_OF_ROWS = ("inputs", "log", "points")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +82,7 @@ class FittedFolder(EditableFolder):
         """Whether a person placed each document's text."""
         if not self.record.placed:
             return np.zeros(len(self.documents), bool)
-        return np.array([text in self.record.placed for text in self.fingerprints])
+        return np.fromiter(map(self.record.placed.__contains__, self.fingerprints), bool)
 
     @cached_property
     def is_set_apart(self) -> np.ndarray:
@@ -95,10 +100,17 @@ class FittedFolder(EditableFolder):
         """The texts, with those on the list of non-answers left blank."""
         return blanked(self.documents.texts, self._is_listed)
 
-    @cached_property
+    @property
     def text_index(self) -> TextIndex:
         """Every word of the texts, for searches."""
-        return TextIndex(self.preparation.messages(self.documents.texts), self.preparation.splitter)
+        return self.documents.once(_index_of, self.preparation.splitter)
+
+    def knowing(self, other: Self) -> Self:
+        """Take over what another state has worked out from the same rows, and return this one."""
+        names = ("documents", "counts", "embeddings")
+        if all(getattr(self, name) is getattr(other, name) for name in names):
+            vars(self).update({name: vars(other)[name] for name in _OF_ROWS if name in vars(other)})
+        return self
 
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
@@ -238,13 +250,25 @@ class FittedFolder(EditableFolder):
     def _rows_by_text(self) -> dict[str, int]:
         return {text: row for row, text in enumerate(self.fingerprints)}
 
-    @cached_property
+    @property
     def _is_listed(self) -> np.ndarray:
-        return self._non_answers(self.documents.texts)
+        listed = self.settings.get("non_answers", ())
+        return self.documents.once(_listed_among, self.preparation.splitter.boilerplate, listed)
 
     def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
         messages = self.preparation.messages(texts)
         return find_non_answers(messages, self.settings.get("non_answers", ()))
+
+
+def _listed_among(
+    documents: Documents, boilerplate: Boilerplate | None, listed: Sequence[str]
+) -> np.ndarray:
+    texts = documents.texts
+    return find_non_answers(boilerplate.messages(texts) if boilerplate else texts, listed)
+
+
+def _index_of(documents: Documents, splitter: Splitter) -> TextIndex:
+    return TextIndex(splitter.messages(documents.texts), splitter)
 
 
 def _silenced(vectors: Floats | None, texts: Sequence[str], is_listed: np.ndarray) -> Floats | None:

@@ -1,19 +1,24 @@
 """A person's documents: the cells of their table, and what the chosen columns mean."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+import numpy as np
 
 from guided_topics.core.checks import one_of
 from guided_topics.core.messages import InputError, counted, distinct_names, listed
+from guided_topics.kernels.arrays import Longs
+from guided_topics.text.repeats import fingerprint
 
 from .columns import Value
 from .parts import UNITS, passages
 from .table import key
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,35 @@ class Documents:
     def __repr__(self) -> str:
         return f"<{counted(len(self), 'document')} with the columns {listed(self.columns)}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def once(self, make: Callable[..., T], *arguments: Any) -> T:
+        """Return ``make(self, *arguments)``, which is kept until the arguments are others.
+
+        A folder's states share their documents, so this outlasts every step that keeps the rows.
+        """
+        made = vars(self).setdefault("_made", {})
+        if (known := made.get(make)) is None or known[0] != arguments:
+            known = made[make] = arguments, make(self, *arguments)
+        return known[1]
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """A key for each text, which its repeats share."""
+        return list(map(fingerprint, self.texts))
+
+    @cached_property
+    def originals(self) -> Longs:
+        """For each text, the first row that has it."""
+        firsts = map(dict[str, int]().setdefault, self.fingerprints, range(len(self)))
+        return np.fromiter(firsts, np.int64, len(self))
+
+    @cached_property
+    def lengths(self) -> Longs:
+        """Each text's number of characters."""
+        return np.fromiter(map(len, self.texts), np.int64, len(self))
+
     @property
     def texts(self) -> list[str]:
         return self.columns[str(self.reading.text_column)]
@@ -144,13 +178,13 @@ class Documents:
 
     def rows_named(self, ids: Iterable[str]) -> list[int]:
         """Find the documents with these ids. A row's id stands for all of its documents."""
-        rows = defaultdict(set)
-        for row, name in chain(enumerate(self.ids), enumerate(self.row_ids)):
-            rows[name].add(row)
-        names = list(map(str, ids))
-        if unknown := [name for name in names if name not in rows]:
+        names = dict.fromkeys(map(str, ids))
+        lists = [self.ids] if self.ids is self.row_ids else [self.ids, self.row_ids]
+        found = [(row, name) for own in lists for row, name in enumerate(own) if name in names]
+        known = {name for _, name in found}
+        if unknown := [name for name in names if name not in known]:
             raise InputError(f"No document has the id {listed(unknown)}.")
-        return sorted({row for name in names for row in rows[name]})
+        return sorted({row for row, _ in found})
 
     def take(self, rows: Iterable[int]) -> Self:
         """Return these documents alone, with the ids that they had."""
@@ -164,7 +198,10 @@ class Documents:
         more = self.more_groups and list(map(taken, self.more_groups))
         numbers = taken(self._numbers)
         erased = self.last_number if self.last_number > max(numbers, default=0) else 0
-        return type(self)(columns, self.reading, labels, values, groups, more, numbers, erased)
+        part = type(self)(columns, self.reading, labels, values, groups, more, numbers, erased)
+        if "fingerprints" in vars(self):
+            vars(part)["fingerprints"] = taken(self.fingerprints)
+        return part
 
     def appended(self, other: "Documents") -> Self:
         """Add documents whose columns go by the same names. Their rows get unused numbers."""

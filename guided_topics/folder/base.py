@@ -19,7 +19,7 @@ from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.loading import expected_columns, read_batches
 from guided_topics.files.reader import Data, PathLike, open_table
 from guided_topics.files.table import Table, as_cell, key
-from guided_topics.files.writer import write_table
+from guided_topics.files.writer import Block, write_blocks
 from guided_topics.kernels.arrays import Floats
 from guided_topics.report.analysis import Analysis
 from guided_topics.report.frames import as_frame, index_of
@@ -30,7 +30,6 @@ from guided_topics.report.results import Results, TopicSummary, summarise_topics
 from guided_topics.report.statistics.ratings import Rating
 from guided_topics.storage.temporary import TemporaryFolder
 from guided_topics.text.preparation import Preparation
-from guided_topics.text.repeats import fingerprint
 from guided_topics.text.vectors import EncoderLike, Encodes, fitted_encoder
 
 from . import embeddings as kept
@@ -115,21 +114,22 @@ class Folder(ABC):
             self.results,
             self.preparation,
             quotes=settings.get("quotes", "masked"),
-            struck=[row for row in range(size) if struck and self.fingerprints[row] in struck],
+            struck=[row for row in range(size) if self.fingerprints[row] in struck]
+            if struck
+            else (),
             rating=rating_of(self.documents, settings),
             is_new=np.arange(size) >= first if first else None,
         )
 
-    @cached_property
+    @property
     def fingerprints(self) -> list[str]:
         """A key for each document's text, which its repeats share."""
-        return list(map(fingerprint, self.documents.texts))
+        return self.documents.fingerprints
 
-    @cached_property
+    @property
     def tags(self) -> list[str]:
         """A key for each document, which no spreadsheet rewrites."""
-        named = zip(self.documents.ids, self.fingerprints, strict=True)
-        return ["k" + digest(f"{id} {text}", 6) for id, text in named]
+        return self.documents.once(_tags_of)
 
     @property
     def seeds(self) -> dict[str, list[str]]:
@@ -214,7 +214,7 @@ class Folder(ABC):
         batches = read_batches(table, reading)
         first, unknown = next(batches, None), 0
 
-        def rows() -> Iterator[list[str]]:
+        def blocks() -> Iterator[Block]:
             nonlocal unknown
             done = 0
             with progress_bar(0, "text", progress) as bar:
@@ -225,16 +225,16 @@ class Folder(ABC):
                     results = self._annotated(batch.texts, vectors)
                     unknown, done = unknown + results.unknown, done + len(batch)
                     bar.update(len(batch))
-                    yield from results.rows(batch.rows(), self.topics)
+                    yield [*batch.columns.values(), *results.cells(self.topics)]
 
         inputs = first.columns if first else table.columns
         columns = self._annotated([], self._vectors_for([])).columns()
         if out is None:
-            frame = as_frame([*inputs, *columns], rows(), self._text_columns)
+            frame = as_frame([*inputs, *columns], blocks(), self._text_columns)
             warn_of_unknown(unknown, len(frame))
             index = index_of(file)
             return frame if index is None or len(index) != len(frame) else frame.set_axis(index)
-        count = write_table(Path(out), [*inputs, *columns], rows())
+        count = write_blocks(Path(out), [*inputs, *columns], blocks())
         warn_of_unknown(unknown, count)
         return count
 
@@ -256,7 +256,7 @@ class Folder(ABC):
         if self.settings.get("naming") != "phrases":
             return topics
         given = [*names, *[""] * (len(topics) - len(names))]
-        found = phrase_names(topics, given, self.documents.texts, self.preparation, results)
+        found = phrase_names(topics, given, self.documents, self.preparation, results)
         # Those that a person gave come first, so that it is never theirs that gets a number.
         order = sorted(range(len(topics)), key=lambda column: not given[column])
         distinct = dict(zip(order, distinct_names([found[at] for at in order]), strict=True))
@@ -292,6 +292,11 @@ class Folder(ABC):
         return dict(zip(self.preparation.messages(self.documents.texts), vectors, strict=False))
 
 
+def _tags_of(documents: Documents) -> list[str]:
+    named = zip(documents.ids, documents.fingerprints, strict=True)
+    return ["k" + digest(f"{id} {text}", 6) for id, text in named]
+
+
 def column_named(documents: Documents, name: str) -> str:
     """Find a column as the reader of a file does, in any case or by a long name's beginning."""
     names = list(documents.columns)
@@ -324,8 +329,11 @@ def report_settings(
 def rating_of(documents: Documents, settings: Mapping[str, Any]) -> Rating | None:
     if not (column := settings.get("rating")):
         return None
-    scale, decimal = settings.get("rating_scale", ()), documents.reading.decimal
-    return Rating.read(column, documents.columns[column], scale, decimal)
+    return documents.once(_read_rating, column, settings.get("rating_scale", ()))
+
+
+def _read_rating(documents: Documents, column: str, scale: Sequence[str]) -> Rating:
+    return Rating.read(column, documents.columns[column], scale, documents.reading.decimal)
 
 
 def warn_of_unknown(unknown: int, count: int) -> None:

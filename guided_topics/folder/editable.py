@@ -66,12 +66,14 @@ class EditableFolder(StoredFolder):
             *steps, last = folder.steps
             if not last.kept_files:
                 raise InputError("Removing rows cannot be undone, and nor can any step before it.")
-            history.restore(folder.path, last.kept_files, Path(scratch))
+            same = history.restore(folder.path, last.kept_files, Path(scratch))
+            inputs = {name: folder._inputs[name] for name in same}
             names = names_before({topic.id: topic.name for topic in folder.topics}, last.summary)
             own = {name: getattr(folder, name) for name in ("path", "revision", "encoder")}
-            earlier = self._open(scratch, names)._with(steps=tuple(steps), **own)._after(folder)
+            earlier = self._open(scratch, names, inputs)._with(steps=tuple(steps), **own)
+            earlier = earlier._after(folder)
             folder._retire(edits)
-            earlier._write(edits.seen, partial(_copy_tables, Path(scratch)))
+            earlier._write(edits.seen, partial(_copy_tables, Path(scratch)), folder)
             return earlier
 
     def remove(self, *ids: Any, progress: bool | None = None) -> Self:
@@ -210,14 +212,14 @@ class EditableFolder(StoredFolder):
         if len(after.documents) > len(self.documents):
             warn_of_unknown(after.results.unknown, len(after.documents))
         self._retire(edits)
-        after._write({} if edits is None else edits.seen)
+        after._write({} if edits is None else edits.seen, stored=self)
         return after
 
     def _refresh(self, edits: TableEdits) -> None:
         """Write the tables again, where they were saved without any edit, or are gone."""
         if edits.seen or not all((self.path / name).exists() for name in storage.TABLES):
             keep_copies(edits.with_notes)
-            self._write(edits.seen)
+            self._write(edits.seen, stored=self)
 
     def _retire(self, edits: TableEdits | None) -> None:
         """Keep what the tables hold, before they are replaced."""

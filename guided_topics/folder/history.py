@@ -14,7 +14,7 @@ from guided_topics.storage.arrays import naming_damage
 from guided_topics.storage.staging import staged_file
 
 from . import storage
-from .storage import HISTORY, MANIFEST, MODEL, PIPELINE, STEPS, VECTORS
+from .storage import COUNTS, HISTORY, INPUTS, MANIFEST, MODEL, PIPELINE, STEPS, VECTORS, WORDS
 
 _KEPT = re.compile(r"[0-9a-f]{64}\.gz")
 _IN_FOLDER = re.compile(rf"(({MODEL}|{PIPELINE})(/\w[\w.-]*)*/)?\w[\w.-]*")
@@ -81,8 +81,27 @@ def _limit_mode(path: Path, like: Path) -> None:
         path.chmod(mode)
 
 
-def restore(folder: Path, files: Mapping[str, str], into: Path) -> None:
-    """Make `into` the folder that was kept, though without its steps."""
+def restore(folder: Path, files: Mapping[str, str], into: Path) -> set[str]:
+    """Make `into` the folder that was kept, though without its steps.
+
+    The inputs that `folder` still has are left out too. Return the names of their files.
+    """
+    _unpack(folder, {name: own for name, own in files.items() if name == MANIFEST}, into)
+    present, kept = storage.recorded_digests(folder), storage.recorded_digests(into)
+    same = {name for name in INPUTS if name in kept and kept[name] == present.get(name)}
+    if WORDS not in same:  # the counts' file does not say how many words there are
+        same.discard(COUNTS)
+    rest = {name: own for name, own in files.items() if name not in (*same, MANIFEST)}
+    _unpack(folder, rest, into)
+    storage.write_json(into / STEPS, [])
+    with storage.opened(into / MANIFEST) as manifest:
+        for name in (*same, STEPS):
+            manifest["sha256"].pop(name, None)
+    storage.write_json(into / MANIFEST, manifest)
+    return same
+
+
+def _unpack(folder: Path, files: Mapping[str, str], into: Path) -> None:
     problem, advice = f"{folder / HISTORY} is missing or damaged", "So the step cannot be undone."
     with naming_damage(problem, advice, gzip.BadGzipFile, zlib.error):
         for name, digest in files.items():
@@ -93,10 +112,6 @@ def restore(folder: Path, files: Mapping[str, str], into: Path) -> None:
                 shutil.copyfileobj(kept, file)
             if storage.digest_of(path) != digest:
                 raise ValueError(f"its {name} was altered")
-    storage.write_json(into / STEPS, [])
-    with storage.opened(into / MANIFEST) as manifest:
-        manifest["sha256"].pop(STEPS, None)
-    storage.write_json(into / MANIFEST, manifest)
 
 
 def prune(folder: Path, steps: Iterable[Step]) -> None:

@@ -79,6 +79,7 @@ _SAYS_NOTHING = re.compile(
 )
 # Colons and semicolons stay, since a smiley is an answer.
 _BETWEEN_WORDS = re.compile(r'[\s.,!?/\\*#"“”()\[\]<>_–—。、-]+')
+_PLAIN_BYTES = bytes(32 if _BETWEEN_WORDS.match(chr(code)) else code for code in range(256)).lower()
 
 
 def read_non_answers(path: PathLike | None, lang: str, encoding: str | None) -> list[str]:
@@ -117,5 +118,7 @@ def blanked(texts: Sequence[str], marked: np.ndarray) -> list[str]:
 
 
 def _plain(text: str) -> str:
+    if text.isascii():  # several times as fast as the pattern
+        return " ".join(text.encode().translate(_PLAIN_BYTES, b"'").decode().split())
     text = unicodedata.normalize("NFKC", text).casefold().replace("'", "").replace("’", "")
     return _BETWEEN_WORDS.sub(" ", text).strip()

@@ -1,8 +1,9 @@
 """The folder's files, and the manifest that vouches for them."""
 
 import json
+import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -29,6 +30,8 @@ ROWS, STEPS, NAMES = f"{MODEL}/documents.json", f"{MODEL}/steps.json", f"{MODEL}
 WORDS, COUNTS = f"{MODEL}/preparation.json", f"{MODEL}/counts.npz"
 VECTORS = f"{MODEL}/embeddings.npz"
 
+INPUTS = (ROWS, WORDS, COUNTS, VECTORS)
+"""Most steps leave these as they are."""
 LOGS = (ANSWERS, LABELS, REPLIES, CHECKS)
 """Judgments that reach the disk one at a time. Each line holds its texts' fingerprints."""
 TABLES = (TOPICS, DOCUMENTS)
@@ -128,11 +131,41 @@ def copy(source: Path, target: Path) -> None:
                 shutil.copy(source / name, stage / name)
 
 
-def write_manifest(folder: Path, command: str, settings: dict[str, Any]) -> str:
-    """Write it last, since it records the model's files; return the fit's revision."""
+def recorded_digests(folder: Path) -> dict[str, str]:
+    """The SHA-256 of the model's files, if they are in today's format."""
+    with suppress(InputError), opened(folder / MANIFEST) as manifest:
+        return dict(manifest["sha256"]) if manifest["format"] == FORMAT_VERSION else {}
+    return {}
+
+
+def carry_over(folder: Path, names: Collection[str], stage: Path) -> dict[str, str]:
+    """Link files into the stage, and return the SHA-256 of those that are there and whole.
+
+    The others must be written anew. Some file systems have no hard links.
+    """
+    recorded, digests = recorded_digests(folder) if names else {}, {}
+    for name in recorded.keys() & names:
+        path = folder / name
+        with suppress(OSError):
+            # Only a file that is open for writing can be synced.
+            is_usable = os.access(path, os.W_OK) and not path.is_symlink()
+            if is_usable and digest_of(path) == recorded[name]:
+                os.link(path, stage / name)
+                digests[name] = recorded[name]
+    return digests
+
+
+def write_manifest(
+    folder: Path, command: str, settings: dict[str, Any], known: Mapping[str, str]
+) -> str:
+    """Write it last, since it records the model's files; return the fit's revision.
+
+    The SHA-256 of some of them is `known`.
+    """
     stamp = {"format": FORMAT_VERSION, "command": command, "release": version("guided-topics")}
     paths = sorted(path for part in (MODEL, PIPELINE) for path in (folder / part).rglob("*"))
-    digests = {p.relative_to(folder).as_posix(): digest_of(p) for p in paths if p.is_file()}
+    names = (path.relative_to(folder).as_posix() for path in paths if path.is_file())
+    digests = {name: known.get(name) or digest_of(folder / name) for name in names}
     tables = {name: digest_of(folder / name) for name in TABLES}
     records = {"settings": settings, "sha256": digests, "tables": tables}
     write_json(folder / MANIFEST, stamp | records, indent=2)

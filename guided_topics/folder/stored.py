@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from guided_topics.core.checks import one_of
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.files.writer import write_table
+from guided_topics.files.writer import Block, Spelled, blocks_of, write_blocks
 from guided_topics.report.frames import as_frame
 from guided_topics.report.groups import group_rows
 from guided_topics.report.results import topic_rows
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NOTHING: Mapping = MappingProxyType({})
-_Table = tuple[list[str], Iterable[list[str]]]
+_Table = tuple[list[str], Iterable[Sequence[str]]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,11 +50,11 @@ class StoredFolder(Folder):
             The name of its file, without ".csv": "topics" or "documents", and if the fit has
             ``by`` columns, "topics-by-group" or "effects". A classifier has "counts" too.
         """
-        tables = {Path(file).stem: make for file, make in self._tables().items()}
+        tables = {Path(file).stem: file for file in [*storage.TABLES, *self._tables()]}
         if name not in tables and f"{name}.csv" in (storage.GROUPS, storage.EFFECTS):
             raise ValueError(f"The table {name!r} needs groups. Pass by= to the fit or to update.")
         one_of("The name of a table", name, tuple(tables))
-        return as_frame(*tables[name](), self._text_columns)
+        return as_frame(*self._by_columns(tables[name]), self._text_columns)
 
     def effects(self, columns: str | Sequence[str] | None = None) -> "DataFrame":
         """Estimate how each group differs from its column's first, in each topic's share of texts.
@@ -74,7 +74,8 @@ class StoredFolder(Folder):
         groupings = with_breakdowns(self.documents, names, Reading()).groupings
         ungrouped = replace(self.documents, groups=None, more_groups=None)
         documents = ungrouped.grouped_by({name: groupings[name] for name in names})
-        frame = as_frame(*effect_rows(replace(self.analysis, documents=documents)))
+        header, rows = effect_rows(replace(self.analysis, documents=documents))
+        frame = as_frame(header, blocks_of(rows))
         return frame.replace("", np.nan).astype(dict.fromkeys(["effect", "low", "high"], float))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> Self:
@@ -110,11 +111,17 @@ class StoredFolder(Folder):
         """Read the files that only this kind of folder has."""
 
     @classmethod
-    def _open(cls, path: PathLike, known_names: Mapping[int, str] = _NOTHING) -> Self:
+    def _open(
+        cls,
+        path: PathLike,
+        known_names: Mapping[int, str] = _NOTHING,
+        inputs: Mapping[str, Any] = _NOTHING,
+    ) -> Self:
+        """`inputs` are at hand already, so the folder need not have their files."""
         with locks.reading(Path(path)):
             saved = storage.SavedFit(Path(path), cls.command)
             upgrade(saved, known_names)
-            folder = cls._read_model(saved, read_common(saved))
+            folder = cls._read_model(saved, read_common(saved, inputs))
             with saved.opened(storage.STEPS) as steps:
                 return folder._with(steps=tuple(map(Step.from_json, steps)))
 
@@ -122,36 +129,43 @@ class StoredFolder(Folder):
         """Change fields on which no result depends, and keep what has been worked out."""
         changed = replace(self, **changes)  # type: ignore[arg-type]
         vars(changed).update(vars(self) | changes)
-        vars(changed).pop("analysis", None)  # It follows the settings.
+        for name in ("analysis", "_revisions"):  # These follow the settings and the steps.
+            vars(changed).pop(name, None)
         return changed
 
     def _write(
-        self, seen: Mapping[str, str] = _NOTHING, more: Callable[[Path], None] | None = None
+        self,
+        seen: Mapping[str, str] = _NOTHING,
+        more: Callable[[Path], None] | None = None,
+        stored: Self | None = None,
     ) -> None:
         """Replace the fit that this one is made from, or raise `ValueError` if it is gone.
 
         `seen` has the SHA-256 of the edited tables that have been read. `more` may add to the
-        staged folder, or replace its tables.
+        staged folder, or replace its tables. `stored` is the state on the disk, whose files stay
+        where this one has the same content.
         """
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
                 self._write_tables(stage)
                 (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
-                self._write_inputs(stage)
+                digests = self._write_inputs(stage, stored)
                 self._write_model(stage)
                 storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
                 if more:
                     more(stage)
-                revision = storage.write_manifest(stage, self.command, self.settings)
+                revision = storage.write_manifest(stage, self.command, self.settings, digests)
             vars(self)["revision"] = revision
             history.prune(self.path, self.steps)
 
     def _tables(self) -> dict[str, Callable[[], _Table]]:
-        """What makes each table that this folder has, by the name of its file."""
+        """What makes the rows of each table but documents.csv, by the name of its file."""
         analysis = self.analysis
-        tables = {storage.TOPICS: self._topic_rows, storage.DOCUMENTS: self._document_rows}
-        if groupings := self.documents.groupings:
-            tables[storage.GROUPS] = lambda: group_rows(groupings, self.topics, self.results)
+        tables = {storage.TOPICS: self._topic_rows}
+        if self.documents.groupings:
+            tables[storage.GROUPS] = lambda: group_rows(
+                analysis.groupings, self.topics, self.results
+            )
             tables[storage.EFFECTS] = lambda: effect_rows(analysis)
         return tables
 
@@ -159,45 +173,80 @@ class StoredFolder(Folder):
         more = dict(self.analysis.ratings.columns()) if self.analysis.ratings else {}
         if any(descriptions := [topic.description for topic in self.topics]):
             more["description"] = descriptions
-        return _extended(topic_rows(self.topics, self.results), more)
+        header, rows = topic_rows(self.topics, self.results)
+        lines = zip(rows, *more.values(), strict=True)
+        return [*header, *more], [[*row, *last] for row, *last in lines]
 
-    def _document_rows(self) -> _Table:
+    def _by_columns(self, name: str) -> tuple[list[str], list[Block]]:
+        """The header of a table, and its cells as one block. A table without rows has none."""
+        if name != storage.DOCUMENTS:
+            header, rows = self._tables()[name]()
+            return header, [block] if (block := list(zip(*rows, strict=True))) else []
         documents, results = self.documents, self.results
-        header, rows = [*documents.columns, *results.columns()], documents.rows()
         ids = {} if _are_evident(documents) else {"document_id": documents.ids}
-        return _extended((header, results.rows(rows, self.topics)), ids)
+        cells = [*documents.columns.values(), *results.cells(self.topics), *ids.values()]
+        return [*documents.columns, *results.columns(), *ids], [cells]
 
     def _write_tables(self, stage: Path) -> None:
         revisions = self._revisions
-        for name, make in self._tables().items():
-            keys = {KEY: revisions[name].keys()} if name in revisions else {}
-            write_table(stage / name, *_extended(make(), keys))
+        for name in [storage.DOCUMENTS, *self._tables()]:
+            header, blocks = self._by_columns(name)
+            if name in revisions:
+                header, blocks = [*header, KEY], [[*blocks[0], revisions[name].keys()]]
+            if name == storage.DOCUMENTS:
+                results = blocks[0][len(self.documents.columns) :]
+                blocks = [[self.documents.once(_spelled), *results]]
+            write_blocks(stage / name, header, blocks)
 
-    def _write_inputs(self, stage: Path) -> None:
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        """What few steps change, by the name of its file."""
+        inputs = self.documents, self.preparation, self.counts, self.embeddings
+        pairs = zip(storage.INPUTS, inputs, strict=True)
+        return {name: content for name, content in pairs if content is not None}
+
+    def _write_inputs(self, stage: Path, stored: Self | None) -> dict[str, str]:
+        """Return the SHA-256 of each file that could stay as it was."""
         (stage / storage.MODEL).mkdir()
-        storage.write_json(stage / storage.ROWS, self.documents.to_json())
-        storage.write_json(stage / storage.WORDS, self.preparation.to_json())
-        counts, words = self.counts.data, self.counts.indices.astype(np.int32)
-        arrays = {"counts": counts, "words": words, "offsets": self.counts.indptr}
-        write_arrays(stage / storage.COUNTS, arrays)
-        if self.embeddings is not None:
-            write_arrays(stage / storage.VECTORS, {"vectors": self.embeddings})
+        inputs, earlier = self._inputs, stored._inputs if stored else {}
+        same = [name for name, content in inputs.items() if content is earlier.get(name)]
+        digests = storage.carry_over(self.path, same, stage)
+        for name in inputs.keys() - digests:
+            if name == storage.COUNTS:
+                counts, words = self.counts.data, self.counts.indices.astype(np.int32)
+                arrays = {"counts": counts, "words": words, "offsets": self.counts.indptr}
+                write_arrays(stage / name, arrays)
+            elif name == storage.VECTORS:
+                write_arrays(stage / name, {"vectors": inputs[name]})
+            else:
+                storage.write_json(stage / name, inputs[name].to_json())
+        return digests
 
 
-def read_common(saved: storage.SavedFit) -> Common:
+def read_common(saved: storage.SavedFit, inputs: Mapping[str, Any] = _NOTHING) -> Common:
+    """`inputs` are at hand already, by the names of their files."""
     settings = saved.settings
-    with saved.opened(storage.ROWS) as rows:
-        documents = Documents.from_json(rows)
-    with saved.opened(storage.WORDS) as words:
-        preparation = Preparation.from_json(words)
-    with saved.opened(storage.COUNTS) as arrays:
-        shape = len(documents), len(preparation.vocabulary)
-        counts = csr_array((arrays["counts"], arrays["words"], arrays["offsets"]), shape)
-        counts.check_format()
-    vectors = read_embeddings(saved, len(documents)) if "encoder" in settings else None
+    documents, preparation, counts, vectors = map(inputs.get, storage.INPUTS)
+    if documents is None:
+        with saved.opened(storage.ROWS) as rows:
+            documents = Documents.from_json(rows)
+    if preparation is None:
+        with saved.opened(storage.WORDS) as words:
+            preparation = Preparation.from_json(words)
+    shape = len(documents), len(preparation.vocabulary)
+    if counts is None:
+        with saved.opened(storage.COUNTS) as arrays:
+            counts = csr_array((arrays["counts"], arrays["words"], arrays["offsets"]), shape)
+            counts.check_format()
+    if vectors is None and "encoder" in settings:
+        vectors = read_embeddings(saved, len(documents))
     path, revision = saved.folder.resolve(), storage.revision_of(saved.folder)
     encoder = fitted_encoder(settings)
     return Common(path, settings, documents, preparation, counts, vectors, encoder, revision)
+
+
+def _spelled(documents: Documents) -> Spelled:
+    return Spelled.of(list(documents.columns.values()))
 
 
 def _are_evident(documents: Documents) -> bool:
@@ -205,9 +254,3 @@ def _are_evident(documents: Documents) -> bool:
     if documents.reading.id_column:
         return documents.ids == documents.row_ids
     return documents.ids[-1] == str(len(documents))
-
-
-def _extended(table: _Table, more: Mapping[str, Sequence[str]]) -> _Table:
-    columns, rows = table
-    lines = zip(rows, *more.values(), strict=True)
-    return [*columns, *more], ([*row, *last] for row, *last in lines)

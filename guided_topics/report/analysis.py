@@ -35,17 +35,15 @@ class Analysis:
     is_new: np.ndarray | None = None
     """Whether the last update added each row."""
 
-    @cached_property
+    @property
     def clusters(self) -> np.ndarray | None:
         """The same number for the questions or passages of one row, if rows have several."""
-        numbers: dict[str, int] = {}
-        clusters = [numbers.setdefault(row, len(numbers)) for row in self.documents.row_ids]
-        return np.array(clusters) if len(numbers) < len(clusters) else None
+        return self.documents.once(_clusters_of)
 
-    @cached_property
+    @property
     def sizes(self) -> list[int]:
         """Each topic's headline count: the texts that mention it, or else those that it leads."""
-        return self.results.members.sum(axis=0).tolist()
+        return self.results.sizes
 
     @cached_property
     def total(self) -> int:
@@ -59,7 +57,7 @@ class Analysis:
     @cached_property
     def noun(self) -> str:
         """What to call a text. Short ones whose mentions are counted are answers."""
-        is_short = np.median([len(text) for text in self.documents.texts]) < _SHORT_TEXT
+        is_short = np.median(self.documents.lengths) < _SHORT_TEXT
         return "answer" if is_short and self.results.mentions is not None else "document"
 
     @cached_property
@@ -84,8 +82,14 @@ class Analysis:
 
     @cached_property
     def groupings(self) -> list[Grouping]:
-        columns = self.documents.groupings.items()
-        return [Grouping.of(name, values, self.results.answered) for name, values in columns]
+        if not self.results.unanswered:
+            return self.whole_groupings
+        return self.documents.once(_groupings_of, self.results.answered.tobytes())
+
+    @property
+    def whole_groupings(self) -> list[Grouping]:
+        """The groupings with the non-answers in them."""
+        return self.documents.once(_whole_groupings_of)
 
     @cached_property
     def effects(self) -> list[Estimates]:
@@ -153,3 +157,19 @@ class Analysis:
     @cached_property
     def _threshold(self) -> float:
         return holm_threshold(self.p_values)
+
+
+def _clusters_of(documents: Documents) -> np.ndarray | None:
+    numbers: dict[str, int] = {}
+    clusters = [numbers.setdefault(row, len(numbers)) for row in documents.row_ids]
+    return np.array(clusters) if len(numbers) < len(clusters) else None
+
+
+def _groupings_of(documents: Documents, counted: bytes) -> list[Grouping]:
+    """The marks of the rows that are `counted` come as bytes, which compare as a whole."""
+    marks = np.frombuffer(counted, bool)
+    return [Grouping.of(name, values, marks) for name, values in documents.groupings.items()]
+
+
+def _whole_groupings_of(documents: Documents) -> list[Grouping]:
+    return _groupings_of(documents, np.ones(len(documents), bool).tobytes())

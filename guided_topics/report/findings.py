@@ -165,8 +165,10 @@ def _called(comparison: Comparison, group: Group) -> str:
 
 def _evidence(analysis: Analysis, comparison: Comparison, group: int, column: int) -> str:
     groups, effect = comparison.grouping.groups, comparison.estimates.effects[group, column]
-    rest = np.setdiff1d(np.concatenate([each.rows for each in groups]), groups[group].rows)
-    if len(rest):
+    is_other = np.zeros(len(analysis.documents), bool)
+    is_other[np.concatenate([each.rows for each in groups])] = True
+    is_other[groups[group].rows] = False
+    if len(rest := np.flatnonzero(is_other)):
         sides = tally([groups[group], Group("", rest)], analysis.results.members[:, [column]])
         own, other = sides.shares[:, 0].tolist()
         if abs(own - other - effect) <= _AGREEMENT * abs(effect):

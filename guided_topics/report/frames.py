@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from guided_topics.core.messages import distinct_names
-from guided_topics.files.writer import cells_of
+from guided_topics.files.writer import Block, Shares
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,7 +20,7 @@ _NAMES = frozenset(["name", "top_words", "topic_name", "mentions", "by", "group"
 
 
 def as_frame(
-    columns: Sequence[str], rows: Iterable[Sequence[str]], texts: Collection[str] = ()
+    columns: Sequence[str], blocks: Iterable[Block], texts: Collection[str] = ()
 ) -> "DataFrame":
     """A column becomes numbers or truth values if all its cells are such, unless it is in `texts`.
 
@@ -28,7 +31,9 @@ def as_frame(
     except ImportError:
         raise ImportError("A table as a DataFrame needs pandas. Run: pip install pandas") from None
 
-    def series(name: str, cells: Sequence[str]) -> Any:
+    def series(name: str, cells: Sequence[str] | np.ndarray) -> Any:
+        if isinstance(cells, np.ndarray):
+            return cells
         filled = set(cells) - {""}
         if filled and name not in texts and name not in _NAMES:
             if filled <= {"TRUE", "FALSE"} and "" not in cells:
@@ -44,7 +49,13 @@ def as_frame(
         return pd.Series(cells, dtype=str)
 
     names = distinct_names(columns)
-    by_column = list(zip(*map(cells_of, rows), strict=True)) or [()] * len(names)
+    by_column: list[Any] = []
+    for parts in zip(*blocks, strict=True):
+        if isinstance(parts[0], Shares):
+            by_column += list(np.vstack([part.rounded() for part in parts]).T)
+        else:
+            by_column.append(list(chain(*parts)))
+    by_column = by_column or [()] * len(names)
     return pd.DataFrame(
         {name: series(name, own) for name, own in zip(names, by_column, strict=True)}
     )

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from .results import Results, TopicSummary
 from .statistics.periods import ENOUGH_TEXTS, periods_of
 
 _MOST_GROUPS, _MOST_NUMBERS, _RANGES = 200, 20, 8
+_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 _YEARS = range(1900, 2100)
 _MONTHS_AND_DAYS = """january february march april may june july august september october november
     december monday tuesday wednesday thursday friday saturday sunday"""
@@ -79,24 +80,25 @@ def tally(groups: Sequence[Group], members: np.ndarray) -> Tally:
     return Tally(counts, counts / sizes, *np.clip([centres - margins, centres + margins], 0, 1))
 
 
-def groups_of(
-    values: Sequence[Any], counted: np.ndarray, most: int = _MOST_GROUPS
-) -> tuple[str | None, list[Group]]:
+def groups_of(values: Sequence[Any], counted: np.ndarray) -> tuple[str | None, list[Group]]:
     """The period, if these are dates or years, and the groups of the texts that are `counted`."""
     rows = np.flatnonzero(counted & np.array([value is not None for value in values], bool))
     present = [values[row] for row in rows.tolist()]
     if not present or isinstance(present[0], str | list | tuple):
-        return None, _by_label(values, counted, most)
+        return None, _by_label(values, counted)
     if isinstance(present[0], datetime):
-        return by_period(np.array(present, "datetime64[s]"), rows)
+        return by_period(present, rows)
     if all(number == int(number) and int(number) in _YEARS for number in set(present)):
         return "year", _split(np.array(present, int), rows, str)
     return None, _by_range(np.array(present), rows)
 
 
-def by_period(dates: np.ndarray, rows: np.ndarray, lines: int = 1) -> tuple[str, list[Group]]:
+def by_period(
+    dates: Sequence[datetime], rows: np.ndarray, lines: int = 1
+) -> tuple[str, list[Group]]:
     """The periods are longer if they are to be shared among several `lines` of a chart."""
-    period, times = periods_of(dates, lines)
+    seconds = [(date - _EPOCH) // _SECOND for date in dates]  # NumPy is slow to read a datetime
+    period, times = periods_of(np.array(seconds, np.int64).view("datetime64[s]"), lines)
     return period.name, _split(times, rows, period.spell)
 
 
@@ -122,13 +124,12 @@ def natural_order(name: str) -> list[Any]:
 
 
 def group_rows(
-    groupings: Mapping[str, Sequence[Any]], topics: Sequence[TopicSummary], results: Results
+    groupings: Sequence[Grouping], topics: Sequence[TopicSummary], results: Results
 ) -> tuple[list[str], Iterator[list[str]]]:
     """The table of topics by group: a row for each topic in each group of each column."""
 
     def rows() -> Iterator[list[str]]:
-        for column, values in groupings.items():
-            _, groups = groups_of(values, results.answered)
+        for column, _, groups in groupings:
             tables = (table.tolist() for table in tally(groups, results.members))
             for group, *figures in zip(groups, *tables, strict=True):
                 start = [column, group.name, str(len(group.rows))]
@@ -146,13 +147,13 @@ def _split(times: np.ndarray, rows: np.ndarray, spell: Any) -> list[Group]:
     return [Group(spell(t), own, t) for t, own in zip(distinct.tolist(), parts, strict=True)]
 
 
-def _by_label(labels: Sequence[Any], counted: np.ndarray, most: int) -> list[Group]:
+def _by_label(labels: Sequence[Any], counted: np.ndarray) -> list[Group]:
     names, members = membership(labels, counted)
     rows = np.split(members.indices, members.indptr[1:-1])
     groups = [Group(name, own) for name, own in zip(names, rows, strict=False)]
     others = []
-    if len(groups) > most:
-        groups, rare = groups[: most - 1], groups[most - 1 :]
+    if len(groups) > _MOST_GROUPS:
+        groups, rare = groups[: _MOST_GROUPS - 1], groups[_MOST_GROUPS - 1 :]
         rest = np.unique(np.concatenate([group.rows for group in rare]))
         others = [Group(f"({len(rare):,} others)", rest)]
     return sorted(groups, key=lambda group: natural_order(group.name)) + others

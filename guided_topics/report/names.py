@@ -11,11 +11,14 @@ from itertools import pairwise
 
 import numpy as np
 import regex
+from scipy.sparse import csr_array
 
+from guided_topics.files.documents import Documents
 from guided_topics.text.masking import Masker
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.words import Splitter
 
+from .quotes import masker_of
 from .results import Results, TopicSummary
 
 Phrase = tuple[str, ...]
@@ -46,23 +49,23 @@ _VAGUE = frozenset(
 def phrase_names(
     topics: Sequence[TopicSummary],
     given: Sequence[str],
-    texts: Sequence[str],
+    documents: Documents,
     preparation: Preparation,
     results: Results,
 ) -> list[str]:
     """A name for each topic whose `given` one is empty. Larger topics choose first."""
-    names, splitter = list(given), preparation.splitter
+    names, splitter, texts = list(given), preparation.splitter, documents.texts
     if all(names):
         return names
     words = _Words(
         {word for term in preparation.vocabulary for word in term.split()} - _VAGUE,
         splitter.terms(preparation.options.stop_words),
-        Masker.of(texts, preparation.messages),
+        masker_of(documents, preparation),
     )
     room = min(_OF_A_TOPIC, _OF_ALL_TOPICS // len(topics))
-    weights = _distinctive_words(topics, texts, preparation, results)
+    weights = _distinctive_words(topics, documents, preparation, results)
     taken = {_key(name) for name in names}
-    for column in np.argsort(-results.members.sum(axis=0), kind="stable").tolist():
+    for column in np.argsort(-np.array(results.sizes), kind="stable").tolist():
         if not names[column]:
             own = _TopicTexts.of(texts, results, column, splitter, room)
             top = [term for term, _ in topics[column].words[:_TOP_WORDS]]
@@ -219,13 +222,10 @@ def _contexts(
 
 
 def _distinctive_words(
-    topics: Sequence[TopicSummary], texts: Sequence[str], preparation: Preparation, results: Results
+    topics: Sequence[TopicSummary], documents: Documents, preparation: Preparation, results: Results
 ) -> list[dict[str, float]]:
     """Each topic's top words, weighted by their probability and by how far they are its own."""
-    size = sum(min(len(text), _OF_A_TEXT) for text in texts)
-    rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (2 * size + 1) + 1]
-    messages = preparation.messages(texts[row] for row in rows.tolist())
-    uses = preparation.counts(text[:_OF_A_TEXT] for text in messages).sign()
+    rows, uses = documents.once(_sampled_uses, preparation)
     # Of the texts that use a word, the share that mention each topic, drawn towards a half.
     precision = (uses.T @ results.members[rows] + 0.5) / (uses.sum(axis=0)[:, None] + 1)
     columns = {term: at for at, term in enumerate(preparation.vocabulary)}
@@ -237,6 +237,14 @@ def _distinctive_words(
         }
         for at, topic in enumerate(topics)
     ]
+
+
+def _sampled_uses(documents: Documents, preparation: Preparation) -> tuple[np.ndarray, csr_array]:
+    """Some rows, and which words each of them uses."""
+    texts, size = documents.texts, int(np.minimum(documents.lengths, _OF_A_TEXT).sum())
+    rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (2 * size + 1) + 1]
+    messages = preparation.messages(texts[row] for row in rows.tolist())
+    return rows, preparation.counts(text[:_OF_A_TEXT] for text in messages).sign()
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:

@@ -129,9 +129,10 @@ def _card(analysis: Analysis, column: int) -> _Card:
     topic, results, rating = analysis.shown_topics[column], analysis.results, analysis.rating
     colours, notes, _ = analysis.associations
     own = [notes[column]] if notes[column] else []
-    rows = np.flatnonzero((results.main == column) & results.members[:, column])
+    rows = np.flatnonzero(results.main == column)
+    main, rows = len(rows), rows[results.members[rows, column]]
     # A typical text has much of the topic, and is like its other texts. A lone word shows little.
-    lengths = np.array([len(analysis.documents.texts[row]) for row in rows.tolist()])
+    lengths = analysis.documents.lengths[rows]
     typicality = results.topics[rows, column] * np.minimum(lengths / _TELLING_LENGTH, 1) ** 0.5
     if results.novelty is not None:
         typicality = typicality * (1 - results.novelty[rows])
@@ -142,5 +143,4 @@ def _card(analysis: Analysis, column: int) -> _Card:
     words, count = [word for word, _ in topic.words], _QUOTES // len(ends)
     quotes = [analysis.quoter.quotes(end[:_CANDIDATES].tolist(), count, words) for end in ends]
     in_turn = list(filter(None, chain(*zip_longest(*quotes))))
-    main = int(np.count_nonzero(results.main == column))
     return _Card(topic, colours[column], analysis.sizes[column], main, own, in_turn)

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from guided_topics.files.documents import Documents
+from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.masking import Masker
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.repeats import fingerprint
@@ -148,4 +149,12 @@ class Quoter:
 
     @cached_property
     def _masker(self) -> Masker:
-        return Masker.of(self.documents.texts, self.preparation.messages)
+        return masker_of(self.documents, self.preparation)
+
+
+def masker_of(documents: Documents, preparation: Preparation) -> Masker:
+    return documents.once(_learned_masker, preparation.splitter.boilerplate)
+
+
+def _learned_masker(documents: Documents, boilerplate: Boilerplate | None) -> Masker:
+    return Masker.of(documents.texts, boilerplate.messages if boilerplate else list)

@@ -1,17 +1,16 @@
 """What a model says of topics and documents, as the rows of our tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from guided_topics.core.messages import distinct_names
-from guided_topics.files.writer import Numbers
+from guided_topics.files.writer import Block, Shares
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
-_CELLS_AT_ONCE = 200_000
 _TRUTHS = np.array(["FALSE", "TRUE"], object)
 
 
@@ -76,6 +75,11 @@ class Results:
             return self.main[:, None] == np.arange(self.topics.shape[1])
         return self.mentions & self.known[:, None]
 
+    @cached_property
+    def sizes(self) -> list[int]:
+        """How many `members` each topic has."""
+        return np.count_nonzero(self.members, axis=0).tolist()
+
     def columns(self) -> list[str]:
         last = {"mentions": self.mentions, "novelty": self.novelty, "non_answer": self.non_answers}
         return [
@@ -84,70 +88,38 @@ class Results:
             *(name for name, column in last.items() if column is not None),
         ]  # fmt: skip
 
-    def rows(
-        self, inputs: Iterable[Sequence[str]], topics: Sequence[TopicSummary]
-    ) -> Iterator[list[Any]]:
-        """Yield each input row, followed by its results. The topics' shares are one `Numbers`."""
-        for cells, results in zip(inputs, self._cells(topics), strict=True):
-            yield [*cells, *results]
-
-    def _cells(self, topics: Sequence[TopicSummary]) -> Iterator[tuple[Any, ...]]:
+    def cells(self, topics: Sequence[TopicSummary]) -> Block:
+        """The cells under `columns`."""
         ids = np.array([*(str(topic.id) for topic in topics), ""], object)
         names = np.array([*(topic.name for topic in topics), ""], object)
-        for start in range(0, len(self.known), step := _CELLS_AT_ONCE // len(topics) + 1):
-            rows = slice(start, start + step)
-            main, known, shares = self.main[rows], self.known[rows], self.topics[rows]
-            columns = [
-                *(column[rows] for column in self.predictions.values()),
-                ids[main],
-                names[main],
-                np.where(known, _decimals(shares.max(axis=1)), ""),
-                _TRUTHS[(~known).astype(int)],
-                _joined_shares(shares, known),
-            ]
-            if self.mentions is not None:
-                columns.append(_joined_ids(self.members[rows], ids))
-            if self.novelty is not None:
-                is_scored = True if self.non_answers is None else ~self.non_answers[rows]
-                columns.append(np.where(is_scored, _decimals(self.novelty[rows]), ""))
-            if self.non_answers is not None:
-                columns.append(_TRUTHS[self.non_answers[rows].astype(int)])
-            yield from zip(*columns, strict=True)
+        columns: list[Sequence[str] | Shares] = [
+            *self.predictions.values(),
+            ids[self.main].tolist(),
+            names[self.main].tolist(),
+            Shares(self.topics[np.arange(len(self.main)), self.main, None], self.known),
+            _truths(~self.known),
+            Shares(self.topics, self.known),
+        ]
+        if self.mentions is not None:
+            columns.append(_joined_ids(self.members, ids))
+        if self.novelty is not None:
+            columns.append(Shares(self.novelty[:, None], self.answered))
+        if self.non_answers is not None:
+            columns.append(_truths(self.non_answers))
+        return columns
 
 
-def _joined_shares(shares: np.ndarray, known: np.ndarray) -> list[Numbers]:
-    """Every share is spelled in six letters, so a row of them is one slice of bytes."""
-    text = _spelled_bytes()[_steps(shares)].tobytes().decode()
-    width, blank = 7 * shares.shape[1], Numbers("," * (shares.shape[1] - 1))
-    starts = zip(range(0, len(text), width), known.tolist(), strict=True)
-    return [Numbers(text[at : at + width - 1]) if is_known else blank for at, is_known in starts]
+def _truths(marks: np.ndarray) -> list[str]:
+    return _TRUTHS[marks.astype(int)].tolist()
 
 
-def _joined_ids(members: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    counts = members.sum(axis=1)
-    cells = ids[np.where(counts > 0, members.argmax(axis=1), -1)]
-    for row in np.flatnonzero(counts > 1):
-        cells[row] = ";".join(ids[:-1][members[row]])
-    return cells
-
-
-def _steps(shares: np.ndarray) -> np.ndarray:
-    return np.rint(np.multiply(shares, 10_000, dtype=np.float64)).astype(int)
-
-
-@cache
-def _spelled_bytes() -> np.ndarray:
-    return np.array([f"{share}," for share in _spelled_shares()], "S7")
-
-
-def _decimals(shares: np.ndarray) -> np.ndarray:
-    """Looked up, which is many times faster than formatting each."""
-    return _spelled_shares()[_steps(shares)]
-
-
-@cache
-def _spelled_shares() -> np.ndarray:
-    return np.array([f"{step / 10_000:.4f}" for step in range(10_001)], object)
+def _joined_ids(members: np.ndarray, ids: np.ndarray) -> list[str]:
+    rows, columns = np.divmod(np.flatnonzero(members), members.shape[1])
+    cells, pieces = np.full(len(members), "", object), ids[columns]
+    is_first = np.diff(rows, prepend=-1) > 0
+    pieces[~is_first] = (";" + ids)[columns[~is_first]]
+    cells[rows[is_first]] = np.add.reduceat(pieces, np.flatnonzero(is_first))
+    return cells.tolist()
 
 
 def summarise_topics(
@@ -160,7 +132,7 @@ def summarise_topics(
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
     overall = word_weights.mean(axis=0)
     named, listed = [*names, *[""] * (len(shares) - len(names))], []
-    for topic, ids in enumerate(np.argsort(-word_weights, kind="stable")[:, :_TOP_WORDS]):
+    for topic, ids in enumerate(map(_likeliest, word_weights)):
         weights = word_weights[topic, ids]
         ids, weights = ids[weights > 0], weights[weights > 0]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])
@@ -171,12 +143,17 @@ def summarise_topics(
     return list(map(TopicSummary, results.topic_ids, distinct_names(named), shares, listed))
 
 
+def _likeliest(weights: np.ndarray) -> np.ndarray:
+    """The top words, with ties in the vocabulary's order. Only those that can be are sorted."""
+    count = min(_TOP_WORDS, len(weights))
+    ids = np.flatnonzero(weights >= np.partition(weights, -count)[-count])
+    return ids[np.argsort(-weights[ids], kind="stable")[:count]]
+
+
 def topic_rows(
     topics: Iterable[TopicSummary], results: Results
 ) -> tuple[list[str], list[list[str]]]:
     return ["id", "name", "share", "top_words", "documents"], [
         [str(number), name, f"{share:.4f}", ", ".join(word for word, _ in words), str(size)]
-        for (number, name, share, words, *_), size in zip(
-            topics, results.members.sum(0), strict=True
-        )
+        for (number, name, share, words, *_), size in zip(topics, results.sizes, strict=True)
     ]

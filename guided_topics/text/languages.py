@@ -2,8 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterable
+import runpy
+import sys
+from collections.abc import Collection, Iterable
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from guided_topics.core.messages import quoted
@@ -45,6 +49,24 @@ def language(lang: str) -> Any:
             f"--lang {quoted(lang)} is not a language that spaCy knows. Pass a code such as en, "
             "de or fr, or xx for any other."
         ) from None
+
+
+def stop_list(lang: str) -> Collection[str]:
+    """spaCy's stop words. Importing it takes half a second, which English alone is spared.
+
+    A program that has imported it may have changed the list.
+    """
+    if lang == "en" and "spacy" not in sys.modules:
+        return written_stop_list(lang)
+    return language(lang).Defaults.stop_words
+
+
+@cache
+def written_stop_list(lang: str) -> Collection[str]:
+    """Read spaCy's file of stop words alone, since some languages take a second to import."""
+    package: Any = find_spec("spacy")
+    path = Path(package.origin).parent / "lang" / lang / "stop_words.py"
+    return runpy.run_path(str(path))["STOP_WORDS"]
 
 
 def blank(lang: str, rule: int = 2) -> Any:

@@ -6,7 +6,6 @@ use, which needs no dictionary and works in any language that has capitals.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -192,7 +191,6 @@ def masked(texts: Sequence[str]) -> list[str]:
     return list(map(Masker.of(texts).mask, texts))
 
 
-@lru_cache(maxsize=1)  # Each step on a folder names topics and quotes from the same texts.
 def _learn(texts: tuple[str, ...], many: float) -> Masker:
     stream = Stream.of_runs(dict.fromkeys(texts)).cut(_WORD_OR_STOP.findall)
     tokens = stream.tokens

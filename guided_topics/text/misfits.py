@@ -1,15 +1,13 @@
 """Signs that texts are not in the language that was named."""
 
-import runpy
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import regex
 
 from guided_topics.core.messages import InputError, counted, quoted, warn
 
-from .languages import SEGMENTED
+from .languages import SEGMENTED, written_stop_list
 from .stream import Stream
 
 # Even titles, which drop most stop words, keep these.
@@ -57,11 +55,7 @@ def with_other_languages(stream: Stream, lang: str, stop_words: set[str]) -> str
 
 @cache
 def _stop_list(lang: str) -> set[str]:
-    """Read spaCy's list alone, since importing some of its languages takes a second."""
-    import spacy
-
-    path = Path(spacy.__file__).parent / "lang" / lang / "stop_words.py"
-    return {word for word in runpy.run_path(str(path))["STOP_WORDS"] if word.isalpha()}
+    return {word for word in written_stop_list(lang) if word.isalpha()}
 
 
 def check_language(stream: Stream, lang: str, is_stop: np.ndarray, is_content: np.ndarray) -> None:

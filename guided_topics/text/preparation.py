@@ -141,11 +141,11 @@ class Preparation:
         return grown._trimmed(), stream.counts(vocabulary)
 
     def without(
-        self, words: Iterable[str], texts: Sequence[str]
-    ) -> tuple[Self, csr_array, np.ndarray]:
+        self, words: Iterable[str], texts: Sequence[str], counts: csr_array
+    ) -> tuple[Self, csr_array]:
         """Make stop words of `words`, and drop their inflections and the phrases that hold them.
 
-        Also return the counts of `texts`, and the old column of each term that is left.
+        Also return what becomes of the `counts` of `texts`.
         """
         words, splitter = list(words), self.splitter
 
@@ -161,7 +161,9 @@ class Preparation:
             vocabulary=list(compress(self.vocabulary, stays)),
             choices=replace(self.options, stop_words=[*self.options.stop_words, *words]),
         )
-        return left, left.counts(texts), np.flatnonzero(stays)
+        # A new phrase takes its words out of their own counts.
+        is_joined_alike = set(left.phrases) == set(self.phrases)
+        return left, counts[:, np.flatnonzero(stays)] if is_joined_alike else left.counts(texts)
 
     def restricted(self, texts: Sequence[str]) -> tuple[Self, csr_array, np.ndarray]:
         """Forget all that `texts` do not have, so that nothing is left of any other text.

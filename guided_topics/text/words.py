@@ -14,7 +14,7 @@ from . import first_rule
 from .alignment import Placed, among_pieces, words_of
 from .boilerplate import Boilerplate
 from .inflections import Forms, has_stemmer
-from .languages import SEGMENTED, blank, korean_words, language, lemmatizer, with_short_runs
+from .languages import SEGMENTED, blank, korean_words, lemmatizer, stop_list, with_short_runs
 from .spelling import TURKIC, is_word, prose, spelled, tokens_in, words_among
 from .stream import Stream
 
@@ -174,13 +174,13 @@ class Splitter:
         """Return the terms of the languages' lists and of `more`."""
         more = list(more)
         if self.rule == 1:
-            usual = language(self.lang).Defaults.stop_words
+            usual = stop_list(self.lang)
             return {*chain(*map(first_rule.tokens, [*usual, *more]), *self.split(more))}
         typed = (self.forms.term(term.split()) for term in as_typed(more, self.spelling))
         return {*chain(*map(self._usual_stop_words, self.languages)), *typed, *self.terms(more)}
 
     def _usual_stop_words(self, code: str) -> set[str]:
-        terms = usual_stop_terms(language(code).Defaults.stop_words, code)
+        terms = usual_stop_terms(stop_list(code), code)
         if code == "ko" and self._is_korean:  # spaCy lists verbs by their stems
             terms |= {f"{term}다" for term in terms}
         return terms
@@ -189,11 +189,13 @@ class Splitter:
         """Find where `text` has these words and phrases, however it spells them."""
         wanted = {" ".join(self.forms.fold(term.split())) for term in terms}
         placed = list(self._placed(text))
-        words = [found.word for found in placed]
+        words = self.forms.fold([found.word for found in placed])
+        openings = {term.partition(" ")[0] for term in wanted}
         sizes = sorted({1, *(term.count(" ") + 1 for term in wanted)}, reverse=True)
         marks = [(0, 0)]
         for at, found in enumerate(placed):
-            for size in sizes if found.first >= marks[-1][1] else ():
+            may_open = words[at].partition(" ")[0] in openings and found.first >= marks[-1][1]
+            for size in sizes if may_open else ():
                 if at + size <= len(words) and " ".join(words[at : at + size]) in wanted:
                     rest: Any = _MARKS.match(text, placed[at + size - 1].last + 1)
                     marks.append((found.first, rest.end()))
@@ -201,11 +203,13 @@ class Splitter:
         return marks[1:]
 
     def _placed(self, text: str) -> Iterator[Placed]:
-        """The tokens, each with its first and last character."""
+        """The unfolded tokens, each with its first and last character."""
         placed = self._in_docs(text) if self._nlp else self._in_runs(text)
         if self.rule == 1:
             return (Placed(old, *ends) for word, *ends in placed for old in first_rule.tokens(word))
-        return (Placed(new, *ends) for word, *ends in placed for new in self.normalised([word]))
+        if self._is_korean:
+            return (Placed(new, *ends) for word, *ends in placed for new in korean_words(word))
+        return placed
 
     def _in_runs(self, text: str) -> Iterator[Placed]:
         for run in _RUN.finditer(text):

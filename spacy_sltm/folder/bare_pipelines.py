@@ -11,7 +11,7 @@ from guided_topics.core.messages import InputError
 from guided_topics.files.documents import Reading
 from guided_topics.files.loading import read_batches
 from guided_topics.files.reader import open_table
-from guided_topics.files.writer import write_table
+from guided_topics.files.writer import Block, write_blocks
 from guided_topics.folder import storage
 from guided_topics.folder.base import warn_of_unknown
 from guided_topics.folder.destinations import check_table
@@ -62,16 +62,16 @@ def apply_pipeline(
     batches, unknown = read_batches(table, reading), 0
     first = next(batches, None)
 
-    def rows() -> Iterator[list[str]]:
+    def blocks() -> Iterator[Block]:
         nonlocal unknown, vectors
         for batch in chain(filter(None, [first]), batches):
             docs = docs_of(nlp, batch.texts, vectors, name)
             results = Predicted.of(sltm, docs).results(scale)
             unknown += results.unknown
             vectors = None if vectors is None else vectors[len(batch) :]
-            yield from results.rows(batch.rows(), topics)
+            yield [*batch.columns.values(), *results.cells(topics)]
 
     columns = Predicted.of(sltm, []).results(scale).columns()
-    count = write_table(out, [*(first.columns if first else table.columns), *columns], rows())
+    count = write_blocks(out, [*(first.columns if first else table.columns), *columns], blocks())
     warn_of_unknown(unknown, count)
     return count

@@ -1,5 +1,6 @@
 """From an edited record to the model, the names and the account of what moved."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,7 +14,6 @@ from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.messages import counted
 from guided_topics.folder.history import Flow, Step
 from guided_topics.kernels.arrays import Ids, Longs
-from guided_topics.text.repeats import first_rows
 
 from .record import NO_TOPIC, Record, Topic
 
@@ -34,7 +34,7 @@ def reassigned(folder: F, rows: ArrayLike, ids: ArrayLike, by_hand: bool = False
 
     Only a person moves a text that a person has placed.
     """
-    record, texts = folder.record, first_rows(folder.documents.texts)
+    record, texts = folder.record, folder.documents.originals
     targets = np.full(len(texts), _NOT_YET_A_ROW)
     targets[texts[np.asarray(rows, np.int64)]] = ids
     moves = (targets[texts] != _NOT_YET_A_ROW) & (by_hand | ~folder.is_placed)
@@ -46,11 +46,8 @@ def reassigned(folder: F, rows: ArrayLike, ids: ArrayLike, by_hand: bool = False
 
 
 def with_record(folder: F, record: Record, **changes: Any) -> F:
-    """Keep what has been worked out from the rows alone, which `changes` must leave as they are."""
-    changed, known = replace(folder, record=record, **changes), vars(folder)
-    for name in known.keys() & {"fingerprints", "tags", "inputs", "_is_listed", "log", "points"}:
-        vars(changed)[name] = known[name]
-    return changed
+    """Keep what has been worked out from the rows alone."""
+    return replace(folder, record=record, **changes).knowing(folder)
 
 
 def derived(before: F, after: F) -> F:
@@ -58,6 +55,8 @@ def derived(before: F, after: F) -> F:
     old, new = before.record, after.record
     is_same = after.counts is before.counts and after.seed_ids == before.seed_ids
     if is_same and old.ids == new.ids and np.array_equal(old.assignments, new.assignments):
+        if np.array_equal(after.is_set_apart, before.is_set_apart):
+            vars(after)["results"] = before.results
         return completed(after)
     settings = {name: each for name, each in after.settings.items() if name != "num_topics_reason"}
     after = _recounted(with_record(after, new, settings=settings))
@@ -136,8 +135,8 @@ def _filled(folder: F) -> F:
 def _flows(old: Record, new: Record) -> list[Flow]:
     more = len(new.assignments) - len(old.assignments)
     sources: Longs = np.pad(old.assignments, (0, more), constant_values=_NOT_YET_A_ROW)
-    pairs = np.column_stack([sources, new.assignments])[sources != new.assignments]
-    pairs, sizes = np.unique(pairs, axis=0, return_counts=True)
+    moved = sources != new.assignments
+    sizes = Counter(zip(sources[moved].tolist(), new.assignments[moved].tolist(), strict=True))
 
     def end(record: Record, id: int) -> tuple[int | None, str]:
         if id < 0:
@@ -146,6 +145,6 @@ def _flows(old: Record, new: Record) -> list[Flow]:
 
     flows = [
         Flow(*end(old, source), *end(new, target), size)
-        for (source, target), size in zip(pairs.tolist(), sizes.tolist(), strict=True)
+        for (source, target), size in sorted(sizes.items())
     ]
     return sorted(flows, key=lambda flow: -flow.documents)

@@ -94,11 +94,13 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
         terms = preparation.spelled(terms)
 
     new = record.topic(new.id)
-    shares = folder.model.add_topic(new.name, terms, *folder.inputs).transform(*folder.inputs)
+    corpus, vectors = folder.inputs
+    model = folder.model.add_topic(new.name, terms, corpus, vectors)
     new = replace(new, seeds=[term for term in terms if term in folder.model.id2word.token2id])
     has_words = folder.counts[:, folder.model.id2word.doc2idx(new.seeds)].sum(axis=1) > 0
-    is_drawn = (shares.argmax(axis=1) == len(record.topics) - 1) & folder.results.known
-    drawn = np.flatnonzero(is_drawn & has_words & ~folder.is_placed)
+    free = np.flatnonzero(has_words & folder.results.known & ~folder.is_placed)
+    shares = model.transform(corpus.take(free), None if vectors is None else vectors[free])
+    drawn = free[shares.argmax(axis=1) == len(record.topics) - 1]
     folder = reassigned(with_record(folder, folder.record.with_topics([new])), drawn, new.id)
     folder = reassigned(folder, rows, new.id, by_hand=True)
     return Change(followed(folder, np.union1d(drawn, np.array(rows, int))), f"Added topic {new}.")
@@ -121,7 +123,7 @@ def hide(folder: F, words: list[Any]) -> Change[F]:
     def has_hidden(text: str) -> bool:
         return bool(folder.preparation.splitter.marks(text, hidden))
 
-    preparation, counts, _ = folder.preparation.without(entries, folder.said_texts)
+    preparation, counts = folder.preparation.without(entries, folder.said_texts, folder.counts)
     if counts.shape[1] < 2:
         raise InputError("That would leave fewer than two words.")
     is_in_a_name = any(has_hidden(t.name) for t in folder.record.topics if not t.is_named)

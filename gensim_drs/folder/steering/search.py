@@ -9,8 +9,10 @@ from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import InputError
 from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.files.documents import Documents
 from guided_topics.kernels.arrays import Floats, unit_rows
 from guided_topics.text.search import PHRASE, SOME_WORDS, TextIndex
+from guided_topics.text.words import Splitter
 
 # By meaning every text is a little like any other.
 _LEAST_BY_MEANING, _WORD_SHARE = 0.2, 0.3
@@ -75,13 +77,17 @@ def _scores(folder: FittedFolder, query: str) -> np.ndarray:
     """Score each text within the band of its grade, so that the phrase always comes first."""
     matches = folder.text_index.match(query)
     if not matches.grades.any():  # a name may stand only in a signature
-        matches = TextIndex(folder.documents.texts, folder.preparation.splitter).match(query)
+        matches = folder.documents.once(_whole_index, folder.preparation.splitter).match(query)
     closeness, vectors = matches.closeness, folder.inputs[1]
     if vectors is not None and folder.encoder is not None:
         cosines = np.maximum(_cosines(vectors, folder._vectors_for([query])), 0)
         closeness = _WORD_SHARE * closeness + (1 - _WORD_SHARE) * cosines
         closeness *= (closeness >= _LEAST_BY_MEANING) | (matches.grades > 0)
     return matches.allowed * (np.maximum(matches.grades - SOME_WORDS, 0) + closeness) / PHRASE
+
+
+def _whole_index(documents: Documents, splitter: Splitter) -> TextIndex:
+    return TextIndex(documents.texts, splitter)
 
 
 def _cosines(vectors: Floats, query: Any) -> Floats:

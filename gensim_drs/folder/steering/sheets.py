@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from warnings import catch_warnings
 
+import numpy as np
+
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted
 from guided_topics.files.reader import open_table
@@ -43,10 +45,11 @@ class Typed(TableEdits):
 
 
 def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
-    topics, columns, steps = folder.record.topics, folder.record.columns.tolist(), len(folder.steps)
+    topics, columns, steps = folder.record.topics, folder.record.columns, len(folder.steps)
     ids, names = [*(str(t.id) for t in topics), ""], [*(t.name for t in topics), ""]
     words = [", ".join(word for word, _ in topic.words) for topic in folder.topics]
-    cells = {"topic": [ids[at] for at in columns], "topic_name": [names[at] for at in columns]}
+    shown = {"topic": ids, "topic_name": names}
+    cells = {name: np.array(own, object)[columns].tolist() for name, own in shown.items()}
     tags = [f"k{topic.id}" for topic in topics]
     named = {"name": names[:-1], "top_words": words, "description": [t.description for t in topics]}
     return {
@@ -57,7 +60,7 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
 
 def read_tables(folder: FittedFolder, erasing: Collection[int]) -> Typed:
     typed = Typed(storage.touched_tables(folder.path))
-    present = revisions_of(folder) if typed.seen else {}
+    present = folder._revisions if typed.seen else {}
     if storage.TOPICS in typed.seen:
         with advising(path := folder.path / storage.TOPICS):
             table = open_table(path, ["id", "name"])
@@ -78,7 +81,7 @@ def read_copy(folder: FittedFolder, path: Path, encoding: str | None, typed: Typ
     """
     with catch_warnings(action="ignore"):  # another file is opened again, and warned of then
         table = open_documents(folder, path, encoding)
-    present = revisions_of(folder)
+    present = folder._revisions
     # This shares the edits with `typed`. The copy stays where it is, so its notes need no keeping.
     shared = replace(typed, with_notes=[])
     if is_copy_of(folder, table, present[storage.TOPICS]):

@@ -8,11 +8,11 @@ import numpy as np
 
 from gensim_drs.folder.drs_folder import DrsFolder
 from guided_topics.report.excerpts import Excerpt, excerpt
-from guided_topics.report.groups import Group, groups_of
+from guided_topics.report.groups import Group
 from guided_topics.report.results import TopicSummary
-from guided_topics.text.repeats import fingerprint, first_rows
+from guided_topics.text.repeats import fingerprint
 
-_TELLING_WORDS, _GROUPS = 15, 200
+_TELLING_WORDS = 15
 _SHOWN_CHARACTERS = 480
 
 
@@ -46,12 +46,9 @@ class Explorer:
         """By how much each document's topic is ahead of its rival."""
         novelty = folder.results.novelty
         self.novelty = 1 - self.shares if novelty is None else novelty
-        self.is_moved = np.isin(rows, folder.moved_rows)
+        self.originals = folder.documents.originals
+        self.is_moved = folder.is_placed
         self.is_close = (self.leads < self.shares / 3) & (self.main >= 0) & ~self.is_moved
-
-    @cached_property
-    def originals(self) -> np.ndarray:
-        return first_rows(self.folder.documents.texts)
 
     @cached_property
     def stamp(self) -> int:
@@ -65,10 +62,9 @@ class Explorer:
     @cached_property
     def groups(self) -> dict[str, dict[str, Group]]:
         """Each column's groups, by keys that pass through a form unchanged."""
-        every = np.ones(len(self.main), bool)  # the non-answers can be listed by group too
         return {
-            by: {_key(by, group.name): group for group in groups_of(values, every, _GROUPS)[1]}
-            for by, values in self.folder.documents.groupings.items()
+            by: {_key(by, group.name): group for group in groups}
+            for by, _, groups in self.folder.analysis.whole_groupings
         }
 
     def typical(self, column: int) -> np.ndarray:

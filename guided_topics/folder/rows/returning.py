@@ -50,7 +50,8 @@ class Revision:
         return {tag: row for row, tag in enumerate(self.tags)}
 
     def keys(self) -> list[str]:
-        return [f"{tag}-{self.name}" for tag in self.tags]
+        ending = f"-{self.name}"
+        return [tag + ending for tag in self.tags]
 
     def keep(self, folder: Path, name: str | None = None) -> None:
         """Store it for as long as a spreadsheet may still have it open."""
@@ -71,7 +72,7 @@ class Revision:
                 found[path.stem.rpartition("-")[2]] = cls(**saved)
         return found
 
-    @property
+    @cached_property
     def _json(self) -> str:
         return json.dumps({each.name: getattr(self, each.name) for each in fields(self)})
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from guided_topics.core.messages import InputError, counted, distinct_names, listed, warn
 from guided_topics.files.documents import Documents
@@ -27,7 +28,7 @@ _RESULT = re.compile(
     r"(predicted|confidence|p_.+|topic(_name|_share|_\d+)?|no_known_words|mentions|novelty"
     rf"|non_answer|document_id|{KEY})( \(\d+\))?"
 )
-# People type over these results. Each has its index in a row of results, and where to type instead.
+# People type over these results. Each has its index in `Results.cells`, and where to type instead.
 _TEMPTING_RESULTS = {"predicted": (0, None), "mentions": (-3, "topic"), "non_answer": (-1, "topic")}
 # Excel keeps this many characters of a cell.
 _LONGEST_CELL = 32_000
@@ -117,11 +118,11 @@ def _has_typed_results(folder: Folder, returned: ReturnedTable) -> bool:
     """Warn of results that were typed over. An older revision's may differ by their age alone."""
     documents, names = folder.documents, folder.results.columns()
     headers = distinct_names([*documents.columns, *names])[-len(names) :]
-    written = list(folder.results.rows([()] * len(documents), folder.topics))
+    written: Any = folder.results.cells(folder.topics)
     for name, (column, instead) in _TEMPTING_RESULTS.items():
         cells = returned.cells(headers[names.index(name)]) if name in names else None
         for at, (row, cell) in enumerate(zip(returned.rows, cells or (), strict=False)):
-            if row is None or not returned.is_present(at) or may_be(written[row][column], cell):
+            if row is None or not returned.is_present(at) or may_be(written[column][row], cell):
                 continue
             warn(
                 f"What was typed under {name}, as in {returned.place(at)}, is not read. Type it "

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.special import stdtr, stdtrit
 
 from guided_topics.core.threads import single_threaded_libraries
@@ -50,21 +50,24 @@ def estimate(
     with single_threaded_libraries():
         gram = (design.T @ design).toarray()
         inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
-        coefficients = inverse @ (design.T @ outcomes)
+        spare = len(outcomes) - round(np.sum(gram * inverse))
+        design, copies, sums, scatter = _pooled(design, outcomes, clusters)
+        coefficients = inverse @ (design.T @ sums)
         weights = inverse @ contrasts.T
         is_estimable = np.isclose(gram @ weights, contrasts.T, atol=1e-5).all(axis=0)
         robust = np.zeros((len(contrasts), outcomes.shape[1]))
         squares = np.zeros(outcomes.shape[1])
-        for rows in _blocks(len(outcomes), clusters):
-            block = design[rows]
-            residuals = outcomes[rows] - block @ coefficients
+        for rows in _blocks(len(sums), clusters):
+            block, own_copies = design[rows], copies[rows, None]
+            residuals = sums[rows] / own_copies - block @ coefficients
+            if scatter is not None:  # one residual with the sum of squares of all the pooled rows
+                residuals = np.sqrt(own_copies * residuals**2 + scatter[rows])
             squares += (residuals**2).sum(axis=0)
             leverage = block.multiply(block @ inverse).sum(axis=1)
             residuals /= np.maximum(1 - leverage, 1e-6)[:, None]
             own = None if clusters is None else clusters[rows]
             robust += _summed_squares(block @ weights, residuals, own)
         effects = np.where(is_estimable[:, None], contrasts @ coefficients, np.nan)
-        spare = len(outcomes) - round(np.sum(gram * inverse))
 
     classical = np.outer(np.abs((contrasts.T * weights).sum(axis=0)), squares / max(spare, 1))
     cautious, sizes = np.sqrt(np.maximum(robust, classical)), np.asarray(sizes)[:, None]
@@ -82,6 +85,28 @@ def holm_threshold(p_values: np.ndarray, level: float = 0.05) -> float:
     bounds = level / np.arange(len(ordered), 0, -1)
     failed = np.flatnonzero(ordered >= bounds)
     return float(bounds[failed[0]]) if len(failed) else level
+
+
+def _pooled(
+    design: csr_array, outcomes: np.ndarray, clusters: np.ndarray | None
+) -> tuple[csr_array, np.ndarray, np.ndarray, np.ndarray | None]:
+    """Pool the independent rows that have the same terms, as those of one group do.
+
+    Return the distinct terms, with their numbers of rows, their outcomes' sums, and the sums of
+    squares around the means. Rows in clusters stay as they are, without the last.
+    """
+    count = len(outcomes)
+    if clusters is not None:
+        return design, np.ones(count), outcomes, None
+    prints = design @ np.random.default_rng(0).random(design.shape[1])
+    _, firsts, pools = np.unique(prints, return_index=True, return_inverse=True)
+    is_marks = outcomes.dtype == bool
+    ones = np.ones(count, np.int32 if is_marks else float)
+    members = csc_array((ones, pools, np.arange(count + 1)), (len(firsts), count))
+    copies, sums = np.bincount(pools), (members @ outcomes).astype(float)
+    means = sums / copies[:, None]
+    scatter = sums * (1 - means) if is_marks else members @ (outcomes - means[pools]) ** 2
+    return design[firsts], copies, sums, scatter
 
 
 def _blocks(count: int, clusters: np.ndarray | None) -> Iterator[np.ndarray]:

@@ -169,7 +169,7 @@ def _lines_within(
     cells = analysis.documents.groupings[periods.column]
     dates = [cells[row] for row in rows.tolist()]
     if isinstance(dates[0], datetime):
-        period, times = by_period(np.array(dates, "datetime64[s]"), rows, len(groups))
+        period, times = by_period(dates, rows, len(groups))
     lines = {}
     for group in groups:
         is_in = np.zeros(len(analysis.documents), bool)

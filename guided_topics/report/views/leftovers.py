@@ -45,8 +45,9 @@ def non_answers_view(analysis: Analysis) -> View | None:
         return group.name, list(zip(counts.tolist(), totals.tolist(), strict=True))
 
     tables = [("", [line(Group("All rows", np.arange(len(every))))])] if ratings else []
-    groupings = [Grouping.of(*column, every) for column in analysis.documents.groupings.items()]
-    for grouping in sorted(groupings, key=lambda grouping: grouping.period is not None):
+    for grouping in sorted(
+        analysis.whole_groupings, key=lambda grouping: grouping.period is not None
+    ):
         tables.append(
             (grouping.column, [line(grouping.groups[at]) for at in grouping.largest(_MOST_GROUPS)])
         )

@@ -49,7 +49,7 @@ def principal_components(mixtures: np.ndarray) -> np.ndarray:
     Shares are first made into standard scores of their roots. Raw, the largest two or three
     topics would take an axis each, and leave the rest in one heap.
     """
-    roots = np.sqrt(mixtures[:: len(mixtures) // 50_000 + 1], dtype=np.float64)
+    roots = np.sqrt(mixtures[:: len(mixtures) // 20_000 + 1], dtype=np.float64)
     points = topic_coordinates((roots - roots.mean(axis=0)) / (roots.std(axis=0) + 1e-12))
     points *= np.sign(points[np.abs(points).argmax(axis=0), range(len(points))])
     return np.pad(points, ((0, 0), (0, 1)))[:, :2]

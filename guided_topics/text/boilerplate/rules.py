@@ -23,6 +23,8 @@ class Rules:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
         self.signs_in = kernels.active.SignFinder([rule.signs for rule in rules]).of
+        hints = {max(sign.split(" "), key=len) for rule in rules for sign in rule.signs}
+        self.hints_in = kernels.active.SignFinder([sorted(hints)]).of
 
     def masked(self, text: str, found: set[str]) -> str:
         """Apply the rules in order, and add the kinds of those that blank anything to `found`.

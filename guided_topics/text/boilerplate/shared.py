@@ -59,6 +59,10 @@ class Boilerplate:
             return range(len(texts))
         return list(compress(range(len(texts)), map(_RULES.signs_in, map(str, texts))))
 
+    def has_hint(self, run: str) -> bool:
+        """If this is false of every piece of ``text.split(" ")``, `masked` leaves the text."""
+        return bool(self.lines or self.edges or _RULES.hints_in(run))
+
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""
         messages, kinds = list(texts), Counter[str]()

@@ -5,6 +5,7 @@ import pytest
 
 import gensim_drs
 from benchmarks.survey import coded_answers
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.report.names import phrase_names
 from guided_topics.report.results import Results, summarise_topics
 from guided_topics.text.preparation import Preparation, TextOptions
@@ -20,7 +21,8 @@ def name_of(texts, **options):
     results, weights = Results(shares, np.ones(len(every), bool)), shares.T @ counts
     weights /= weights.sum(axis=1, keepdims=True)
     topics = summarise_topics(weights, preparation.vocabulary, results)
-    return phrase_names(topics, ["", "food"], every, preparation, results)[0]
+    documents = Documents({"text": every}, Reading("text"))
+    return phrase_names(topics, ["", "food"], documents, preparation, results)[0]
 
 
 def numbered(text, count):

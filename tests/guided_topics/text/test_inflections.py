@@ -65,9 +65,18 @@ def test_a_stop_word_takes_its_inflections_and_a_star_any_ending():
 
 def test_hidden_words_stay_out():
     texts = ["credit cards and a bank", "the card fees"]
-    left, counts, columns = learn(texts, ["credit card"]).without(["Cards"], texts)
-    assert (left.vocabulary, columns.tolist(), counts.sum()) == (["bank", "fees"], [0, 3], 2)
+    learned = learn(texts, ["credit card"])
+    left, counts = learned.without(["Cards"], texts, learned.counts(texts))
+    assert (left.vocabulary, counts.toarray().tolist()) == (["bank", "fees"], [[1, 0], [0, 1]])
     assert left.extended(texts, ["carded gift"])[0].vocabulary == ["bank", "fees", "gift"]
+
+
+def test_a_hidden_phrase_takes_its_words_out_of_the_counts():
+    texts = ["gift card fees", "the card and a gift"]
+    learned = learn(texts)
+    left, counts = learned.without(["gift card"], texts, learned.counts(texts))
+    assert left.vocabulary == ["card", "fees", "gift"]
+    assert counts.toarray().tolist() == [[0, 1, 0], [1, 0, 1]]
 
 
 def test_nothing_is_left_of_an_erased_text():
