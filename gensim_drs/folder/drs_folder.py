@@ -314,7 +314,7 @@ class DrsFolder(AskingFolder):
     def _after(self, later: Self) -> Self:
         """The ids that a step gave out stay used."""
         restored = self._with(record=replace(self.record, next_id=later.record.next_id))
-        return restored.knowing(later)
+        return restored._knowing(later)
 
     def _read_tables(self, erasing: Collection[int] = ()) -> Typed:
         return read_tables(self, erasing)

@@ -105,7 +105,7 @@ class FittedFolder(EditableFolder):
         """Every word of the texts, for searches."""
         return self.documents.once(_index_of, self.preparation.splitter)
 
-    def knowing(self, other: Self) -> Self:
+    def _knowing(self, other: Self) -> Self:
         """Take over what another state has worked out from the same rows, and return this one."""
         names = ("documents", "counts", "embeddings")
         if all(getattr(self, name) is getattr(other, name) for name in names):
@@ -187,6 +187,9 @@ class FittedFolder(EditableFolder):
         settings |= {"corpus": self.counts[chosen], "triplets": triplets} | changes
         seeded = [topic for topic in self.record.topics if topic.seeds is not None]
         return seeded_model(seeded, self.model.id2word, settings)
+
+    def _warm_up(self) -> object:
+        return super()._warm_up(), self.points
 
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         """A text that the folder has keeps its topic, in any case and spacing."""

@@ -108,15 +108,14 @@ class Folder(ABC):
         """The counts, comparisons and quotes that the tables, report and workbench share."""
         settings, size = self.settings, len(self.documents)
         struck, first = set(settings.get("struck", ())), settings.get("first_new_row")
+        texts = self.fingerprints if struck else ()
         return Analysis(
             self.documents,
             self.topics,
             self.results,
             self.preparation,
             quotes=settings.get("quotes", "masked"),
-            struck=[row for row in range(size) if self.fingerprints[row] in struck]
-            if struck
-            else (),
+            struck=[row for row, text in enumerate(texts) if text in struck],
             rating=rating_of(self.documents, settings),
             is_new=np.arange(size) >= first if first else None,
         )
@@ -243,6 +242,10 @@ class Folder(ABC):
         """Those whose cells are no amounts, even if all of them look like numbers."""
         reading = self.documents.reading
         return [reading.text_column, "text", *(["predicted"] if self.documents.labels else [])]
+
+    def _warm_up(self) -> object:
+        """Work out what steps need and keep, so that the first is as quick as the later ones."""
+        return self.tags, self.analysis.shown_topics
 
     def _summaries(
         self,

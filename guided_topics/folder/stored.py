@@ -125,6 +125,9 @@ class StoredFolder(Folder):
             with saved.opened(storage.STEPS) as steps:
                 return folder._with(steps=tuple(map(Step.from_json, steps)))
 
+    def _warm_up(self) -> object:
+        return super()._warm_up(), self.documents.once(_spelled)
+
     def _with(self, **changes: object) -> Self:
         """Change fields on which no result depends, and keep what has been worked out."""
         changed = replace(self, **changes)  # type: ignore[arg-type]

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,16 @@ class Bench:
             self.told.update(self.job.warnings if self.job else ())
             self.job = Job(title, lambda: self._take(step, folder), next_page)
             return self.job
+
+    def warm_up(self) -> threading.Thread:
+        """Work out what the first step will need, while a person reads the first page."""
+
+        def work() -> None:
+            with suppress(Exception):  # a step would meet the same fault, and report it
+                self._folder._warm_up()
+
+        (thread := threading.Thread(target=work, daemon=True)).start()
+        return thread
 
     def close(self) -> None:
         """A step that is slow to stop is left to die with the process, which a folder survives."""

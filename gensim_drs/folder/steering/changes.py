@@ -47,7 +47,7 @@ def reassigned(folder: F, rows: ArrayLike, ids: ArrayLike, by_hand: bool = False
 
 def with_record(folder: F, record: Record, **changes: Any) -> F:
     """Keep what has been worked out from the rows alone."""
-    return replace(folder, record=record, **changes).knowing(folder)
+    return replace(folder, record=record, **changes)._knowing(folder)
 
 
 def derived(before: F, after: F) -> F:

@@ -1,9 +1,11 @@
 import csv
+import io
 
+import numpy as np
 import pytest
 
 from guided_topics.core.messages import InputWarning
-from guided_topics.files.writer import as_text, write_table
+from guided_topics.files.writer import Shares, Spelled, as_text, write_blocks, write_table
 
 
 def test_tables_are_marked_utf8_with_commas_and_distinct_names(tmp_path):
@@ -42,3 +44,26 @@ def test_a_failure_leaves_the_earlier_table(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_table(tmp_path / "t.csv", ["text"], rows())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_whole_columns_give_the_file_that_cells_do(tmp_path):
+    random = np.random.default_rng(0)
+    pieces = ["", "a", " ", ",", '"', "\n", "=", "-", "1", "é", "\x1b", "\xa0"]
+    texts = ["".join(random.choice(pieces, 3)) for _ in range(2500)]
+    plain, formulas = [f"k-{row}" for row in range(2500)], ["1"] * 2499 + [" =1"]
+    shares, is_shown = random.random((2500, 3), np.float32), random.random(2500) < 0.9
+    block = [Spelled.of([texts, plain]), Shares(shares, is_shown), texts, plain, formulas]
+    assert write_blocks(tmp_path / "t.csv", list("abcdefgh"), [block]) == 2500
+
+    expected = io.StringIO(newline="")
+    writer = csv.writer(expected)
+    writer.writerow("abcdefgh")
+    for row, (text, key) in enumerate(zip(map(as_text, texts), plain, strict=True)):
+        numbers = [f"{share:.4f}" if is_shown[row] else "" for share in shares[row].tolist()]
+        writer.writerow([text, key, *numbers, text, key, as_text(formulas[row])])
+    assert (tmp_path / "t.csv").read_bytes() == expected.getvalue().encode("utf-8-sig")
+
+
+def test_a_lone_empty_cell_is_still_a_row(tmp_path):
+    write_table(tmp_path / "t.csv", ["text"], [["a"], [""]])
+    assert (tmp_path / "t.csv").read_bytes().endswith(b'a\r\n""\r\n')

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gensim_drs import fit_file, open_folder
+from gensim_drs.folder import DrsFolder
 from guided_topics.core.messages import InputError
 from tests.test_saved_formats import SAVED
 from tests.tickets import read_csv, tickets, write_csv
@@ -122,3 +123,29 @@ def test_a_folder_of_the_first_release_is_edited_updated_and_restored(tmp_path):
     assert tables(folder.undo().undo().undo()) == before
     with pytest.raises(InputError, match="no step to undo"):
         folder.undo()
+
+
+def no_links(*_):
+    raise OSError("This file system has no hard links.")
+
+
+@pytest.mark.parametrize("trouble", ["damage", "no links"])
+def test_a_step_writes_anew_the_files_that_it_cannot_keep(folder, trouble, monkeypatch):
+    rows = folder.path / "model/documents.json"
+    content = rows.read_bytes()
+    if trouble == "damage":
+        rows.write_bytes(content[:-9])
+    else:
+        monkeypatch.setattr("os.link", no_links)
+    folder.rename("login", "access").undo()
+    assert rows.read_bytes() == content
+    assert open_folder(folder.path).topics == folder.topics
+
+
+def test_what_steps_keep_in_memory_changes_no_file(folder, tmp_path):
+    copy = folder.save(tmp_path / "copy").path
+    for step in [*STEPS.values(), lambda own: own.hide("garage", "invoice"), DrsFolder.undo]:
+        folder = step(folder)
+        opened = open_folder(copy)._with(encoder=folder.encoder)
+        assert tables(step(opened)) == tables(folder)
+        assert (copy / "report.html").read_bytes() == (folder.path / "report.html").read_bytes()
