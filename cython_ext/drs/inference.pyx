@@ -278,9 +278,6 @@ def infer_topics(
     free(scratch)
 
 
-cdef object FLOAT32 = np.float32
-
-
 cdef class BagInferrer:
     """`infer_topics` for one bag at a time, whose arrays would take as long to open as to use."""
 
@@ -288,13 +285,10 @@ cdef class BagInferrer:
     cdef const float[::1] mean, mask
     cdef Inference inference
     cdef double count_limit
-    cdef object box
-    cdef float[::1] cell
 
     def __init__(self, word_topics, mean, mask, precision, prior_shift, max_steps, count_limit):
         self.word_topics, self.mean, self.mask = word_topics, mean, mask
-        self.count_limit, self.box = count_limit, np.empty(1, np.float32)
-        self.cell = self.box
+        self.count_limit = count_limit
         self.inference = Inference(
             &self.word_topics[0, 0], logit_prior(self.mean, self.mask, precision),
             prior_shift, 0, max_steps,
@@ -303,7 +297,7 @@ cdef class BagInferrer:
     def pairs(self, list bag, float tolerance, float least, scalar):
         """(k, scalar(θ[k])) wherever θ reaches `least`; None unless `doc2bow` could make the bag."""
         cdef Inference inference = self.inference
-        cdef Py_ssize_t entries = len(bag), size = inference.prior.num_topics, k
+        cdef Py_ssize_t entries = len(bag), size = inference.prior.num_topics
         cdef array.array packed = array.clone(NO_FLOATS, 2 * entries + size, False)
         cdef float* topics = packed.data.as_floats
         cdef float* counts = topics + size
@@ -315,17 +309,4 @@ cdef class BagInferrer:
         with nogil:
             infer(&inference, words, counts, entries, NULL, scratch, topics)
         free(scratch)
-        return [(k, self.boxed(topics[k], scalar)) for k in range(size) if topics[k] >= least]
-
-    cdef boxed(self, float value, scalar):
-        """Indexing an array makes a NumPy scalar several times as fast as its class does."""
-        if scalar is not FLOAT32:
-            return scalar(value)
-        self.cell[0] = value
-        return self.box[0]
-
-
-def pairs_at_least(const float[::1] values, float least, shown):
-    """List (k, shown[k]) wherever values[k] reaches `least`."""
-    cdef Py_ssize_t k
-    return [(k, shown[k]) for k in range(values.shape[0]) if values[k] >= least]
+        return listed_pairs(topics, size, least, scalar)

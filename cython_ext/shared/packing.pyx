@@ -1,7 +1,8 @@
 # Python's (word id, count) pairs to flat arrays. This kernel holds the GIL.
 
 from cpython cimport (
-    PyErr_CheckSignals, PyList_GET_ITEM, PyObject, PyTuple_GET_ITEM, PyTuple_GET_SIZE, array
+    PyErr_CheckSignals, PyFloat_CheckExact, PyList_GET_ITEM, PyLong_CheckExact, PyObject,
+    PyTuple_CheckExact, PyTuple_GET_ITEM, PyTuple_GET_SIZE, array,
 )
 
 import array
@@ -25,7 +26,7 @@ cdef inline void send_for(list bag) noexcept:
         prefetch(<char*>PyList_GET_ITEM(bag, i) + 4 * sizeof(void*))
     for i in range(len(bag)):
         entry = PyList_GET_ITEM(bag, i)
-        if type(<object>entry) is tuple and PyTuple_GET_SIZE(<object>entry):
+        if PyTuple_CheckExact(<object>entry) and PyTuple_GET_SIZE(<object>entry):
             prefetch(PyTuple_GET_ITEM(<object>entry, 0))
 
 
@@ -34,22 +35,32 @@ cdef bint pack_plain(
 ) noexcept:
     """Pack tuples of rising ids and positive counts, or return False at anything else."""
     cdef Py_ssize_t i
-    cdef double word, count, previous = -1
+    cdef int64_t word, previous = -1
+    cdef double count
+    cdef PyObject* entry  # borrowed, since counting references would write to every object
+    cdef PyObject* first
+    cdef PyObject* second
     send_for(bag)
-    for i in range(len(bag)):
-        entry = bag[i]
-        if type(entry) is not tuple or len(<tuple>entry) != 2:
-            return False
-        first, second = <tuple>entry
-        if type(first) is not int or not (type(second) is int or type(second) is float):
-            return False
-        try:
-            word, count = as_double(first), as_double(second)
-        except OverflowError:
-            return False
-        if not (previous < word < id_limit and count <= count_limit and <float>count > 0):
-            return False
-        words[i], counts[i], previous = <int32_t>word, <float>count, word
+    try:
+        for i in range(len(bag)):
+            entry = PyList_GET_ITEM(bag, i)
+            if not PyTuple_CheckExact(<object>entry) or PyTuple_GET_SIZE(<object>entry) != 2:
+                return False
+            first, second = PyTuple_GET_ITEM(<object>entry, 0), PyTuple_GET_ITEM(<object>entry, 1)
+            if not PyLong_CheckExact(<object>first):
+                return False
+            if PyLong_CheckExact(<object>second):
+                count = <int64_t><object>second
+            elif PyFloat_CheckExact(<object>second):
+                count = <double><object>second
+            else:
+                return False
+            word = <int64_t><object>first
+            if not (previous < word < id_limit and count <= count_limit and <float>count > 0):
+                return False
+            words[i], counts[i], previous = <int32_t>word, <float>count, word
+    except OverflowError:
+        return False
     return True
 
 
@@ -73,9 +84,17 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
             if isinstance(document, (str, bytes, dict)) or not np.iterable(document):
                 refuse(row, document, document)
             entries = list(document)
+        if size + len(<list>entries) > room:
+            room += room // 4 + len(<list>entries)
+            array.resize(words, room)
+            array.resize(counts, room)
+        if pack_plain(
+            <list>entries, id_limit, count_limit,
+            <int32_t*>words.data.as_ints + size, counts.data.as_floats + size,
+        ):
+            size, entries = size + len(<list>entries), ()
         previous = -1
-        send_for(<list>entries)
-        for entry in <list>entries:
+        for entry in tuple(entries):  # a copy, since an entry's own code could lengthen the list
             try:
                 first, second = entry
                 word, count = as_double(first), as_double(second)
@@ -90,10 +109,6 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
                 refuse(row, document, entry)
             if <float>count == 0:
                 continue
-            if size == room:
-                room += room // 8 + 256
-                array.resize(words, room)
-                array.resize(counts, room)
             words.data.as_ints[size] = <int32_t>word
             counts.data.as_floats[size] = <float>count
             size += 1

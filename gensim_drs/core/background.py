@@ -4,15 +4,13 @@ Every rule here grows with the background's share, and does nothing without one.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
-from guided_topics.core.tokens import TOKEN_WEIGHT
-from guided_topics.kernels.arrays import Doubles, Longs
+from guided_topics.kernels.arrays import Doubles
 from guided_topics.sharding.shards import Size
 
 # These three are for a share of 1.
@@ -43,7 +41,7 @@ def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
 
 
 def settled(
-    counts: Doubles, topic_sums: Longs, frequencies: Doubles, share: float, runner: Runner
+    counts: Doubles, topic_sums: np.ndarray, frequencies: Doubles, share: float, runner: Runner
 ) -> Doubles:
     """A sample's (V, K) counts, after an exchange with the background.
 
@@ -52,14 +50,9 @@ def settled(
     tends to put all uses of a rare word in one place, so a few tokens of every word return from
     the background to the topics of its documents.
     """
-    return runner.by_rows(partial(_settled, share=share), counts, topic_sums, frequencies)
-
-
-def _settled(counts: Doubles, topic_sums: Longs, frequencies: Doubles, share: float) -> Doubles:
-    topic_given_word = topic_sums / np.maximum(topic_sums.sum(axis=1, keepdims=True), 1)
-    in_background = np.maximum(frequencies - counts.sum(axis=1), 0)
-    exchanged = topic_given_word * np.minimum(in_background, _RETURNED_TOKENS * share)[:, None]
-    exchanged *= exchanged >= _LEAST_RETURN
-    held = counts > 0
-    exchanged[held] += counts[held] * topic_given_word[held] ** (_SHARPNESS * share)
-    return np.floor(exchanged * TOKEN_WEIGHT) / TOKEN_WEIGHT  # so that sums stay exact
+    settled = np.array(counts, np.float64, order="C")
+    kernels.active.settle_counts(
+        settled, np.ascontiguousarray(topic_sums, np.float64), frequencies,
+        _RETURNED_TOKENS * share, _LEAST_RETURN, _SHARPNESS * share,
+    )  # fmt: skip
+    return settled

@@ -120,7 +120,7 @@ def _read_state(
     return ShardState(
         checked(arrays, prefix + "assignments", (len(tokens),), np.uint16, below=num_topics + 1),
         _read_lists(arrays, f"{prefix}listed_", tokens, num_topics)
-        if f"{prefix}listed_base" in arrays and not shard.hinge
+        if f"{prefix}listed_base" in arrays and not shard.links
         else checked(arrays, prefix + "logits", shape, np.float32),
         PriorCounts(
             checked(arrays, "topics", shape[:1], np.uint16, below=num_topics),

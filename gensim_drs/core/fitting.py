@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,7 +24,7 @@ from . import shard_setup
 from .background import settled
 from .centroids import Centroids
 from .checkpoint import FitRecord, Progress, inputs_of
-from .counts import Counts, pseudo_counts, spread_rare_words
+from .counts import Counts, spread_rare_words, word_prior
 from .priors import LogitPrior, learned_alpha, learned_eta
 from .rounds import (
     Measures,
@@ -107,12 +108,12 @@ class Fit:
         if saved := self._checkpoints and self._checkpoints.latest():
             record = saved.record(FitRecord)
             self._base.is_adaptive = bool(record.sizes)
-            self._shards = shard_setup.lay_out(
-                problem, record.margin, record.weight, bool(record.sizes)
-            )
+            self._shards = shard_setup.lay_out(problem)
             self._resume(saved)
         else:
             self._begin(problem, seed)
+        record = self._progress.record
+        self._hinge = shard_setup.hinge_of(problem, record.margin, record.weight)
         self._sampled_count = self.executor.fetch(self.executor.run(_total_count, self._counts))
         corpus.parts.clear()  # the shards have their own tokens, and need the room
 
@@ -128,6 +129,7 @@ class Fit:
         seed = progress.record.seed
         plan = Round(
             self._logit_prior(),
+            self._hinge,
             self._base.background_share,
             [key_for(seed, _SWEEP, number, n) for n in range(settings.gibbs_sweeps)],
             settings.gradient_steps,
@@ -173,13 +175,11 @@ class Fit:
 
     def state(self) -> Counts:
         """The earlier counts plus those of this fit, as a new object of `earlier`'s class."""
-        state, counts = copy.copy(self._base), self._final_counts()
+        state = copy.copy(self._base)
         state.alpha, state.eta = self._progress.alpha, self._progress.eta
-        frequencies = self.frequencies[self._word_ids]
-        if state.background_share or state.is_adaptive:
-            state.background_counts = np.array(state.background_counts, np.float64)
-            state.background_counts[self._word_ids] += np.maximum(frequencies - counts.sum(1), 0)
-        state.sstats = self._with_earlier(counts)
+        state.sstats = np.array(state.sstats, np.float64, order="C")
+        state.background_counts = np.array(state.background_counts, np.float64)
+        self._add_final_counts(state)
         state.numdocs += self.size.documents
         if self._embeddings is not None and state.is_adaptive:
             state.meanings = self._centroids(self._embeddings)
@@ -194,24 +194,26 @@ class Fit:
             topics[rows] = part
         return topics
 
-    def _final_counts(self) -> Doubles:
+    def _add_final_counts(self, state: Counts) -> None:
         """The kept sample's counts, with rare words spread, and settled with the background."""
-        share, is_spectral = self._base.background_share, self._progress.record.is_spectral
-        if not share and not is_spectral:
-            return self._sampled_counts()
+        share, is_spectral = state.background_share, self._progress.record.is_spectral
         one_use = min(self.size.total_count / self.size.entries, 1)  # less, for tf-idf weights
-        counts, topic_sums = self._sampled_counts(), self._topics_by_word()
-        frequencies = self.frequencies[self._word_ids]
+        sampled = self._sampled_counts().by_word[:, : self.num_topics]
+        topic_sums = self._topics_by_word() if share or is_spectral else sampled
 
-        def finish(start: int, stop: int) -> None:
-            own, sums = counts[start:stop], topic_sums[start:stop]
+        def add(start: int, stop: int) -> None:
+            words, counts = self._word_ids[start:stop], sampled[start:stop] / TOKEN_WEIGHT
+            frequencies, sums = self.frequencies[words], topic_sums[start:stop].astype(np.float64)
             if is_spectral:
-                own[:] = spread_rare_words(own, sums, one_use)
+                counts = spread_rare_words(counts, sums, one_use)
             if share:
-                own[:] = settled(own, sums, frequencies[start:stop], share, Runner(1))
+                counts = settled(counts, sums, frequencies, share, Runner(1))
+            if share or state.is_adaptive:
+                state.background_counts[words] += np.maximum(frequencies - counts.sum(axis=1), 0)
+            columns = slice(start, stop) if isinstance(self._columns, slice) else words
+            state.sstats[:, columns] += counts.T
 
-        self.executor.runner.ranges(finish, len(counts), rows_in_cache(2 * self.num_topics))
-        return counts
+        self.executor.runner.ranges(add, len(sampled), rows_in_cache(self.num_topics))
 
     def _centroids(self, embeddings: Floats) -> Centroids | None:
         total, runner = self._base.meanings, self.executor.runner
@@ -238,21 +240,24 @@ class Fit:
             self._progress.alpha, self.settings.prior_scale, self._progress.record.sizes
         )
 
-    def _sampled_counts(self) -> Doubles:
-        """Those of the kept sample, without the background's: (words in use, K)."""
+    def _sampled_counts(self) -> gibbs.TopicCounts:
+        """Those of the kept sample, for the words in use."""
         own, progress = self._counts, self._progress
         if progress.kept is not progress.states:
-            own = self.executor.total(count_words, self._shards, progress.kept)
-        return self.executor.fetch(own).in_tokens(self.num_topics)
+            own = self._count_words(progress.kept)
+        return self.executor.fetch(own)
+
+    def _count_words(self, states: list[Future[ShardState]]) -> Future[gibbs.TopicCounts]:
+        return self.executor.total(count_words, self._shards, states, runner=self.executor.runner)
 
     def _topics_by_word(self) -> Longs:
         shared = {"prior": self._logit_prior(), "runner": self.executor.runner}
         sums = self.executor.total(topics_by_word, self._shards, self._progress.kept, **shared)
         return self.executor.fetch(sums)
 
-    def _with_earlier(self, counts: Doubles) -> Doubles:
+    def _with_earlier(self, counts: gibbs.TopicCounts) -> Doubles:
         total = np.array(self._base.sstats, np.float64, order="C")
-        total[:, self._columns] += counts.T
+        total[:, self._columns] += counts.in_tokens(self.num_topics).T
         return total
 
     def _prepare(
@@ -276,26 +281,29 @@ class Fit:
 
     def _begin(self, problem: shard_setup.FitInputs, seed: int) -> None:
         base = self._base
-        self._share_word_prior(base.eta)
-        begun = shard_setup.begin(problem, self._word_prior, seed)
-        self._shards = shard_setup.lay_out(problem, begun.margin, begun.weight, base.is_adaptive)
+        # The start leaves threads idle. Several shards keep them busy, and need the memory.
+        runner = self.executor.runner if len(problem.corpus) == 1 else Runner(1)
+        begun, self._shards, _ = runner.results(
+            partial(shard_setup.begin, problem, seed),
+            partial(shard_setup.lay_out, problem),
+            partial(self._share_word_prior, base.eta),
+        )
         key = key_for(seed, _FIRST_DRAW)
         states = shard_setup.first_states(problem, self._shards, begun, key)
         record = FitRecord(seed, begun.margin, begun.weight, begun.sizes)
         record.meaning_trust, record.is_spectral = begun.encoder_trust, base.is_adaptive
         self._progress = Progress(record, base.alpha, base.eta, states, states)
-        self._counts = self.executor.total(count_words, self._shards, states)
+        self._counts = self._count_words(states)
 
     def _resume(self, saved: Saved) -> None:
         self._progress = Progress.load(saved, self.executor, self._shards, self._base)
-        self._counts = self.executor.total(count_words, self._shards, self._progress.states)
+        self._counts = self._count_words(self._progress.states)
         self._share_word_prior(self._progress.eta)
 
     def _share_word_prior(self, eta: np.ndarray) -> None:
         state = copy.copy(self._base)
         state.eta = eta
-        table = pseudo_counts(state)
-        prior = gibbs.WordPrior.of(table[:, self._columns].T, table.sum(axis=1))
+        prior = word_prior(state, self._columns, self.executor.runner)
         self._word_prior = self.executor.share(prior)
 
     def _note(self, measures: Measures) -> None:

@@ -68,11 +68,23 @@ class Inferrer:
 
         `shifts`, of shape (D, K), are log odds that add to each document's prior mean.
         """
+        with Runner(workers) as runner:
+            return self.topics_on(runner, corpus, tolerance, embeddings, shifts)
+
+    def topics_on(
+        self,
+        runner: Runner,
+        corpus: PackedCorpus,
+        tolerance: float,
+        embeddings: Floats | None = None,
+        shifts: Floats | None = None,
+    ) -> Floats:
+        """`topics`, on threads that are already running."""
         topics = np.empty((len(corpus), self.prior.num_topics), np.float32)
         if shifts is not None and shifts.shape != topics.shape:
             raise ValueError(f"The shifts have shape {shifts.shape}, not {topics.shape}.")
         if embeddings is not None and self.centroids:
-            with single_threaded_libraries(), Runner(workers) as runner:
+            with single_threaded_libraries():
                 evidence = runner.by_rows(self.centroids.evidence, embeddings)
             shifts = evidence if shifts is None else evidence + shifts
         if shifts is not None:
@@ -83,11 +95,7 @@ class Inferrer:
             self.prior.mean, self.prior.mask, self.prior.precision, self.prior_shift, shifts,
             tolerance, MAX_STEPS, topics,
         )  # fmt: skip
-        if len(corpus) <= _DOCUMENTS_PER_TASK:
-            infer(0, len(corpus))  # a runner would take longer than one document does
-        else:
-            with Runner(workers) as runner:
-                runner.ranges(infer, len(corpus), _DOCUMENTS_PER_TASK)
+        runner.ranges(infer, len(corpus), _DOCUMENTS_PER_TASK)
         return topics
 
     @cached_property

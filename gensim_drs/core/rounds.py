@@ -14,12 +14,12 @@ from guided_topics import kernels
 from guided_topics.core import gibbs
 from guided_topics.core.mixtures import Listed, Mixtures
 from guided_topics.core.threads import Runner
-from guided_topics.core.tokens import TOKEN_WEIGHT, Tokens
+from guided_topics.core.tokens import Tokens
 from guided_topics.kernels.arrays import Assignments, Floats, Longs, empty_table, rows_in_cache
 
 from .priors import LogitPrior
 from .steps.halo import Halo
-from .steps.hinge import Hinge
+from .steps.hinge import Hinge, TripletLinks
 from .steps.listed_logits import PriorCounts, stepped
 
 
@@ -27,7 +27,7 @@ class Shard(NamedTuple):
     """What stays the same for a shard from round to round."""
 
     tokens: Tokens
-    hinge: Hinge | None
+    links: TripletLinks | None
     halo: Halo
 
 
@@ -57,6 +57,7 @@ class Round(NamedTuple):
     """What a round is to do."""
 
     logit_prior: LogitPrior
+    hinge: Hinge
     background_share: float
     sweep_keys: list[int]
     gradient_steps: int
@@ -75,7 +76,7 @@ def run_round(
     runner: Runner,
 ) -> ShardState:
     """`sent_logits` holds the halo rows that each shard sends. They stay still during the round."""
-    tokens, hinge = shard.tokens, shard.hinge
+    tokens, links = shard.tokens, shard.links
     prior, own, prior_counts = plan.logit_prior, tokens.num_documents, state.prior_counts
     logits, topics = _before(shard, state, sent_logits, prior, runner)
 
@@ -91,12 +92,12 @@ def run_round(
     log_likelihood += math.log1p(-share) * tokens.total_count()
 
     # M-step: climb the objective in λ, given the last sample.
-    steps, is_free = plan.gradient_steps, not (hinge or plan.needs_table)
+    steps, is_free = plan.gradient_steps, not (links or plan.needs_table)
     if isinstance(topics, Listed) or (steps and is_free and gibbs.is_sparse(tokens, word_prior)):
         listed, log_prior = stepped(tokens, moves.after, prior_counts, topics, prior, steps, runner)
         return ShardState(moves.after, listed, prior_counts, Measures(log_likelihood, log_prior))
     logits, log_prior = _climbed(shard, moves.after, prior_counts, logits, topics, plan, runner)
-    loss, satisfied = hinge.measure(topics, logits, runner) if hinge else (0.0, 0)
+    loss, satisfied = plan.hinge.measure(links, topics, logits, runner) if links else (0.0, 0)
     # A view would keep the halo rows in memory.
     logits = logits[:own].copy() if len(logits) > own else logits
     return ShardState(
@@ -110,7 +111,7 @@ def _before(
     """λ with any halo rows, and θ that the round may write to."""
     if isinstance(state.logits, Listed):
         return None, state.logits._replace(added=state.logits.added.copy())
-    logits = shard.halo.extend(state.logits, sent_logits) if shard.hinge else state.logits
+    logits = shard.halo.extend(state.logits, sent_logits) if shard.links else state.logits
     return logits, prior.softmax(logits, runner)
 
 
@@ -124,9 +125,9 @@ def _climbed(
     runner: Runner,
 ) -> tuple[Floats, float]:
     """A table of λ after the gradient steps, and its log prior up to a constant."""
-    tokens, hinge, prior = shard.tokens, shard.hinge, plan.logit_prior
+    tokens, links, prior = shard.tokens, shard.links, plan.logit_prior
     own, width = tokens.num_documents, topics.shape[1]
-    logits, squares = before if hinge else empty_table(own, width), np.empty(own, np.float32)
+    logits, squares = before if links else empty_table(own, width), np.empty(own, np.float32)
     from_prior_counts = (
         prior_counts.weights * np.log(topics[np.arange(own), prior_counts.topics])
         if prior_counts
@@ -149,10 +150,10 @@ def _climbed(
             )  # fmt: skip
         kernels.active.squared_deviations(logits, prior.mean, squares, start, stop)
 
-    if hinge and plan.gradient_steps:
+    if links and plan.gradient_steps:
         # It ties documents together, so all take one step before any takes the next.
         for _ in range(plan.gradient_steps):
-            gradients = hinge.gradients(topics, logits, runner)
+            gradients = plan.hinge.gradients(links, topics, logits, runner)
             runner.ranges(partial(climb, 1, *gradients), own, rows_in_cache(width))
     else:
         runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows_in_cache(width))
@@ -182,13 +183,11 @@ def moves_between(shard: Shard, before: ShardState, after: ShardState) -> gibbs.
     return gibbs.Moves(shard.tokens, before.assignments, after.assignments)
 
 
-def count_words(shard: Shard, state: ShardState) -> gibbs.TopicCounts:
+def count_words(shard: Shard, state: ShardState, runner: Runner) -> gibbs.TopicCounts:
     width = len(state.logits.base) if isinstance(state.logits, Listed) else state.logits.shape[1]
-    return gibbs.count_words(shard.tokens, state.assignments, width)
+    return gibbs.count_words(shard.tokens, state.assignments, width, runner)
 
 
 def topics_by_word(shard: Shard, state: ShardState, prior: LogitPrior, runner: Runner) -> Longs:
     """For each word, θ summed over its tokens' documents. Fixed point adds up in any order."""
-    sums = shard.tokens.sum_by_word(state.topics(prior, runner), runner)
-    sums *= TOKEN_WEIGHT
-    return sums[:, : prior.num_topics].astype(np.int64)
+    return shard.tokens.sum_by_word(state.topics(prior, runner), runner)[:, : prior.num_topics]

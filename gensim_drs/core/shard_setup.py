@@ -13,20 +13,28 @@ from guided_topics.core import gibbs
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import Tokens
-from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.kernels.arrays import (
+    Floats,
+    Ids,
+    Longs,
+    empty_table,
+    padded_table,
+    rows_in_cache,
+)
 from guided_topics.sharding.executors import Future
 from guided_topics.sharding.shards import Shards
 
 from .background import longest_length, thinned
 from .counts import Counts
 from .duplicates import without_surplus
+from .inference import Inferrer
 from .priors import LogitPrior
 from .rounds import Shard, ShardState, mixtures
 from .settings import FitSettings, automatic_hopeless_gap, automatic_margin, automatic_weight
 from .start.first_topics import Start, StartSample
 from .start.seeding import SeedPrior
 from .steps.halo import ShardTriplets, share_out
-from .steps.hinge import Hinge
+from .steps.hinge import Hinge, TripletLinks
 from .steps.listed_logits import PriorCounts
 
 # A document has this many prior counts in its first topic. Beyond the length, they shrink in
@@ -35,6 +43,8 @@ _PRIOR_COUNTS, _SHORT_LENGTH = 8, 15
 # The first θ is the start's memberships to this power, mixed with this share of the topics' sizes.
 # So each document starts in one topic, but its words are free to choose another.
 _SHARPENING, _MIXED = 4, 0.25
+# The rounds refine the topics of documents beyond the sample, so inference may stop early.
+_ROUGH_TOLERANCE = 0.05
 
 
 class FitInputs(NamedTuple):
@@ -62,7 +72,7 @@ class Begun(NamedTuple):
     encoder_trust: float
 
 
-def begin(problem: FitInputs, word_prior: Future[gibbs.WordPrior], seed: int) -> Begun:
+def begin(problem: FitInputs, seed: int) -> Begun:
     """Find the start, and the margin and weight that suit it."""
     corpus, word_ids, triplets, embeddings, base, seeds, settings, sample = problem
     executor = corpus.executor
@@ -70,7 +80,7 @@ def begin(problem: FitInputs, word_prior: Future[gibbs.WordPrior], seed: int) ->
     documents = corpus.take(sample.rows)
 
     def run(method: Callable[..., Start], held: Future[Any], **arguments: object) -> Future[Start]:
-        arguments |= {"word_ids": word_ids, "base": base, "workers": executor.runner.workers}
+        arguments |= {"word_ids": word_ids, "base": base, "runner": executor.runner}
         return executor.run(operator.call, executor.share(partial(method, **arguments)), held)
 
     if base.sstats.any():
@@ -82,7 +92,7 @@ def begin(problem: FitInputs, word_prior: Future[gibbs.WordPrior], seed: int) ->
             seeds=seeds, seed=seed, settings=settings.start, is_whole=len(corpus) == 1,
         )  # fmt: skip
     else:
-        start = executor.run(Start.random, documents, executor.share(base), word_prior, seed)
+        start = run(Start.random, documents, seed=seed)
     sizes, trust = executor.fetch(executor.run(_findings, start))
     sizes = sizes if base.is_adaptive else None
     if not len(triplets):
@@ -105,7 +115,7 @@ def begin(problem: FitInputs, word_prior: Future[gibbs.WordPrior], seed: int) ->
 
 
 def _findings(start: Start) -> tuple[list[float] | None, float]:
-    return start.state.sizes().tolist(), start.encoder_trust
+    return start.sizes.tolist(), start.encoder_trust
 
 
 def _survey(
@@ -117,9 +127,7 @@ def _survey(
     return automatic_margin(triplets, start.topics(), max(words, 1), distance), float(length)
 
 
-def lay_out(
-    problem: FitInputs, margin: float, weight: float, is_adaptive: bool
-) -> list[Future[Shard]]:
+def lay_out(problem: FitInputs) -> list[Future[Shard]]:
     corpus, executor = problem.corpus, problem.corpus.executor
     return executor.map(
         _shard,
@@ -129,17 +137,17 @@ def lay_out(
         word_ids=executor.share(problem.word_ids),
         background_share=problem.base.background_share,
         longest=longest_length(corpus.size, problem.base.background_share),
-        drops_repeats=is_adaptive and problem.settings.background is None,
-        loss=(problem.settings.distance, margin, weight, _hopeless_gap(problem, margin)),
+        drops_repeats=problem.base.is_adaptive and problem.settings.background is None,
     )
 
 
-def _hopeless_gap(problem: FitInputs, margin: float) -> float:
+def hinge_of(problem: FitInputs, margin: float, weight: float) -> Hinge:
     """Only a start that has tried to follow the triplets can tell which of them are wrong."""
     settings = problem.settings
     has_tried = settings.init == "spectral" and not problem.base.sstats.any()
     gives_up = has_tried and settings.margin is None and settings.constraint_weight is None
-    return automatic_hopeless_gap(margin, settings.distance) if gives_up else -np.inf
+    hopeless_gap = automatic_hopeless_gap(margin, settings.distance) if gives_up else -np.inf
+    return Hinge(settings.distance, margin, weight, hopeless_gap)
 
 
 def _shard(
@@ -150,13 +158,12 @@ def _shard(
     background_share: float,
     longest: float,
     drops_repeats: bool,
-    loss: tuple[str, float, float, float],
 ) -> Shard:
     kept = without_surplus(part) if drops_repeats else part
     kept = thinned(kept.over(word_ids), background_share, longest)
     tokens = replace(Tokens.lay_out(kept), first_place=first_place)
-    hinge = Hinge.of(touching.triplets, len(part), *loss) if len(touching.triplets) else None
-    return Shard(tokens, hinge, touching.halo)
+    links = TripletLinks.of(touching.triplets, len(part)) if len(touching.triplets) else None
+    return Shard(tokens, links, touching.halo)
 
 
 def first_states(
@@ -166,6 +173,9 @@ def first_states(
     embeddings: list[Any] = [None] * len(corpus)
     if problem.embeddings is not None and len(corpus) > 1:
         embeddings = [executor.keep(problem.embeddings[rows]) for rows in corpus.spans()]
+    inferrer = None
+    if len(begun.sample) < corpus.size.documents:
+        inferrer = executor.run(Start.inferrer, begun.start, problem.settings.prior_scale)
     return executor.map(
         _first_state,
         shards,
@@ -175,7 +185,7 @@ def first_states(
         corpus.spans(begun.sample),
         start=begun.start,
         prior=LogitPrior.of(base.alpha, problem.settings.prior_scale, begun.sizes),
-        settings=problem.settings,
+        inferrer=inferrer,
         background_share=base.background_share,
         key=key,
         runner=executor.runner,
@@ -190,29 +200,39 @@ def _first_state(
     rows_of_start: slice,
     start: Start,
     prior: LogitPrior,
-    settings: FitSettings,
+    inferrer: Inferrer | None,
     background_share: float,
     key: int,
     runner: Runner,
 ) -> ShardState:
-    logits, prior_counts = start.logits[rows_of_start], None
-    if len(sampled) < len(part):
-        logits = start.beyond_sample(part, embeddings, settings.prior_scale, runner.workers)
-        logits[sampled] = start.logits[rows_of_start]
-    if start.state.is_adaptive:
-        topics = softmax(_SHARPENING * logits, axis=1)
-        weights = _PRIOR_COUNTS * topics.max(axis=1) / np.maximum(part.lengths() / _SHORT_LENGTH, 1)
-        prior_counts = PriorCounts(
-            topics.argmax(axis=1).astype(np.uint16), weights.astype(np.float32)
-        )
-        logits = np.log((1 - _MIXED) * topics + _MIXED * softmax(prior.mean[: prior.num_topics]))
-    logits = padded_table(logits - logits.mean(axis=1)[:, None], len(prior.mask))
+    given, is_adaptive = start.logits[rows_of_start], start.state.is_adaptive
+    if inferrer and len(sampled) < len(part):
+        given = np.log(inferrer.topics_on(runner, part, _ROUGH_TOLERANCE, embeddings))
+        given[sampled] = start.logits[rows_of_start]
+    logits, mixed = (empty_table(len(part), len(prior.mask)) for _ in range(2))
+    prior_counts = PriorCounts(np.empty(len(part), np.uint16), np.empty(len(part), np.float32))
+    sizes = softmax(prior.mean[: prior.num_topics])
+
+    def begin_rows(first: int, stop: int) -> None:
+        rows = slice(first, stop)
+        own = given[rows]
+        if is_adaptive:
+            topics = softmax(_SHARPENING * own, axis=1)
+            excess = np.maximum(part.rows(first, stop).lengths() / _SHORT_LENGTH, 1)
+            prior_counts.topics[rows] = main = topics.argmax(axis=1)
+            prior_counts.weights[rows] = _PRIOR_COUNTS * topics[np.arange(len(own)), main] / excess
+            own = np.log((1 - _MIXED) * topics + _MIXED * sizes)
+        logits[rows] = padded_table(own - own.mean(axis=1)[:, None], len(prior.mask))
+        topics = prior.softmax(logits[rows], Runner(1))
+        mixed[rows] = mixtures(topics, prior.num_topics, background_share)
+
+    runner.ranges(begin_rows, len(part), rows_in_cache(len(prior.mask)))
     assignments = gibbs.draw_assignments(
         shard.tokens,
-        mixtures(prior.softmax(logits, runner), prior.num_topics, background_share),
+        mixed,
         start.word_weights,
         prior.num_topics + bool(background_share),
         key,
         runner,
     )
-    return ShardState(assignments, logits, prior_counts)
+    return ShardState(assignments, logits, prior_counts if is_adaptive else None)

@@ -53,24 +53,33 @@ class DocumentSpace:
         runner = runner or Runner(1)
         share = 0 if embeddings is None else encoder_trust * (1 - settings.word_share)
         wanted = min(round(_DIMENSIONS_PER_TOPIC * num_topics), _MOST_DIMENSIONS)
+
+        def connect(words: csr_array, points: Floats | None = None) -> NeighbourGraph:
+            if links is not None:
+                return NeighbourGraph(links, runner)
+            found = neighbour_links(words, settings.neighbours, runner, points, share)
+            return NeighbourGraph(found, runner)
+
+        weigh = partial(weighted_words, corpus, settings, runner)
         with single_threaded_libraries():
-            words = weighted_words(corpus, settings, runner)
-            search = partial(neighbour_links, words, settings.neighbours, runner)
+            # Each of these tasks has steps for one thread only, which the others' steps then fill.
             if embeddings is not None and share:
                 dimensions = max(wanted, settings.keyword_dimensions)
-                keywords = _keyword_points(corpus, words, dimensions, runner)
-                vectors = _encoder_points(embeddings, settings.encoder_dimensions, runner)
+                keywords, words, vectors = runner.results(
+                    partial(_word_points, corpus, dimensions, runner),
+                    weigh,
+                    partial(_encoder_points, embeddings, settings.encoder_dimensions, runner),
+                )
+                keywords *= _keyword_lengths(words, dimensions)
                 # Texts without an embedding would form a cluster. Their neighbours place them.
                 keywords *= vectors.any(axis=1, keepdims=True)
                 points = unit_rows(np.hstack([(1 - share) ** 0.5 * keywords, share**0.5 * vectors]))
-                links = search(points, share) if links is None else links
+                graph = connect(words, points)
             else:
-                # Each has steps for one thread only, which the other's steps then fill.
-                points, links = runner.results(
+                points, (words, graph) = runner.results(
                     partial(_word_points, corpus, max(wanted, settings.word_dimensions), runner),
-                    search if links is None else lambda: links,
+                    lambda: (weighted := weigh(), connect(weighted)),
                 )
-        graph = NeighbourGraph(links, runner)
         return cls(words, points, graph.smooth(points, settings.smoothing_steps), graph, share)
 
     def with_points(self, points: Floats, runner: Runner, settings: StartSettings) -> Self:
@@ -91,17 +100,15 @@ def _word_points(corpus: PackedCorpus, dimensions: int, runner: Runner) -> Float
     return centred(principal_points(matrix, dimensions, np.random.default_rng(0)))
 
 
-def _keyword_points(
-    corpus: PackedCorpus, words: csr_array, dimensions: int, runner: Runner
-) -> Floats:
-    """The words' points, shortened for a text that has several of the heaviest words, or none.
+def _keyword_lengths(words: csr_array, dimensions: int) -> Floats:
+    """The words' points are shortened for a text that has several of the heaviest words, or none.
 
     A text with one such word is usually about it, which an encoder can miss. Among several, the
     choice of words is largely wording, and the encoder knows better.
     """
     heaviest = np.argsort(-words.power(2).sum(axis=0), kind="stable")[:dimensions]
     found = np.diff(words[:, heaviest].indptr).astype(np.float32)[:, None]
-    return _word_points(corpus, dimensions, runner) * (np.sqrt(found) / np.maximum(found, 1))
+    return np.sqrt(found) / np.maximum(found, 1)
 
 
 def _encoder_points(embeddings: Floats, dimensions: int, runner: Runner) -> Floats:

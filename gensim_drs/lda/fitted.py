@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
@@ -74,19 +75,23 @@ class FittedModel(LdaModel):
         return (counts / counts.sum()).astype(self.dtype)
 
     def sync_state(self, current_Elogbeta: np.ndarray | None = None) -> None:
-        """Rebuild all that derives from `state`. Call this after changing or replacing it.
+        """Renew all that derives from `state`. Call this after changing or replacing it.
 
         Parameters
         ----------
         current_Elogbeta : numpy.ndarray of shape (K, V), optional
             E log β for `expElogbeta`, if it is already known.
         """
-        state = self._checked_state()
-        if current_Elogbeta is None:
-            self.expElogbeta = geometric_means(state, self.dtype, self.workers)
-        else:
+        self._checked_state()
+        self.__dict__.pop("expElogbeta", None)
+        if current_Elogbeta is not None:
             self.expElogbeta = np.exp(current_Elogbeta).astype(self.dtype)
         self._cache = self._by_word = None
+
+    @cached_property
+    def expElogbeta(self) -> np.ndarray:
+        """gensim's exp(E log β), of shape (K, V). Nothing here reads it, so it is made lazily."""
+        return geometric_means(self._checked_state(), self.dtype, self.workers)
 
     def clear(self) -> None:
         """Free the record of the latest fit. The state stays, since inference reads it."""

@@ -392,7 +392,7 @@ class DrsLdaModel(TopicWordsMixin, EditingMixin):
         if is_corpus:
             return TopicCorpus(self, bow, form)
         document = self._packed([bow])
-        return form.of(document, self._infer(document)[0], self._inferrer(), self.dtype)
+        return next(form.of(document, self._infer(document), self._inferrer(), self.dtype))
 
     def _sparse_form(self, least: float | None, least_phi: float | None, words: bool) -> SparseForm:
         least_phi = self.minimum_phi_value if least_phi is None else least_phi

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from gensim.interfaces import TransformedCorpus
 
 from gensim_drs.core.inference import Inferrer
@@ -16,10 +15,7 @@ from guided_topics.kernels.arrays import Floats
 from .fitted import FittedModel
 
 _CHUNK = 2048
-
-
-def listed(topics: Floats, least: float, dtype: Any) -> list[tuple[int, Any]]:
-    return kernels.active.pairs_at_least(topics, least, topics.astype(dtype, copy=False))
+_LISTED_AT_ONCE = 32  # so that a reader who keeps no list reuses their memory
 
 
 @dataclass(frozen=True)
@@ -28,26 +24,22 @@ class SparseForm:
     minimum_phi_value: float
     per_word_topics: bool
 
-    def of(self, document: PackedCorpus, topics: Floats, inferrer: Inferrer, dtype: Any) -> Any:
-        """One document's topics and, if asked, each word's topics and their shares of its count."""
-        shown = listed(topics, self.minimum_probability, dtype)
-        if not self.per_word_topics:
-            return shown
-        counts = inferrer.entry_counts(document, topics[None])
-        shares = [
-            (word, _at_least(row, max(self.minimum_phi_value, 1e-8), dtype))
-            for word, row in zip(document.words.tolist(), counts, strict=True)
-        ]
-        ranked = [
-            (word, [topic for topic, _ in sorted(pairs, key=lambda pair: -pair[1])])
-            for word, pairs in shares
-        ]
-        return shown, ranked, shares
-
-
-def _at_least(values: np.ndarray, least: float, dtype: Any) -> list[tuple[int, Any]]:
-    (kept,) = (values >= least).nonzero()
-    return list(zip(kept.tolist(), values[kept].astype(dtype, copy=False), strict=True))
+    def of(
+        self, corpus: PackedCorpus, topics: Floats, inferrer: Inferrer, dtype: Any
+    ) -> Iterator[Any]:
+        """Each document's topics and, if asked, each word's topics and their parts of its count."""
+        least_phi = max(self.minimum_phi_value, 1e-8)
+        for rows, part in corpus.chunks(_LISTED_AT_ONCE):
+            shown = kernels.active.topic_pairs(topics[rows], self.minimum_probability, dtype.type)
+            if not self.per_word_topics:
+                yield from shown
+                continue
+            for pairs, own, (_, document) in zip(shown, topics[rows], part.chunks(1), strict=True):
+                counts = inferrer.entry_counts(document, own[None])
+                lists = kernels.active.word_topic_pairs(
+                    document.words, counts, least_phi, dtype.type
+                )
+                yield pairs, *lists
 
 
 class TopicCorpus(TransformedCorpus):
@@ -60,12 +52,7 @@ class TopicCorpus(TransformedCorpus):
     def __iter__(self) -> Iterator[Any]:
         model, documents, done = self.obj, iter(self.corpus), 0
         while chunk := model._packed(islice(documents, _CHUNK), done):
-            inferrer = model._inferrer()
-            for row, topics in enumerate(model._infer(chunk)):
-                if self.form.per_word_topics:
-                    yield self.form.of(chunk.rows(row, row + 1), topics, inferrer, model.dtype)
-                else:
-                    yield listed(topics, self.form.minimum_probability, model.dtype)
+            yield from self.form.of(chunk, model._infer(chunk), model._inferrer(), model.dtype)
             done += len(chunk)
 
     def __getitem__(self, rows: Any) -> Any:

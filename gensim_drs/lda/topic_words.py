@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from gensim.models.ldamodel import LdaModel
 
-from gensim_drs.core.counts import word_probabilities
+from gensim_drs.core.counts import top_words, word_probabilities
 from guided_topics.core.gibbs import LEAST_PRIOR
 from guided_topics.kernels.arrays import Doubles
 
 from .coherence import CoherenceModel
 from .fitted import FittedModel
-from .vocabulary import find_word, likeliest_words
+from .vocabulary import find_word, has_gaps, likeliest_words
 
 logger = logging.getLogger("gensim_drs")
 
 _ROUNDING = 1e-12
+# Up to here, keeping the best so far is quicker than working out every word's probability.
+_FEW_WORDS = 100
 
 
 class TopicWordsMixin(FittedModel):
@@ -35,9 +37,13 @@ class TopicWordsMixin(FittedModel):
         topn : int or None
             How many words; None gives all.
         """
-        topic = word_probabilities(self.state, np.dtype(np.float64), topicid)[0]
-        best = likeliest_words(topic, topn, self.id2word)
-        return list(zip(best, topic[best].astype(self.dtype), strict=True))
+        is_few = topn is not None and 0 < topn <= min(_FEW_WORDS, self.state.sstats.shape[-1])
+        if topn and is_few and not has_gaps(self.id2word, self.num_terms):
+            best, chances = top_words(self.state, topicid, topn)
+        else:
+            topic = word_probabilities(self.state, np.dtype(np.float64), topicid)[0]
+            chances = topic[best := likeliest_words(topic, topn, self.id2word)]
+        return list(zip(best.tolist(), chances.astype(self.dtype), strict=True))
 
     def show_topics(
         self, num_topics: int = 10, num_words: int = 10, log: bool = False, formatted: bool = True
@@ -55,7 +61,7 @@ class TopicWordsMixin(FittedModel):
         """
         chosen = np.arange(self.num_topics)
         if 0 < num_topics < self.num_topics:
-            chosen = np.argsort(-self.state.sstats.sum(axis=1), kind="stable")[:num_topics]
+            chosen = np.argsort(-np.einsum("kw->k", self.state.sstats), kind="stable")[:num_topics]
         show = self.print_topic if formatted else self.show_topic
         shown = [(topic, show(topic, num_words)) for topic in chosen.tolist()]
         for topic, words in shown if log else ():

@@ -1,8 +1,9 @@
 """The forms of `id2word`: a Dictionary, a plain dict, or gensim's stand-in for a missing one."""
 
 import warnings
+from array import array
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
@@ -24,8 +25,9 @@ def vocabulary_size(id2word: Any) -> int:
     if not len(id2word):
         raise ValueError("The vocabulary is empty. If you filtered it, filter less.")
     ids = id2word.keys()
-    if set(map(type, ids)) == {int} and min(ids) >= 0 and (last := max(ids)) < MAX_TERMS:
-        return last + 1
+    with suppress(TypeError, OverflowError):
+        if (last := int(np.frombuffer(array("I", ids), np.uintc).max())) < MAX_TERMS:
+            return last + 1
     for word_id in ids:
         if not (isinstance(word_id, (int, Integral)) and 0 <= int(word_id) < MAX_TERMS):
             raise ValueError(
@@ -88,9 +90,7 @@ def likeliest_words(topic: np.ndarray, count: int | None, id2word: Any) -> Longs
         return np.argsort(-topic, kind="stable")
     if count <= 0:
         return np.empty(0, np.int64)
-    # Each part's peak is a word, so the least of them leaves enough words to choose from.
-    parts = topic[: len(topic) // count * count].reshape(count, -1)
-    ids = np.flatnonzero(topic >= parts.max(axis=1).min())
+    ids = np.flatnonzero(topic >= np.partition(topic, -count)[-count])
     return ids[np.argsort(-topic[ids], kind="stable")[:count]]
 
 

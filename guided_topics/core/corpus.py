@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from guided_topics import kernels
-from guided_topics.kernels.arrays import Floats, Ids, Longs
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 
 from .checks import TooLargeError, require_memory
 
@@ -48,12 +48,17 @@ class PackedCorpus:
             words, counts = self.words[start:stop].tolist(), self.counts[start:stop].tolist()
             yield list(zip(words, counts, strict=True))
 
-    def lengths(self) -> np.ndarray:
-        """The summed counts of each document."""
-        lengths = np.zeros(len(self))
-        filled = np.flatnonzero(np.diff(self.offsets))
-        lengths[filled] = np.add.reduceat(self.counts, self.offsets[filled], dtype=np.float64)
+    def lengths(self, in_tokens: bool = False) -> Doubles:
+        """The summed counts of each document. `in_tokens` rounds each count up."""
+        lengths = np.empty(len(self))
+        kernels.active.sum_by_document(self.offsets, self.counts, in_tokens, lengths)
         return lengths
+
+    def frequencies(self, in_documents: bool = False) -> Doubles:
+        """The summed counts of each word, or how many documents use it."""
+        sums = np.zeros(self.num_terms)
+        kernels.active.sum_by_word(self.words, None if in_documents else self.counts, sums)
+        return sums
 
     def rows(self, start: int, stop: int) -> PackedCorpus:
         """A view of documents `start` to `stop`."""

@@ -143,14 +143,25 @@ def draw_assignments(
         tokens.words, tokens.documents, word_weights, mixtures,
         num_columns, key, tokens.first_place, assignments,
     )  # fmt: skip
-    runner.ranges(draw, len(tokens), 2**17)
+    runner.ranges(draw, len(tokens), 2**16)
     return assignments
 
 
-def count_words(tokens: Tokens, assignments: Assignments, width: int) -> TopicCounts:
+def count_words(
+    tokens: Tokens, assignments: Assignments, width: int, runner: Runner | None = None
+) -> TopicCounts:
     by_word = np.zeros((tokens.num_terms, width), np.int64)
-    kernels.active.count_word_topics(tokens.words, tokens.weights, assignments, by_word)
-    return TopicCounts(by_word, by_word.sum(axis=0))
+    totals = np.empty((tokens.num_blocks, width), np.int64)
+
+    def count(block: int) -> None:
+        own, words = tokens.block(block)
+        kernels.active.count_word_topics(
+            tokens.words[own], tokens.weights[own], assignments[own], by_word
+        )
+        totals[block] = by_word[words].sum(axis=0)
+
+    (runner or Runner(1)).each(count, tokens.num_blocks)
+    return TopicCounts(by_word, totals.sum(axis=0))
 
 
 def count_documents(tokens: Tokens, assignments: Assignments, width: int, runner: Runner) -> Floats:

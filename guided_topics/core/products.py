@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -54,52 +55,45 @@ class SparseProducts:
         return replace(self, entries=(offsets, columns, np.square(values)))
 
     def __matmul__(self, dense: np.ndarray) -> Floats:
-        if dense.ndim != 2 or len(dense) != self.shape[1]:
-            raise ValueError(f"Cannot multiply shape {self.shape} by shape {dense.shape}.")
-        product = np.empty((self.shape[0], dense.shape[1]), np.float32)
-        strips, workers = self._strips(dense.shape[1]), self.runner.workers
-        # Rows of the transpose's product gather from all the entries, so they are not shared out.
-        parts = 1 if self.is_transposed else -(-workers // max(len(strips), 1))
-
-        def multiply(task: int) -> None:
-            columns, part = strips[task // parts], task % parts
-            rows = slice(len(product) * part // parts, len(product) * (part + 1) // parts)
-            self._multiply(dense[:, columns], rows, product[rows, columns])
-
-        self.runner.each(multiply, len(strips) * parts)
-        return product
+        return self.by_strips(lambda strip, _: self.times(strip), dense)
 
     def summed_powers(self, dense: Floats, steps: int) -> Floats:
         """``A @ dense + A @ A @ dense + …``, with `steps` terms."""
-        total, strips = np.empty_like(dense), self._strips(dense.shape[1])
 
-        def add_up(task: int) -> None:
-            table, out = padded_table(dense[:, strips[task]]), total[:, strips[task]]
-            product, sums = empty_table(*table.shape), zero_table(*table.shape)
-            for _ in range(steps):
-                product.fill(0)
-                kernels.active.multiply_sparse(*self.entries, table, product, 0, len(table))
-                sums += product
-                table, product = product, table
-            out[:] = sums[:, : out.shape[1]]
+        def add_up(strip: Floats, _: slice) -> Floats:
+            sums = zero_table(*strip.shape)
+            for _step in range(steps):
+                sums += (strip := self.times(strip))
+            return sums
 
-        self.runner.each(add_up, len(strips))
-        return total
+        return self.by_strips(add_up, dense)
 
-    def _strips(self, width: int) -> list[slice]:
-        """A narrow strip of columns stays in the cache while the entries pass by."""
-        vectors, workers = padded(width) // LANES, self.runner.workers
+    def by_strips(self, function: Callable[[Floats, slice], Floats], dense: np.ndarray) -> Floats:
+        """Share out a function of `dense` that makes each column from that column alone.
+
+        It gets a padded strip of columns, and their place. A strip stays in the cache while the
+        entries pass by, and from one product to the next.
+        """
+        result = np.empty((self.shape[0], dense.shape[1]), np.float32)
+        vectors, workers = padded(dense.shape[1]) // LANES, self.runner.workers
         count = min(-(-vectors // (_STRIP_VECTORS * workers)) * workers, vectors)
-        edges = np.linspace(0, vectors, count + 1).astype(int) * LANES
-        return list(map(slice, edges, edges[1:]))
 
-    def _multiply(self, dense: np.ndarray, rows: slice, out: Floats) -> None:
-        (offsets, columns, values), table = self.entries, padded_table(dense)
-        product = zero_table(len(out), table.shape[1])
+        def fill(strip: int) -> None:
+            columns = slice(*(vectors * edge // count * LANES for edge in (strip, strip + 1)))
+            out = result[:, columns]
+            out[:] = function(padded_table(dense[:, columns]), columns)[:, : out.shape[1]]
+
+        self.runner.each(fill, count)
+        return result
+
+    def times(self, table: Floats) -> Floats:
+        """The product with a padded table, on this thread."""
+        if len(table) != self.shape[1]:
+            raise ValueError(f"Cannot multiply shape {self.shape} by {len(table)} rows.")
+        product = empty_table(self.shape[0], table.shape[1])
         if self.is_transposed:
-            kernels.active.multiply_transposed(offsets, columns, values, table, product)
+            product.fill(0)
+            kernels.active.multiply_transposed(*self.entries, table, product)
         else:
-            kernels.active.multiply_sparse(
-                offsets[rows.start :], columns, values, table, product, 0, len(out)
-            )
-        out[:] = product[:, : out.shape[1]]
+            kernels.active.multiply_sparse(*self.entries, table, product, 0, len(product))
+        return product

@@ -6,22 +6,29 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from guided_topics.kernels.arrays import Floats, unit_rows
+from guided_topics import kernels
+from guided_topics.kernels.arrays import Floats, empty_table, unit_rows
 
 from .corpus import PackedCorpus
 from .products import SparseProducts
+from .threads import Runner
 
 _POWER_STEPS = 4
+_ROWS_IN_CACHE = 2048
 
 
 def tfidf(corpus: PackedCorpus, idf_power: float, weights: ArrayLike = 1) -> PackedCorpus:
     """Rows of length 1. Each word's idf is raised to the power, and multiplied by its weight."""
-    frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
+    frequencies = corpus.frequencies(in_documents=True)
     idf = np.log((len(corpus) + 1) / (frequencies + 0.5)).astype(np.float32)
-    values = np.log1p(corpus.counts)
-    values *= (idf**idf_power * np.asarray(weights, np.float32))[corpus.words]
-    lengths = np.sqrt(corpus.matrix(np.square(values)).sum(axis=1))
-    values /= np.repeat(np.maximum(lengths, 1e-20), np.diff(corpus.offsets))
+    word_weights = idf**idf_power * np.asarray(weights, np.float32)
+    values, squares = np.empty_like(corpus.counts), np.empty(len(corpus), np.float32)
+    kernels.active.weigh_log_counts(corpus.words, corpus.counts, word_weights, values)
+    for rows, part in replace(corpus, counts=values).chunks(_ROWS_IN_CACHE):
+        filled = np.flatnonzero(np.diff(part.offsets))
+        squares[rows] = 1
+        squares[rows][filled] = np.add.reduceat(np.square(part.counts), part.offsets[filled])
+    kernels.active.divide_rows(corpus.offsets, np.maximum(np.sqrt(squares), 1e-20), values)
     return replace(corpus, counts=values)
 
 
@@ -33,7 +40,7 @@ def principal_points(
     # Signs start as well as Gaussian numbers do, and are drawn far sooner.
     basis = random.integers(2, size=(matrix.shape[0], size), dtype=np.int8) - np.float32(0.5)
     for step in range(1, _POWER_STEPS + 1):
-        image = matrix @ (matrix.T @ basis)
+        image = matrix.by_strips(lambda strip, _: matrix.times(matrix.T.times(strip)), basis)
         powers, axes = np.linalg.eigh(runner.total(lambda rows: rows.T @ rows, image))
         # Directions that rounding alone made stay small.
         powers = np.maximum(powers, 1e-6 * powers[-1] + 1e-30)
@@ -55,12 +62,20 @@ def word_evidence(weighted: SparseProducts, groups: Floats, prior: float | Float
 
     With that vote, a document's rare words would hold it in whichever group it started.
     """
-    counts, by_rows = weighted.T @ groups, weighted.runner.by_rows
-    totals = weighted.runner.total(partial(np.sum, axis=0), counts) + len(counts) * prior
-    totals = totals.astype(np.float32)
-    votes = weighted @ by_rows(lambda rows: np.log((rows + prior) / totals), counts)
-    own_votes = weighted.squared @ by_rows(lambda rows: 1 / (rows + prior), counts)
-    return by_rows(lambda every, own, group: every - own * group, votes, own_votes, groups)
+    squared = weighted.squared
+
+    def evidence(members: Floats, columns: slice) -> Floats:
+        counts, smoothing = weighted.T.times(members), prior
+        if isinstance(prior, np.ndarray):
+            smoothing = np.resize(prior[columns], members.shape[1])
+        totals = Runner(1).total(partial(np.sum, axis=0), counts) + len(counts) * smoothing
+        counts += smoothing
+        own_votes = squared.times(np.reciprocal(counts, out=empty_table(*counts.shape)))
+        own_votes *= members
+        counts /= totals.astype(np.float32)
+        return weighted.times(np.log(counts, out=counts)) - own_votes
+
+    return weighted.by_strips(evidence, groups)
 
 
 def closeness(points: Floats, groups: Floats) -> Floats:

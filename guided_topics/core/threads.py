@@ -4,21 +4,26 @@ OpenMP hangs in a process that was forked after using it, so the pool here lives
 """
 
 import os
+import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
+from operator import length_hint
+from queue import SimpleQueue
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .checks import whole_number
 
 _ROWS_PER_TASK = 2048
+# A thread that waits for others looks for more work this often, in seconds.
+_PATIENCE = 3e-4
 
 
 def usable_cores() -> int:
@@ -26,6 +31,37 @@ def usable_cores() -> int:
     from joblib import cpu_count  # here, since spaCy imports this module in every process
 
     return cpu_count()
+
+
+class _Job:
+    """Tasks that threads take in turn. A future for each thread would cost more than a task."""
+
+    def __init__(self, task: Callable[[int], object], count: int) -> None:
+        self.task: Any = task
+        self.waiting = iter(range(1, count))
+        self.helpers: list[threading.Lock] = []  # each is held while its thread works
+        self.errors: list[BaseException] = []
+
+    def work(self, *first: int) -> None:
+        try:
+            for index in chain(first, self.waiting):
+                self.task(index)
+        except BaseException as error:
+            self.errors.append(error)
+            deque(self.waiting, maxlen=0)  # so that the other threads find nothing left to start
+
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self.helpers.append(busy)
+            self.work()
+
+
+def _serve(calls: SimpleQueue, runner: object) -> None:
+    """Help with jobs until anything else comes. Holding the weak reference makes it fire."""
+    while isinstance(job := calls.get(), _Job):
+        job.help()
+        del job
+    calls.put(None)
 
 
 class Runner:
@@ -36,7 +72,9 @@ class Runner:
 
     def __init__(self, workers: int | None) -> None:
         self._workers = None if workers is None else whole_number("workers", workers, 1)
-        self._pool: ThreadPoolExecutor | None = None
+        self._threads: list[threading.Thread] = []
+        self._jobs: list[_Job] = []
+        self._calls: Any = None
 
     @cached_property
     def workers(self) -> int:
@@ -51,43 +89,59 @@ class Runner:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
-            self._pool = None
+        threads, self._threads = self._threads, []
+        if threads:
+            self._calls.put(None)
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+        self._calls = None
 
     def each(self, task: Callable[[int], object], count: int) -> None:
         """Call ``task(0)`` to ``task(count - 1)``, and return once none is running."""
-        waiting = iter(range(1, count))
-
-        def work(*first: int) -> None:
-            try:
-                for index in chain(first, waiting):
-                    task(index)
-            finally:
-                # After an error or Ctrl-C, the other threads must find nothing left to start.
-                deque(waiting, maxlen=0)
-
-        helpers = []
-        if count > 1 and self.workers > 1:
-            self._pool = self._pool or ThreadPoolExecutor(self.workers - 1)
-            helpers = [self._pool.submit(work) for _ in range(min(self.workers, count) - 1)]
+        if count < 2 or self.workers == 1:
+            for index in range(count):
+                task(index)
+            return
+        self._jobs.append(job := _Job(task, count))
         try:
-            work(*range(min(count, 1)))
+            self._call_for_help(job, min(self.workers, count) - 1)
+            job.work(0)
+            for busy in job.helpers:
+                self._help_while(busy, job)
         finally:
-            # One that has not begun may be queued behind this very task.
-            wait(helpers := [helper for helper in helpers if not helper.cancel()])
-        for helper in helpers:
-            helper.result()
+            deque(job.waiting, maxlen=0)
+            self._jobs.remove(job)
+        job.task = None  # a call that is still queued would keep its arrays alive
+        if job.errors:
+            raise job.errors[0]
+
+    def _call_for_help(self, job: _Job, helpers: int) -> None:
+        self._calls = self._calls or SimpleQueue()
+        for _ in range(helpers):
+            self._calls.put(job)
+        while len(self._threads) < min(helpers * len(self._jobs), self.workers - 1):
+            # The threads also end if the runner is dropped.
+            given = self._calls, weakref.ref(self, self._calls.put)
+            thread = threading.Thread(target=_serve, args=given, daemon=True)
+            self._threads.append(thread)  # first, since it may call for help itself
+            thread.start()
+
+    def _help_while(self, busy: threading.Lock, job: _Job) -> None:
+        """Only with later jobs, since a task of an earlier one could wait for this very thread."""
+        while busy.locked():
+            jobs = self._jobs.copy()
+            for later in jobs[jobs.index(job) + 1 :]:
+                if length_hint(later.waiting):
+                    later.help()
+            if busy.acquire(timeout=_PATIENCE):
+                return
 
     def ranges(self, task: Callable[[int, int], object], total: int, size: int) -> None:
         """Call ``task(start, stop)`` on ranges of `size` rows that cover `total` rows."""
         self.each(lambda i: task(i * size, min(total, (i + 1) * size)), -(-total // size))
 
     def results(self, *tasks: Callable[[], Any]) -> list[Any]:
-        """Run unlike tasks side by side. They may share out work of their own through this.
-
-        Put the longest first: the calling thread takes that one, and helps with no other's work.
-        """
+        """Run unlike tasks side by side. They may share out work of their own through this."""
         found: list[Any] = [None] * len(tasks)
         self.each(lambda index: found.__setitem__(index, tasks[index]()), len(tasks))
         return found
@@ -119,14 +173,20 @@ def single_threaded_libraries() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread, since their bits change with the thread count."""
     # The limit is process-wide: without the lock, one fit could lift it under another.
     if limits_libraries():
-        yield  # finding the libraries again would take a millisecond
+        yield
         return
-    with _library_lock, threadpool_limits(1):
+    with _library_lock, _libraries(len(sys.modules)).limit(limits=1):
         _holder.is_holding = True
         try:
             yield
         finally:
             _holder.is_holding = False
+
+
+@lru_cache(maxsize=1)
+def _libraries(num_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings more."""
+    return ThreadpoolController()
 
 
 def limits_libraries() -> bool:

@@ -7,7 +7,6 @@ A block's tokens are in the order of the corpus: by document, and then by word.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -45,11 +44,11 @@ class Tokens:
 
     @classmethod
     def lay_out(cls, corpus: PackedCorpus, num_blocks: int | None = None) -> Self:
-        require_token_memory(corpus)
         tokens_per_word = np.zeros(corpus.num_terms, np.int64)
         fractional = kernels.active.count_tokens(corpus.words, corpus.counts, tokens_per_word)
         tokens_before = np.concatenate([[0], np.cumsum(tokens_per_word)])
         total = int(tokens_before[-1])
+        require_token_memory(corpus, total)
 
         cuts = np.linspace(0, total, (num_blocks or _number_of_blocks(total)) + 1)
         block_words = np.searchsorted(tokens_before, cuts)
@@ -73,14 +72,27 @@ class Tokens:
             return len(self)
         return int(self.weights.sum(dtype=np.int64)) / TOKEN_WEIGHT
 
-    def sum_by_word(self, table: Floats, runner: Runner) -> Floats:
-        """For each word, the sum of its tokens' rows in a padded table of documents."""
-        sums = zero_table(self.num_terms, table.shape[1])
-        add = partial(
-            kernels.active.add_rows, self.words, self.documents, self.weights, table, sums
-        )
-        runner.each(lambda block: add(*self.block_starts[block : block + 2]), self.num_blocks)
-        return sums
+    def sum_by_word(self, table: Floats, runner: Runner) -> Longs:
+        """For each word, the fixed-point sum of its tokens' rows in a padded table of documents."""
+        fixed = np.empty((self.num_terms, table.shape[1]), np.int64)
+
+        def add(block: int) -> None:
+            own, words = self.block(block)
+            sums = zero_table(words.stop - words.start, table.shape[1])
+            kernels.active.add_rows(
+                self.words[own] - np.int32(words.start), self.documents[own], self.weights[own],
+                table, sums, 0, own.stop - own.start,
+            )  # fmt: skip
+            sums *= TOKEN_WEIGHT
+            fixed[words] = sums
+
+        runner.each(add, self.num_blocks)
+        return fixed
+
+    def block(self, number: int) -> tuple[slice, slice]:
+        """A block's tokens, and its words."""
+        edges = slice(number, number + 2)
+        return slice(*self.block_starts[edges]), slice(*self.block_words[edges])
 
     @property
     def num_blocks(self) -> int:
@@ -91,8 +103,7 @@ class Tokens:
         return int(self.block_words[-1])
 
 
-def require_token_memory(corpus: PackedCorpus) -> None:
-    total = float(corpus.counts.sum(dtype=np.float64))
+def require_token_memory(corpus: PackedCorpus, total: float) -> None:
     require_memory(
         _BYTES_PER_TOKEN * total,
         f"The corpus's {total:,.0f} tokens",

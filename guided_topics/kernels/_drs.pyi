@@ -21,7 +21,8 @@ def step_logits(
 def squared_deviations(
     logits: Floats, mean: Floats, sums: Floats, start: int, stop: int
 ) -> None: ...
-def pairs_at_least(values: np.ndarray, least: float, shown: np.ndarray) -> list[Any]: ...
+def topic_pairs(topics: Floats, least: float, scalar: type) -> list[list[tuple[int, Any]]]: ...
+def word_topic_pairs(words: Ids, counts: Doubles, least: float, scalar: type) -> Any: ...
 def triplet_gaps(
     triplets: Ids, topics: Floats, points: Floats, gaps: Floats, start: int, stop: int
 ) -> None: ...
@@ -122,4 +123,32 @@ def find_neighbours(
     similarities: Floats,
     start: int,
     stop: int,
+) -> None: ...
+def keep_heavy_entries(
+    offsets: Longs,
+    words: Ids,
+    weights: Floats,
+    is_wanted: np.ndarray,
+    least: Doubles,
+    kept_offsets: Longs,
+    kept_words: Ids,
+    kept_weights: Floats,
+) -> None: ...
+def pick_nearest(
+    cosines: Floats, labels: Longs, highest: Floats, seconds: Floats | None
+) -> None: ...
+def note_join_losses(
+    products: Doubles, is_gone: np.ndarray, penalties: Doubles, cluster: int, losses: Doubles
+) -> None: ...
+def spread_rare_words(counts: Doubles, topic_sums: Doubles, rare: float) -> None: ...
+def settle_counts(
+    counts: Doubles,
+    topic_sums: Doubles,
+    frequencies: Doubles,
+    most_returned: float,
+    least_return: float,
+    sharpness: float,
+) -> None: ...
+def top_words(
+    counts: Doubles, prior: Doubles, least: float, words: Longs, probabilities: Doubles
 ) -> None: ...

@@ -38,8 +38,8 @@ class Size(NamedTuple):
             len(corpus),
             int(np.count_nonzero(np.diff(corpus.offsets))),
             len(corpus.words),
-            int(np.ceil(corpus.counts).sum(dtype=np.float64)),
-            float(corpus.counts.sum(dtype=np.float64)),
+            int(corpus.lengths(in_tokens=True).sum()),
+            float(corpus.lengths().sum()),
         )
 
     @classmethod
@@ -108,7 +108,7 @@ class Shards:
 
     def frequencies(self) -> Doubles:
         """Each word's summed counts."""
-        return self.executor.fetch(self.executor.total(_frequencies, self.parts))
+        return self.executor.fetch(self.executor.total(PackedCorpus.frequencies, self.parts))
 
     def split(self, rows: Longs) -> list[Longs]:
         """Rising row numbers of the corpus, as row numbers of each shard."""
@@ -152,34 +152,30 @@ def _cut(chunks: Iterable[PackedCorpus], limit: int) -> Iterator[PackedCorpus]:
     waiting: list[PackedCorpus] = []
     room = limit
     for chunk in chunks:
-        tokens = replace(chunk, counts=np.ceil(chunk.counts)).lengths()
-        loads = np.cumsum(np.append(0, tokens + DOCUMENT_LOAD))
+        loads = np.cumsum(np.append(0, chunk.lengths(in_tokens=True) + DOCUMENT_LOAD))
         start = 0
         while (stop := int(np.searchsorted(loads, loads[start] + room))) < len(chunk):
             stop = max(start, stop)  # the chunk before may have filled the shard
             waiting.append(chunk.rows(start, stop))
-            yield _checked(concatenate(waiting))
+            yield concatenate(waiting)
             waiting, room, start = [], limit, stop
         waiting.append(chunk.rows(start, len(chunk)))
         room -= loads[-1] - loads[start]
-    yield _checked(concatenate(waiting))
-
-
-def _checked(corpus: PackedCorpus) -> PackedCorpus:
-    require_token_memory(corpus)
-    return corpus
+    yield concatenate(waiting)
 
 
 def _pack_partition(documents: Any, number: int, num_terms: int | None) -> PackedCorpus:
     try:
-        return _checked(pack_corpus(documents, num_terms))
+        return pack_corpus(documents, num_terms)
     except Exception as error:
         error.add_note(f"This is in partition {number} of the bag, whose documents count from 0.")
         raise
 
 
 def _measure(corpus: PackedCorpus) -> tuple[Size, int]:
-    return Size.of(corpus), corpus.num_terms
+    size = Size.of(corpus)
+    require_token_memory(corpus, size.total_count)
+    return size, corpus.num_terms
 
 
 def _has_words(corpus: PackedCorpus, rows: Longs) -> bool:
@@ -199,7 +195,3 @@ def _groups(sizes: Iterable[Size]) -> list[slice]:
 
 def _join(pieces: list[PackedCorpus], num_terms: int) -> PackedCorpus:
     return replace(concatenate(pieces), num_terms=num_terms)
-
-
-def _frequencies(corpus: PackedCorpus) -> Doubles:
-    return np.bincount(corpus.words, corpus.counts, corpus.num_terms).astype(np.float64)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
+from guided_topics import kernels
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
@@ -84,13 +85,15 @@ def _dissolve(
 
     A merge cannot undo a cluster such as "best way to…", whose texts belong to many others.
     """
+    labels = nearest(points, sums, runner)
     while True:
-        sums = refine(points, weights, sums, 1, runner)
+        sums = cluster_sums(points, weights, labels)
         sums = sums[sums.any(axis=1)] if sums.any() else sums[:1]
         if len(sums) <= count:
             return sums
-        centres = unit_rows(sums)
-        labels, margins = _margins(points, centres, runner)
+        centres, seconds = unit_rows(sums), np.empty(len(points), np.float32)
+        labels, highest = _best(points, centres, runner, seconds)
+        margins = highest - seconds
         sizes = np.bincount(labels, weights, len(sums))
         means = np.bincount(labels, weights * margins, len(sums)) / np.maximum(sizes, 1e-9)
         # Among clusters of uneven sizes, a small and distinct one is a subject. Among many of even
@@ -104,22 +107,9 @@ def _dissolve(
             # Two halves of a subject each lose little, but only while the other stays.
             if closest[cluster] not in gone and cluster not in closest[gone]:
                 gone.append(cluster)
-        sums = np.delete(sums, gone, axis=0)
-
-
-def _margins(points: Floats, centres: Floats, runner: Runner) -> tuple[Longs, Floats]:
-    """Each point's nearest centre, and how much its cosine exceeds that of the second."""
-    labels, margins = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
-
-    def search(start: int, stop: int) -> None:
-        cosines = points[start:stop] @ centres.T
-        labels[start:stop] = cosines.argmax(axis=1)
-        best = np.arange(stop - start), labels[start:stop]
-        margins[start:stop], cosines[best] = cosines[best], -np.inf
-        margins[start:stop] -= cosines.max(axis=1)
-
-    runner.ranges(search, len(points), _POINTS_PER_TASK)
-    return labels, margins
+        stays = ~np.isin(np.arange(len(sums)), gone)
+        moved, labels = ~stays[labels], (np.cumsum(stays) - 1)[labels]
+        labels[moved] = nearest(points[moved], sums[stays], runner)
 
 
 def fill_empty(labels: Longs, wanted: Longs, points: Floats) -> Longs:
@@ -167,14 +157,18 @@ def nearest(points: Floats, sums: Floats, runner: Runner) -> Longs:
     return _best(points, unit_rows(sums), runner)[0]
 
 
-def _best(points: Floats, centres: Floats, runner: Runner) -> tuple[Longs, Floats]:
-    """Each point's nearest centre, and their cosine."""
+def _best(
+    points: Floats, centres: Floats, runner: Runner, seconds: Floats | None = None
+) -> tuple[Longs, Floats]:
+    """Each point's nearest centre, and their cosine. `seconds` gets the next highest cosines."""
     labels, highest = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
 
     def search(start: int, stop: int) -> None:
-        cosines = points[start:stop] @ centres.T
-        labels[start:stop] = cosines.argmax(axis=1)
-        highest[start:stop] = cosines[np.arange(stop - start), labels[start:stop]]
+        rows = slice(start, stop)
+        cosines = np.asarray(points[rows] @ centres.T, np.float32)
+        kernels.active.pick_nearest(
+            cosines, labels[rows], highest[rows], None if seconds is None else seconds[rows]
+        )
 
     runner.ranges(search, len(points), _POINTS_PER_TASK)
     return labels, highest
@@ -203,25 +197,23 @@ def merge(sums: Floats, count: int, must_links: MustLinks | None = None) -> Long
 def joins(sums: Floats, must_links: MustLinks | None = None) -> Iterator[tuple[int, int]]:
     """Join clusters until one is left, each time the pair that loses the least `similarity`."""
     products = sums.astype(np.float64) @ sums.T
-    squares = products.diagonal()  # a view, which follows the joins
-    every, is_gone = np.arange(len(sums)), np.zeros(len(sums), bool)
+    table, is_gone = np.empty_like(products), np.zeros(len(sums), np.uint8)
+    no_penalties = np.zeros(len(sums))
 
-    def losses(cluster: int | Longs) -> np.ndarray:
-        lengths, shared = np.sqrt(squares), products[np.squeeze(cluster)]
-        row = lengths + lengths[cluster]
-        row -= np.sqrt(np.maximum(squares + squares[cluster] + 2 * shared, 0))
-        row += must_links.losses(cluster) if must_links else 0
-        return np.where(is_gone | (every == cluster), np.inf, row)
+    def note_losses(cluster: int) -> None:
+        penalties = must_links.losses(cluster) if must_links else no_penalties
+        kernels.active.note_join_losses(products, is_gone, penalties, cluster, table)
 
-    table = losses(every[:, None])
+    for cluster in reversed(range(len(sums))):
+        note_losses(cluster)
     for _ in range(len(sums) - 1):
         kept, gone = divmod(int(table.argmin()), len(sums))
         yield kept, gone
         products[kept] += products[gone]
         products[:, kept] += products[:, gone]
-        products[kept, kept] = max(squares[kept], 0)  # opposite sums can round to less
+        products[kept, kept] = max(products[kept, kept], 0)  # opposite sums can round to less
         is_gone[gone] = True
         if must_links:
             must_links.join(kept, gone)
         table[gone] = table[:, gone] = np.inf
-        table[kept] = table[:, kept] = losses(kept)
+        note_losses(kept)

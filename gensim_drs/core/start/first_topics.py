@@ -13,16 +13,15 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from gensim_drs.core.centroids import Centroids
-from gensim_drs.core.counts import Counts, pseudo_counts
+from gensim_drs.core.counts import LEAST_SIZE, Counts, pseudo_counts, word_prior
 from gensim_drs.core.duplicates import representatives
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.settings import FitSettings
 from gensim_drs.core.space import DocumentSpace
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.gibbs import WordPrior
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Floats, Ids, Longs, padded_table
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, padded_table
 from guided_topics.sharding.executors import Executor, Future
 from guided_topics.sharding.shards import Shards
 
@@ -30,9 +29,6 @@ from .encoder_trust import judge_encoder
 from .seeding import SeedPrior
 from .settings import StartSettings
 from .spectral import spectral_memberships
-
-# The rounds refine these topics, so inference may stop early.
-_ROUGH_TOLERANCE = 0.05
 
 
 class Start(NamedTuple):
@@ -42,6 +38,8 @@ class Start(NamedTuple):
     """From which the other documents' topics are inferred."""
     word_weights: Floats
     """p(word | topic) for the words in use, with the background last: (V, K + 1), padded."""
+    sizes: Doubles
+    """How many tokens each topic has."""
     encoder_trust: float = 1
 
     @classmethod
@@ -54,38 +52,42 @@ class Start(NamedTuple):
         seed: int,
         is_whole: bool,
         settings: StartSettings,
-        workers: int,
+        runner: Runner,
     ) -> Self:
         """A sample that `is_whole` leaves no other documents to infer topics for."""
         corpus, embeddings, triplets, rows, trust, links = sample
         state, count, corpus = copy.copy(base), len(base.alpha), corpus.over(word_ids)
         seeds = seeds and seeds._replace(claims=seeds.claims[word_ids])
-        with Runner(workers) as runner:
-            space = DocumentSpace.of(corpus, embeddings, trust, count, runner, settings, links)
-            memberships = spectral_memberships(
-                space, count, seed, runner, settings, triplets, seeds, embeddings
-            )
-            counts = SparseProducts.of(corpus.matrix(), runner).T @ memberships
-            if embeddings is not None and not is_whole:
-                topics = memberships.argmax(axis=1)
-                state.meanings = Centroids.fitted(embeddings, topics, count, trust, runner)
-        # Words are its rows in memory, so that filling it copies whole rows.
-        state.sstats, state.background_share = np.zeros(base.sstats.shape, order="F"), 0
-        state.sstats.T[word_ids] = counts
-        eta = np.atleast_2d(base.eta[..., word_ids]).T
-        common = _evenness(counts) ** 2 if base.background_share else np.zeros(1, np.float32)
-        # The background begins with the words that the topics share evenly, which spares rounds.
-        counts = np.column_stack(
-            [counts * (1 - common[:, None]) + eta, common * counts.sum(axis=1) + 1e-9]
+        space = DocumentSpace.of(corpus, embeddings, trust, count, runner, settings, links)
+        memberships = spectral_memberships(
+            space, count, seed, runner, settings, triplets, seeds, embeddings
         )
-        return cls(np.log(memberships)[rows], state, _word_weights(counts), trust)
+        counts = SparseProducts.of(corpus.matrix(), runner).T @ memberships
+        if embeddings is not None and not is_whole:
+            topics = memberships.argmax(axis=1)
+            state.meanings = Centroids.fitted(embeddings, topics, count, trust, runner)
+        if not is_whole:
+            # Words are its rows in memory, so that filling it copies whole rows.
+            state.sstats, state.background_share = np.zeros(base.sstats.shape, order="F"), 0
+            state.sstats.T[word_ids] = counts
+        eta = np.broadcast_to(np.atleast_2d(base.eta[..., word_ids]).T, counts.shape)
+        weights, logits, sizes = runner.results(
+            partial(_first_word_weights, counts, eta, bool(base.background_share), runner),
+            lambda: np.log(memberships)[rows],
+            lambda: counts.sum(axis=0, dtype=np.float64) + LEAST_SIZE,
+        )
+        return cls(logits, state, weights, sizes, trust)
 
     @classmethod
-    def random(cls, sample: PackedCorpus, base: Counts, prior: WordPrior, seed: int) -> Self:
+    def random(
+        cls, sample: PackedCorpus, word_ids: Longs, base: Counts, seed: int, runner: Runner
+    ) -> Self:
         shape = (len(sample), len(base.alpha))
         logits = np.random.default_rng(seed).standard_normal(shape, np.float32) / np.float32(2)
-        word_weights = _word_weights(prior.table[:, : prior.num_columns])
-        return cls(logits, base, word_weights)
+        prior = word_prior(base, word_ids, runner)
+        return cls(
+            logits, base, _word_weights(prior.table[:, : prior.num_columns], runner), base.sizes()
+        )
 
     @classmethod
     def from_state(
@@ -95,33 +97,47 @@ class Start(NamedTuple):
         base: Counts,
         embeddings: Floats | None,
         settings: FitSettings,
-        workers: int,
+        runner: Runner,
     ) -> Self:
         inferrer = Inferrer.of(base, settings.prior_scale)
-        topics = inferrer.topics(sample, settings.gamma_threshold, workers, embeddings)
+        topics = inferrer.topics_on(runner, sample, settings.gamma_threshold, embeddings)
         table = pseudo_counts(base)
         word_weights = table[:, word_ids].T / table.sum(axis=1)
-        return cls(np.log(topics), base, padded_table(np.maximum(word_weights, 1e-20)))
+        return cls(
+            np.log(topics), base, padded_table(np.maximum(word_weights, 1e-20)), base.sizes()
+        )
 
     def topics(self) -> Floats:
         return softmax(self.logits, axis=1)
 
-    def beyond_sample(
-        self, corpus: PackedCorpus, embeddings: Floats | None, scale: float | None, workers: int
-    ) -> Floats:
-        inferrer = Inferrer.of(self.state, scale)
-        return np.log(inferrer.topics(corpus, _ROUGH_TOLERANCE, workers, embeddings))
+    def inferrer(self, prior_scale: float | None) -> Inferrer:
+        """For the documents beyond the sample."""
+        return Inferrer.of(self.state, prior_scale)
 
 
-def _evenness(counts: Floats) -> Floats:
+def _first_word_weights(
+    counts: Floats, eta: np.ndarray, has_background: bool, runner: Runner
+) -> Floats:
+    """The background begins with the words that the topics share evenly, which spares rounds."""
+    totals = counts.sum(axis=0) + 1e-9
+
+    def with_background(rows: Floats, eta: np.ndarray) -> np.ndarray:
+        common = _evenness(rows / totals) ** 2 if has_background else np.zeros(1, np.float32)
+        background = common * rows.sum(axis=1) + 1e-9
+        return np.column_stack([rows * (1 - common[:, None]) + eta, background])
+
+    return _word_weights(runner.by_rows(with_background, counts, eta), runner)
+
+
+def _evenness(rates: Floats) -> Floats:
     """For each word, 1 if all topics use it equally often, and 1 / K if only one uses it."""
-    rates = counts / (counts.sum(axis=0) + 1e-9)
-    squares = counts.shape[1] * np.einsum("wk,wk->w", rates, rates)
+    squares = rates.shape[1] * np.einsum("wk,wk->w", rates, rates)
     return np.minimum(rates.sum(axis=1) ** 2 / (squares + 1e-30), 1)
 
 
-def _word_weights(counts: np.ndarray) -> Floats:
-    return padded_table(np.maximum(counts / counts.sum(axis=0), 1e-20))
+def _word_weights(counts: np.ndarray, runner: Runner) -> Floats:
+    totals = counts.sum(axis=0)
+    return runner.by_rows(lambda rows: padded_table(np.maximum(rows / totals, 1e-20)), counts)
 
 
 class DistinctDocuments(NamedTuple):

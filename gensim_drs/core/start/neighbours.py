@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from guided_topics import kernels
+from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import LANES, Floats, Ids, Longs, padded, unit_rows
@@ -17,6 +18,7 @@ _MOST_STEPS = 4000
 # So is a word of less weight than this, which only the common words of long texts have.
 _LEAST_WEIGHT = 0.07
 # A larger corpus is searched in parts, so that the cost grows with its size and not the square.
+# A word's frequency in a part then fits in 16 bits, which sort far sooner.
 _LARGEST_PART = 24_000
 _ROWS_PER_TASK = 256
 # With embeddings, a cell of about this many documents is compared with so many near its centre.
@@ -62,18 +64,25 @@ def neighbour_links(
     # In a small corpus, many neighbours would reach beyond a document's subject.
     count = int(np.clip(words.shape[0] ** 0.5 / 2, 2, most))
     if points is None:
-        found = [_search(words[rows], count, runner) for rows in _parts(words.shape[0])]
+        found = [_search(_rows(words, rows), count, runner) for rows in _parts(words.shape[0])]
     else:
         found = [
             _search_near(words[r], points[r], share, count, runner) for r in _parts(len(points))
         ]
-    return _links(found).power(2)  # so that mutual neighbours count most
+    links = _links(found)
+    links.sum_duplicates()
+    links.data **= 2  # so that mutual neighbours count most
+    return links
 
 
 def _parts(size: int) -> list[slice]:
     """Interleaved, so that each is a fair sample of a sorted file."""
     count = -(-size // _LARGEST_PART)
     return [slice(part, None, count) for part in range(count)]
+
+
+def _rows(words: csr_array, part: slice) -> csr_array:
+    return words if part.step == 1 else words[part]
 
 
 def _links(parts: list[Found]) -> csr_array:
@@ -89,18 +98,19 @@ def _index(
     words: csr_array, runner: Runner, share: float = 1
 ) -> tuple[Longs, Ids, Floats, Longs, Ids, Floats]:
     """The affordable words' entries, by document and then by word."""
-    frequencies = np.bincount(words.indices, minlength=words.shape[1])
-    rarest_first = np.argsort(frequencies, kind="stable")
-    steps = np.cumsum(frequencies[rarest_first] ** 2)
+    (size, num_terms), entries = words.shape, SparseProducts.of(words, runner).entries
+    frequencies = PackedCorpus(*entries, num_terms).frequencies(in_documents=True)
+    rarest_first = np.argsort(frequencies.astype(np.uint16), kind="stable")
+    is_affordable = np.empty(num_terms, np.uint8)
+    is_affordable[rarest_first] = np.cumsum(frequencies[rarest_first] ** 2) <= _MOST_STEPS * size
     # However long a text is, its heavier words stay.
     least = np.minimum(_LEAST_WEIGHT, 0.9 / np.sqrt(np.diff(words.indptr) + 1))
-    words = words[:, np.sort(rarest_first[steps <= _MOST_STEPS * words.shape[0]])]
-    words.data[words.data < least.repeat(np.diff(words.indptr))] = 0
-    words.eliminate_zeros()
-    by_row, by_word = (
-        SparseProducts.of(m, runner).entries for m in (share * words, words.T.tocsr())
-    )
-    return *by_row, *by_word
+    offsets = np.zeros(size + 1, np.int64)
+    ids, weights = np.empty(words.nnz, np.int32), np.empty(words.nnz, np.float32)
+    kernels.active.keep_heavy_entries(*entries, is_affordable, least, offsets, ids, weights)
+    kept = PackedCorpus(offsets, ids, weights, num_terms).rows(0, size)
+    by_word = SparseProducts.of(kept.matrix().T.tocsr(), runner).entries
+    return offsets, kept.words, np.float32(share) * kept.counts, *by_word
 
 
 def _none_found(size: int, count: int) -> Found:
@@ -113,7 +123,7 @@ def _search(words: csr_array, count: int, runner: Runner) -> Found:
     find = partial(kernels.active.find_neighbours, *_index(words, runner))
 
     def search(start: int, stop: int) -> None:
-        find(np.empty(padded(size), np.float32), *found, start, stop)
+        find(np.zeros(padded(size), np.float32), *found, start, stop)
 
     runner.ranges(search, size, _ROWS_PER_TASK)
     return found

@@ -48,7 +48,8 @@ def spectral_memberships(
                 return guidance.clusters(count, weights, unguided, runner, settings)
             return unguided(space.smoothed, weights, count)
 
-        labels = cluster(num_topics, space.weights())
+        weights = space.weights()
+        labels = cluster(num_topics, weights)
         words = SparseProducts.of(space.tfidf, runner)
         seeding = Seeding.of(seeds, words, embeddings) if seeds else None
         if seeding:
@@ -56,7 +57,7 @@ def spectral_memberships(
         memberships = (labels[:, None] == range(num_topics)).astype(np.float32)
         free = np.delete(np.arange(num_topics), seeding.topics if seeding else [])
         for _ in range(settings.em_rounds):
-            memberships *= space.weights()[:, None]
+            memberships *= weights[:, None]
             evidence = _evidence(memberships, words, space, settings)
             if guidance:
                 evidence += guidance.pairs.evidence(memberships)
@@ -78,8 +79,11 @@ def _evidence(
     """A step of naive Bayes EM over all words, which recovers the detail that the axes left out."""
     sizes = memberships.sum(axis=0) + np.float32(1e-3)
     # The smoothing is in proportion, or a small cluster would draw every text with a rare word.
-    evidence = word_evidence(words, memberships, _BAYES_SMOOTHING * sizes / sizes.mean())
-    evidence += np.log(sizes) + settings.neighbour_evidence * space.graph.mean(memberships)
+    evidence, near = words.runner.results(
+        partial(word_evidence, words, memberships, _BAYES_SMOOTHING * sizes / sizes.mean()),
+        lambda: np.log(sizes) + settings.neighbour_evidence * space.graph.mean(memberships),
+    )
+    evidence += near
     if space.encoder_share:
         centres = unit_rows(memberships.T @ space.points)
         evidence += space.points @ (settings.encoder_evidence * space.encoder_share * centres.T)

@@ -140,11 +140,11 @@ class MustLinks:
         # Dense triplets have placed the points already, and a class must be free to split.
         self._weight = weight * (1 - pairs.coverage()) ** 2
 
-    def losses(self, cluster: int | Longs) -> Doubles:
-        """What it costs to join each cluster to this one, or to a column of them."""
+    def losses(self, cluster: int) -> Doubles:
+        """What it costs to join each cluster to this one."""
         within, shares = self._between.diagonal() / 2, self._shares
         apart = within * np.log1p(_CLOSER_ODDS / shares)
-        together = within + within[cluster] + self._between[np.squeeze(cluster)]
+        together = within + within[cluster] + self._between[cluster]
         together *= np.log1p(_CLOSER_ODDS / (shares + shares[cluster]))
         return self._weight * np.logaddexp(0, _ODDS_APART + apart + apart[cluster] - together)
 

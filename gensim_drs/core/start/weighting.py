@@ -35,7 +35,7 @@ def topicality(corpus: PackedCorpus, runner: Runner) -> Doubles:
     """
     if (step := len(corpus.words) // _SAMPLED_ENTRIES + 1) > 1:
         corpus = corpus.take(np.arange(0, len(corpus), step))
-    frequencies = np.bincount(corpus.words, minlength=corpus.num_terms)
+    frequencies = corpus.frequencies(in_documents=True)
     frequent = np.argsort(-frequencies, kind="stable")[:_FREQUENT_WORDS]
     columns = np.full(corpus.num_terms, len(frequent))  # the other words share a last column
     columns[frequent] = np.arange(len(frequent))

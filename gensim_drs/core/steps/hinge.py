@@ -2,12 +2,12 @@
 
 import reprlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from guided_topics import kernels
 from guided_topics.core.threads import Runner
@@ -82,68 +82,69 @@ def triplet_gaps(
     return gaps
 
 
-@dataclass(frozen=True)
-class Hinge:
-    """The loss, weight × Σ max(0, margin − gap), with each document's links to its triplets.
+class TripletLinks(NamedTuple):
+    """A shard's triplets, and each document's links to them.
 
     Rows from `num_documents` on are the halo, from other shards, which answer for their gradients
     and for the triplets that they anchor.
     """
 
     triplets: Ids
-    distance: str
-    margin: float
-    weight: float
-    hopeless_gap: float
-    """The loss grows no further below this gap, so that wrong answers stop pulling."""
-    link_offsets: Longs
-    link_ends: Ids
-    link_triplets: Ids
+    offsets: Longs
+    ends: Ids
+    pairs: Ids
     """Twice the triplet's row, plus 1 if the link joins the anchor and the farther document."""
 
     @classmethod
-    def of(
-        cls,
-        triplets: Ids,
-        num_documents: int,
-        distance: str,
-        margin: float,
-        weight: float,
-        hopeless_gap: float = -np.inf,
-    ) -> Self:
+    def of(cls, triplets: Ids, num_documents: int) -> Self:
         # Each triplet has two pairs, and each pair is seen from both of its ends.
         ends = triplets[:, [0, 1, 0, 2]].ravel()
-        links = np.bincount(ends, minlength=num_documents)[:num_documents]
-        offsets = np.concatenate([[0], np.cumsum(links)])
-        order = np.argsort(ends, kind="stable")[: offsets[-1]]
-        pairs = (order >> 1).astype(np.int32)
-        return cls(
-            triplets, distance, margin, weight, hopeless_gap, offsets, ends[order ^ 1], pairs
-        )
+        # Transposing is a counting sort, in a tenth of the time of `argsort`.
+        shape = len(ends), max(int(ends.max(initial=0)) + 1, num_documents)
+        by_end = csr_array(
+            (np.ones(len(ends), bool), ends, np.arange(len(ends) + 1)), shape
+        ).tocsc()
+        offsets = by_end.indptr[: num_documents + 1].astype(np.int64)
+        order = by_end.indices[: offsets[-1]]
+        return cls(triplets, offsets, ends[order ^ 1], (order >> 1).astype(np.int32))
 
     @property
     def num_documents(self) -> int:
-        return len(self.link_offsets) - 1
+        return len(self.offsets) - 1
 
-    def measure(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[float, int]:
+
+class Hinge(NamedTuple):
+    """The loss, weight × Σ max(0, margin − gap)."""
+
+    distance: str
+    margin: float
+    weight: float
+    hopeless_gap: float = -np.inf
+    """The loss grows no further below this gap, so that wrong answers stop pulling."""
+
+    def measure(
+        self, links: TripletLinks, topics: Floats, logits: Floats, runner: Runner
+    ) -> tuple[float, int]:
         """The loss, and how many triplets are in the right order."""
-        anchored = self.triplets[: np.count_nonzero(self.triplets[:, 0] < self.num_documents)]
+        anchored = links.triplets[: np.count_nonzero(links.triplets[:, 0] < links.num_documents)]
         gaps = triplet_gaps(anchored, topics, logits, self.distance, runner)
         shortfall = np.clip(self.margin - gaps, 0, self.margin - self.hopeless_gap).sum(
             dtype=np.float64
         )
         return self.weight * float(shortfall), int(np.count_nonzero(gaps > 0))
 
-    def gradients(self, topics: Floats, logits: Floats, runner: Runner) -> tuple[Floats, Floats]:
+    def gradients(
+        self, links: TripletLinks, topics: Floats, logits: Floats, runner: Runner
+    ) -> tuple[Floats, Floats]:
         """Minus the loss's gradient in λ, and the weight of each document's unmet links."""
-        gaps = triplet_gaps(self.triplets, topics, logits, self.distance, runner)
+        gaps = triplet_gaps(links.triplets, topics, logits, self.distance, runner)
         strengths = ((gaps < self.margin) & (gaps > self.hopeless_gap)) * np.float32(self.weight)
-        gradients = empty_table(self.num_documents, topics.shape[1])
-        dampings = np.empty(self.num_documents, np.float32)
+        gradients = empty_table(links.num_documents, topics.shape[1])
+        dampings = np.empty(links.num_documents, np.float32)
         gather = partial(
             kernels.active.triplet_pushes,
-            self.link_offsets, self.link_ends, self.link_triplets, strengths,
+            links.offsets, links.ends, links.pairs, strengths,
             topics, logits, self.distance == "euclidean", gradients, dampings,
         )  # fmt: skip
-        runner.ranges(gather, self.num_documents, 2048)
+        runner.ranges(gather, links.num_documents, 2048)
         return gradients, dampings

@@ -6,8 +6,10 @@ from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel
 from gensim_drs.core.background import settled, thinned
+from gensim_drs.core.counts import spread_rare_words
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner
+from guided_topics.kernels.arrays import row_shares
 from guided_topics.sharding.placement import table_memory
 
 
@@ -39,6 +41,24 @@ def test_shared_words_sink_and_rare_ones_return_to_their_topics():
     np.testing.assert_allclose(shared, 100 * 0.5**0.45)
     assert rare.tolist() == [0.5, 1.5]
     assert not unsampled.any()
+
+
+def test_final_counts_match_numpy(build):
+    random = np.random.default_rng(0)
+    counts = random.poisson(random.exponential(3, (300, 1)), (300, 11)) * 1.0
+    sums = np.int64(2**24 * random.random((300, 11)) ** 4) * (np.arange(300) > 0)[:, None]
+    totals = counts.sum(axis=1, keepdims=True)
+
+    spread = (20 / np.maximum(totals, 20)) ** 2 * sums.any(axis=1, keepdims=True)
+    shares = row_shares(sums * (sums >= sums.max(axis=1, keepdims=True) // 10))
+    expected = (1 - spread) * counts + spread * totals * shares
+    np.testing.assert_allclose(spread_rare_words(counts, sums, 1), expected, atol=1e-5)
+
+    frequencies, shares = totals[:, 0] + np.arange(300) % 6, row_shares(sums)
+    returned = shares * np.minimum(frequencies[:, None] - totals, 3)
+    expected = returned * (returned >= 0.05) + counts * shares**0.3
+    found = settled(counts, sums, frequencies, 0.5, Runner(1))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("unit", [1, 0.3])

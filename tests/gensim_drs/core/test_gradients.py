@@ -10,7 +10,7 @@ from scipy.special import rel_entr, softmax
 
 from gensim_drs import DrsLdaModel
 from gensim_drs.core.priors import LogitPrior
-from gensim_drs.core.steps.hinge import Hinge, triplet_gaps
+from gensim_drs.core.steps.hinge import Hinge, TripletLinks, triplet_gaps
 from guided_topics import kernels
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
@@ -18,6 +18,7 @@ from guided_topics.kernels.arrays import padded_table
 pytestmark = pytest.mark.usefixtures("build")
 
 TRIPLETS = np.int32([[0, 1, 2], [0, 1, 2], [0, 2, 1], [3, 0, 4], [4, 2, 0], [1, 4, 3], [2, 3, 1]])
+LINKS = TripletLinks.of(TRIPLETS, 6)
 SIZES = pytest.mark.parametrize("num_topics", [2, 7, 8, 21])
 DISTANCES = pytest.mark.parametrize(("distance", "margin"), [("kl", 0.5), ("euclidean", 0.05)])
 
@@ -62,7 +63,7 @@ def tables(prior, logits):
 
 
 def step(prior, counts, topics, logits, hinge, steps=1):
-    gradients = hinge.gradients(topics, logits, Runner(1)) if hinge else (None, None)
+    gradients = hinge.gradients(LINKS, topics, logits, Runner(1)) if hinge else (None, None)
     counts = padded_table(counts, len(prior.mask))
     counts[:, prior.num_topics] = 99  # the background's tokens, which must not count
     kernels.active.step_logits(
@@ -97,8 +98,8 @@ def test_distances_and_loss_match_their_definitions(num_topics, distance, margin
     gaps = triplet_gaps(TRIPLETS, *tables(prior, logits), distance, Runner(1))
     np.testing.assert_allclose(gaps, expected, atol=1e-5)
 
-    hinge = Hinge.of(TRIPLETS, 6, distance, margin, 3)
-    measured = hinge.measure(*tables(prior, logits), Runner(1))
+    hinge = Hinge(distance, margin, 3)
+    measured = hinge.measure(LINKS, *tables(prior, logits), Runner(1))
     assert measured == pytest.approx((twin_loss(logits, hinge), np.sum(expected > 0)), rel=1e-5)
 
 
@@ -106,8 +107,8 @@ def test_distances_and_loss_match_their_definitions(num_topics, distance, margin
 @DISTANCES
 def test_triplet_gradient_matches_finite_differences(num_topics, distance, margin):
     prior, logits, _ = problem(num_topics)
-    hinge = Hinge.of(TRIPLETS, 6, distance, margin, 3)
-    gradients, _ = hinge.gradients(*tables(prior, logits), Runner(1))
+    hinge = Hinge(distance, margin, 3)
+    gradients, _ = hinge.gradients(LINKS, *tables(prior, logits), Runner(1))
     expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
     assert np.abs(expected).max() > 0.1
     np.testing.assert_allclose(gradients[:, :num_topics], expected, atol=1e-4)
@@ -116,10 +117,10 @@ def test_triplet_gradient_matches_finite_differences(num_topics, distance, margi
 def test_a_hopeless_triplet_adds_a_fixed_loss_and_no_gradient():
     prior, logits, _ = problem(7)
     gaps = np.sort(twin_gaps(logits, "kl"))
-    hinge = Hinge.of(TRIPLETS, 6, "kl", 99, 3, hopeless_gap=(gaps[0] + gaps[-1]) / 2)
-    loss, _ = hinge.measure(*tables(prior, logits), Runner(1))
+    hinge = Hinge("kl", 99, 3, hopeless_gap=(gaps[0] + gaps[-1]) / 2)
+    loss, _ = hinge.measure(LINKS, *tables(prior, logits), Runner(1))
     assert loss == pytest.approx(twin_loss(logits, hinge), rel=1e-5)
-    gradients, _ = hinge.gradients(*tables(prior, logits), Runner(1))
+    gradients, _ = hinge.gradients(LINKS, *tables(prior, logits), Runner(1))
     expected = -finite_differences(lambda point: twin_loss(point, hinge), logits)
     np.testing.assert_allclose(gradients[:, :7], expected, atol=1e-4)
 
@@ -128,9 +129,9 @@ def test_a_hopeless_triplet_adds_a_fixed_loss_and_no_gradient():
 @pytest.mark.parametrize("weight", [0, 3])
 def test_a_step_is_the_gradient_over_the_curvature(num_topics, weight):
     prior, logits, counts = problem(num_topics)
-    hinge = Hinge.of(TRIPLETS, 6, "kl", 0.5, weight)
+    hinge = Hinge("kl", 0.5, weight)
     topics, stepped = tables(prior, logits)
-    _, dampings = hinge.gradients(topics, stepped, Runner(1))
+    _, dampings = hinge.gradients(LINKS, topics, stepped, Runner(1))
     step(prior, counts, topics, stepped, hinge if weight else None)
 
     push = -finite_differences(lambda point: twin_loss(point, hinge), logits)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from gensim_drs.core.priors import LogitPrior
 from gensim_drs.core.steps.halo import share_out
-from gensim_drs.core.steps.hinge import Hinge
+from gensim_drs.core.steps.hinge import Hinge, TripletLinks
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from guided_topics.sharding import scratch, shards
@@ -21,8 +21,9 @@ def test_shards_together_give_the_gradient_and_loss_of_the_whole(cuts, count):
     prior, logits = LogitPrior.of(np.ones(3), None), padded_table(random.normal(size=(12, 3)))
 
     def evaluate(triplets, own, logits):
-        hinge, topics = Hinge.of(triplets, own, "kl", 1, 2), prior.softmax(logits, runner)
-        return hinge.gradients(topics, logits, runner)[0], hinge.measure(topics, logits, runner)
+        hinge, links = Hinge("kl", 1, 2), TripletLinks.of(triplets, own)
+        given = links, prior.softmax(logits, runner), logits, runner
+        return hinge.gradients(*given)[0], hinge.measure(*given)
 
     parts = list(share_out(triplets, np.array([0, *sorted(cuts), 12])))
     tables = np.split(logits, sorted(cuts))

@@ -309,3 +309,19 @@ def test_the_progress_bar_shows_the_share_of_triplets_satisfied(fit, capsys):
 def test_exp_elogbeta_is_gensims(fit, settings):
     model = fit(dtype=np.float64, **settings)
     np.testing.assert_allclose(model.expElogbeta, np.exp(model.state.get_Elogbeta()))
+
+
+@pytest.mark.parametrize("settings", [{}, {"eta": "auto"}, {"seed_words": {"first": ["w000"]}}])
+def test_a_few_top_words_are_the_first_of_all(build, fit, settings):
+    model = fit(**settings)
+    expected = model.state.get_lambda() / model.state.get_lambda().sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.get_topics(), expected, rtol=1e-6)
+    for count in (1, 60, 100):
+        assert model.get_topic_terms(-1, count) == model.get_topic_terms(3, None)[:count]
+
+
+def test_exp_elogbeta_follows_an_update(model, planted):
+    before = model.expElogbeta
+    model.update(planted.corpus[:20])
+    assert (model.expElogbeta != before).any()
+    np.testing.assert_allclose(model.expElogbeta, np.exp(model.state.get_Elogbeta()), rtol=1e-5)

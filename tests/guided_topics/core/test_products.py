@@ -25,5 +25,5 @@ def test_products_match_numpy_and_repeat_on_any_threads(build, width, density):
 
 
 def test_shapes_that_do_not_meet_are_refused():
-    with pytest.raises(ValueError, match=r"shape \(2, 3\) by shape \(2, 4\)"):
+    with pytest.raises(ValueError, match=r"shape \(2, 3\) by 2 rows"):
         SparseProducts.of(csr_array((2, 3)), Runner(1)) @ np.ones((2, 4))

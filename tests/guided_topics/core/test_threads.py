@@ -65,3 +65,23 @@ def test_tasks_side_by_side_can_share_out_work_of_their_own(workers):
         tasks = [partial(runner.by_rows, each, table) for each in (np.sqrt, np.negative, np.sign)]
         results = runner.results(*tasks)
     np.testing.assert_array_equal(results, [np.sqrt(table), -table, np.sign(table)])
+
+
+def test_a_thread_that_has_finished_helps_with_the_work_of_another():
+    begun, meeting = threading.Event(), threading.Barrier(2, timeout=30)
+
+    def share_out():
+        begun.set()
+        runner.each(lambda _: meeting.wait(), 2)
+
+    with Runner(2) as runner:
+        assert runner.results(partial(begun.wait, 30), share_out) == [True, None]
+
+
+def test_the_threads_of_a_dropped_runner_end():
+    runner, meeting, threads = Runner(3), threading.Barrier(3, timeout=30), set()
+    runner.each(lambda _: (threads.add(threading.current_thread()), meeting.wait()), 3)
+    del runner
+    for thread in threads - {threading.current_thread()}:
+        thread.join(30)
+        assert not thread.is_alive()

@@ -34,7 +34,8 @@ def test_rows_are_summed_by_word(build):
     counts = random.poisson(0.5, (30, 20)) * random.uniform(0.5, 2, (30, 20))
     table = padded_table(random.normal(size=(30, 11)))
     tokens = Tokens.lay_out(pack_corpus(csr_array(counts)), 4)
-    np.testing.assert_allclose(tokens.sum_by_word(table, Runner(1)), counts.T @ table, atol=1e-5)
+    sums = tokens.sum_by_word(table, Runner(1)) / TOKEN_WEIGHT
+    np.testing.assert_allclose(sums, counts.T @ table, atol=1e-5)
 
 
 def test_more_tokens_than_memory_are_refused():

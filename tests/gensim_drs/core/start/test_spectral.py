@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from gensim_drs.core.start.clustering import fine_clusters, merge, similarity
+from gensim_drs.core.start.clustering import _best, fine_clusters, merge, similarity
 from gensim_drs.core.start.triplet_pairs import MustLinks, TripletPairs
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points
@@ -36,7 +36,16 @@ def test_centring_gives_no_direction_to_empty_documents_or_to_rounding():
     np.testing.assert_allclose(points, np.array([[1, -1], [-1, 1], [0, 0]]) / 2**0.5, rtol=1e-6)
 
 
-def test_merging_matches_a_search_of_all_pairs():
+@pytest.mark.parametrize("count", [2, 7, 8, 9, 43])
+def test_the_nearest_centre_is_the_first_of_equals(build, count):
+    cosines = np.float32(np.random.default_rng(0).integers(-9, 3, (200, count)))
+    seconds = np.empty(200, np.float32)
+    labels, highest = _best(cosines, np.eye(count, dtype=np.float32), Runner(1), seconds)
+    np.testing.assert_array_equal(labels, cosines.argmax(axis=1))
+    np.testing.assert_array_equal([seconds, highest], np.sort(cosines).T[-2:])
+
+
+def test_merging_matches_a_search_of_all_pairs(build):
     sums = np.float32(np.random.default_rng(0).normal(size=(12, 5)))
     ones, expected = np.ones(12, np.float32), np.arange(12)
     while len(set(expected)) > 3:
