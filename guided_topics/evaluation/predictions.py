@@ -1,6 +1,11 @@
-"""Scores of predicted labels and values. Rows whose truth is missing do not count."""
+"""Scores of predicted labels and values. Rows whose truth is missing do not count.
 
+They equal scikit-learn's, which takes longer to import than a small file takes to fit.
+"""
+
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -33,44 +38,47 @@ def label_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
     truth, predicted : iterable
         A label, or a list of labels, for each row. Rows whose truth is None or NaN do not count.
     """
-    from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
-    from sklearn.preprocessing import MultiLabelBinarizer
-
-    def kappa(first: np.ndarray, second: np.ndarray) -> float:
-        has_choice = len(np.union1d(first, second)) > 1
-        return float(cohen_kappa_score(first, second)) if has_choice else np.nan
-
     rows = _known(truth, predicted)
     several = isinstance(rows[0][0], list | tuple | set | frozenset)
-    numbers: dict[Any, int] = {}  # scikit-learn sorts labels, which mixed types would not allow
-    coded = [
-        [numbers.setdefault(label, len(numbers)) for label in (given if several else [given])]
-        for row in rows
-        for given in row
-    ]
-    table = MultiLabelBinarizer().fit_transform(coded) if several else np.array(coded)
-    true, guessed = table[::2], table[1::2]
-    kappas = [k for k in map(kappa, true.T, guessed.T) if not np.isnan(k)]
+    pairs = [(set(true), set(said)) if several else ({true}, {said}) for true, said in rows]
+    true, said, right = _uses(pairs)
+    size, accuracy = len(rows), sum(first == second for first, second in pairs) / len(rows)
+    if several:
+        mistakes, by_chance = true + said - 2 * right, true + said - 2 * true * said / size
+    else:
+        mistakes, by_chance = np.array([[size - right.sum()], [size - true @ said / size]])
+    kappas = 1 - mistakes[by_chance > 0] / by_chance[by_chance > 0]
     return {
-        "accuracy": float(accuracy_score(true, guessed)),
-        "kappa": float(np.mean(kappas)) if kappas else np.nan,
-        "macro_f": float(f1_score(true, guessed, average="macro", zero_division=0)),
+        "accuracy": accuracy,
+        "kappa": float(kappas.mean()) if len(kappas) else np.nan,
+        "macro_f": float(np.mean(2 * right / (true + said))) if len(true) else 0.0,
     }
+
+
+def _uses(pairs: list[tuple[set[Any], set[Any]]]) -> np.ndarray:
+    """Return three rows: how often each label is true, how often it is said, and how often both."""
+    true = Counter(label for own, _ in pairs for label in own)
+    said = Counter(label for _, own in pairs for label in own)
+    both = Counter(label for first, second in pairs for label in first & second)
+    labels = sorted(true | said, key=repr)  # so that sums round alike in every process
+    return np.array([[uses[label] for label in labels] for uses in (true, said, both)], float)
 
 
 def scores_by_label(
     truth: Sequence[Collection[str]], predicted: Sequence[Collection[str]], labels: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each label's true rows; its precision, recall and F, or NaN; and the confusion matrix."""
-    from sklearn.metrics import precision_recall_fscore_support
-
-    # One more column, or scikit-learn would take a lone label's for the classes 0 and 1.
-    true, said = (
-        np.array([[label in row for label in (*labels, None)] for row in rows], int)
-        for rows in (truth, predicted)
-    )
-    *scores, sizes = precision_recall_fscore_support(true, said, zero_division=np.nan)
-    return sizes[:-1], np.transpose(scores)[:-1], (true.T @ said)[:-1, :-1]
+    columns = {label: column for column, label in enumerate(labels)}
+    confusions, sizes = np.zeros((len(labels), len(labels)), int), np.zeros((2, len(labels)), int)
+    for row in zip(truth, predicted, strict=True):
+        true, said = ([columns[label] for label in set(own) if label in columns] for own in row)
+        for cell in product(true, said):
+            confusions[cell] += 1
+        for cell in (*product([0], true), *product([1], said)):
+            sizes[cell] += 1
+    with np.errstate(invalid="ignore"):
+        scores = confusions.diagonal() / np.array([sizes[1], sizes[0], sizes.mean(axis=0)])
+    return sizes[0], scores.T, confusions
 
 
 def value_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, float]:
@@ -81,12 +89,10 @@ def value_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
     truth, predicted : iterable of float
         A number for each row. Rows whose truth is None or NaN do not count.
     """
-    from sklearn.metrics import mean_absolute_error, r2_score
-
     true, guessed = np.array(_known(truth, predicted), float).T
     return {
-        "mae": float(mean_absolute_error(true, guessed)),
-        "r2": float(r2_score(true, guessed)) if np.ptp(true) else np.nan,
+        "mae": float(np.abs(true - guessed).mean()),
+        "r2": float(1 - np.mean((true - guessed) ** 2) / true.var()) if np.ptp(true) else np.nan,
     }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel, LdaModel, LsiModel, Nmf
+from sklearn import metrics
 
 from guided_topics import evaluation
 from guided_topics.core.messages import InputWarning
@@ -61,6 +62,33 @@ def test_prediction_scores_worked_by_hand():
     )
     assert evaluation.label_scores([["a", "b"], ["a"]], [["b", "a"], []])["accuracy"] == 0.5
     assert evaluation.value_scores([0, 2, None], [1, 2, 9]) == {"mae": 0.5, "r2": 0.5}
+
+
+def test_prediction_scores_equal_those_of_scikit_learn():
+    random = np.random.default_rng(0)
+    true, said = random.integers(4, size=60), random.integers(1, 5, size=60)
+    assert evaluation.label_scores(true, said) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(true, said),
+            "kappa": metrics.cohen_kappa_score(true, said),
+            "macro_f": metrics.f1_score(true, said, average="macro"),
+        }
+    )
+    assert evaluation.value_scores(true, said)["r2"] == pytest.approx(metrics.r2_score(true, said))
+
+    true, said = random.random((2, 60, 4)) < [[[0.5, 0, 0.3, 1]], [[0.5, 0.2, 0, 1]]]
+    lists = [[np.flatnonzero(row).tolist() for row in table] for table in (true, said)]
+    assert evaluation.label_scores(*lists) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(true, said),
+            "kappa": np.mean(list(map(metrics.cohen_kappa_score, true.T[:3], said.T[:3]))),
+            "macro_f": metrics.f1_score(true, said, average="macro"),
+        }
+    )
+    *scores, sizes = metrics.precision_recall_fscore_support(true, said, zero_division=np.nan)
+    expected = sizes, np.transpose(scores), true.T.astype(int) @ said
+    for found, own in zip(scores_by_label(*lists, range(4)), expected, strict=True):
+        np.testing.assert_allclose(found, own)
 
 
 @pytest.mark.parametrize(
