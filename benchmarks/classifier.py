@@ -50,19 +50,21 @@ def sltm(data: Task, seed: int, vectors: Any = None, **config: Any) -> Classifie
 
     def doc_of(text: str) -> Doc:
         doc = nlp.make_doc(text)
-        if vectors:
-            doc._.sltm_vector = vectors[text]
+        doc._.sltm_vector = vectors[text]
         return doc
 
+    def inputs(texts: list[str]) -> Any:
+        return map(doc_of, texts) if vectors else texts
+
     def classify(texts: list[str]) -> Answers:
-        docs = list(nlp.pipe(map(doc_of, texts)))
+        docs = list(nlp.pipe(inputs(texts)))
         doubts = {
             "novelty": [doc._.sltm_novelty for doc in docs],
             "score": [-max(doc.cats.values()) for doc in docs],
         }
         return Answers([doc._.sltm_label for doc in docs], doubts)
 
-    pipe.fit(map(doc_of, data.texts), data.labels)
+    pipe.fit(inputs(data.texts), data.labels)
     return classify
 
 
@@ -155,7 +157,7 @@ def many_texts() -> Rows:
     yield ["Labels", "Texts", "Model", "Fit, s", "Texts/s"]
     data, random = task("clinc150"), np.random.default_rng(0)
     words, labels = " ".join(data.texts).split(), np.array(data.labels)
-    for num_labels, size in (15, 100_000), (150, 10_000), (150, 100_000):
+    for num_labels, size in (15, 100_000), (150, 100_000):
         rows = random.choice(np.flatnonzero(np.isin(labels, np.unique(labels)[:num_labels])), size)
         added = random.integers(len(words), size=size)
         texts = [f"{data.texts[row]} {words[at]}" for row, at in zip(rows, added, strict=True)]
@@ -220,7 +222,7 @@ def unlabelled() -> Rows:
     yield ["Texts", "Labels a class", "Classes without any", "SLTM", "without unlabelled", "SVM"]
     sets = {NAMES[name]: task(name) for name in ROUTING} | {"ISEAR": isear()}
     for title, data in sets.items():
-        for per_class, missing in (2, 0), (5, 0), (20, 0), (50, 0), (5, 0.5), (20, 0.5):
+        for per_class, missing in (5, 0), (20, 0), (5, 0.5):
             cases = [data.with_few_labels(per_class, seed, missing) for seed in SEEDS]
             scores = [
                 [accuracy(method(part, seed), few) for method, part in ways]

@@ -4,8 +4,11 @@ Run ``python -m benchmarks.sltm``, with any of these names to print only those t
 ablation newsgroups imdb untuned speed scaling
 """
 
+import copy
+import gc
 import sys
 import tracemalloc
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -23,7 +26,7 @@ from . import datasets, drs_peers
 from . import sltm_peers as peers
 from . import sltm_variants as ours
 from .datasets import Split
-from .sltm_data import split, word_counter
+from .sltm_data import Parts, split, word_counter
 from .sltm_paper import SEEDS, coherence, main_score, summary
 from .sltm_variants import NO_PRETRAINING, NO_PSEUDO_LABELS, NO_SIAMESE, OURS, PAPER, RANDOM_START
 from .tables import Rows, cpu_timed, run_tables, spread, timed
@@ -136,23 +139,42 @@ def untuned() -> Rows:
 
 
 def speed() -> Rows:
-    """On ISEAR. Training starts from raw text in a fresh pipeline, and annotating from Docs."""
-    yield ["Model", "Training, s", "Docs/s by `pipe`", "Docs/s one at a time"]
+    """On ISEAR. Training starts from raw text in a fresh pipeline, and annotating from Docs.
+
+    Each pipeline first annotates its training texts. Then it meets the others once, and again.
+    """
+    yield [
+        "Model",
+        "Training, s",
+        "`pipe`: new Docs/s",
+        "met before",
+        "One at a time",
+        "met before",
+    ]
     splits = [split("isear", seed) for seed in SEEDS]
     fits = {OURS: ours.component, PAPER: partial(ours.component, variant=PAPER)}
     for name, fit in (fits | {"`textcat`, bag of words": peers.textcat}).items():
-        outcomes, speeds, singly = [fit(parts) for parts in splits], [], []
-        nlp = outcomes[0].nlp
-        for _ in range(9):
-            docs = [nlp.make_doc(text) for text in splits[0].train.texts]
-            speeds.append(len(docs) / timed(list, nlp.pipe(docs))[1])
-            docs = [nlp.make_doc(text) for text in splits[0].train.texts]
-            singly.append(len(docs) / timed(list, map(nlp.pipeline[0][1], docs))[1])
-        rates = (f"{np.median(each):,.0f}" for each in (speeds, singly))
-        yield [name, spread([each.seconds for each in outcomes], 2), *rates]
+        outcomes = [fit(parts) for parts in splits]
+        rates = [[*_rates(own.nlp, parts)] for own, parts in zip(outcomes, splits, strict=True)]
+        seconds = spread([each.seconds for each in outcomes], 2)
+        yield [name, seconds, *(f"{rate:,.0f}" for rate in np.median(rates, axis=0))]
     texts = [parts.train.texts + parts.dev.texts for parts in splits]
     seconds = [timed(list, map(spacy.blank("en").make_doc, each))[1] for each in texts]
-    yield ["The tokenizer alone", spread(seconds, 2), None, None]
+    yield ["The tokenizer alone", spread(seconds, 2), None, None, None, None]
+
+
+def _rates(trained: Any, parts: Parts) -> Iterator[float]:
+    def rate(nlp: Any, is_batched: bool, texts: list[str]) -> float:
+        docs = [nlp.make_doc(text) for text in texts]
+        gc.collect()  # or a full collection, which the Docs have earned, falls on one of the runs
+        annotated = nlp.pipe(docs) if is_batched else map(nlp.pipeline[0][1], docs)
+        return len(docs) / timed(list, annotated)[1]
+
+    for is_batched in True, False:
+        nlp, texts = copy.deepcopy(trained), parts.dev.texts + parts.test.texts
+        rate(nlp, is_batched, parts.train.texts)
+        yield rate(nlp, is_batched, texts)
+        yield float(np.median([rate(nlp, is_batched, texts) for _ in range(3)]))
 
 
 def scaling() -> Rows:
