@@ -40,7 +40,7 @@ from .reviewing.updates import (
     summary_of,
     without_erased,
 )
-from .training import ROUGH_TOPICS, config_of, revised, settings_of, train, unverified_rows
+from .training import UNFITTED_TOPICS, config_of, revised, settings_of, train, unverified_rows
 
 _USUAL_SUGGESTIONS, _SPARE_SUSPECTS = 50, 200
 
@@ -327,7 +327,7 @@ class SltmFolder(TrainedFolder):
         if len(found) == depth < count + len(decided):
             depth = 2 * (count + len(decided)) + _SPARE_SUSPECTS
             trainer = Trainer(self, self.code_vectors, progress)
-            config = config_of(settings_of(self), self.documents) | ROUGH_TOPICS
+            config = config_of(settings_of(self), self.documents) | UNFITTED_TOPICS
             held_out = self.trial.rows if self.trial else []
             with progress_bar(FOLDS, "fit", progress) as bar:
                 found = find_suspects(

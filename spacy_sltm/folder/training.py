@@ -21,8 +21,9 @@ from .pipelines import Trainer
 from .predicted import Predicted
 from .reviewing.updates import Update, model_labels
 
-# The topics of a fit that is only scored are never shown, and more sweeps hardly change its scores.
-ROUGH_TOPICS = {"topic_sweeps": 20}
+# A fit that is only scored never shows its topics, and scores the same if they are left as the
+# labels' words start them. What one sweep averages is that start.
+UNFITTED_TOPICS = {"topic_sweeps": 1}
 _LEAST_TO_ABSTAIN = 200
 
 
@@ -71,7 +72,7 @@ def train(
         if scored:
             # A sample stands for the unlabelled texts, so the fit must meet it as it meets those.
             learned = rows if sample.checked or trainer.codes else rows[~is_held_out]
-            sltm = trainer.fit(learned, is_held_out, **config, **ROUGH_TOPICS)
+            sltm = trainer.fit(learned, is_held_out, **config, **UNFITTED_TOPICS)
             trial = Trial.of(trainer, sltm, scored)
             unseeing = trainer.predict(sltm, rows) if sample.checked else None
         bar.update()
