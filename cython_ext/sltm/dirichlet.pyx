@@ -120,7 +120,7 @@ cdef inline Py_ssize_t keep_weighted(
     return size
 
 
-def estimate_mixtures(
+cpdef estimate_mixtures(
     const int64_t[::1] offsets,
     const int32_t[::1] words,
     const float[::1] counts,

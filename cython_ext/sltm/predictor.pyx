@@ -7,6 +7,17 @@ cdef extern from "roots.h" nogil:
     vec v_root(vec a)
 
 
+cdef enum:
+    ROWS_AHEAD = 8  # of a table that is too large for the cache, are asked for before their turn
+
+
+cdef inline void prefetch_row(const float* row, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(0, width, 16):
+        prefetch(row + k)
+    prefetch(row + width - 1)
+
+
 cdef inline void weigh_row(
     const int32_t* features,
     const float* counts,
@@ -47,24 +58,27 @@ def weigh_rows(
                 )
 
 
-def pool_rows(
+cpdef pool_rows(
     const int64_t[::1] offsets,
     const int32_t[::1] features,
     const float[::1] counts,
     const float[::1] feature_weights,
     bint is_tfidf,
     const float[:, ::1] table,
-    float[:, ::1] pooled,  # out, zeroed
+    float[:, ::1] pooled,  # out
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
     """Weigh each document's features, and sum their rows. Those without a weight are skipped."""
-    cdef Py_ssize_t document, size
+    cdef Py_ssize_t document, size, entry
     cdef Kept kept = new_kept(offsets, start, stop)
     with nogil:
         for document in range(start, stop):
             size = keep_weighted(offsets, features, counts, document, feature_weights, kept)
+            for entry in range(size):
+                prefetch_row(&table[kept.features[entry], 0], table.shape[1])
             weigh_row(kept.features, kept.counts, size, &feature_weights[0], is_tfidf, kept.counts)
+            memset(&pooled[document, 0], 0, table.shape[1] * sizeof(float))
             multiply_row(
                 SparseRow(kept.features, kept.counts, size),
                 <float*>&table[0, 0], table.shape[1], &pooled[document, 0], False,
@@ -72,7 +86,7 @@ def pool_rows(
     free(kept.features)
 
 
-def measure_novelty(
+cpdef measure_novelty(
     const int64_t[::1] offsets,
     const int32_t[::1] features,
     const float[::1] counts,
@@ -111,7 +125,7 @@ def measure_novelty(
             novelty[document] = 1 / (1 + lead * lead)
 
 
-def project_rows(
+cpdef project_rows(
     const float[:, ::1] rows,
     const float[:, ::1] label_weights,
     const float[::1] bias,  # or empty
@@ -131,10 +145,10 @@ def project_rows(
                 logits[row, label] = factor * (logit + (bias[label] if bias.shape[0] else 0))
 
 
-def activate_rows(
+cpdef activate_rows(
     const double[:, ::1] logits,
     bint exclusive,
-    double[:, ::1] outputs,  # out
+    double[:, ::1] outputs,  # out. It may be `logits` itself.
 ):
     """A softmax over exclusive labels, or a sigmoid for each."""
     cdef Py_ssize_t num_labels = logits.shape[1], row, label
@@ -199,11 +213,11 @@ def gather_gradients(
     const float[:, ::1] embeddings,
     const float[:, ::1] label_weights,
     const float[:, ::1] bias,  # one padded row
-    float[:, ::1] embedding_gradients,  # in and out, as is all that follows
+    float[:, ::1] embedding_gradients,  # in and out, as is all that follows; in `touched`'s order
     float[:, ::1] label_gradients,
     float[:, ::1] bias_gradient,
     int32_t[::1] touched,  # the features that have a gradient, with one place to spare
-    unsigned char[::1] is_touched,
+    int32_t[::1] places,  # of each feature in `touched`, or -1
     Py_ssize_t num_touched,
 ):
     """Add the gradients of the documents in `batch`. Returns their loss, and `num_touched`."""
@@ -218,7 +232,7 @@ def gather_gradients(
     cdef float* logits = pooled_gradient + width
     cdef float boost = 1 / (1 - dropout)
     cdef double loss = 0
-    cdef int32_t feature
+    cdef int32_t feature, row, is_new
     cdef bint teaches
 
     with nogil:
@@ -231,6 +245,9 @@ def gather_gradients(
             memset(pooled, 0, 2 * width * sizeof(float))
             for i in range(kept):
                 entry = entries[i]
+                if i + ROWS_AHEAD < kept:
+                    prefetch_row(&embeddings[features[entries[i + ROWS_AHEAD]], 0], width)
+                prefetch(&places[features[entry]])
                 add_scaled(pooled, &embeddings[features[entry], 0], boost * weights[entry], width)
             for label in range(num_labels):
                 logits[label] = dot(pooled, &label_weights[label, 0], width) + bias[0, label]
@@ -248,12 +265,12 @@ def gather_gradients(
             for i in range(kept if teaches else 0):
                 entry = entries[i]
                 feature = features[entry]
+                is_new, touched[num_touched] = places[feature] < 0, feature
+                row = places[feature] + is_new * (<int32_t>num_touched + 1)
+                places[feature], num_touched = row, num_touched + is_new
                 add_scaled(
-                    &embedding_gradients[feature, 0], pooled_gradient, boost * weights[entry], width
+                    &embedding_gradients[row, 0], pooled_gradient, boost * weights[entry], width
                 )
-                touched[num_touched] = feature
-                num_touched += not is_touched[feature]
-                is_touched[feature] = True
     return loss, num_touched
 
 
@@ -262,7 +279,7 @@ def rmsprop_rows(
     float rate,
     float memory,
     float damping,
-    float[:, ::1] gradients,  # in; out: zero in `rows`
+    float[:, ::1] gradients,  # in: in the order of `rows`, so that they stay in the cache; out: 0
     float[:, ::1] mean_squares,  # in and out
     float[:, ::1] weights,  # in and out
 ):
@@ -271,9 +288,12 @@ def rmsprop_rows(
     cdef vec gradient, square, move
     with nogil:
         for i in range(rows.shape[0]):
+            row = rows[min(i + ROWS_AHEAD, rows.shape[0] - 1)]
+            prefetch_row(&mean_squares[row, 0], weights.shape[1])
+            prefetch_row(&weights[row, 0], weights.shape[1])
             row = rows[i]
             for k in range(0, weights.shape[1], 8):
-                gradient = v_load(&gradients[row, k])
+                gradient = v_load(&gradients[i, k])
                 # The floor keeps the squares from becoming subnormal, which is slow.
                 square = v_add(
                     v_mul(v_max(v_load(&mean_squares[row, k]), v_splat(1e-30)), v_splat(memory)),
@@ -282,4 +302,4 @@ def rmsprop_rows(
                 move = v_div(v_mul(gradient, v_splat(rate)), v_add(v_root(square), v_splat(damping)))
                 v_store(&weights[row, k], v_sub(v_load(&weights[row, k]), move))
                 v_store(&mean_squares[row, k], square)
-                v_store(&gradients[row, k], v_splat(0))
+                v_store(&gradients[i, k], v_splat(0))

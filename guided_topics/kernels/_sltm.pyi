@@ -1,9 +1,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
 
 def sweep_collapsed_block(
@@ -117,7 +114,7 @@ def gather_gradients(
     label_gradients: Floats,
     bias_gradient: Floats,
     touched: Ids,
-    is_touched: NDArray[np.uint8],
+    places: Ids,
     num_touched: int,
 ) -> tuple[float, int]: ...
 def rmsprop_rows(
@@ -129,29 +126,52 @@ def rmsprop_rows(
     mean_squares: Floats,
     weights: Floats,
 ) -> None: ...
-def regroup_runs(
-    tables: list[Bits],
-    known: dict[int, tuple[bytes, str]],
-    learn: Callable[[int, list[int]], tuple[bytes, str]],
-) -> tuple[Longs, Longs, list[str]]: ...
-def find_keys(sorted_keys: Bits, keys: Bits, positions: Longs) -> None: ...
-def find_features(
-    keys: Bits,
-    offsets: Longs,
-    words: Bits,
-    pairs: Longs,
-    first_pair: int,
-    stem_of: Callable[[int], int],
-    found: Longs,
-) -> None: ...
-def count_features(
-    found: Longs, token_offsets: Longs, offsets: Longs, features: Ids, counts: Floats
-) -> int: ...
+
+class KeyTable:
+    size: int
+    def number(self, keys: Bits) -> Longs: ...
+
+class RunTable:
+    runs: list[str]
+    def regroup(
+        self,
+        docs: list[Any],
+        attrs: list[int],
+        learn: Callable[[list[list[str]]], Iterable[tuple[str, bool, list[tuple[int, int, int]]]]],
+    ) -> tuple[Bits, Longs, Longs, dict[int, str]]: ...
+
+class FeatureFinder:
+    def __init__(self, keys: Bits, stems: Longs, pairs: Longs, first_pair: int) -> None: ...
+    def find(self, keys: Bits, stem_of: Callable[[int], int]) -> Ids: ...
+    def bags(
+        self, keys: Bits, token_offsets: Longs, stem_of: Callable[[int], int]
+    ) -> tuple[Longs, Ids, Floats]: ...
+
+class NetworkTables:
+    def __init__(
+        self,
+        pooling: tuple[Floats, bool],
+        predictor: tuple[Floats, Floats, Floats, bool],
+        embedding: tuple[Floats, Floats],
+        inference: tuple[Floats, Floats, Floats, int],
+        unknown_weight: float,
+        num_topics: int,
+    ) -> None: ...
+    def apply(
+        self,
+        offsets: Longs,
+        features: Ids,
+        counts: Floats,
+        token_offsets: Longs,
+        num_words: int,
+        sharpness: float,
+        more_logits: Doubles | None,
+    ) -> tuple[Doubles, Floats, Floats, Doubles]: ...
+
 def set_values(
     docs: Iterable[Any],
-    labels: tuple[str, ...],
+    labels: list[str],
     keys: tuple[Any, ...],
-    num_top: int,
     outputs: Doubles,
     topics: Floats,
     embeddings: Floats,

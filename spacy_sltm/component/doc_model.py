@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from spacy.vectors import Vectors
 
-from guided_topics.core.threads import Runner
+from guided_topics import kernels
 from guided_topics.kernels.arrays import Doubles, Floats
 from guided_topics.sharding.executors import Executor
 from spacy_sltm.core.fitting import TrainingData, read_corpus
@@ -97,6 +97,12 @@ class DocModel:
     def network(self) -> Network:
         return self.model._network
 
+    @cached_property
+    def cats(self) -> list[str]:
+        """The keys that it sets in `doc.cats`."""
+        scheme = self.network.scheme
+        return [] if scheme.task == "regression" else list(map(str, scheme.labels))
+
     def archive(self) -> Archive:
         archive = self.model._archive()
         self.features.store(archive)
@@ -108,18 +114,21 @@ class DocModel:
         model, features = SltmModel._from_archive(archive, workers), FeatureTable.restore(archive)
         return cls(model, features, WordReader.from_header(archive.header))
 
+    @cached_property
+    def _tables(self) -> "kernels.active.NetworkTables":
+        return self.network.tables()
+
     def predict(self, tokens: TokenKeys, vectors: Floats | None) -> Predictions:
         network, corpus = self.network, self.features.bags(tokens)
-        with Runner(self.model.workers) as runner:
-            outputs = network.outputs(logits := network.logits(corpus, vectors, runner))
-            topics = network.topics.infer(corpus, vectors, runner)
-            embeddings = network.embed(corpus, runner)
-        novelty = network.novelty(corpus, logits, tokens.offsets, len(self.features.words))
+        outputs, topics, embeddings, novelty = self._tables.apply(
+            corpus.offsets, corpus.words, corpus.counts, tokens.offsets, len(self.features.words),
+            network.predictor.sharpness, network.predictor.vector_logits(vectors),
+        )  # fmt: skip
+        topics = network.topics.blended(topics, corpus, vectors)
         answers = network.answers(guesses := network.guesses(outputs), outputs, novelty)
-        return Predictions(outputs, topics, embeddings, novelty, answers, guesses)
-
-    def embed(self, tokens: TokenKeys) -> Floats:
-        return self.network.embed(self.features.bags(tokens), Runner(1))
+        return Predictions(
+            outputs, topics, embeddings[:, : topics.shape[1]], novelty, answers, guesses
+        )
 
     def explain(self, tokens: TokenKeys, vectors: Floats | None) -> Doubles:
         """Split each feature's part in one document's logits evenly among its tokens.

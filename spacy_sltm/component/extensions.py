@@ -8,12 +8,10 @@ from spacy.tokens import Doc
 from spacy.tokens.underscore import Underscore
 
 from guided_topics import kernels
-from spacy_sltm.core.network import Network
 
 from .doc_model import Predictions
 
 _SUFFIXES = ("label", "value", "topics", "top_topics", "embedding", "novelty", "vector")
-_TOP_TOPICS = 3
 
 
 def register_extensions(prefix: str = "sltm") -> None:
@@ -35,12 +33,11 @@ def checked_prefix(prefix: object) -> str:
     return prefix
 
 
-def annotate(docs: Iterable[Doc], predictions: Predictions, network: Network, prefix: str) -> None:
+def annotate(docs: Iterable[Doc], predictions: Predictions, cats: list[str], prefix: str) -> None:
+    """`cats` names the outputs. Without any, the answers are numbers."""
     if not Underscore.doc_extensions.keys() >= _names(prefix):  # as in a process that was spawned
         register_extensions(prefix)
-    is_number = network.scheme.task == "regression"
-    labels = () if is_number else tuple(map(str, network.scheme.labels))
-    kernels.active.set_values(docs, labels, _keys(prefix, is_number), _TOP_TOPICS, *predictions[:5])
+    kernels.active.set_values(docs, cats, _keys(prefix, not cats), *predictions[:5])
 
 
 @cache

@@ -7,7 +7,7 @@ neighbouring words. Only the topic words are public.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -18,10 +18,10 @@ from spacy.tokens import Doc
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus, concatenate, select_rows
-from guided_topics.kernels.arrays import Bits, Longs
+from guided_topics.kernels.arrays import Ids, Longs
 from spacy_sltm.core.storage import Archive
 
-# Rising keys, and how often each was met.
+# Keys, and how often each was met.
 Tally = tuple[np.ndarray, np.ndarray]
 
 STEM_LENGTH = 4
@@ -103,17 +103,19 @@ class FeatureTable:
         words_only: bool,
         extra_words: Iterable[str] = (),
     ) -> Self:
-        keys, frequencies = _summed(map(_document_frequencies, tokens.chunks()), np.uint64)
+        keys, frequencies = _document_frequencies(tokens, numbers := kernels.active.KeyTable())
         words = [tokens.text_of(key) for key in keys.tolist()]
         link_stems = {word[:STEM_LENGTH] for word in words if word.startswith(_LINK_STEMS)}
         is_kept = np.array([not is_private(word) for word in words], bool)
-        keys, frequencies, words = keys[is_kept], frequencies[is_kept], [*compress(words, is_kept)]
+        frequencies, words = frequencies[is_kept], [*compress(words, is_kept)]
         can_be_topical = allows(words)
         is_topical = can_be_topical & (frequencies > 1)
         if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
             is_topical = can_be_topical
-        order = sorted(range(len(words)), key=lambda word: (not is_topical[word], words[word]))
-        words, words_by_key = [words[word] for word in order], np.argsort(order).astype(np.int64)
+        order = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+        order = order[np.argsort(~is_topical[order], kind="stable")]
+        words, words_by_number = [words[word] for word in order.tolist()], np.full(len(keys), -1)
+        words_by_number[is_kept] = np.argsort(order)
         num_topic_words = int(is_topical.sum())
         if words_only:
             return cls(words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
@@ -123,13 +125,13 @@ class FeatureTable:
         has_digit = np.array([not w.isalpha() and any(map(str.isdigit, w)) for w in [*words, ""]])
 
         def pair_counts(part: TokenKeys) -> Tally:
-            ids = np.append(words_by_key, -1)[_positions(keys, part.keys)]
+            ids = words_by_number[numbers.number(part.keys)]
             first, second = ids[starts := part.pair_starts()], ids[starts + 1]
             # Pairs of short numbers would spell out a long one that was typed in groups.
             can_pair = (first >= 0) & (second >= 0) & ~(has_digit[first] & has_digit[second])
             return np.unique((first * len(words) + second)[can_pair], return_counts=True)
 
-        pairs, counts = _summed(map(pair_counts, tokens.chunks()), np.int64)
+        pairs, counts = _summed(map(pair_counts, tokens.chunks()))
         commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
         return cls(words, num_topic_words, stems, pairs[np.sort(commonest)])
 
@@ -158,26 +160,18 @@ class FeatureTable:
         return concatenate([self._bags(part) for part in tokens.chunks()])
 
     def _bags(self, tokens: TokenKeys) -> PackedCorpus:
-        found, offsets = self.find(tokens), tokens.offsets.copy()
-        features, counts = np.empty(found.size, np.int32), np.empty(found.size, np.float32)
-        size = kernels.active.count_features(found, tokens.offsets, offsets, features, counts)
-        return PackedCorpus(offsets, features[:size], counts[:size], len(self))
+        bags = self._finder.bags(tokens.keys, tokens.offsets, partial(self._stem_of_key, tokens))
+        return PackedCorpus(*bags, len(self))
 
-    def find(self, tokens: TokenKeys) -> Longs:
-        """Three rows: each token's word, its stem, and its pair with the next token; or -1."""
-        found = np.empty((3, len(tokens.keys)), np.int64)
-        kernels.active.find_features(
-            tokens.keys, tokens.offsets, self._word_index, self.pairs, self._first_pair,
-            lambda key: self._stem_of(tokens.text_of(key)), found,
-        )  # fmt: skip
-        return found
+    def find(self, tokens: TokenKeys) -> Ids:
+        """For one document, three rows: each token's word, stem, and pair with the next; or -1."""
+        return self._finder.find(tokens.keys, partial(self._stem_of_key, tokens))
 
     @cached_property
-    def _word_index(self) -> Bits:
-        """Three rows: the words' string ids in rising order, which word each is, and its stem."""
-        keys = np.array([get_string_id(word) for word in self.words], np.uint64)
-        order, stems = np.argsort(keys), np.fromiter(map(self._stem_of, self.words), np.int64)
-        return np.array([keys[order], order.astype(np.uint64), stems[order].view(np.uint64)])
+    def _finder(self) -> "kernels.active.FeatureFinder":
+        keys = np.fromiter(map(get_string_id, self.words), np.uint64)
+        stems = np.fromiter(map(self._stem_of, self.words), np.int64)
+        return kernels.active.FeatureFinder(keys, stems, self.pairs, self._first_pair)
 
     @cached_property
     def _stem_features(self) -> dict[str, int]:
@@ -186,32 +180,34 @@ class FeatureTable:
     def _stem_of(self, word: str) -> int:
         return self._stem_features.get(word[:STEM_LENGTH], -1)
 
+    def _stem_of_key(self, tokens: TokenKeys, key: int) -> int:
+        return self._stem_of(tokens.text_of(key))
+
 
 def is_private(word: str) -> bool:
     """Whether it is a mail or web address, or has five digits or more."""
     return not word.isalpha() and _PRIVATE.search(word) is not None
 
 
-def _positions(sorted_keys: np.ndarray, keys: np.ndarray) -> Longs:
-    """Where each key is in `sorted_keys`, or -1."""
-    positions = np.empty(len(keys), np.int64)
-    kernels.active.find_keys(sorted_keys.view(np.uint64), keys.view(np.uint64), positions)
-    return positions
+def _document_frequencies(tokens: TokenKeys, numbers: "kernels.active.KeyTable") -> Tally:
+    """Return the distinct keys, in the order in which this numbers them."""
+    keys: np.ndarray = np.empty(0, np.uint64)
+    frequencies: np.ndarray = np.empty(0, np.int64)
+    for part in tokens.chunks():
+        ids, size = numbers.number(part.keys), numbers.size
+        keys, frequencies = (np.pad(own, (0, size - len(own))) for own in (keys, frequencies))
+        keys[ids], cells = part.keys, np.sort(part.documents() * size + ids)
+        frequencies += np.bincount(cells[np.diff(cells, prepend=-1) > 0] % size, minlength=size)
+    return keys, frequencies
 
 
-def _document_frequencies(tokens: TokenKeys) -> Tally:
-    keys = np.unique(tokens.keys)
-    cells = np.sort(tokens.documents() * len(keys) + _positions(keys, tokens.keys))
-    return keys, np.bincount(cells[np.diff(cells, prepend=-1) > 0] % len(keys))
-
-
-def _summed(tallies: Iterable[Tally], dtype: type) -> Tally:
-    keys: np.ndarray = np.empty(0, dtype)
-    counts = np.empty(0, np.int64)
+def _summed(tallies: Iterable[Tally]) -> Tally:
+    """Merge tallies whose keys rise."""
+    keys, counts = np.empty(0, np.int64), np.empty(0, np.int64)
     for more_keys, more_counts in tallies:
-        positions = _positions(keys, more_keys)
-        counts[positions[positions >= 0]] += more_counts[positions >= 0]
-        gaps = np.searchsorted(keys, more_keys[positions < 0])
-        keys = np.insert(keys, gaps, more_keys[positions < 0])
-        counts = np.insert(counts, gaps, more_counts[positions < 0])
+        gaps = keys.searchsorted(more_keys)
+        is_new = np.append(keys, -1)[gaps] != more_keys
+        counts[gaps[~is_new]] += more_counts[~is_new]
+        keys = np.insert(keys, gaps[is_new], more_keys[is_new])
+        counts = np.insert(counts, gaps[is_new], more_counts[is_new])
     return keys, counts

@@ -349,7 +349,7 @@ class SltmComponent(TrainablePipe):
         docs: The Docs to change.
         predictions: What `predict` returned for them.
         """
-        annotate(docs, predictions, self._fitted.network, self._config.prefix)
+        annotate(docs, predictions, self._fitted.cats, self._config.prefix)
 
     def explain(self, doc: Doc) -> Doubles:
         """The (tokens, labels) shares of each label's logit. With `bias`, they sum to it.
@@ -374,7 +374,7 @@ class SltmComponent(TrainablePipe):
         span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
         reader = self._fitted.reader
         [doc] = self._readable([span.doc], reader)
-        return self._fitted.embed(reader.read_span(span, doc))[0].copy()
+        return self._fitted.predict(reader.read_span(span, doc), None).embeddings[0].copy()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """``{prefix}_score`` is macro F, macro AUC or R².

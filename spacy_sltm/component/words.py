@@ -4,26 +4,22 @@
 as they are, since they help to predict.
 """
 
-import re
-from array import array
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
-from operator import itemgetter
+from functools import cached_property, partial
+from itertools import accumulate, compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from spacy.attrs import IDS, ORTH, SPACY
 from spacy.strings import get_string_id
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
-from spacy.vocab import Vocab
 
 from guided_topics import kernels
 from guided_topics.core.checks import one_of
 from guided_topics.kernels.arrays import Doubles, Longs
-from guided_topics.text.alignment import Placed, among_tokens
 from guided_topics.text.boilerplate import Boilerplate, sample_of
 from guided_topics.text.phrases import PhraseFinder, outlasts
 from guided_topics.text.spelling import is_word, prose, tokens_in
@@ -31,38 +27,32 @@ from guided_topics.text.stream import Stream
 from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
+from .runs import regrouped, words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
 _MOST_RUNS = 2**18
 _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
-# spaCy takes names sooner than numbers.
-_COLUMNS: dict[str, list[int | str]] = {
-    attr: ["SPACY", "ORTH"] if attr == "LOWER" else ["SPACY", "ORTH", attr] for attr in ATTRS
-}
-# Turkic languages have their own rule for the capital I.
-_LETTERS = re.compile("[A-HJ-Za-z]+")
-_PLAIN = re.compile(r'(?:[("]\0)?[A-HJ-Za-z]+(?:\0[,.;:?!)"])*')
-_TOKENIZER_PARTS = (
-    "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
-)  # fmt: skip
+_COLUMNS = {attr: [SPACY, ORTH] if attr == "LOWER" else [SPACY, ORTH, IDS[attr]] for attr in ATTRS}
+# A run's text, whether it hints at boilerplate, and the key, first and last token of each word.
+_Record = tuple[str, bool, list[tuple[int, int, int]]]
 
 
 class _BatchWords(NamedTuple):
-    keys: np.ndarray
-    first_tokens: Longs
-    last_tokens: Longs
-    """Counted through the whole batch."""
-    offsets: Longs
-    texts: dict[int, str]
+    tokens: TokenKeys
+    ranges: Longs
+    """Each word's first and last token, counted through the whole batch."""
+
+    def only(self, stays: np.ndarray) -> "_BatchWords":
+        keys, offsets, stores = self.tokens
+        tokens = TokenKeys(keys[stays], np.append(0, stays.cumsum())[offsets], stores)
+        return _BatchWords(tokens, self.ranges.compress(stays, axis=0))
 
 
 class _Runs(NamedTuple):
-    """What each run of tokens between two spaces came to. Most runs recur."""
-
-    records: dict[int, tuple[bytes, str]]
-    """The key, first token and last token of each word in the run; and the run as written."""
+    table: "kernels.active.RunTable"
     texts: dict[int, str]
+    """Those of the table's words, by their keys."""
 
 
 @dataclass
@@ -101,15 +91,14 @@ class WordReader:
     def read(self, docs: Iterable[Doc]) -> TokenKeys:
         if self.lang is None:
             return TokenKeys.of(docs, self.attr)
-        if isinstance(docs, list) and 0 < len(docs) <= _LARGEST_BATCH:
-            words = self._words(docs)
-            return TokenKeys(words.keys, words.offsets, [words.texts])
+        if isinstance(docs, list) and len(docs) <= _LARGEST_BATCH:
+            return self._words(docs).tokens
         keys, sizes, stores = [np.empty(0, np.uint64)], [np.zeros(1, np.int64)], {}
         for batch in minibatch(docs, _BATCH_SIZE):
-            words = self._words(batch)
-            keys.append(words.keys.copy())  # without the rest of its table
-            sizes.append(np.diff(words.offsets))
-            stores[id(words.texts)] = words.texts
+            tokens = self._words(batch).tokens
+            keys.append(tokens.keys)
+            sizes.append(np.diff(tokens.offsets))
+            stores[id(tokens.stores[0])] = tokens.stores[0]
         return TokenKeys(np.concatenate(keys), np.concatenate(sizes).cumsum(), [*stores.values()])
 
     def can_read_texts(self, tokenizer: Any) -> bool:
@@ -129,25 +118,12 @@ class WordReader:
         offsets = np.append(0, ends[1:][runs.tokens == 0])
         if not self.phrases:
             return TokenKeys(keys, offsets, stores)
-        unused = np.zeros(len(keys), np.int64)
-        joined = self._with_phrases(_BatchWords(keys, unused, unused, offsets, {}))
-        return TokenKeys(joined.keys, joined.offsets, [*stores, self._known_runs().texts])
+        tokens = TokenKeys(keys, offsets, [*stores, self._known_runs().texts])
+        return self._with_phrases(_BatchWords(tokens, np.zeros((len(keys), 2), np.int64))).tokens
 
     def _words_of_runs(self, runs: list[str], tokenizer: Tokenizer) -> TokenKeys:
-        """Each run is a document. Most are a plain word and some marks, which need no rule."""
-        # A bare vocabulary works out no shape or flags for each new token.
-        bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
-        # However a tokenizer cuts a run of letters, the rule joins it again.
-        others = [run for run in runs if not _LETTERS.fullmatch(run)]
-        found: dict[str, list[str]] = {}
-        for batch in minibatch(others, _BATCH_SIZE):  # a Doc is slow to make
-            doc = bare(" ".join(batch))
-            orths, spaces = doc.to_array(["ORTH", "SPACY"]).T
-            tokens = list(map(doc.vocab.strings.__getitem__, orths.tolist()))
-            bounds = pairwise([0, *(spaces.nonzero()[0] + 1).tolist(), len(tokens)])
-            for run, (start, stop) in zip(batch, bounds, strict=True):
-                found[run] = _words_in(tokens[start:stop], str(self.lang))
-        stream = Stream.of(found[run] if run in found else [run.lower()] for run in runs)
+        """Each run is a document."""
+        stream = Stream.of(words_in_runs(runs, tokenizer, str(self.lang)))
         if self.splitter:
             stream = self.splitter.normalised_stream(stream)
         keys = np.array(list(map(get_string_id, stream.lexicon)), np.uint64)
@@ -176,99 +152,77 @@ class WordReader:
     def _token_ranges(self, doc: Doc) -> tuple[Longs, Longs]:
         if self.lang is None:
             return np.arange(len(doc)), np.arange(len(doc))
-        words = self._words([doc])
-        return words.first_tokens, words.last_tokens
+        first, last = self._words([doc]).ranges.T
+        return first, last
 
     def _words(self, docs: list[Doc]) -> _BatchWords:
-        attrs, known = _COLUMNS[self.attr], self._known_runs()
-        found, offsets, texts = kernels.active.regroup_runs(
-            [doc.to_array(attrs) for doc in docs],  # type: ignore[misc]
-            known.records,
-            lambda number, ids: self._record(ids, docs[number].vocab.strings, known.texts),
+        table, texts = self._known_runs()
+        keys, ranges, offsets, hinted = table.regroup(
+            docs, _COLUMNS[self.attr], partial(self._learned, texts)
         )
-        boilerplate = self._boilerplate
-        if boilerplate and (blank := _blank_tokens(docs, texts, boilerplate)) is not None:
-            stays = ~blank[found[1]]
-            found, offsets = found.compress(stays, axis=1), np.append(0, stays.cumsum())[offsets]
-        words = _BatchWords(found[0].view(np.uint64), found[1], found[2], offsets, known.texts)
+        words = _BatchWords(TokenKeys(keys, offsets, [texts]), ranges)
+        if hinted and (stays := self._outside_boilerplate(words, docs, hinted)) is not None:
+            words = words.only(stays)
         return self._with_phrases(words) if self.phrases else words
 
     def _known_runs(self) -> _Runs:
         known = vars(self).get("_runs")
-        if known is None or len(known.records) > _MOST_RUNS:
-            known = vars(self)["_runs"] = _Runs({}, {get_string_id(p): p for p in self.phrases})
+        if known is None or len(known.table.runs) > _MOST_RUNS:
+            texts = {get_string_id(phrase): phrase for phrase in self.phrases}
+            known = vars(self)["_runs"] = _Runs(kernels.active.RunTable(), texts)
         return known
 
-    def _record(self, ids: list[int], store: Any, texts: dict[int, str]) -> tuple[bytes, str]:
-        strings = list(map(store.__getitem__, ids))
-        tokens, forms = (strings, None) if self.attr == "LOWER" else (strings[::2], strings[1::2])
-        numbers = array("Q")
-        for word, first, last in _regrouped(tokens, forms, str(self.lang)):
-            for form in self._normalised(word):
-                texts[key := get_string_id(form)] = form
-                numbers.extend((key, first, last))
-        return numbers.tobytes(), "".join(tokens)
+    def _learned(self, texts: dict[int, str], runs: list[list[str]]) -> Iterator[_Record]:
+        """Work out the words of runs that are new, from their tokens' strings."""
+        lang, splitter, boilerplate = str(self.lang), self.splitter, self._boilerplate
+        if self.attr == "LOWER":
+            placed = [regrouped(tokens, None, lang) for tokens in runs]
+        else:
+            placed = [regrouped(strings[::2], strings[1::2], lang) for strings in runs]
+            runs = [strings[::2] for strings in runs]
+        if splitter and "ko" in splitter.languages:
+            cut = splitter.unfolded().normalised
+            placed = [[(p, *ends) for word, *ends in own for p in cut([word])] for own in placed]
+        words = [word for own in placed for word, _, _ in own]
+        words = splitter.forms.fold(words) if splitter else words
+        texts.update(zip(keys := list(map(get_string_id, words)), words, strict=True))
+        next_key = iter(keys).__next__
+        for text, own in zip(map("".join, runs), placed, strict=True):
+            has_hint = boilerplate is not None and boilerplate.has_hint(text)
+            yield text, has_hint, [(next_key(), first, last) for _, first, last in own]
 
-    def _normalised(self, word: str) -> list[str]:
-        return self.splitter.normalised([word]) if self.splitter else [word]
+    def _outside_boilerplate(
+        self, words: _BatchWords, docs: list[Doc], texts: dict[int, str]
+    ) -> np.ndarray | None:
+        """Mark the words that stay, from some Docs' texts. None stands for all of the words."""
+        boilerplate: Any = self._boilerplate
+        masks = {
+            row: own for row, text in texts.items() if (own := boilerplate.masked(text)) != text
+        }
+        if not masks:
+            return None
+        stays, offsets = np.ones(len(words.ranges), bool), words.tokens.offsets
+        first_tokens = [0, *accumulate(map(len, docs))]
+        for row, masked in masks.items():
+            own = slice(offsets[row], offsets[row + 1])
+            starts = docs[row].to_array("IDX")[words.ranges[own, 0] - first_tokens[row]]
+            stays[own] = [not masked[at].isspace() for at in starts.tolist()]
+        return stays
 
     def _with_phrases(self, words: _BatchWords) -> _BatchWords:
+        (keys, offsets, _), ranges = words
         # A gap after each document keeps phrases within it.
-        gaps = words.offsets[1:]
-        starts, sizes, numbers = self._finder.find(np.insert(words.keys, gaps, 0))
+        gaps = offsets[1:]
+        starts, sizes, numbers = self._finder.find(np.insert(keys, gaps, 0))
         starts -= np.searchsorted(gaps + np.arange(len(gaps)), starts)
-        words.keys[starts] = np.array([get_string_id(self.phrases[n]) for n in numbers], np.uint64)
-        words.last_tokens[starts] = words.last_tokens[starts + sizes - 1]
-        stays = outlasts(len(words.keys), starts, sizes)
-        keys, first, last = (column[stays] for column in words[:3])
-        return _BatchWords(
-            keys, first, last, np.append(0, stays.cumsum())[words.offsets], words.texts
-        )
+        keys[starts] = np.array([get_string_id(self.phrases[n]) for n in numbers], np.uint64)
+        ranges[starts, 1] = ranges[starts + sizes - 1, 1]
+        return words.only(outlasts(len(keys), starts, sizes))
 
     @cached_property
     def _finder(self) -> PhraseFinder:
         fold = self.splitter.forms.fold if self.splitter else list
         return PhraseFinder([list(map(get_string_id, fold(p.split()))) for p in self.phrases])
-
-
-def _blank_tokens(docs: list[Doc], texts: list[str], boilerplate: Boilerplate) -> np.ndarray | None:
-    """Mark the tokens of a batch that are boilerplate. None stands for no such token."""
-    blank = {
-        row: [masked[at].isspace() for at in docs[row].to_array("IDX").tolist()]
-        for row in boilerplate.candidates(texts)
-        if (masked := boilerplate.masked(texts[row])) != texts[row]
-    }
-    if not blank:
-        return None
-    return np.concatenate(
-        [blank.get(row, np.zeros(len(doc), bool)) for row, doc in enumerate(docs)]
-    )
-
-
-def _words_in(tokens: list[str], lang: str) -> list[str]:
-    return _plain_run(tokens) or [placed.word for placed in _regrouped(tokens, None, lang)]
-
-
-def _plain_run(tokens: list[str]) -> list[str] | None:
-    """The commonest runs need no rule: one word of ASCII letters, and marks that join nothing."""
-    return [token.lower() for token in tokens] if _PLAIN.fullmatch("\0".join(tokens)) else None
-
-
-def _regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Placed]:
-    if not forms and (plain := _plain_run(tokens)):
-        return [Placed(word, at, at) for at, word in enumerate(plain)]
-    words = []
-    for word, first, last in among_tokens(tokens, [0] * len(tokens), lang, forms):
-        if word == "not" and first < last:
-            # The verb helps to predict, but "wo" from "won't" must not pass for a word.
-            words += [] if forms else [Placed(f"{tokens[first].lower()}n't", first, first)]
-        elif is_word(word) or first < last:
-            words.append(Placed(word, first, last))
-    taken = {token for _, first, last in words for token in range(first, last + 1)}
-    for at, token in enumerate(tokens):
-        if at not in taken and token.strip():
-            words.append(Placed(((forms and forms[at]) or token).lower().replace("’", "'"), at, at))
-    return sorted(words, key=itemgetter(1))
 
 
 class WordChoice(NamedTuple):
@@ -302,9 +256,10 @@ class WordChoice(NamedTuple):
         allowed = np.array(list(map(self._is_allowed, words)), bool)
         if self.reader.lang is None:
             return allowed
-        proper = allowed & np.array(
-            [is_word(w) and tokens_in(prose(w)) == w.split() for w in words], bool
-        )
+        proper = allowed.copy()
+        proper[allowed] = [
+            is_word(w) and tokens_in(prose(w)) == w.split() for w in compress(words, allowed)
+        ]
         return proper if proper.any() else allowed  # as in toy texts of lone letters
 
     def _is_allowed(self, word: str) -> bool:

@@ -1,6 +1,6 @@
 """Everything that a fit learns, over ids and arrays alone."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Doubles, Floats, Longs
+from guided_topics.kernels.arrays import Doubles, Floats
 
 from .labels.scheme import LabelScheme
-from .pooling import Labelled, Pooling
+from .pooling import Labelled
 from .prediction.abstention import cutoff_for, reliability
 from .prediction.calibration import activate
 from .prediction.predictor import Predictor
@@ -78,22 +78,12 @@ class Network:
         scores = reliability(outputs, is_given, novelty, self.scheme.exclusive)
         self.predictor.cutoff = cutoff_for(accuracy, scores, ~is_wrong.any(axis=1))
 
-    def novelty(
-        self,
-        corpus: PackedCorpus,
-        logits: Doubles,
-        token_offsets: Longs = _UNCOUNTED,
-        num_words: int = 0,
-    ) -> Doubles:
-        """Low where one label stands out from the rest, and the words are known.
-
-        If `corpus` leaves out unknown words, they are what each document's tokens exceed its
-        counts of the first `num_words` ids by.
-        """
+    def novelty(self, corpus: PackedCorpus, logits: Doubles) -> Doubles:
+        """Low where one label stands out from the rest, and the words are known."""
         novelty, weights = np.empty(len(logits)), self.predictor.pooling.feature_weights
         kernels.active.measure_novelty(
             corpus.offsets, corpus.words, corpus.counts, weights, self._unknown_weight,
-            token_offsets, num_words, logits, novelty,
+            _UNCOUNTED, 0, logits, novelty,
         )  # fmt: skip
         return novelty
 
@@ -101,12 +91,18 @@ class Network:
     def _unknown_weight(self) -> float:
         return _UNKNOWN_WEIGHT * float(self.predictor.pooling.feature_weights.max()) ** 2
 
-    def embed(self, corpus: PackedCorpus, runner: Runner) -> Floats:
-        """Pool the topic stage's word embeddings, which tuning leaves alone."""
-        table = self.topics.word_embeddings(self.method)
-        return self._topic_pooling.pooled(corpus, table, runner)[:, : len(self.topics)]
+    def tables(self) -> "kernels.active.NetworkTables":
+        """Bind the kernels to this network, for a caller that wants all of their results at once.
 
-    @cached_property
-    def _topic_pooling(self) -> Pooling:
-        pooling, is_kept = self.predictor.pooling, self.topics.is_topic_word
-        return replace(pooling, feature_weights=pooling.feature_weights[: len(is_kept)] * is_kept)
+        A document's embedding pools those of the topic stage, which tuning leaves alone.
+        """
+        predictor, topics, is_kept = self.predictor, self.topics, self.topics.is_topic_word
+        weights = predictor.pooling.feature_weights
+        return kernels.active.NetworkTables(
+            (weights, predictor.pooling.is_tfidf),
+            (*predictor.parameters[:2], predictor.bias[0], self.scheme.exclusive),
+            (weights[: len(is_kept)] * is_kept, topics.word_embeddings(self.method)),
+            topics.inference.tables,
+            self._unknown_weight,
+            len(topics),
+        )

@@ -103,7 +103,7 @@ class Pooling:
 
     def pooled(self, corpus: PackedCorpus, table: Floats, runner: Runner) -> Floats:
         """`weigh` and `pool` in one step, without the features that it does not know."""
-        pooled = np.zeros((len(corpus), table.shape[1]), np.float32)
+        pooled = np.empty((len(corpus), table.shape[1]), np.float32)
         arguments = self.feature_weights, self.is_tfidf, table, pooled
         by_documents(kernels.active.pool_rows, corpus, arguments, runner)
         return pooled

@@ -55,9 +55,12 @@ class Predictor:
     def logits(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Doubles:
         pooled = self.pooling.pooled(corpus, self.embeddings, runner)
         logits = projected(pooled, self.label_weights, self.bias[0], self.sharpness)
-        if self.vector_head and vectors is not None:
-            logits += self.vector_factor * self.vector_head.logits(vectors)
-        return logits
+        return logits if (more := self.vector_logits(vectors)) is None else logits + more
+
+    def vector_logits(self, vectors: Floats | None) -> Doubles | None:
+        if self.vector_head is None or vectors is None:
+            return None
+        return self.vector_factor * self.vector_head.logits(vectors)
 
     def calibrate(self, weighted: Labelled, scheme: LabelScheme, runner: Runner) -> float:
         """Set the factors from documents that it was not tuned on, and return their loss."""

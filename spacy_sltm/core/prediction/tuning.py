@@ -94,7 +94,7 @@ class Tuner:
         self._negligible = min(schedule.negligible, 0.1 / len(scheme.labels))
         self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
         self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
-        self.is_touched = np.zeros(len(predictor.embeddings), np.uint8)
+        self.places = np.full(len(predictor.embeddings), -1, np.int32)
         self.num_touched = self.num_waiting = self.num_batches = self.num_uncalibrated = 0
 
     def gather(self, batch: Labelled, dropout: float) -> float:
@@ -109,7 +109,7 @@ class Tuner:
             batch, corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance,
             self.scheme.exclusive, self._negligible, dropout, key,
             *self.predictor.parameters, *self.gradients,
-            self.touched, self.is_touched, self.num_touched,
+            self.touched, self.places, self.num_touched,
         )  # fmt: skip
         if len(batch):
             news = min(len(batch) / _RECENT_DOCUMENTS, 1)
@@ -135,7 +135,7 @@ class Tuner:
         damping = schedule.damping * min(max(self._loss_left / _SETTLED, _LEAST_DAMPING), 1)
         for (rows, rate), table in zip(steps, tables, strict=True):
             kernels.active.rmsprop_rows(rows, rate, schedule.memory, damping, *table)
-        self.is_touched[features] = False
+        self.places[features] = -1
         self.num_uncalibrated += self.num_waiting
         self.num_touched = self.num_waiting = 0
         if not self.dev or 4 * self.num_uncalibrated < len(self.dev.corpus):

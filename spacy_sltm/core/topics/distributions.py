@@ -59,11 +59,14 @@ class Topics:
         return self.word_topics.max(axis=1) > 0
 
     @cached_property
-    def _inference(self) -> "TopicInference":
+    def inference(self) -> "TopicInference":
         return TopicInference(self.word_topics, self.shares)
 
     def infer(self, corpus: PackedCorpus, vectors: Floats | None, runner: Runner) -> Floats:
-        mixtures = self._inference.mixtures(corpus, runner)
+        return self.blended(self.inference.mixtures(corpus, runner), corpus, vectors)
+
+    def blended(self, mixtures: Floats, corpus: PackedCorpus, vectors: Floats | None) -> Floats:
+        """Add what the sentence vectors say to the mixtures that the words gave."""
         if self.vector_head is None or vectors is None:
             return mixtures
         lengths = keep_words(corpus, self.is_topic_word).lengths()
@@ -89,12 +92,12 @@ class TopicInference:
 
     def __init__(self, word_topics: Floats, shares: Floats) -> None:
         priors = padded_table(np.array([_INFERENCE_PRIOR * shares, _MIXTURE_PRIOR * shares]))
-        self._tables = word_topics, word_topics.max(axis=1), priors, _INFERENCE_STEPS
+        self.tables = word_topics, word_topics.max(axis=1), priors, _INFERENCE_STEPS
         self._num_topics = len(shares)
 
     def mixtures(self, corpus: PackedCorpus, runner: Runner) -> Floats:
         mixtures = np.empty((len(corpus), self._num_topics), np.float32)
-        by_documents(kernels.active.estimate_mixtures, corpus, (*self._tables, mixtures), runner)
+        by_documents(kernels.active.estimate_mixtures, corpus, (*self.tables, mixtures), runner)
         return mixtures
 
 

@@ -1,11 +1,16 @@
+import sys
 from collections import Counter
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 import spacy
 
+from guided_topics.text.boilerplate import Boilerplate
+from guided_topics.text.words import Splitter
 from spacy_sltm.component.features import FeatureTable
+from spacy_sltm.component.runs import regrouped, words_in_runs
 from spacy_sltm.component.words import WordReader
 
 TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]
@@ -94,7 +99,7 @@ def test_strings_give_the_model_that_their_docs_give(toy):
 def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
     random, nlp = np.random.default_rng(0), spacy.blank("en")
     lexicon = [f"{stem}{end}" for stem in ("abcd", "efgh", "x") for end in "stuvwxyz"]
-    texts = [random.choice(lexicon, size).tolist() for size in (0, 1, 5, 400, 2)]
+    texts = [random.choice(lexicon, size).tolist() for size in (0, 1, 5, 400, 2, 900)]
     reader = WordReader("LOWER", "en")
     tokens = reader.read([nlp(" ".join(words)) for words in texts])
     known = reader.read([nlp(" ".join(w for w in texts[3] if w[-1] != "z"))])
@@ -109,3 +114,59 @@ def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
     for words, bag in zip(texts, table.bags(tokens), strict=True):
         found = [*words, *(word[:4] + "…" for word in words), *pairwise(words)]
         assert bag == sorted(Counter(ids[name] for name in found if name in ids).items())
+
+
+def words_of(tokens):
+    return [
+        list(map(tokens.text_of, tokens.keys[start:stop].tolist()))
+        for start, stop in pairwise(tokens.offsets)
+    ]
+
+
+def random_texts(pieces, count, longest):
+    random = np.random.default_rng(0)
+    return ["".join(random.choice(pieces, size)) for size in random.integers(longest, size=count)]
+
+
+@pytest.mark.usefixtures("build")
+def test_docs_give_the_words_outside_their_boilerplate_whatever_was_read_before():
+    pieces = ["card", "Wi-Fi", "won't", ",", ".", " ", " ", " ", "\n", "\xa0", "  ", "\n> ", "é"]
+    pieces += ["Sent from my phone", "12 High Street", "Kind regards", "a@b.org", "<b>", "</b>"]
+    nlp, boilerplate = spacy.blank("en"), Boilerplate()
+    docs, expected = list(nlp.pipe(random_texts(pieces, 400, 14))), []
+    for doc in docs:
+        masked, words = boilerplate.masked(doc.text), []
+        ends = [token.i + 1 for token in doc if token.whitespace_]
+        for run in (doc[start:stop] for start, stop in pairwise([0, *ends, len(doc)])):
+            placed = regrouped([token.text for token in run], None, "en")
+            words += [word for word, first, _ in placed if not masked[run[first].idx].isspace()]
+        expected.append(words)
+    assert 50 < sum(boilerplate.masked(doc.text) != doc.text for doc in docs) < 350
+
+    reader = WordReader("LOWER", "en", splitter=Splitter(boilerplate=boilerplate))
+    assert [words_of(reader.read([doc]))[0] for doc in docs[:100]] == expected[:100]
+    assert words_of(reader.read(docs)) == words_of(reader.read(iter(docs))) == expected
+
+
+@pytest.mark.parametrize("lang", ["en", "de", "tr"])
+def test_marks_come_off_a_word_as_they_do_in_its_doc(lang):
+    words = ["card", "CARD", "carD", "caRd", "Inc", "etc", "usw", "Calif", "zqzz", "awww", "IRIS"]
+    marks = ["", ".", ",", "...", ".)", ").", '."', "?!", ":)", ";"]
+    runs, nlp = list(map("".join, product(["", "(", '"'], words, marks))), spacy.blank(lang)
+    expected = words_of(WordReader("LOWER", lang).read(nlp.pipe(runs)))
+    assert list(words_in_runs(runs, nlp.tokenizer, lang)) == expected
+
+
+def test_threads_share_a_component_while_its_tables_grow_and_are_replaced(monkeypatch):
+    monkeypatch.setattr("spacy_sltm.component.words._MOST_RUNS", 300)
+    nlp, sltm = fitted()
+    texts = random_texts(["card", "fee", "on", "x", "-", " ", " "], 400, 30)
+    expected = fitted()[1].predict(nlp.pipe(texts)).outputs
+    docs, interval = list(map(nlp.make_doc, texts)), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(lambda doc: sltm.predict([doc]).outputs[0], docs))
+    finally:
+        sys.setswitchinterval(interval)
+    assert np.array_equal(found, expected)

@@ -1,5 +1,7 @@
 """The prediction stage's kernels against slow NumPy twins."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -53,8 +55,10 @@ class Batch:
             self.rows, corpus.offsets, corpus.words, corpus.counts,
             self.targets.astype("f"), self.importance.astype("f"), self.exclusive,
             negligible, dropout, key,
-            *tables, *gradients, touched, np.zeros(FEATURES, np.uint8), 0,
+            *tables, *gradients, touched, np.full(FEATURES, -1, "i"), 0,
         )  # fmt: skip
+        by_place, gradients[0] = gradients[0], np.zeros_like(gradients[0])
+        gradients[0][touched[:count]] = by_place[:count]
         return loss, gradients, touched[:count]
 
 
@@ -149,9 +153,9 @@ def test_rmsprop_moves_only_the_rows_that_it_is_given():
     gradients, squares, weights = np.random.default_rng(0).random((3, 5, 16), "f")
     gradients -= 0.5
     expected, rows = np.array([gradients, squares, weights], float), np.array([3, 1], "i")
-    expected[1, rows] = 0.9 * squares[rows] + 0.1 * gradients[rows] ** 2
-    expected[2, rows] -= 0.05 * gradients[rows] / (np.sqrt(expected[1, rows]) + 0.3)
-    expected[0, rows] = 0
+    expected[1, rows] = 0.9 * squares[rows] + 0.1 * gradients[:2] ** 2
+    expected[2, rows] -= 0.05 * gradients[:2] / (np.sqrt(expected[1, rows]) + 0.3)
+    expected[0, :2] = 0
     kernels.active.rmsprop_rows(rows, 0.05, 0.9, 0.3, gradients, squares, weights)
     np.testing.assert_allclose([gradients, squares, weights], expected, atol=1e-6)
 
@@ -178,10 +182,22 @@ def test_calibration_stops_at_its_bounds_and_leaves_silent_logits_alone(logit, s
     assert best_factors([logit * np.eye(2)], [1], targets, scheme) == [sharpness]
 
 
-@pytest.mark.parametrize("size", [0, 1, 2, 7, 64])
-def test_finding_keys_matches_a_dict(size):
-    keys = np.random.default_rng(0).integers(2**64, size=101, dtype=np.uint64)
-    sorted_keys, places = np.sort(keys[:size]), np.empty(101, np.int64)
-    kernels.active.find_keys(sorted_keys, keys, places)
-    known = {key: place for place, key in enumerate(sorted_keys.tolist())}
-    assert places.tolist() == [known.get(key, -1) for key in keys.tolist()]
+@pytest.mark.parametrize("size", [1, 7, 5000])
+def test_numbering_keys_matches_a_dict(size):
+    random, table, known = np.random.default_rng(0), kernels.active.KeyTable(), {}
+    distinct = np.append(np.uint64([0, 2**64 - 1]), random.integers(2**64, size=size, dtype="u8"))
+    for keys in (random.choice(distinct, length) for length in (0, 9, 4000, 4000)):
+        expected = [known.setdefault(key, len(known)) for key in keys.tolist()]
+        assert table.number(keys).tolist() == expected
+        assert table.size == len(known)
+
+
+@pytest.mark.parametrize("num_topics", [2, 3, 20])
+def test_top_topics_are_those_of_a_stable_sort(num_topics):
+    shares = np.random.default_rng(0).integers(4, size=(30, num_topics)).astype("f") / 4
+    docs, nothing = [SimpleNamespace(cats={}, user_data={}) for _ in shares], np.zeros((30, 1))
+    kernels.active.set_values(
+        docs, [], tuple("abcde"), nothing, shares, shares, nothing[:, 0], [None] * 30
+    )
+    for doc, row in zip(docs, shares.tolist(), strict=True):
+        assert doc.user_data["c"] == sorted(enumerate(row), key=lambda pair: -pair[1])[:3]
