@@ -16,7 +16,7 @@ from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import with_progress
-from guided_topics.text.repeats import fingerprint, first_rows, held_together
+from guided_topics.text.repeats import fingerprint, held_together
 from guided_topics.text.vectors import fitted_encoder
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.config import ComponentConfig
@@ -76,7 +76,7 @@ class Trainer:
         documents, self._preparation = source.documents, source.preparation
         self._encoder = fitted_encoder(source.settings)
         self.targets = targets_of(documents)
-        self.groups = first_rows(documents.texts)
+        self.groups = documents.originals
         """Equal for the repeats of a text."""
         self.held_together = held_together(documents.texts, documents.row_ids)
         self.kinds = np.unique(list(map(repr, self.targets)), return_inverse=True)[1]

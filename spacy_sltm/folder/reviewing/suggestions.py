@@ -14,7 +14,6 @@ from guided_topics.files.documents import Documents
 from guided_topics.folder.targets import targets_of
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 from guided_topics.report.charts import Scale
-from guided_topics.text.repeats import first_rows
 from spacy_sltm.component.pipe import SltmComponent
 from spacy_sltm.folder.pipelines import Trainer
 from spacy_sltm.folder.predicted import Predicted
@@ -96,7 +95,7 @@ def choose_next(
     `vectors` are for a fit from names. While that has few labels, it does not know what it does
     not know, and typical texts teach it more.
     """
-    groups = first_rows(documents.texts)
+    groups = documents.originals
     is_labelled = np.array([entry is not None for entry in entries_of(documents)])
     labelled = np.unique(groups[is_labelled])
     is_labelled[list(decided)] = True
