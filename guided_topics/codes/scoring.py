@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.corpus import PackedCorpus, pack_corpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, floored_softmax, tfidf, word_evidence
 from guided_topics.kernels.arrays import Floats, Longs, row_shares, unit_rows
@@ -127,9 +127,7 @@ def _table(rows: list[set[int]], width: int) -> csr_array:
 def shared_tfidf(corpus: PackedCorpus) -> csr_array:
     """Without the words of a single text, which can say nothing about any other."""
     is_shared = np.bincount(corpus.words, minlength=corpus.num_terms) > 1
-    shared = corpus.matrix()[:, np.flatnonzero(is_shared)]
-    packed = PackedCorpus(shared.indptr, shared.indices, shared.data, shared.shape[1])
-    return tfidf(packed, 1).matrix()
+    return tfidf(pack_corpus(corpus.matrix()[:, np.flatnonzero(is_shared)]), 1).matrix()
 
 
 class CodeScorer:
