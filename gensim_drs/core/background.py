@@ -9,7 +9,6 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles
 from guided_topics.sharding.shards import Size
 
@@ -40,9 +39,7 @@ def thinned(corpus: PackedCorpus, share: float, longest: float) -> PackedCorpus:
     return replace(corpus, counts=kept)
 
 
-def settled(
-    counts: Doubles, topic_sums: np.ndarray, frequencies: Doubles, share: float, runner: Runner
-) -> Doubles:
+def settled(counts: Doubles, topic_sums: np.ndarray, frequencies: Doubles, share: float) -> Doubles:
     """A sample's (V, K) counts, after an exchange with the background.
 
     `topic_sums` has, for each word, the topics of the documents that use it. A topic keeps a word

@@ -96,7 +96,7 @@ def word_probabilities(state: Counts, dtype: np.dtype, topic: int | None = None)
     return table.astype(dtype, copy=False)
 
 
-def top_words(state: Counts, topic: int, count: int) -> tuple[Longs, Doubles]:
+def few_top_words(state: Counts, topic: int, count: int) -> tuple[Longs, Doubles]:
     """A few of a topic's likeliest words, and their probabilities. It has at least that many."""
     (counts,), (eta,) = _counts_and_prior(state, topic)
     words, probabilities = np.zeros(count, np.int64), np.zeros(count)

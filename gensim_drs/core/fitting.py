@@ -207,7 +207,7 @@ class Fit:
             if is_spectral:
                 counts = spread_rare_words(counts, sums, one_use)
             if share:
-                counts = settled(counts, sums, frequencies, share, Runner(1))
+                counts = settled(counts, sums, frequencies, share)
             if share or state.is_adaptive:
                 state.background_counts[words] += np.maximum(frequencies - counts.sum(axis=1), 0)
             columns = slice(start, stop) if isinstance(self._columns, slice) else words

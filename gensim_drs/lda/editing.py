@@ -96,7 +96,10 @@ class EditingMixin(FittedModel):
         if name in self.topic_names:
             raise ValueError(f"There is already a topic named {quoted(name)}. Choose another name.")
         packed, vectors = self._in_memory(corpus, embeddings)
-        known, used = word_ids(self.id2word, self.num_terms), set(np.unique(packed.words).tolist())
+        known, used = (
+            word_ids(self.id2word, self.num_terms),
+            set(np.flatnonzero(packed.frequencies()).tolist()),
+        )
         if not (seeds := sorted({known.get(word, -1) for word in given} & used)):
             raise ValueError(
                 f"No text has any of the words for {quoted(name)}: {listed(given)}. "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gensim.models.ldamodel import LdaModel
 
-from gensim_drs.core.counts import top_words, word_probabilities
+from gensim_drs.core.counts import few_top_words, word_probabilities
 from guided_topics.core.gibbs import LEAST_PRIOR
 from guided_topics.kernels.arrays import Doubles
 
@@ -39,7 +39,7 @@ class TopicWordsMixin(FittedModel):
         """
         is_few = topn is not None and 0 < topn <= min(_FEW_WORDS, self.state.sstats.shape[-1])
         if topn and is_few and not has_gaps(self.id2word, self.num_terms):
-            best, chances = top_words(self.state, topicid, topn)
+            best, chances = few_top_words(self.state, topicid, topn)
         else:
             topic = word_probabilities(self.state, np.dtype(np.float64), topicid)[0]
             chances = topic[best := likeliest_words(topic, topn, self.id2word)]

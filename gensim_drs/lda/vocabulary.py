@@ -12,6 +12,7 @@ from gensim.matutils import Dense2Corpus, Sparse2Corpus
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import MAX_TERMS, WordIdError, refuse_transposed
+from guided_topics.evaluation.cooccurrence import top_words
 from guided_topics.kernels.arrays import Longs
 
 
@@ -86,12 +87,7 @@ def likeliest_words(topic: np.ndarray, count: int | None, id2word: Any) -> Longs
     if has_gaps(id2word, len(topic)):
         ids = np.intersect1d(list(id2word.keys()), np.arange(len(topic)))
         return ids[likeliest_words(topic[ids], count, None)]
-    if count is None or count >= len(topic):
-        return np.argsort(-topic, kind="stable")
-    if count <= 0:
-        return np.empty(0, np.int64)
-    ids = np.flatnonzero(topic >= np.partition(topic, -count)[-count])
-    return ids[np.argsort(-topic[ids], kind="stable")[:count]]
+    return top_words(topic[None], len(topic) if count is None else max(count, 0))[0]
 
 
 def word_ids(id2word: Any, num_terms: int | None = None) -> Mapping[Any, int]:

@@ -6,11 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from guided_topics.core.randomness import RandomSource, generator
+from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Longs
 
 from .drawing import NoTripletsError, check_count, collect
 
 _CANDIDATES = 24
+# So many anchors share their candidates, since fetching those takes most of the time.
+_ANCHORS = 8
 
 
 def triplets_from_embeddings(
@@ -44,10 +47,12 @@ def triplets_from_embeddings(
     points, random = normalize(table[rows]), generator(random_state)
 
     def draw(size: int) -> Longs:
-        anchor = random.integers(len(rows), size=size)
-        others = (anchor + random.integers(1, len(rows), (_CANDIDATES, size))) % len(rows)
-        own = points[anchor]
-        cosines = np.array([_row_products(own, points[other]) for other in others])
+        blocks = -(-size // _ANCHORS)
+        anchors = random.integers(len(rows), size=(blocks, _ANCHORS))
+        candidates = random.integers(len(rows), size=(blocks, _CANDIDATES))
+        anchor, others = anchors.ravel(), candidates.repeat(_ANCHORS, axis=0).T
+        cosines, size = _products(points, anchors, candidates).T, len(anchor)
+        cosines[others == anchor] = np.nan  # which ranks last, and fails the comparison below
         ranked, each = np.argsort(-cosines, axis=0, kind="stable"), np.arange(size)
         closer, farther = (
             ranked[0],
@@ -59,5 +64,10 @@ def triplets_from_embeddings(
     return collect(draw, n, "These embeddings are too much alike to draw triplets from.")
 
 
-def _row_products(first: Any, second: Any) -> np.ndarray:
-    return (first.multiply(second) if issparse(first) else first * second).sum(axis=1)
+def _products(points: Any, anchors: Longs, candidates: Longs) -> np.ndarray:
+    """A row for each anchor, of its products with the candidates of its block."""
+    if issparse(points):
+        own, columns = points[anchors.ravel()], candidates.repeat(_ANCHORS, axis=0).T
+        return np.column_stack([own.multiply(points[column]).sum(axis=1) for column in columns])
+    with single_threaded_libraries():
+        return (points[anchors] @ points[candidates].swapaxes(1, 2)).reshape(-1, _CANDIDATES)

@@ -86,10 +86,13 @@ def _label_table(labels: Any) -> csr_array:
     offsets, columns = [0], list[int]()
     for row, given in enumerate(documents):
         own = _ordered(given) if isinstance(given, _SEVERAL) else [given]
-        if not all(isinstance(label, Hashable) for label in own):
-            raise TypeError(f"Row {row} has {given!r}, which is not a label or a list of labels.")
-        present = (label for label in own if not is_missing(label))
-        columns += sorted({numbers.setdefault(label, len(numbers)) for label in present})
+        try:
+            found = {numbers.setdefault(x, len(numbers)) for x in own if not is_missing(x)}
+        except TypeError:
+            raise TypeError(
+                f"Row {row} has {given!r}, which is not a label or a list of labels."
+            ) from None
+        columns += sorted(found)
         offsets.append(len(columns))
     ones = np.ones(len(columns), np.int64)
     return csr_array((ones, columns, offsets), (len(documents), max(len(numbers), 1)))

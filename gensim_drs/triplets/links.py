@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.randomness import RandomSource, generator
-from guided_topics.kernels.arrays import Longs
+from guided_topics.kernels.arrays import Longs, sorted_distinct
 
 from .drawing import MAX_ROW, NoTripletsError, check_count, row_numbers
 
@@ -37,10 +37,10 @@ def triplets_from_links(
 
     # What may not be farther: each document's links, and itself. Sorted by anchor, then the other.
     selves = np.column_stack([pairs.ravel(), pairs.ravel()])
-    barred = np.unique(np.vstack([pairs, pairs[:, ::-1], selves]) @ [total, 1])
+    barred = sorted_distinct(np.vstack([pairs, pairs[:, ::-1], selves]) @ [total, 1])
     anchors, others = np.divmod(barred, total)
-    firsts = np.searchsorted(anchors, anchors)
-    unlinked = total - (np.searchsorted(anchors, anchors, "right") - firsts)
+    sizes = np.unique(anchors, return_counts=True)[1]
+    firsts, unlinked = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(total - sizes, sizes)
     usable = np.flatnonzero((anchors != others) & (unlinked > 0))
     if not len(usable):
         raise NoTripletsError(

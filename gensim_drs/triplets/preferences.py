@@ -10,7 +10,7 @@ from guided_topics.core.checks import number
 from guided_topics.core.randomness import RandomSource, generator
 from guided_topics.kernels.arrays import Doubles, Longs
 
-from .drawing import NoTripletsError, check_count, row_numbers
+from .drawing import MAX_ROW, NoTripletsError, check_count, row_numbers
 
 
 def triplets_from_ratings(
@@ -93,15 +93,21 @@ def _scored_results(position: int, ranking: Any) -> tuple[int, dict[int, int]]:
         raise ValueError(
             f"{name} is {ranking!r}, not (anchor, results) or (anchor, results, clicked)."
         )
-    anchor = int(row_numbers(name, parts[0]))
-    results = list(dict.fromkeys(row_numbers(name, list(parts[1])).tolist()))
+    (anchor,), results = _rows(name, parts[:1]), list(dict.fromkeys(_rows(name, parts[1])))
     if len(parts) == 2:
         return anchor, {result: -place for place, result in enumerate(results)}
-    clicked = set(row_numbers(name, list(parts[2])).tolist())
+    clicked = set(_rows(name, parts[2]))
     if unknown := clicked.difference(results):
         raise ValueError(f"{name} has clicks on {sorted(unknown)}, which are not in its results.")
     last = max((place for place, result in enumerate(results) if result in clicked), default=-1)
     return anchor, {result: int(result in clicked) for result in results[: last + 2]}
+
+
+def _rows(name: str, values: Any) -> list[int]:
+    """An array for each short list would take most of the time."""
+    rows = list(values)
+    are_plain = all(type(row) is int and 0 <= row < MAX_ROW for row in rows)
+    return rows if are_plain else row_numbers(name, rows).tolist()
 
 
 def _draw(
@@ -116,9 +122,9 @@ def _draw(
 ) -> Longs:
     """Draw evenly from all pairs within a group whose scores differ enough."""
     levels, level = np.unique(scores, return_inverse=True)
-    rounding = 1e-9 * np.abs(scores)  # 0.3 − 0.1 falls just short of 0.2
-    reach = np.searchsorted(levels, scores - min_difference + rounding, "right")
-    reach = np.minimum(reach, np.searchsorted(levels, scores - rounding))
+    rounding = 1e-9 * np.abs(levels)  # 0.3 − 0.1 falls just short of 0.2
+    reach = np.searchsorted(levels, levels - min_difference + rounding, "right")
+    reach = np.minimum(reach, np.searchsorted(levels, levels - rounding))[level]
 
     # Sorted by group and score, the entries that an entry beats are the first of its group.
     keys = groups * len(levels) + level

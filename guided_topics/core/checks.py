@@ -59,6 +59,8 @@ def is_missing(value: Any) -> bool:
 
 def indicator_width(labels: list[Any]) -> int:
     """How many columns of 0s and 1s these are, or 0. Cells and whole rows may be missing."""
+    if labels and isinstance(labels[0], str | int):
+        return 0
     rows = [row for row in labels if np.iterable(row) or not is_missing(row)]
     if not all(isinstance(row, list | tuple | np.ndarray) and np.iterable(row) for row in rows):
         return 0

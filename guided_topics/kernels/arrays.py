@@ -54,3 +54,8 @@ def unit_rows(points: np.ndarray, least: float = 1e-20) -> Floats:
 def row_shares(table: np.ndarray) -> Floats:
     """Rows that sum to 1; a row of zeros stays so."""
     return np.divide(table, np.maximum(table.sum(axis=1, keepdims=True), 1e-12), dtype=np.float32)
+
+
+def sorted_distinct(values: np.ndarray) -> np.ndarray:
+    """As `numpy.unique`, which since NumPy 2.3 takes many times as long, to hash the values."""
+    return np.unique(values, return_counts=True)[0]

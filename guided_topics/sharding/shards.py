@@ -9,7 +9,7 @@ import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
 from guided_topics.core.tokens import require_token_memory
-from guided_topics.kernels.arrays import Doubles, Longs
+from guided_topics.kernels.arrays import Doubles, Longs, sorted_distinct
 
 from .bags import is_bag, stream
 from .executors import Executor, Future, Task
@@ -130,7 +130,7 @@ class Shards:
     def sample(self, chosen: np.ndarray, size: int, random: np.random.Generator) -> Longs:
         """Rising rows: those `chosen`, and random ones up to about `size`. Some have words."""
         others = random.choice(self.size.documents, max(size - len(chosen), 0), replace=False)
-        rows = np.union1d(chosen, others)
+        rows = sorted_distinct(np.concatenate([chosen, others]))
         if any(self.executor.collect(_has_words, self.parts, self.split(rows))):
             return rows
         fullest = np.argmax([size.entries for size in self.sizes])

@@ -82,7 +82,7 @@ def recount(
     def count(uses: Doubles, shares: Floats) -> None:
         if share:
             topical = _beside_background(uses, share)
-            uses = settled(topical, presence.T @ shares, frequencies, share, Runner(1))
+            uses = settled(topical, presence.T @ shares, frequencies, share)
         state.sstats = np.ascontiguousarray(uses.T, np.float64)
         state.background_counts = np.maximum(frequencies - uses.sum(axis=1), 0)
 

@@ -37,7 +37,7 @@ def judge_encoder(corpus: PackedCorpus, embeddings: Floats | None) -> float:
     if count < 2:
         return 1
     sample = corpus.take(rows)
-    words = tfidf(sample.over(np.unique(sample.words)), 1).matrix()
+    words = tfidf(sample.over(np.flatnonzero(sample.frequencies(in_documents=True))), 1).matrix()
 
     def gain(words: csr_array, points: Floats | None = None) -> float:
         if points is None:

@@ -21,7 +21,7 @@ from gensim_drs.core.space import DocumentSpace
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, padded_table
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, padded_table, sorted_distinct
 from guided_topics.sharding.executors import Executor, Future
 from guided_topics.sharding.shards import Shards
 
@@ -178,9 +178,11 @@ class StartSample(NamedTuple):
         if wanted == total:
             return cls(np.arange(total), triplets)
         random = np.random.default_rng(seed)
-        guided = np.unique(triplets)
+        guided = sorted_distinct(triplets)
         if len(guided) > wanted // 2:
-            guided = np.unique(triplets[random.choice(len(triplets), wanted // 6, replace=False)])
+            guided = sorted_distinct(
+                triplets[random.choice(len(triplets), wanted // 6, replace=False)]
+            )
         rows = corpus.sample(guided, wanted, random)
         inside = triplets[np.isin(triplets, rows).all(axis=1)]
         return cls(rows, np.searchsorted(rows, inside).astype(np.int32))

@@ -81,10 +81,11 @@ def _guided_points(
     Dense ones place each document themselves. It then keeps more of its own point, so that a class
     can split into topics.
     """
-    own, coverage = pairs.gather(stretched), pairs.coverage()
+    runner = space.graph.runner
+    own, coverage = pairs.gather(stretched, runner), pairs.coverage()
     links = pairs.closer_links() * (settings.closer_link_weight * (1 - coverage))
     smoothed = space.graph.joined(links).smooth(own, settings.smoothing_steps)
-    return pairs.gather(unit_rows(smoothed + coverage * own))
+    return pairs.gather(unit_rows(smoothed + coverage * own), runner)
 
 
 def _are_trusted(triplets: Ids, space: DocumentSpace, settings: StartSettings) -> bool:

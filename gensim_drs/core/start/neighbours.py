@@ -30,7 +30,7 @@ Found = tuple[Ids, Floats]
 
 class NeighbourGraph:
     def __init__(self, links: csr_array, runner: Runner) -> None:
-        self.links, self._runner = links, runner
+        self.links, self.runner = links, runner
         degrees = links.sum(axis=1)
         self._is_alone = degrees == 0
         walk = links * (1 / np.maximum(degrees, np.float32(1e-20)))[:, None]
@@ -38,7 +38,7 @@ class NeighbourGraph:
 
     def joined(self, links: csr_array) -> "NeighbourGraph":
         """Add more links, whose unit is the sum of an average document's."""
-        return NeighbourGraph(self.links + links * self.links.sum(axis=1).mean(), self._runner)
+        return NeighbourGraph(self.links + links * self.links.sum(axis=1).mean(), self.runner)
 
     def mean(self, values: Floats) -> Floats:
         """For each document, the weighted mean of its neighbours' rows; zeros if it has none."""
@@ -54,7 +54,7 @@ class NeighbourGraph:
             return points
         total = self._walk.summed_powers(points, steps)
         total[self._is_alone] = points[self._is_alone]
-        return self._runner.by_rows(unit_rows, total)
+        return self.runner.by_rows(unit_rows, total)
 
 
 def neighbour_links(

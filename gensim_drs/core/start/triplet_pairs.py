@@ -5,6 +5,8 @@ from scipy.linalg import eigh
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from guided_topics.core.products import SparseProducts
+from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, unit_rows
 
 # With this many triplets, what they say and what the words say count equally.
@@ -73,13 +75,21 @@ class TripletPairs:
         inside = np.einsum("dk,dk->k", memberships, self.affinity @ memberships)
         return (sizes < _FRAGMENT_SIZE * sizes.mean()) & (2 * inside + 1 < ends)
 
-    def gather(self, points: Floats) -> Floats:
+    def gather(self, points: Floats, runner: Runner) -> Floats:
         """Bring closer pairs together."""
         rows = np.flatnonzero(self.degrees)
-        links, degrees = self.affinity[rows][:, rows], self.degrees[rows, None]
-        smooth = own = points[rows]
-        for _ in range(10):
-            smooth = (own / 2 + links @ smooth) / (0.5 + degrees)
+        links = SparseProducts.of(self.affinity[rows][:, rows], runner)
+        own, divisors = points[rows], 0.5 + self.degrees[rows, None]
+
+        def average(smooth: Floats, _: slice) -> Floats:
+            half = smooth / 2
+            for _step in range(10):
+                smooth = links.times(smooth)
+                smooth += half
+                smooth /= divisors
+            return smooth
+
+        smooth = links.by_strips(average, own)
         gathered = points.copy()
         gathered[rows] = unit_rows(unit_rows(smooth) + _OWN_SHARE * own)
         return gathered

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from guided_topics.kernels.arrays import Floats, Ids, Longs, empty_table
+from guided_topics.kernels.arrays import Floats, Ids, Longs, empty_table, sorted_distinct
 
 
 class Halo(NamedTuple):
@@ -38,13 +38,13 @@ def share_out(triplets: Ids, first_rows: Longs) -> Iterator[ShardTriplets]:
             yield ShardTriplets(triplets, Halo(np.empty(0, np.int64), ()))
         return
     owners = (np.searchsorted(first_rows, triplets, side="right") - 1).astype(np.int32)
-    sent = np.unique(triplets[(owners != owners[:, :1]).any(axis=1)]).astype(np.int64)
+    sent = np.flatnonzero(np.bincount(triplets[(owners != owners[:, :1]).any(axis=1)].ravel()))
     sent_starts = np.searchsorted(sent, first_rows)
     by_owner = np.argsort(owners, axis=None, kind="stable")
     ends = np.searchsorted(owners.ravel()[by_owner], np.arange(len(first_rows)))
 
     for shard, (first, end) in enumerate(pairwise(first_rows)):
-        touching = np.unique(by_owner[ends[shard] : ends[shard + 1]] // 3)
+        touching = sorted_distinct(by_owner[ends[shard] : ends[shard + 1]] // 3)
         touching = touching[np.argsort(owners[touching, 0] != shard, kind="stable")]
         rows, is_away = triplets[touching], owners[touching] != shard
         away, places = np.unique(rows[is_away], return_inverse=True)

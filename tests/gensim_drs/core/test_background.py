@@ -8,7 +8,6 @@ from gensim_drs import DrsLdaModel
 from gensim_drs.core.background import settled, thinned
 from gensim_drs.core.counts import spread_rare_words
 from guided_topics.core.corpus import pack_corpus
-from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import row_shares
 from guided_topics.sharding.placement import table_memory
 
@@ -35,7 +34,7 @@ def test_fractions_of_tokens_stay():
 def test_shared_words_sink_and_rare_ones_return_to_their_topics():
     counts = np.array([[100.0, 0], [100, 100], [0, 0], [0, 0]])
     topic_sums = np.array([[9, 0], [5, 5], [1, 3], [0, 0]])
-    counts = settled(counts, topic_sums, np.array([100.0, 200, 2, 7]), 0.75, Runner(1))
+    counts = settled(counts, topic_sums, np.array([100.0, 200, 2, 7]), 0.75)
     own, shared, rare, unsampled = counts
     assert own.tolist() == [100, 0]
     np.testing.assert_allclose(shared, 100 * 0.5**0.45)
@@ -57,7 +56,7 @@ def test_final_counts_match_numpy(build):
     frequencies, shares = totals[:, 0] + np.arange(300) % 6, row_shares(sums)
     returned = shares * np.minimum(frequencies[:, None] - totals, 3)
     expected = returned * (returned >= 0.05) + counts * shares**0.3
-    found = settled(counts, sums, frequencies, 0.5, Runner(1))
+    found = settled(counts, sums, frequencies, 0.5)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -66,7 +65,7 @@ def test_no_word_gets_more_tokens_than_it_has(unit):
     random = np.random.default_rng(0)
     counts = random.poisson(0.1, (5000, 7)) * float(unit)
     frequencies = counts.sum(axis=1) + random.poisson(2, 5000) * unit
-    counts = settled(counts, random.integers(2**24, size=(5000, 7)), frequencies, 0.9, Runner(2))
+    counts = settled(counts, random.integers(2**24, size=(5000, 7)), frequencies, 0.9)
     assert (counts.sum(axis=1) <= frequencies).all()
     assert counts[-1000:].sum() > 0.7 * frequencies[-1000:].sum()
 
