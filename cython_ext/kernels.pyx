@@ -26,6 +26,7 @@ def supports_avx2():
 
 include "shared/packing.pyx"
 include "shared/entries.pyx"
+include "shared/characters.pyx"
 include "shared/runs.pyx"
 include "shared/windows.pyx"
 include "shared/products.pyx"

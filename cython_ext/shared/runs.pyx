@@ -1,4 +1,4 @@
-# The runs between a text's spaces, as numbers, and the signs that a text has. Both hold the GIL.
+# The runs between a text's spaces, as numbers. This holds the GIL.
 #
 # `str.split` and a dict give the same, but make a string of every run, which takes far longer.
 
@@ -25,15 +25,17 @@ cdef class RunNumbers:
     def __init__(self):
         self.runs, self.table = [""], np.zeros(1024, np.uint64)
 
-    def of(self, str text):
+    def of(self, str text not None):
         """The numbers of the text's runs, and then a 0."""
         cdef Py_ssize_t length = len(text), start = 0, size = 0, stop, i
         cdef array.array numbers = array.clone(NO_INTS, 0, False)
         cdef Run waiting[RUNS_AT_ONCE]
         cdef uint64_t digest = HASH_SEED
+        cdef unsigned int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
         cdef Py_UCS4 character
         for stop in range(length + 1):
-            character = text[stop] if stop < length else " "
+            character = PyUnicode_READ(kind, data, stop) if stop < length else <Py_UCS4>32
             if not character.isspace():
                 digest = (digest ^ <uint64_t>character) * 0x9E3779B97F4A7C15ULL
                 digest ^= digest >> 29
@@ -75,59 +77,3 @@ cdef class RunNumbers:
                     place = (place + 1) & last
                 table[place] = self.table[old]
         self.table = table
-
-
-cdef class SignFinder:
-    """Tells in one pass which groups of strings a text has. `in` would take a pass for each."""
-
-    cdef uint32_t[:, ::1] signs  # each row ends in a 0, and row 0 is unused
-    cdef uint64_t[::1] bits
-    cdef uint64_t[::1] alone  # the bits of the signs that are one ASCII character
-    cdef uint16_t[::1] first, following  # chains of the signs that start with a pair of characters
-
-    def __init__(self, groups):
-        """There may be 64 groups. Line breaks are taken to follow the text."""
-        cdef Py_ssize_t row, place
-        signs = [("", 0)] + [(sign, bit) for bit, group in enumerate(groups) for sign in group]
-        width = max([len(sign) for sign, _ in signs]) + 1
-        self.signs = np.zeros((len(signs), width), np.uint32)
-        self.bits = np.array([1 << bit for _, bit in signs], np.uint64)
-        self.alone = np.zeros(128, np.uint64)
-        self.first, self.following = np.zeros(2**14, np.uint16), np.zeros(len(signs), np.uint16)
-        for row in range(1, len(signs)):
-            for place, character in enumerate(signs[row][0]):
-                self.signs[row, place] = ord(character)
-            if len(signs[row][0]) == 1:
-                self.alone[self.signs[row, 0]] |= self.bits[row]
-            else:
-                pair = pair_of(self.signs[row, 0], self.signs[row, 1])
-                self.following[row], self.first[pair] = self.first[pair], row
-
-    def of(self, str text):
-        """Return a bit for each group of which the text has a sign."""
-        cdef Py_ssize_t length = len(text), start, size, row
-        cdef uint64_t found = 0
-        cdef uint32_t character, following = character_at(text, 0, length)
-        for start in range(length):
-            character, following = following, character_at(text, start + 1, length)
-            found |= self.alone[character if character < 128 else 0]
-            row = self.first[pair_of(character, following)]
-            while row:
-                size = 0
-                while self.signs[row, size] and (
-                    self.signs[row, size] == character_at(text, start + size, length)
-                ):
-                    size += 1
-                if not self.signs[row, size]:
-                    found |= self.bits[row]
-                row = self.following[row]
-        return found
-
-
-cdef inline uint32_t character_at(str text, Py_ssize_t place, Py_ssize_t length) noexcept:
-    cdef Py_UCS4 character = text[place] if place < length else "\n"
-    return <uint32_t>character
-
-
-cdef inline int pair_of(uint32_t first, uint32_t second) noexcept:
-    return (first & 127) << 7 | second & 127

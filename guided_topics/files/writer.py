@@ -136,7 +136,7 @@ def _parts(block: Block, width: int) -> Iterator[Block]:
 def _longest(block: Block) -> np.ndarray:
     texts = (own for own in block if not isinstance(own, Shares))
     lengths = [own.longest if isinstance(own, Spelled) else [*map(len, own)] for own in texts]
-    return np.max(lengths, axis=0)
+    return np.array(lengths).max(axis=0)
 
 
 def _lines(block: Block) -> list[bytes]:

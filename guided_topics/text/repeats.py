@@ -6,6 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.core.messages import counted, quoted, warn
 from guided_topics.kernels.arrays import Longs
 
@@ -14,7 +15,7 @@ _OPENING = 20
 
 def fingerprint(text: str) -> str:
     """Equal for texts that differ only in case and spacing."""
-    plain = " ".join(text.casefold().split())
+    plain = kernels.active.single_spaced(text.casefold())
     return blake2b(plain.encode(errors="replace"), digest_size=8).hexdigest()
 
 

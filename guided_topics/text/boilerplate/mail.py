@@ -1,12 +1,16 @@
 """The conventions of mail: headers, greetings, quoted replies and sign-offs."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
+
+from guided_topics import kernels
 
 from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
 
 _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
+_ON, _ORIGINAL = "On|Am|Le|El|Il|Op|Em|Den", "Original|Ursprüngliche|Mensaje|Message"
 _SENDER = "From|Von|De|Da|Van"
 _SENT = "Sent|Gesendet|Envoyé|Enviado|Verzonden"
 _HEADERS = f"{_SENT}|Date|To|Cc|Bcc|Reply-To|Datum|An|À|Para|Aan"
@@ -21,13 +25,13 @@ _FAREWELL = (
 
 # These start what a mail program puts after the message, even if an export lost the line breaks.
 _EARLIER_MAIL = re.compile(
-    r"(?=[-#*A-Z])(?:\b(?:On|Am|Le|El|Il|Op|Em|Den) (?=[^\n]{0,25}\d{4}|[^\n]{0,20}\d[/.:]\d)"
+    rf"(?:\b(?:{_ON}) (?=[^\n]{{0,25}}\d{{4}}|[^\n]{{0,20}}\d[/.:]\d)"
     # Without a weekday, a time or a line break, it may be "On 3 June 2024 the bank wrote: pay".
     r"(?P<program>(?=[A-Z][a-z]{2,8}, |.{0,40}\d:\d\d))?"
     r"(?:(?! On ).){6,160}?"
     rf"\b(?:{_WROTE})(?:(?:(?<=schrieb|schreef)|(?<=skrev)) [^:\n]{{1,80}}| ?):"
     r"(?(program)|(?= *(?:\n|>|&gt;|$)))"
-    r"|-{2,20} ?(?:Original|Ursprüngliche|Mensaje|Message) [\w' ]{1,20}-{2}"
+    rf"|-{{2,20}} ?(?:{_ORIGINAL}) [\w' ]{{1,20}}-{{2}}"
     r"|-{4} On [^\n]{6,160}? wrote ?-{3}"
     r"|(?P<forward>-{2,20} ?Forwarded [Mm]essage|Begin forwarded message:)"
     # Bold names come out between stars.
@@ -35,6 +39,13 @@ _EARLIER_MAIL = re.compile(
     rf"\s\*{{0,2}}(?:(?P<sent>{_SENT})|{_SUBJECT}) ?:\*{{0,2}} "
     r"|#{2}- Please type your reply above)",
     re.S,
+)
+# Each match of that pattern starts at one of these, or among the dashes and stars before it.
+_EARLIER_OPENINGS = kernels.active.SignFinder(
+    [
+        [f"{word} " for word in f"{_ON}|{_ORIGINAL}|Forwarded|Begin|##-".split("|")],
+        [f"{name}{end}" for name in _SENDER.split("|") for end in (":", " :")],
+    ]
 )
 _EARLIER_SIGNS = (
     *(f"{verb}{end}" for verb in _WROTE.split("|") for end in (":", " :")),
@@ -54,14 +65,14 @@ _EARLIER_SIGNS = (
 _SUBJECT_NAME = rf"(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
 _HEADER_LINE = re.compile(
     # Where the line breaks were lost, the message follows the subject on the same line.
-    rf"^ *(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}?(?:$| {_SUBJECT_NAME})|{_SUBJECT_NAME}"
+    rf"^ *+(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}?(?:$| {_SUBJECT_NAME})|{_SUBJECT_NAME}"
     r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)",
     re.M,
 )
 _FIELD = re.compile(r"^([A-Z][\w-]{1,40}):(?: .*|$)(?:\n[ \t]+\S.*)*", re.M)
 _FIELDS = re.compile(rf"\A(?:{_FIELD.pattern}\n)++(?= *\n)", re.M)
 _QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
-_BEFORE_QUOTE = re.compile(r": *(?=\s{1,9}(?:>|&gt;))")
+_BEFORE_QUOTE = re.compile(r":(?=\s*+[>&]) *(?=\s{1,9}(?:>|&gt;))")
 # Without a verb, it ends in the brackets of a mail address, which is blank by now.
 _ATTRIBUTION = re.compile(
     rf"(?:^(?:On|Am|Le|Op) .{{6,160}}\n|(?<=[.!?] )(?=On )|^)(?:(?![.!?] On ).){{0,200}}?"
@@ -94,9 +105,10 @@ _SIGN_OFF = re.compile(
     re.M,
 )
 _WORD = re.compile(r"[^\W\d_]+")
+_INITIAL = re.compile(r"([^\W\d_])[^\W\d_]*")
 _LONGEST_NAME, _LONGEST_SIGNATURE = 12, 10  # in words, and in lines
 _LONGEST_TITLE = 8  # in words
-_MOST_HEADERS = 3
+_MOST_HEADERS, _MOST_DASHES = 3, 20
 _LONGEST_ATTRIBUTION = 460  # characters
 _LONGEST_BLOCK = 2000  # characters of a header or a signature
 
@@ -108,14 +120,14 @@ def has_words(text: str, start: int = 0, stop: int | None = None) -> bool:
 @lru_cache(2**12)
 def is_name(line: str) -> bool:
     """Whether a line is capitalised as a name, a job title or a company is."""
-    words = _WORD.findall(line[:200])
-    return len(words) <= _LONGEST_NAME and sum(w[0].isupper() for w in words) >= 0.6 * len(words)
+    count = len(initials := _INITIAL.findall(line[:200]))
+    return count <= _LONGEST_NAME and sum(map(str.isupper, initials)) >= 0.6 * count
 
 
 def _without_earlier_mail(text: str) -> str:
     body = 0
     for _ in range(_MOST_HEADERS):
-        starts = _EARLIER_MAIL.finditer(text, body)
+        starts = _earlier_mails(text, body)
         # Where the earlier mail's lines are marked, the answer may stand below them.
         start = next((s for s in starts if not _QUOTED_NEXT.match(text, s.end())), None)
         if start is None:
@@ -129,6 +141,17 @@ def _without_earlier_mail(text: str) -> str:
         text = _HEADER_LINE.sub(blank, block) + text[stop:]
         body = max(body, text.find("\n", body, stop))
     return text
+
+
+def _earlier_mails(text: str, done: int) -> Iterator[re.Match[str]]:
+    """As ``_EARLIER_MAIL.finditer``, which would try the pattern at every character."""
+    for place in _EARLIER_OPENINGS.places(text):
+        before = text[max(place - _MOST_DASHES - 1, done) : place]
+        for start in range(max(place - len(before) + len(before.rstrip("-* ")), done), place + 1):
+            if found := _EARLIER_MAIL.match(text, start):
+                yield found
+                done = found.end()
+                break
 
 
 def _holds_the_message(above: str, start: re.Match[str]) -> bool:
@@ -148,6 +171,8 @@ def _without_quoted_lines(text: str) -> str:
     pieces, done = list[str](), 0
     for colon in _BEFORE_QUOTE.finditer(text):  # the slow pattern looks only before these
         start = max(done, colon.start() - _LONGEST_ATTRIBUTION)
+        line = max(text.rfind("\n", start, colon.start()), start)
+        start = max(text.rfind("\n", start, line), start)  # it has two lines at most
         if said := _ATTRIBUTION.search(text, start, colon.end()):
             pieces += [text[done : said.start()], blank(said)]
             done = said.end()

@@ -7,7 +7,7 @@ import re
 
 import regex
 
-from .rules import ADDRESSES, MARKUP, PLACEHOLDERS, QUOTES, Rule, blank, blanking
+from .rules import ADDRESSES, MARKUP, PLACEHOLDERS, QUOTES, Rule, blank, blanking, local_rule
 
 # An export may cut a text off before the closing tag. A mere mention has no code after it.
 _CODE = (
@@ -59,12 +59,6 @@ def _without_tags(text: str) -> str:
     return _TAG.sub(blank, text) if breaks or "</" in text else text
 
 
-def _without_mailboxes(text: str) -> str:
-    """The pattern is slow, so it sees only the lines in which it can match."""
-    lines = text.split("\n")
-    return "\n".join(_MAILBOX_OR_HANDLE.sub(blank, line) if "@" in line else line for line in lines)
-
-
 RULES = [
     Rule(None, ("\n",), lambda text: text.replace("\r", " ").replace("\xa0", " ")),
     Rule(MARKUP, ("<s", "<S", "<h", "<H", "<!-"), blanking(_CODE, re.I | re.S)),
@@ -73,16 +67,16 @@ RULES = [
     Rule(None, ("&nbsp;",), blanking("&nbsp;")),
     Rule(MARKUP, ("{",), blanking(_STYLE_RULE)),
     Rule(PLACEHOLDERS, ("[", "{"), blanking(_TEMPLATE_FIELD)),
-    Rule(PLACEHOLDERS, ("[", "<", "{"), blanking(_FIELD, re.I)),
+    local_rule(PLACEHOLDERS, ("[", "<", "{"), re.compile(_FIELD, re.I), "\n"),
     Rule(PLACEHOLDERS, ("XXX", "XX/", "xxx"), blanking(r"\b(?:XX+(?:/[X\d]{2,4})+|XXX+|xxx+)\b")),
     Rule(PLACEHOLDERS, ("%", "*|"), blanking(r"%%?[A-Za-z_]{4,30}%%?|\*\|\w{1,30}\|\*")),
     Rule(ADDRESSES, ("://", "www.", "WWW.", "mailto:"), blanking(_LINK)),
     Rule(ADDRESSES, (":\\", "\\\\"), blanking(_WINDOWS_PATH)),
-    Rule(ADDRESSES, ("@",), _without_mailboxes),
-    Rule(
+    local_rule(ADDRESSES, ("@",), _MAILBOX_OR_HANDLE),
+    local_rule(
         ADDRESSES,
         (*(f".{end}" for end in _DOMAINS), *(f".{end}/" for end in _WITH_PATH)),
-        blanking(_HOST),
+        re.compile(_HOST),
     ),
     Rule(
         ADDRESSES,

@@ -50,3 +50,23 @@ def blank(match: Any) -> str:
 def blanking(pattern: str, flags: int = 0) -> Callable[[str], str]:
     """Make the mask that blanks each match of a pattern."""
     return partial(re.compile(pattern, flags).sub, blank)
+
+
+def local_rule(kind: str, signs: tuple[str, ...], pattern: Any, edge: str = " ") -> Rule:
+    """Make the rule for a slow pattern, each match of which has a sign in it and no `edge`.
+
+    The pattern then sees only the stretches between edges that have a sign.
+    """
+    places_in = kernels.active.SignFinder([signs]).places
+
+    def mask(text: str) -> str:
+        pieces, done = [], 0
+        for place in places_in(text):
+            if place >= done:
+                start = max(text.rfind(edge, done, place), done)
+                stop = text.find(edge, place) % (len(text) + 1)
+                pieces += [text[done:start], pattern.sub(blank, text[start:stop])]
+                done = stop
+        return "".join([*pieces, text[done:]])
+
+    return Rule(kind, signs, mask)

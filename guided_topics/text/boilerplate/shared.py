@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import compress
 from typing import Any, Self
 
+from guided_topics import kernels
 from guided_topics.core.messages import counted, warn
 from guided_topics.text.repeats import fingerprint
 
@@ -18,11 +19,11 @@ from .rules import SIGNATURES, Rules
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 10_000, 2_000_000
 _LEAST_MESSAGES, _LEAST_AGREEMENT = 5, 0.8
 _LONG_LINE, _LONGEST_EDGE, _LONGEST_SENDER = 12, 200, 20  # in words
+_OUTER_WORDS = 8
 _COMMON_EDGE = 7  # words suffice where they end a tenth of the texts
 _ROOM_FOR_ADDRESSES = 80  # characters that were blanked inside a line
 _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _HEADING = re.compile(r"^#|:\**$")
 _SCORE = re.compile(r"^.{0,20}[\d*½] ?(?:out of|stars?\b|/ ?(?:5|10|100)\b(?!/)).{0,12}$")
 _SPACES = re.compile(r"  +")
@@ -125,7 +126,8 @@ class Boilerplate:
 
     def _without_lines(self, text: str) -> str:
         lines, longest = text.split("\n"), self._longest_line
-        shared = [len(own) <= longest and _key(own) in self.lines for own in map(str.strip, lines)]
+        stripped, known = map(str.strip, lines), self.lines
+        shared = [0 < len(own) <= longest and _key(own) in known for own in stripped]
         if not any(shared):
             return text
         filled = [at for at, line in enumerate(lines) if shared[at] or has_words(line)]
@@ -166,15 +168,10 @@ def _closed_up(masked: str) -> str:
     return _SPACES.sub(" ", lines) if "  " in lines else lines
 
 
-@lru_cache(2**12)
 def _key(line: str) -> str:
     """Equal for lines that differ only in case, numbers and punctuation. Empty without letters."""
-    if len(words := line.split(None, 16)) > 16:  # the two ends tell a long line well enough
-        words[8:] = line.rsplit(None, 8)[1:]
-    if (letters := "".join(words)).isascii():  # several times as fast as the pattern
-        letters = letters.encode().translate(None, _ASCII_NOT_LETTERS).decode()
-    else:
-        letters = _NOT_LETTERS.sub("", letters)
+    # The two ends tell a long line well enough.
+    letters = kernels.active.outer_letters(str(line), _OUTER_WORDS)
     return letters and fingerprint(letters)
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from guided_topics import kernels
 from guided_topics.core.messages import InputWarning
-from guided_topics.text.boilerplate import Boilerplate
+from guided_topics.text.boilerplate import Boilerplate, mail
 from guided_topics.text.preparation import Preparation, TextOptions
 
 SAID = "My parcel never came."
@@ -172,8 +173,35 @@ def test_masking_only_overwrites_with_spaces(text):
 
 
 @settings(max_examples=100, derandomize=True)
-@given(st.lists(st.lists(st.text("abá\n", min_size=1, max_size=3)), max_size=64), st.text("abá字"))
+@given(
+    st.lists(st.lists(st.text("abá\n", min_size=1, max_size=4)), max_size=64), st.text("abá字\n")
+)
 def test_signs_are_found_as_in_finds_them(groups, text):
-    groups = [[sign for sign in own if sign != "á" and sign[0] != "\n"] for own in groups]
-    has = [any(sign in f"{text}\n\n" for sign in own) for own in groups]
-    assert kernels.active.SignFinder(groups).of(text) == sum(h << at for at, h in enumerate(has))
+    finder, signs = kernels.active.SignFinder(groups), {sign for own in groups for sign in own}
+    has = [any(sign in text + "\n" * (len(sign) > 1) for sign in own) for own in groups]
+    assert finder.of(text) == sum(h << at for at, h in enumerate(has))
+    starts = [[at for at in range(end) if text[at:end] in signs] for end in range(len(text) + 1)]
+    assert finder.places(text) == [own[0] for own in starts if own]
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.text("aZ@[`{1_é½٣字😀 \n\x1c\xa0\u2003"))
+def test_the_kernels_for_spaces_and_letters_agree_with_python(text):
+    words = text.split()
+    assert kernels.active.single_spaced(text) == " ".join(words)
+    outer = "".join(words if len(words) <= 4 else words[:2] + words[-2:])
+    assert kernels.active.outer_letters(text, 2) == re.sub(r"[\W\d_]", "", outer)
+
+
+OPENINGS = [
+    "On Mon, 3 June 2024 ", "Ann wrote:", "Den 3/6 ", "-" * 19, "--", "*", " ", "\n", "x",
+    "De :** ", "Sent: ", "Original Message--", "Forwarded message", "Begin forwarded message:",
+    "From: Ann ", "wrote ---", "##- Please type your reply above",
+]  # fmt: skip
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.lists(st.sampled_from(OPENINGS), min_size=4).map("".join), st.integers(0, 9))
+def test_earlier_mail_is_found_wherever_its_pattern_matches(text, start):
+    expected = [found.span() for found in mail._EARLIER_MAIL.finditer(text, start)]
+    assert [found.span() for found in mail._earlier_mails(text, start)] == expected
