@@ -13,7 +13,7 @@ from guided_topics.core.threads import usable_cores
 from .labelled import collection, texts_of
 from .sentences import MODEL, encode_cached
 from .short_texts import SEEDS, fit
-from .tables import Rows, run_tables, spread, timed
+from .tables import Rows, cpu_timed, run_tables, spread, timed
 
 FILES = {"32-bit": MODEL, "8-bit": f"{MODEL}/onnx/model_quantized.onnx"}
 
@@ -31,12 +31,15 @@ def accuracy() -> Rows:
 
 def speed() -> Rows:
     texts, threads = texts_of("banking77")[::5], sorted({1, usable_cores()})
-    yield ["Texts a second, by threads", *map(str, threads)]
+    yield ["Texts a second, by threads", *map(str, threads), "Cores kept busy"]
     for title, name in FILES.items():
         encoders = [Encoder(name, workers=workers) for workers in threads]
         for encoder in encoders:
             encoder.encode(texts[:10])
-        yield [title, *(round(len(texts) / timed(each.encode, texts)[1]) for each in encoders)]
+        runs = [cpu_timed(timed, each.encode, texts) for each in encoders]
+        speeds = [round(len(texts) / seconds) for (_, seconds), _ in runs]
+        (_, seconds), busy = runs[-1]
+        yield [title, *speeds, f"{busy / seconds:.2f}"]
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from spacy_sltm.folder.workbench import pages as sltm_pages
 from .datasets import read_records
 from .tables import Rows, run_tables
 
-_REPEATS = 5
+_REPEATS = 3
 _COLUMNS = ["Page or step", "First, ms", "Median, ms", "First, CPU ms", "Median, CPU ms"]
 
 
@@ -40,6 +40,7 @@ class Visitor:
 
     def __init__(self, path: Path, open_folder: Callable[[Path], Any], pages: Blueprint) -> None:
         self.bench = Bench(path, open_folder)
+        self.bench.warm_up().join()  # as while a person reads the first page
         server = Server(make_app(self.bench, pages))
         threading.Thread(target=server.run, daemon=True).start()
         self._link, self._opener = server.link, build_opener(ProxyHandler({}))
@@ -85,29 +86,44 @@ def topics() -> Rows:
     yield _COLUMNS
     with _table(_questions(labelled=10_000)) as file:
         folder = gensim_drs.fit_file(file, file.parent / "out", topics=77, by=["label", "date"])
-        visitor = Visitor(folder.path, gensim_drs.open_folder, drs_pages)
-        largest, second = np.argsort(-folder.results.members.sum(axis=0))[:2].tolist()
-        rows = np.flatnonzero(folder.results.main == second)[:10].tolist()
-        yield visitor.page("Topics", "")
-        yield visitor.page("A topic", f"topics/{largest}")
-        yield visitor.page("Search", "texts?q=lost+card")
-        yield visitor.page("What fits no topic", "texts?show=misfits")
-        yield visitor.page("Tree", "tree")
-        yield visitor.page("Map", "map")
-        yield visitor.page("A question", "questions")
-        yield visitor.edit("Rename", f"topics/{largest}/rename", name="renamed")
-        yield visitor.edit("Merge", "merge", topic=[largest, second])
-        yield visitor.edit("Split", f"topics/{largest}/split")
-        yield visitor.edit("Drop", f"topics/{largest}/drop")
-        yield visitor.edit("Add", "add", name="holidays", words="holiday, abroad, travel")
-        yield visitor.edit("Move 10 texts", "move", topic=largest, row=rows)
-        undone = []
-        for number in range(_REPEATS):
-            visitor.post(f"topics/{largest}/rename", name=f"name {number}")
-            undone.append(_times(visitor.post, "undo"))
-        yield _row("Undo", undone)
-        yield visitor.decision("Answer", "questions", "questions", choice=1)
-        yield _row("Refit", [_times(visitor.post, "refit")])
+        yield from _visit(folder, "lost+card", "holiday, abroad, travel", "card")
+
+
+def large() -> Rows:
+    """The first 200 characters of 100,000 IMDB reviews, in 30 topics, by made-up dates."""
+    yield _COLUMNS
+    texts = enumerate(record["text"][:200] for record in read_records("imdb"))
+    with _table([{"text": text, "date": _date(row)} for row, text in texts]) as file:
+        folder = gensim_drs.fit_file(file, file.parent / "out", topics=30, by="date")
+        yield from _visit(folder, "special+effects", "zombie, vampire, werewolf", "movie")
+
+
+def _visit(folder: Any, query: str, added: str, hidden: str) -> Rows:
+    visitor = Visitor(folder.path, gensim_drs.open_folder, drs_pages)
+    largest, second = folder.analysis.by_size[:2]
+    rows = np.flatnonzero(folder.results.main == second)[:10].tolist()
+    yield visitor.page("Topics", "")
+    yield visitor.page("A topic", f"topics/{largest}")
+    yield visitor.page("Search", f"texts?q={query}")
+    yield visitor.page("What fits no topic", "texts?show=misfits")
+    yield visitor.page("Tree", "tree")
+    yield visitor.page("Map", "map")
+    yield visitor.page("A question", "questions")
+    yield visitor.edit("Rename", f"topics/{largest}/rename", name="renamed")
+    yield visitor.edit("Move 1 text", "move", topic=largest, row=rows[0])
+    yield visitor.edit("Move 10 texts", "move", topic=largest, row=rows)
+    yield visitor.edit("Merge", "merge", topic=[largest, second])
+    yield visitor.edit("Split", f"topics/{largest}/split")
+    yield visitor.edit("Drop", f"topics/{largest}/drop")
+    yield visitor.edit("Add", "add", name="added", words=added)
+    yield visitor.edit("Hide", "hide", words=hidden)
+    undone = []
+    for number in range(_REPEATS):
+        visitor.post(f"topics/{largest}/rename", name=f"name {number}")
+        undone.append(_times(visitor.post, "undo"))
+    yield _row("Undo", undone)
+    yield visitor.decision("Answer", "questions", "questions", choice=1)
+    yield _row("Refit", [_times(visitor.post, "refit")])
 
 
 def labels() -> Rows:
@@ -123,17 +139,6 @@ def labels() -> Rows:
         yield _row("Retrain", [_times(visitor.post, "retrain")])
 
 
-def large() -> Rows:
-    """The first 200 characters of 100,000 IMDB reviews, in 30 topics."""
-    yield _COLUMNS
-    with _table([{"text": record["text"][:200]} for record in read_records("imdb")]) as file:
-        folder = gensim_drs.fit_file(file, file.parent / "out", topics=30)
-        visitor = Visitor(folder.path, gensim_drs.open_folder, drs_pages)
-        yield visitor.page("Topics", "")
-        yield visitor.page("Map", "map")
-        yield visitor.page("A topic", "topics/0")
-
-
 def _questions(labelled: int) -> list[dict[str, str]]:
     records = read_records("banking77")
     drawn = np.random.default_rng(0).permutation(len(records))[:10_000]
@@ -141,10 +146,14 @@ def _questions(labelled: int) -> list[dict[str, str]]:
         {
             "text": records[at]["text"],
             "label": records[at]["label"] if row < labelled else "",
-            "date": str(date(2023, 1, 1) + timedelta(row % 730)),
+            "date": _date(row),
         }
         for row, at in enumerate(drawn)
     ]
+
+
+def _date(row: int) -> str:
+    return str(date(2023, 1, 1) + timedelta(row % 730))
 
 
 @contextmanager

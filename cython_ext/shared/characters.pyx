@@ -11,6 +11,10 @@ cdef extern from "Python.h":
     str PyUnicode_FromKindAndData(int kind, const void* data, Py_ssize_t size)
 
 
+cdef enum:
+    LANES = 4
+
+
 @cython.final
 cdef class SignFinder:
     """Finds many short strings in one pass, by Aho and Corasick's automaton."""
@@ -20,6 +24,7 @@ cdef class SignFinder:
     cdef uint64_t[::1] groups  # a bit for each group with a sign that ends in a state
     cdef uint64_t[::1] last_groups  # the same, without the signs of one character
     cdef int32_t[::1] sizes  # of the longest sign that ends in a state
+    cdef Py_ssize_t longest
     cdef int shift  # a state is its number, shifted left to leave room for the column
 
     def __init__(self, groups):
@@ -33,7 +38,7 @@ cdef class SignFinder:
         self.columns = np.zeros(ord(max(alphabet, default=" ")) + 1, np.uint8)
         for column, character in enumerate(alphabet, 1):
             self.columns[ord(character)] = column
-        self.shift = len(alphabet).bit_length()
+        self.shift, self.longest = len(alphabet).bit_length(), max(map(len, signs), default=0)
 
         # A state is the longest beginning of a sign that the text so far ends in.
         starts = set([sign[:size] for sign in signs for size in range(1, len(sign) + 1)])
@@ -65,10 +70,23 @@ cdef class SignFinder:
         """
         cdef unsigned int kind = PyUnicode_KIND(text)
         cdef void* data = PyUnicode_DATA(text)
-        cdef Py_ssize_t place
-        cdef size_t state = 0
+        cdef Py_ssize_t length = len(text), place, lane, start = 0
+        cdef size_t states[LANES]
         cdef uint64_t found = 0
-        for place in range(len(text)):
+        # Each move waits for the one before, so a long text is read at several places at once.
+        cdef Py_ssize_t step = (length - self.longest) // LANES
+        for lane in range(LANES):
+            states[lane] = 0
+        if step > self.longest:
+            for place in range(step + self.longest):
+                for lane in range(LANES):
+                    states[lane] = self.after(
+                        states[lane], PyUnicode_READ(kind, data, lane * step + place)
+                    )
+                    found |= self.groups[states[lane] >> self.shift]
+            start = LANES * step + self.longest
+        cdef size_t state = states[LANES - 1]
+        for place in range(start, length):
             state = self.after(state, PyUnicode_READ(kind, data, place))
             found |= self.groups[state >> self.shift]
         return found | self.last_groups[self.after(state, 10) >> self.shift]
@@ -77,13 +95,20 @@ cdef class SignFinder:
         """List where signs start, in the order of their ends. Of two with one end, the longer."""
         cdef unsigned int kind = PyUnicode_KIND(text)
         cdef void* data = PyUnicode_DATA(text)
-        cdef Py_ssize_t place
+        cdef Py_ssize_t place = 0
         cdef size_t state = 0
         cdef list found = []
-        for place in range(len(text)):
+        cdef Py_ssize_t length = len(text)
+        while place < length:
+            # Most characters start no sign, and passing over them need not wait for any move.
+            while not state and place + 1 < length and not self.after(
+                0, PyUnicode_READ(kind, data, place)
+            ):
+                place += 1
             state = self.after(state, PyUnicode_READ(kind, data, place))
+            place += 1
             if self.sizes[state >> self.shift]:
-                found.append(place + 1 - self.sizes[state >> self.shift])
+                found.append(place - self.sizes[state >> self.shift])
         return found
 
     cdef inline size_t after(self, size_t state, uint32_t character) noexcept:

@@ -10,6 +10,11 @@ from guided_topics.core.messages import InputError, listed, quoted, warn
 
 _YEAR_FIRST = re.compile(r"\d{4}([-/.]\d\d?){1,2}(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_AS_IN_SHEETS = re.compile(
+    r"([12]\d{3})-(0?[1-9]|1[0-2])-(\d\d?)"
+    r"(?: (0?[1-9]|1[0-2]|\d\d?(?!.*M)):(\d\d)(?::(\d\d))?(?: ([AP]M))?)?",
+    re.ASCII,
+)
 _MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES |= {"CET": 1, "CEST": 2, "BST": 1, "UTC": 0, "UT": 0, "GMT": 0}
@@ -34,12 +39,13 @@ def to_date(cell: str, order: str) -> datetime | None:
     """The date that `cell` spells "day-first" or "month-first". Times with a zone become UTC."""
     if len(cell) > 100:
         return None
-    cell = _NAMED_OFFSET.sub(r" \1", cell) if ":" in cell else cell
+    if ":" in cell and ("+" in cell or "-" in cell) and cell != cell.lower():
+        cell = _NAMED_OFFSET.sub(r" \1", cell)
     if parts := _YEAR_LAST.match(cell):
         day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
-        cell = f"{_CALENDAR.convertyear(int(parts[4])):04}-{month}-{day}{cell[parts.end() :]}"
         if int(month) > 12:
             return None
+        cell = f"{_CALENDAR.convertyear(int(parts[4])):04}-{month}-{day}{cell[parts.end() :]}"
     elif not (_YEAR_FIRST.match(cell) or _MONTH_NAME.search(cell)):
         return None
     try:
@@ -47,6 +53,12 @@ def to_date(cell: str, order: str) -> datetime | None:
         return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
     except (ValueError, OverflowError):
         return None
+
+
+def to_dates(cell: str) -> tuple[datetime | None, datetime | None]:
+    """Read a cell day first, and month first."""
+    date = to_date(cell, "day-first")
+    return date, to_date(cell, "month-first") if _YEAR_LAST.match(cell) else date
 
 
 def from_number(number: float | None) -> datetime | None:
@@ -78,6 +90,10 @@ def _parse(cell: str) -> datetime:
     try:
         return datetime.fromisoformat(cell)
     except ValueError:
+        if parts := _AS_IN_SHEETS.fullmatch(cell):  # dateutil takes twenty times as long
+            year, month, day, hour, minute, second = (int(n or 0) for n in parts.groups()[:6])
+            hour = hour % 12 + 12 * (parts[7] == "PM") if parts[7] else hour
+            return datetime(year, month, day, hour, minute, second)
         date = parser.parse(cell, _CALENDAR, default=datetime(1, 1, 1), tzinfos=_offset)
     if date.year == 1:
         raise ValueError("no year")
@@ -92,8 +108,9 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 
 def warn_of_zones(cells: Iterable[str], column: str) -> None:
     """A name such as IST stands for several zones, so none is guessed."""
-    named = (_ZONE_NAME.search(cell) for cell in cells if not _NAMED_OFFSET.search(cell))
-    if unknown := sorted({match[1] for match in named if match} - _ZONES.keys()):
+    named = filter(None, (_ZONE_NAME.search(cell) for cell in cells if cell != cell.lower()))
+    zones = {match[1] for match in named if not _NAMED_OFFSET.search(match.string)}
+    if unknown := sorted(zones - _ZONES.keys()):
         warn(
             f"In {column}, times in the unknown zones {listed(unknown)} were read as UTC. "
             "Write offsets such as +05:30 instead."

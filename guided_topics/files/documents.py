@@ -216,7 +216,7 @@ class Documents:
         groups = [joined(own, other.groupings.get(name)) for name, own in self.groupings.items()]
         new = enumerate(dict.fromkeys(other._numbers), self.last_number + 1)
         renumbered = {old: number for number, old in new}
-        return replace(
+        whole = replace(
             self,
             columns=columns,
             labels=joined(self.labels, other.labels),
@@ -225,6 +225,10 @@ class Documents:
             more_groups=groups[1:] or None,
             numbers=[*self._numbers, *map(renumbered.__getitem__, other._numbers)],
         )
+        if "fingerprints" in vars(self):
+            more = map(fingerprint, whole.texts[len(self) :])
+            vars(whole)["fingerprints"] = [*self.fingerprints, *more]
+        return whole
 
     def grouped_by(self, groupings: dict[str, list[Any]]) -> Self:
         """Add these groups after those that the documents have."""

@@ -175,7 +175,7 @@ def _load(table: Table, progress: bool | None) -> tuple[list[int], list[list[str
             by_column = zip(*(row.cells for row in batch), strict=True)
             for column, cells in zip(columns, by_column, strict=True):
                 column += cells
-                size += _BYTES_PER_CHARACTER * sum(map(len, cells)) + _BYTES_PER_CELL * len(cells)
+                size += _BYTES_PER_CHARACTER * len("".join(cells)) + _BYTES_PER_CELL * len(cells)
             require_memory(size, "Fitting this file", "Fit a sample, then apply it to the whole.")
             bar.update(len(batch))
     if not numbers:

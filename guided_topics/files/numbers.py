@@ -19,6 +19,8 @@ _FORMS = {
 
 def to_number(cell: str, decimal: str) -> float | None:
     """The number that `cell` spells with a decimal "point" or "comma", if it spells one."""
+    if ":" in cell[:400] or "/" in cell[:400]:  # a quick way out for a column of dates
+        return None
     text = unicodedata.normalize("NFKC", cell[:400]).replace("−", "-").strip(_UNITS)
     negative = text.startswith("-") or text.endswith("-") or text[:1] + text[-1:] == "()"
     if negative or text.startswith("+"):

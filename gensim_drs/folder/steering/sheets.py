@@ -23,6 +23,7 @@ from guided_topics.folder.rows.tables import (
     is_copy_of,
     open_documents,
     returned_documents,
+    revisions_in,
 )
 
 from .changes import Change, F, with_record
@@ -81,6 +82,8 @@ def read_copy(folder: FittedFolder, path: Path, encoding: str | None, typed: Typ
     """
     with catch_warnings(action="ignore"):  # another file is opened again, and warned of then
         table = open_documents(folder, path, encoding)
+    if not revisions_in(table):
+        return False
     present = folder._revisions
     # This shares the edits with `typed`. The copy stays where it is, so its notes need no keeping.
     shared = replace(typed, with_notes=[])

@@ -140,7 +140,7 @@ class Erasure:
         names = _GENERATED_FOR_TOPICS if is_of_topics else _GENERATED - {*folder.documents.columns}
         generated = [name in names for name in table.columns]
         rows = []
-        for (_, cells), row in zip(returned.lines, returned.rows, strict=True):
+        for row, *cells in zip(returned.rows, *returned.columns.values(), strict=True):
             is_unknown = row is None or is_of_topics
             if self._own_texts.intersection(map(plain, cells)) if is_unknown else row in erased:
                 continue

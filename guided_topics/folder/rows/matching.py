@@ -1,12 +1,16 @@
 """Which rows of a table are the folder's own. Both commands match rows here, and nowhere else."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from guided_topics.files.documents import Documents
+from guided_topics.kernels.arrays import Longs
 
 from .spreadsheets import Names, plain
 
@@ -51,7 +55,7 @@ def match_rows(
     if None not in matcher.rows:
         return Matches(matcher.rows, [])
 
-    mine, theirs = _unique(own.texts), _unique(cells[text])
+    mine, theirs = (_unique(list(map(matcher.plain, each))) for each in (own.texts, cells[text]))
     anchors = [(row, theirs[each]) for each, row in mine.items() if each in theirs]
     few, enough = _FEW_TO_ENOUGH
     is_same_table = len(anchors) >= max(_SAME_TABLE * len(mine), few)
@@ -76,23 +80,50 @@ def is_distinctive(text: str) -> bool:
     return len(text.split(None, _DISTINCTIVE_LENGTH)) >= _DISTINCTIVE_LENGTH
 
 
+class _Grouped(NamedTuple):
+    """Rows of one side in their order, each with the number of its group."""
+
+    rows: Longs
+    groups: Longs
+
+    def beside(self, other: "_Grouped") -> "_Grouped":
+        """Keep the groups that the other side has too."""
+        is_shared = np.isin(self.groups, other.groups)
+        return _Grouped(self.rows[is_shared], self.groups[is_shared])
+
+    def ranks(self) -> Longs:
+        """How many rows of its group come before each."""
+        order, ranks = np.argsort(self.groups, kind="stable"), np.empty_like(self.rows)
+        groups = self.groups[order]
+        ranks[order] = np.arange(len(order)) - groups.searchsorted(groups)
+        return ranks
+
+    def lists(self) -> list[list[int]]:
+        order = np.argsort(self.groups, kind="stable")
+        starts = np.flatnonzero(np.diff(self.groups[order])) + 1
+        return [part.tolist() for part in np.split(self.rows[order], starts)]
+
+
 class _Matcher:
     def __init__(self, own: Documents, cells: Mapping[str, Sequence[str]]) -> None:
-        self._own, self._cells = own, cells
+        self._own, self._cells, self.plain = own, cells, cache(plain)
         self.rows: list[int | None] = [None] * len(next(iter(cells.values())))
 
     def pair(self, columns: list[str]) -> None:
         """Match the free rows that agree in these columns: exactly, and then as they were saved."""
         self.pair_exactly(columns)
-        self._pair(self._alike(columns, may_be_respelled=True))
+        self._pair(*self._alike(columns, may_be_respelled=True))
 
     def pair_exactly(self, columns: list[str]) -> None:
-        self._pair(self._alike(columns, may_be_respelled=False))
+        self._pair(*self._alike(columns, may_be_respelled=False))
 
-    def _pair(self, groups: list[tuple[list[int], list[int]]]) -> None:
-        for mine, theirs in groups:
-            for row, at in zip(mine, theirs, strict=False):
-                self.rows[at] = row
+    def _pair(self, mine: _Grouped, theirs: _Grouped) -> None:
+        """In each group, the first row of one side goes with the first of the other, and so on."""
+        size = len(mine.rows) + len(theirs.rows)
+        keys = (side.groups * size + side.ranks() for side in (mine, theirs))
+        _, own, other = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+        for row, at in zip(mine.rows[own].tolist(), theirs.rows[other].tolist(), strict=True):
+            self.rows[at] = row
 
     def pair_altered_by_id(self, id: str) -> list[int]:
         """Match the free rows whose id is known, although their text is another.
@@ -114,7 +145,8 @@ class _Matcher:
     def pair_corrected(self, text: str, columns: list[str]) -> list[int]:
         """Match a row that the table lacks to a new one that differs from it as by a typo."""
         altered = []
-        for mine, theirs in self._alike(columns, may_be_respelled=True):
+        sides = self._alike(columns, may_be_respelled=True)
+        for mine, theirs in zip(*(side.lists() for side in sides), strict=True):
             for row in mine[:_MOST_COMPARED]:
                 for at in theirs[:_MOST_COMPARED]:
                     written, cell = self._own.texts[row], self._cells[text][at]
@@ -127,7 +159,7 @@ class _Matcher:
     def agreement(self, column: str, pairs: list[tuple[int, int]]) -> float:
         mine = [self._own.columns[column][row] for row, _ in pairs]
         theirs = [self._cells[column][at] for _, at in pairs]
-        kinds = _kinds(mine, theirs, may_be_respelled=True)
+        kinds = _kinds(mine, theirs, self.plain, may_be_respelled=True)
         return sum(kinds[a] == kinds[b] for a, b in zip(mine, theirs, strict=True)) / len(pairs)
 
     def _free(self) -> tuple[list[int], list[int]]:
@@ -135,32 +167,29 @@ class _Matcher:
         mine = [row for row in range(len(self._own)) if row not in taken]
         return mine, [at for at, row in enumerate(self.rows) if row is None]
 
-    def _alike(
-        self, columns: list[str], may_be_respelled: bool
-    ) -> list[tuple[list[int], list[int]]]:
+    def _alike(self, columns: list[str], may_be_respelled: bool) -> tuple[_Grouped, _Grouped]:
         """Group the free rows of both sides. Each column is read only where the earlier agree."""
-        groups = [self._free()]
+        free = (np.array(rows, np.int64) for rows in self._free())
+        mine, theirs = (_Grouped(rows, np.zeros_like(rows)) for rows in free)
         for name in columns:
-            own, cells = self._own.columns[name], self._cells[name]
-            groups = [group for group in groups if all(group)]
-            kinds = _kinds(
-                [own[row] for mine, _ in groups for row in mine],
-                [cells[at] for _, theirs in groups for at in theirs],
-                may_be_respelled,
-            )
-            parts: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-            for number, (mine, theirs) in enumerate(groups):
-                for row in mine:
-                    parts[number, kinds[own[row]]][0].append(row)
-                for at in theirs:
-                    parts[number, kinds[cells[at]]][1].append(at)
-            groups = list(parts.values())
-        return [group for group in groups if all(group)]
+            mine, theirs = mine.beside(theirs), theirs.beside(mine)
+            own = list(map(self._own.columns[name].__getitem__, mine.rows.tolist()))
+            cells = list(map(self._cells[name].__getitem__, theirs.rows.tolist()))
+            kinds = map(_kinds(own, cells, self.plain, may_be_respelled).__getitem__, own + cells)
+            size = len(own) + len(cells)
+            numbers = np.fromiter(map(dict[str, int]().setdefault, kinds, range(size)), np.int64)
+            earlier = np.concatenate([mine.groups, theirs.groups])
+            groups = np.unique(earlier * size + numbers, return_inverse=True)[1]
+            mine = _Grouped(mine.rows, groups[: len(own)])
+            theirs = _Grouped(theirs.rows, groups[len(own) :])
+        return mine.beside(theirs), theirs.beside(mine)
 
 
-def _kinds(mine: list[str], theirs: list[str], may_be_respelled: bool) -> dict[str, str]:
+def _kinds(
+    mine: list[str], theirs: list[str], spell: Callable[[str], str], may_be_respelled: bool
+) -> dict[str, str]:
     """Give each cell of either side a spelling that it shares with those that it may stand for."""
-    spellings = {cell: plain(cell) for cell in dict.fromkeys([*mine, *theirs])}
+    spellings = {cell: spell(cell) for cell in dict.fromkeys([*mine, *theirs])}
     if not may_be_respelled:
         return spellings
     parents: dict[str, str] = {}
@@ -179,9 +208,9 @@ def _kinds(mine: list[str], theirs: list[str], may_be_respelled: bool) -> dict[s
     return {cell: root(spelling) for cell, spelling in spellings.items()}
 
 
-def _unique(texts: Sequence[str]) -> dict[str, int]:
+def _unique(spellings: Sequence[str]) -> dict[str, int]:
     """Return the rows of the texts that occur once."""
-    uses = Counter(spellings := list(map(plain, texts)))
+    uses = Counter(spellings)
     return {text: row for row, text in enumerate(spellings) if uses[text] == 1}
 
 

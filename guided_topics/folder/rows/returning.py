@@ -11,18 +11,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
-from guided_topics.files.table import Table
+from guided_topics.files.table import Row, Table
 from guided_topics.folder import history, storage
 
 from .spreadsheets import may_be, plain, untexted
 
 T = TypeVar("T")
 KEY = "key"
-_KEY = re.compile(r"(k[0-9a-f]+)-([0-9a-f]+)")
+_ROWS_AT_ONCE = 200  # more would outlive the garbage collector's first pass
+KEY_CELL = re.compile(r"(k[0-9a-f]+)-([0-9a-f]+)")
 _KEY_HEADER = re.compile(rf"{KEY}( \(\d+\))?", re.IGNORECASE)
 
 
@@ -103,11 +105,15 @@ class ReturnedTable:
         match: Callable[["ReturnedTable"], Sequence[int | None]],
     ) -> None:
         self.table, self._present, self._folder = table, present, folder
-        self.lines = list(table)
-        self.columns = {
-            name: [line.cells[at] for line in self.lines]
-            for at, name in enumerate(distinct_names(table.columns))
-        }
+        self.lines: list[int] = []
+        """The number of each line, as a person would look for it."""
+        self.columns: dict[str, list[str]] = {name: [] for name in distinct_names(table.columns)}
+        rows = iter(table)
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            numbers, cells = zip(*batch, strict=True)
+            self.lines += numbers
+            for column, own in zip(self.columns.values(), zip(*cells, strict=True), strict=True):
+                column += own
         self.keys = self._find_keys()
         """A tag and the name of a revision for each line, or None."""
         self.revisions = {present.name: present}
@@ -122,7 +128,10 @@ class ReturnedTable:
                     self.rows[at] = row
 
     def place(self, at: int) -> str:
-        return self.table.place(self.lines[at].number)
+        return self.table.place(self.lines[at])
+
+    def line(self, at: int) -> Row:
+        return Row(self.lines[at], [column[at] for column in self.columns.values()])
 
     def cells(self, name: str | None) -> list[str] | None:
         """Return the column of this name, in any case, if the table has it."""
@@ -217,9 +226,9 @@ class ReturnedTable:
     def _find_keys(self) -> list[tuple[str, str] | None]:
         """The input may have a column of this name too, but ours comes later."""
         for name, cells in reversed(self.columns.items()):
-            found = list(map(_KEY.fullmatch, cells)) if _KEY_HEADER.fullmatch(name) else []
-            if any(found):
-                return [key and (key[1], key[2]) for key in found]
+            found = map(KEY_CELL.fullmatch, cells if _KEY_HEADER.fullmatch(name) else ())
+            if any(keys := [key and (key[1], key[2]) for key in found]):
+                return keys
         return [None] * len(self.lines)
 
 

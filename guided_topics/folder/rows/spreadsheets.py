@@ -10,7 +10,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
 
-from guided_topics.files.dates import serial_date, to_date
+from guided_topics import kernels
+from guided_topics.files.dates import serial_date, to_dates
 from guided_topics.files.numbers import to_number
 from guided_topics.files.table import clean
 from guided_topics.files.writer import as_text
@@ -34,7 +35,10 @@ _TRUTHS = {
 
 def may_be(written: str, cell: str) -> bool:
     """Whether a spreadsheet could have saved the text that we wrote as this cell."""
-    if written == cell or _spaced(written) == _spaced(cell):
+    if written == cell or (one := _spaced(written)) == (other := _spaced(cell)):
+        return True
+    # A spreadsheet respells whole columns of dates, so those are tried before all else.
+    if max(len(one), len(other)) <= _LONGEST_VALUE and not _dates(one).isdisjoint(_dates(other)):
         return True
     return not set(_forms(written)).isdisjoint(_readings(cell))
 
@@ -93,7 +97,7 @@ class Names:
 
 
 def _spaced(cell: str) -> str:
-    return " ".join(as_text(clean(cell)).removeprefix("'").split())
+    return kernels.active.single_spaced(as_text(clean(cell)).removeprefix("'"))
 
 
 def _forms(written: str) -> Iterator[Hashable]:
@@ -150,12 +154,11 @@ def _numbers(text: str, decimals: Iterable[str]) -> set[Decimal]:
 def _dates(text: str) -> set[Hashable]:
     if clock := _CLOCK.fullmatch(text):
         return {timedelta(hours=int(clock[1]), minutes=int(clock[2]))}
-    dates = (to_date(text, order) for order in ("day-first", "month-first"))
-    return {_to_minute(date) for date in dates if date}
+    return {_to_minute(date) for date in to_dates(text) if date}
 
 
 def _to_minute(date: datetime) -> datetime:
-    return date.replace(second=0, microsecond=0)
+    return datetime(date.year, date.month, date.day, date.hour, date.minute)
 
 
 def _two_parts(text: str) -> frozenset[int] | None:

@@ -6,7 +6,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, starmap
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from guided_topics.folder.base import Folder
 from guided_topics.folder.targets import label_columns
 
 from .matching import match_rows
-from .returning import KEY, ReturnedTable, Revision
+from .returning import KEY, KEY_CELL, ReturnedTable, Revision
 from .spreadsheets import Names, may_be, plain
 
 _MOST_IDS_IN_ADVICE = 50
@@ -44,11 +44,15 @@ def open_documents(folder: Folder, path: Path, encoding: str | None = None) -> T
     return open_table(path, [reading.text_column, *expected_columns(reading), KEY], encoding)
 
 
+def revisions_in(table: Table) -> set[str]:
+    """The names of the revisions in a table's first keys, if it has any."""
+    cells = (cell for row in table.head() for cell in row.cells)
+    return {key[2] for key in map(KEY_CELL.fullmatch, cells) if key}
+
+
 def is_copy_of(folder: Folder, table: Table, present: Revision) -> bool:
     """Whether a table is a copy of some revision of the one whose `present` is given."""
-    cells = {
-        cell.partition("-")[2] for row in table.head() for cell in row.cells if cell[:1] == "k"
-    }
+    cells = revisions_in(table)
     kept = (folder.path / storage.HISTORY).glob(f"{present.table}-*.gz")
     return not cells.isdisjoint([present.name, *(path.stem.rpartition("-")[2] for path in kept)])
 
@@ -141,7 +145,7 @@ def has_notes(folder: Folder, returned: ReturnedTable, read: Collection[str] = (
         if name in read:
             continue
         if (own := folder.documents.columns.get(name)) is not None:
-            if not all(_is_text(own[row], cells[at]) for at, row in found):
+            if not all(starmap(_is_text, {(own[row], cells[at]) for at, row in found})):
                 return True
         elif any(cells) and not is_result_column(name):
             return True

@@ -101,7 +101,8 @@ _GREETING = re.compile(
     r"(?:(?: [\w.'/-]{1,20}){0,3} ?[,!:]|(?: [A-Z][\w.'/-]{0,20}){0,3}) *(?=\n)"
 )
 _SIGN_OFF = re.compile(
-    rf"\n *+(?:--|(?i:{_FAREWELL})(?:, ?[A-Z][\w.]{{0,20}}(?: [A-Z][\w.]{{0,20}})?|[,.!])?) *$",
+    r"\n *+(?=[^\n,]{2,30}+(?:,| *$))"  # a quick way past the lines that are too long
+    rf"(?:--|(?i:{_FAREWELL})(?:, ?[A-Z][\w.]{{0,20}}(?: [A-Z][\w.]{{0,20}})?|[,.!])?) *$",
     re.M,
 )
 _WORD = re.compile(r"[^\W\d_]+")

@@ -76,8 +76,8 @@ def read_labels(
             typed.entries[edit.row] = entry
     typed.stamps += [edit.stamp for edit in edits if edit.stamp]
     # A line without a text is a note, such as a row of totals.
-    texts = zip(returned.lines, returned.cells(documents.reading.text_column) or (), strict=False)
-    if added := [line for line, text in compress(texts, is_new) if text.strip()]:
+    texts = enumerate(returned.cells(documents.reading.text_column) or ())
+    if added := [returned.line(at) for at, text in compress(texts, is_new) if text.strip()]:
         typed.new_rows = replace(returned.table, read=lambda: added)
 
 

@@ -1,10 +1,13 @@
+import re
 from datetime import datetime
+from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from guided_topics.core.messages import InputError, InputWarning
+from guided_topics.files import dates
 from guided_topics.files.columns import Column
 
 
@@ -113,3 +116,12 @@ def test_labels_that_look_like_one_get_a_warning(other):
 def test_a_number_too_large_to_compute_with_is_named():
     with pytest.raises(InputError, match="'1e308' in line 3"):
         column("1", "1e308").values(None, None)
+
+
+@pytest.mark.parametrize("day", ["1/5/2024", "12/31/99", "2/30/2024", "02.3.2024", "0/1/2024"])
+def test_a_spreadsheets_times_are_read_as_dateutil_reads_them(day, monkeypatch):
+    hours, rests = ["0", "9", "09", "12", "13", "24"], [":05", ":05:59", ":60"]
+    cells = [day, *map("".join, product([f"{day} "], hours, rests, ["", " AM", " PM"]))]
+    quick = list(map(dates.to_dates, cells))
+    monkeypatch.setattr(dates, "_AS_IN_SHEETS", re.compile("(?!)"))
+    assert quick == list(map(dates.to_dates, cells))

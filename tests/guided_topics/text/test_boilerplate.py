@@ -174,9 +174,13 @@ def test_masking_only_overwrites_with_spaces(text):
 
 @settings(max_examples=100, derandomize=True)
 @given(
-    st.lists(st.lists(st.text("abá\n", min_size=1, max_size=4)), max_size=64), st.text("abá字\n")
+    st.lists(st.lists(st.text("abá\n", min_size=1, max_size=4)), max_size=64),
+    st.text("abá字\n"),
+    st.integers(0, 40),
+    st.integers(0, 40),
 )
-def test_signs_are_found_as_in_finds_them(groups, text):
+def test_signs_are_found_as_in_finds_them(groups, text, before, after):
+    text = "x" * before + text + "x" * after
     finder, signs = kernels.active.SignFinder(groups), {sign for own in groups for sign in own}
     has = [any(sign in text + "\n" * (len(sign) > 1) for sign in own) for own in groups]
     assert finder.of(text) == sum(h << at for at, h in enumerate(has))
