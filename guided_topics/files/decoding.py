@@ -13,8 +13,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from bs4 import UnicodeDammit
-
 from guided_topics.core.messages import InputError, quoted, warn
 
 from .limits import MAX_LINE, check_size, too_long
@@ -49,6 +47,8 @@ class TextFile:
     @classmethod
     def of(cls, path: Path, encoding: str | None = None) -> Self:
         """A byte-order mark or valid UTF-8 outranks `encoding`, which so suits mixed files."""
+        from bs4 import UnicodeDammit  # here, since most commands read no file of text
+
         check_size(path, path.stat().st_size)
         given = encoding and _codec_name(encoding)
         # Latin-1 fits any bytes, so bs4 never goes on to whichever detector may be installed.

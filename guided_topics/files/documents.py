@@ -12,11 +12,10 @@ import numpy as np
 from guided_topics.core.checks import one_of
 from guided_topics.core.messages import InputError, counted, distinct_names, listed
 from guided_topics.kernels.arrays import Longs
-from guided_topics.text.repeats import fingerprint
 
 from .columns import Value
 from .parts import UNITS, passages
-from .table import key
+from .table import fingerprint, key
 
 T = TypeVar("T")
 

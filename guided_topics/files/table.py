@@ -7,10 +7,12 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
+from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from guided_topics import kernels
 from guided_topics.core.messages import InputError, counted, quoted, warn
 
 from .limits import MAX_COLUMNS
@@ -165,6 +167,12 @@ def clean(cell: str) -> str:
 def key(text: str) -> str:
     """What is left when case and spacing do not count."""
     return " ".join(clean(text).casefold().split())
+
+
+def fingerprint(text: str) -> str:
+    """Equal for texts that differ only in case and spacing."""
+    plain = kernels.active.single_spaced(text.casefold())
+    return blake2b(plain.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def as_cell(value: Any) -> str:

@@ -2,21 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
 
 import numpy as np
 
-from guided_topics import kernels
 from guided_topics.core.messages import counted, quoted, warn
+from guided_topics.files.table import fingerprint
 from guided_topics.kernels.arrays import Longs
 
+__all__ = ["fingerprint", "first_rows", "held_together", "hold_out", "warn_of_repeats"]
+
 _OPENING = 20
-
-
-def fingerprint(text: str) -> str:
-    """Equal for texts that differ only in case and spacing."""
-    plain = kernels.active.single_spaced(text.casefold())
-    return blake2b(plain.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def first_rows(texts: Iterable[str]) -> Longs:
