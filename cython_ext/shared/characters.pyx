@@ -12,7 +12,7 @@ cdef extern from "Python.h":
 
 
 cdef enum:
-    LANES = 4
+    READERS = 4
 
 
 @cython.final
@@ -70,22 +70,22 @@ cdef class SignFinder:
         """
         cdef unsigned int kind = PyUnicode_KIND(text)
         cdef void* data = PyUnicode_DATA(text)
-        cdef Py_ssize_t length = len(text), place, lane, start = 0
-        cdef size_t states[LANES]
+        cdef Py_ssize_t length = len(text), place, reader, start = 0
+        cdef size_t states[READERS]
         cdef uint64_t found = 0
         # Each move waits for the one before, so a long text is read at several places at once.
-        cdef Py_ssize_t step = (length - self.longest) // LANES
-        for lane in range(LANES):
-            states[lane] = 0
+        cdef Py_ssize_t step = (length - self.longest) // READERS
+        for reader in range(READERS):
+            states[reader] = 0
         if step > self.longest:
             for place in range(step + self.longest):
-                for lane in range(LANES):
-                    states[lane] = self.after(
-                        states[lane], PyUnicode_READ(kind, data, lane * step + place)
+                for reader in range(READERS):
+                    states[reader] = self.after(
+                        states[reader], PyUnicode_READ(kind, data, reader * step + place)
                     )
-                    found |= self.groups[states[lane] >> self.shift]
-            start = LANES * step + self.longest
-        cdef size_t state = states[LANES - 1]
+                    found |= self.groups[states[reader] >> self.shift]
+            start = READERS * step + self.longest
+        cdef size_t state = states[READERS - 1]
         for place in range(start, length):
             state = self.after(state, PyUnicode_READ(kind, data, place))
             found |= self.groups[state >> self.shift]
