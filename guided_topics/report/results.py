@@ -132,9 +132,8 @@ def summarise_topics(
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
     overall = word_weights.mean(axis=0)
     named, listed = [*names, *[""] * (len(shares) - len(names))], []
-    for topic, ids in enumerate(map(_likeliest, word_weights)):
+    for topic, ids in enumerate(map(top_words, word_weights)):
         weights = word_weights[topic, ids]
-        ids, weights = ids[weights > 0], weights[weights > 0]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])
         if not named[topic]:
             distinction = weights * np.log((weights + 1e-12) / (overall[ids] + 1e-12))
@@ -143,10 +142,10 @@ def summarise_topics(
     return list(map(TopicSummary, results.topic_ids, distinct_names(named), shares, listed))
 
 
-def _likeliest(weights: np.ndarray) -> np.ndarray:
-    """The top words, with ties in the vocabulary's order. Only those that can be are sorted."""
+def top_words(weights: np.ndarray) -> np.ndarray:
+    """The ids of a topic's likeliest words, with ties in the vocabulary's order."""
     count = min(_TOP_WORDS, len(weights))
-    ids = np.flatnonzero(weights >= np.partition(weights, -count)[-count])
+    ids = np.flatnonzero((weights >= np.partition(weights, -count)[-count]) & (weights > 0))
     return ids[np.argsort(-weights[ids], kind="stable")[:count]]
 
 

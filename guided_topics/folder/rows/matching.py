@@ -12,7 +12,7 @@ import numpy as np
 from guided_topics.files.documents import Documents
 from guided_topics.kernels.arrays import Longs
 
-from .spreadsheets import Names, plain
+from .spreadsheets import Names, is_fragile, plain
 
 # A table that has this share of the folder's unique texts is the same table, saved again or grown.
 _SAME_TABLE = 0.9
@@ -199,6 +199,7 @@ def _kinds(
             spelling = parents[spelling]
         return spelling
 
+    mine, theirs = ([c for c in own if is_fragile(c, spellings[c])] for own in (mine, theirs))
     # The folder too may have been given a table that a spreadsheet had saved.
     for names, cells in [(Names(mine), theirs), (Names(theirs), mine)]:
         for cell in dict.fromkeys(cells):

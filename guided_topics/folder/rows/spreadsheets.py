@@ -31,6 +31,7 @@ _TRUTHS = {
     "true": "TRUE WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT PRAWDA",
     "false": "FALSE FALSCH FAUX FALSO ONWAAR FALSKT FAŁSZ",
 }
+_TRUTH_WORDS = frozenset(" ".join(_TRUTHS.values()).split())
 
 
 def may_be(written: str, cell: str) -> bool:
@@ -46,6 +47,11 @@ def may_be(written: str, cell: str) -> bool:
 def plain(cell: str) -> str:
     """A spelling that is the same for a cell as it was given, and as our tables have it."""
     return _spaced(cell).casefold()
+
+
+def is_fragile(cell: str, spelling: str) -> bool:
+    """Whether a cell with this `plain` spelling may be respelled, or be another one respelled."""
+    return len(spelling) <= _LONGEST_VALUE or "?" in cell or not cell.isascii()
 
 
 def lasting(cell: str) -> str:
@@ -126,7 +132,7 @@ def _forms(written: str) -> Iterator[Hashable]:
 def _readings(cell: str) -> Iterator[Hashable]:
     """Yield the values that a saved cell may spell."""
     text = _spaced(cell)
-    if "?" in text or any(text.upper() in words.split() for words in _TRUTHS.values()):
+    if "?" in text or text.upper() in _TRUTH_WORDS:
         yield text.casefold()
     if len(text) > _LONGEST_VALUE or not re.search(r"\d", text):
         return
