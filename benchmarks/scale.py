@@ -1,13 +1,12 @@
-"""Fits from disk and on Dask.
+"""Fits on Dask, and the memory of SltmModel on a stream.
 
-python -m benchmarks.scale [disk] [sltm] [agreement] [workers] [driver]
+python -m benchmarks.scale [sltm] [agreement] [workers] [driver]
 """
 
 import logging
 import multiprocessing
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -22,15 +21,15 @@ import numpy as np
 import psutil
 from distributed import Client, LocalCluster
 from gensim.utils import FakeDict
-from sklearn.feature_extraction.text import CountVectorizer
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.core.corpus import PackedCorpus
 from guided_topics.evaluation.cooccurrence import npmi, top_words
 from guided_topics.sharding import shards
 from spacy_sltm import SltmModel
 
-from .datasets import newsgroups, read_records, topic_accuracy, words_of
+from .datasets import newsgroups, topic_accuracy
+from .scale_billion import imdb_counts, peak_memory
 from .tables import Rows, run_tables, timed
 
 NUM_TOPICS = 100
@@ -41,10 +40,7 @@ SCRATCH = tempfile.TemporaryDirectory()
 @cache
 def reviews() -> Path:
     """All 100,000 IMDB reviews as counts in a file, with the stars of those that have them."""
-    records = read_records("imdb")
-    records = [records[row] for row in np.random.default_rng(0).permutation(len(records))]
-    vectorizer = CountVectorizer(analyzer=words_of, min_df=5)
-    packed = pack_corpus(vectorizer.fit_transform(record["text"] for record in records))
+    packed, records = imdb_counts()
     folder = Path(SCRATCH.name)
     for name in ("offsets", "words", "counts"):
         np.save(folder / name, getattr(packed, name))
@@ -58,11 +54,6 @@ def open_reviews(folder: Path) -> PackedCorpus:
         for name in ("offsets", "words", "counts")
     )
     return PackedCorpus(offsets, words, counts, int(words.max()) + 1)
-
-
-def star_triplets(folder: Path, copies: int, count: int) -> np.ndarray:
-    stars = np.tile(np.load(folder / "stars.npy"), copies)
-    return triplets_from_labels(stars, count, random_state=0)
 
 
 def partition(number: int, folder: Path) -> list[Any]:
@@ -90,29 +81,6 @@ def _import_the_model() -> None:
     __import__("gensim_drs")
 
 
-def private_bytes() -> int:
-    """Resident memory that no file backs."""
-    memory = psutil.Process().memory_info()
-    return memory.rss - memory.shared
-
-
-@contextmanager
-def peak_memory() -> Iterator[list[int]]:
-    readings, done = [private_bytes()], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.02):
-            readings.append(private_bytes())
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield readings
-    finally:
-        done.set()
-        watcher.join()
-
-
 def in_a_new_process(job: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
@@ -121,29 +89,6 @@ def in_a_new_process(job: Callable[..., Any], *arguments: Any) -> Any:
 def round_seconds(model: DrsLdaModel) -> float:
     """The median of the rounds that follow the warm-up."""
     return float(np.median([entry["seconds"] for entry in model.history[5:]]))
-
-
-def streamed_fit(folder: Path, copies: int, max_memory: str) -> list[Any]:
-    packed, triplets = open_reviews(folder), star_triplets(folder, copies, copies * 100_000)
-    stream = chain.from_iterable([packed] * copies)
-    settings = {"triplets": triplets, "max_memory": max_memory, "random_state": 0, "iterations": 12}
-    with peak_memory() as readings:
-        model, seconds = timed(
-            DrsLdaModel, stream, NUM_TOPICS, FakeDict(packed.num_terms), **settings
-        )
-    tokens = copies * packed.lengths().sum()
-    return [
-        f"{tokens / 1e6:.0f}M", max_memory, f"{max(readings) / 1e9:.2f}", len(model.history),
-        f"{seconds:.0f}", f"{round_seconds(model) / tokens * 1e9:.1f}",
-        f"{model.history[-1]['objective']:.9f}",
-    ]  # fmt: skip
-
-
-def disk() -> Rows:
-    """IMDB streamed ten times, K = 100, a triplet for each document, 12 rounds"""
-    yield ["Tokens", "max_memory", "Private GB", "Rounds", "Fit, s", "ns/token/round", "Objective"]
-    for copies, max_memory in ((10, "20GB"), (10, "2GB")):
-        yield in_a_new_process(streamed_fit, reviews(), copies, max_memory)
 
 
 def streamed_sltm(folder: Path, copies: int) -> list[Any]:
@@ -209,7 +154,8 @@ def workers() -> Rows:
     """One-thread workers on a bag of IMDB, K = 100, 100,000 triplets, 20 rounds"""
     yield ["Workers", "Fit, s", "Round, s", "MB moved a round"]
     folder = reviews()
-    words, triplets = FakeDict(open_reviews(folder).num_terms), star_triplets(folder, 1, 100_000)
+    words = FakeDict(open_reviews(folder).num_terms)
+    triplets = triplets_from_labels(np.load(folder / "stars.npy"), 100_000, random_state=0)
     settings = {"triplets": triplets, "random_state": 0, "iterations": 20, "tolerance": 0}
     logger = logging.getLogger("gensim_drs")
     logger.setLevel(logging.INFO)
@@ -238,4 +184,4 @@ def driver() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([disk, sltm, agreement, workers, driver], sys.argv[1:], __doc__)
+    run_tables([sltm, agreement, workers, driver], sys.argv[1:], __doc__)

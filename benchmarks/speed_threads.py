@@ -15,8 +15,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from unittest.mock import patch
 
 import numpy as np
@@ -26,11 +27,11 @@ from gensim_drs import DrsLdaModel
 from guided_topics.core.corpus import pack_corpus
 from guided_topics.core.threads import Runner, usable_cores
 
-from .tables import Rows, run_tables, timed
+from .tables import Rows, cpu_timed, run_tables, timed
 
 THREADS = [2**power for power in range(usable_cores().bit_length())]
 CORES = 16
-# Waking a thread and passing it the GIL is taken to stop the others for this many seconds.
+# Waking a thread and passing it the GIL is taken to cost this many seconds.
 HAND_OFF = 50e-6
 SAMPLES_A_SECOND, SAMPLED_SECONDS = 500, 4
 
@@ -60,55 +61,66 @@ def threads() -> Rows:
 
 @dataclass
 class Rehearsal:
-    """Runs a fit's tasks in turn, and works out from their CPU times how threads would."""
+    """Runs a fit's tasks in turn, and works out from their times how threads would run them."""
 
     clock: Callable[[], float] = time.thread_time
-    shared: float = 0
-    """The seconds in tasks that have others beside them."""
-    saved: float = 0
-    """The seconds that the threads would save, if they never waited for the GIL."""
+    span: float = 0
+    """The seconds that threads would take, if they never waited for the GIL."""
+    alone: float = 0
+    """Those of them in which only one thread has work."""
     forks: int = 0
     hand_offs: int = 0
 
-    def run(self, fit: Callable[..., Any]) -> float:
-        """Return the fit's CPU seconds."""
+    def run(self, fit: Callable[..., Any]) -> Self:
         with patch.object(Runner, "each", lambda *given: self._each(*given)):
-            began = self.clock()
-            fit(workers=CORES)
-            return self.clock() - began
+            _, self.span, self.alone = self._measure(partial(fit, workers=CORES))
+        return self
+
+    def _measure(self, task: Callable[[], object]) -> tuple[float, float, float]:
+        """A task's work, span and time alone. Its forks note how those differ from the work."""
+        outer, began = (self.span, self.alone), self.clock()
+        self.span = self.alone = 0
+        task()
+        work = self.clock() - began
+        measures = work, work + self.span, work + self.alone
+        self.span, self.alone = outer
+        return measures
 
     def _each(self, runner: Runner, task: Callable[[int], object], count: int) -> None:
-        if (width := min(count, runner.workers)) > 1:
-            self.side_by_side(task, count, width, runner.workers)
+        if min(count, runner.workers) > 1:
+            self.side_by_side(task, count, runner.workers)
         else:
             for index in range(count):
                 task(index)
 
-    def side_by_side(
-        self, task: Callable[[int], object], count: int, width: int, workers: int
-    ) -> None:
-        shared, saved, work, ends = self.shared, self.saved, 0.0, [0.0] * width
+    def side_by_side(self, task: Callable[[int], object], count: int, workers: int) -> None:
+        total, threads = 0.0, [(0.0, 0.0)]  # when each is free, and its last task's time alone
         for index in range(count):
-            self.saved, began = 0, self.clock()
-            task(index)
-            work += (taken := self.clock() - began)
-            # The thread that is free first takes the task, which may have shared out work itself.
-            heapq.heapreplace(ends, ends[0] + taken - self.saved)
-        self.shared, self.saved = shared + work, saved + work - max(*ends, work / workers)
-        self.forks, self.hand_offs = self.forks + 1, self.hand_offs + width - 1
+            work, span, alone = self._measure(partial(task, index))
+            # Threads wake one after another, and the one that is free first takes the task.
+            if len(threads) < workers and len(threads) * HAND_OFF < threads[0][0]:
+                heapq.heappush(threads, (len(threads) * HAND_OFF, 0))
+            heapq.heapreplace(threads, (threads[0][0] + span, alone))
+            total += work
+        *_, (last_but_one, _), (end, alone) = (0.0, 0.0), *sorted(threads)
+        self.span += max(end, total / workers) - total
+        self.alone += min(alone, end - last_but_one) - total
+        self.forks, self.hand_offs = self.forks + 1, self.hand_offs + len(threads) - 1
 
 
 def rehearse(file: str) -> None:
-    """Repeat the pickled fit, and leave how long that took in its place."""
-    fit, began = pickle.loads(Path(file).read_bytes()), time.perf_counter()
-    while time.perf_counter() - began < SAMPLED_SECONDS:
+    """Repeat the pickled fit, and leave in its place a fit's CPU seconds for each that passed."""
+    fit, repeats = pickle.loads(Path(file).read_bytes()), 0
+    began, cpu_began = time.perf_counter(), time.process_time()
+    while (waited := time.perf_counter() - began) < SAMPLED_SECONDS:
         # Reading the CPU time is a system call, in which other processes would take their turns.
         Rehearsal(time.perf_counter).run(fit)
-    Path(file).write_text(str(time.perf_counter() - began))
+        repeats += 1
+    Path(file).write_text(str((time.process_time() - cpu_began) / waited / repeats))
 
 
-def share_holding_the_gil(fit: Callable[..., Any]) -> float:
-    """The share of a fit that holds the GIL in tasks that have others beside them, by py-spy."""
+def seconds_holding_the_gil(fit: Callable[..., Any]) -> float:
+    """In those of a fit's tasks that have others beside them, by py-spy's samples."""
     with tempfile.TemporaryDirectory() as folder:
         file, stacks = Path(folder, "fit"), Path(folder, "stacks")
         file.write_bytes(pickle.dumps(fit))
@@ -118,18 +130,19 @@ def share_holding_the_gil(fit: Callable[..., Any]) -> float:
         subprocess.run(command, stdout=subprocess.DEVNULL, check=False)  # it can fail on leaving
         lines = stacks.read_text().splitlines()
         samples = sum(int(line.split()[-1]) for line in lines if "side_by_side" in line)
-        return samples / SAMPLES_A_SECOND / float(file.read_text())
+        return samples / SAMPLES_A_SECOND * float(file.read_text())
 
 
 def limits() -> Rows:
-    yield ["Fit", "Outside tasks", "GIL in tasks", "Forks", "Hand-offs", f"{CORES} cores, estimate"]
+    """Shares are of the fit's time on one thread. Each time is the least of three."""
+    yield ["Fit", "One thread alone", "GIL in tasks", "Forks", "Hand-offs", f"Estimate for {CORES}"]
     for title, fit in fits().items():
-        rehearsals = [Rehearsal(), Rehearsal()]
-        seconds, found = min(((each.run(fit), each) for each in rehearsals), key=lambda run: run[0])
-        held = share_holding_the_gil(fit)
-        estimate = seconds - found.saved + held * seconds + HAND_OFF * found.hand_offs
-        shares = f"{1 - found.shared / seconds:.0%}", f"{held:.0%}"
-        yield [title, *shares, found.forks, f"{found.hand_offs:,}", f"{seconds / estimate:.1f}×"]
+        seconds = min(cpu_timed(fit, workers=1)[1] for _ in range(3))
+        found = min((Rehearsal().run(fit) for _ in range(3)), key=attrgetter("span"))
+        held = seconds_holding_the_gil(fit)
+        shares = f"{found.alone / seconds:.0%}", f"{held / seconds:.0%}"
+        gain = seconds / (found.span + held)
+        yield [title, *shares, found.forks, f"{found.hand_offs:,}", f"{gain:.1f}×"]
 
 
 if __name__ == "__main__":

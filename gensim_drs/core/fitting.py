@@ -49,7 +49,7 @@ _ETA_INTERVAL = 5
 # something to learn, so they keep the plain tolerance.
 _LEAST_LENGTH = 1000
 # A thread with less of the corpus than this spends more time waiting than working.
-_LOAD_PER_THREAD = 2**18
+_LOAD_PER_THREAD = 2**17
 
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)

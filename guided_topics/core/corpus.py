@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import reprlib
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -15,6 +17,7 @@ from guided_topics import kernels
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs
 
 from .checks import TooLargeError, require_memory
+from .threads import Runner
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -25,6 +28,9 @@ Corpus = Iterable[Document]
 MAX_TERMS = 2**31 - 1
 MAX_COUNT = 1e12
 _CHUNK = 1024
+# In entries. A matrix over memory-mapped files may be larger than memory.
+_MATRIX_CHUNK = 2**24
+_ENTRIES_IN_CACHE, _ROWS_PER_TASK = 2**18, 8192
 
 
 class WordIdError(IndexError, ValueError):
@@ -106,9 +112,14 @@ def concatenate(parts: Sequence[PackedCorpus]) -> PackedCorpus:
     )
 
 
-def pack_chunks(corpus: Any, num_terms: int | None) -> Iterator[PackedCorpus]:
+def pack_chunks(
+    corpus: Any, num_terms: int | None, runner: Runner | None = None
+) -> Iterator[PackedCorpus]:
     """`pack_corpus`, a few documents at a time. There is at least one chunk."""
-    if isinstance(corpus, PackedCorpus) or hasattr(corpus, "tocsr") or not _is_corpus(corpus):
+    if hasattr(corpus, "tocsr"):
+        yield from _pack_matrix(corpus, num_terms, runner or Runner(1), _MATRIX_CHUNK)
+        return
+    if isinstance(corpus, PackedCorpus) or not _is_corpus(corpus):
         yield pack_corpus(corpus, num_terms)
         return
     documents = iter(corpus)
@@ -129,7 +140,7 @@ def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -
     if isinstance(corpus, PackedCorpus) and num_terms in (None, corpus.num_terms):
         return corpus
     if hasattr(corpus, "tocsr"):
-        return _pack_matrix(corpus, num_terms)
+        return next(_pack_matrix(corpus, num_terms, Runner(1), sys.maxsize))
     if not _is_corpus(corpus):
         raise TypeError(
             f"The corpus must be an iterable of documents, each a list of (word id, count) "
@@ -145,7 +156,7 @@ def pack_corpus(corpus: Any, num_terms: int | None = None, first_row: int = 0) -
     packed = PackedCorpus(
         np.frombuffer(offsets, np.int64), ids, np.frombuffer(counts, np.float32), num_terms
     )
-    return packed if ordered else _canonical(packed.matrix(), num_terms)
+    return packed if ordered else _canonical(packed, Runner(1))
 
 
 def _is_corpus(corpus: Any) -> bool:
@@ -163,7 +174,10 @@ def refuse_transposed(shape: tuple[int, int], num_terms: int, advice: str) -> No
         )
 
 
-def _pack_matrix(matrix: Any, num_terms: int | None) -> PackedCorpus:
+def _pack_matrix(
+    matrix: Any, num_terms: int | None, runner: Runner, size: int
+) -> Iterator[PackedCorpus]:
+    """Chunks of about `size` entries. There is at least one."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise ValueError(
             f"A sparse corpus needs real counts in rows of documents and columns of words, "
@@ -173,22 +187,57 @@ def _pack_matrix(matrix: Any, num_terms: int | None) -> PackedCorpus:
         advice = "Pass documents × words, with a column for every word: matrix.T."
         refuse_transposed(matrix.shape, num_terms, advice)
     require_memory(8 * matrix.shape[0], f"{matrix.shape[0]:,} documents", "Pass fewer rows.")
-    matrix = matrix.tocsr(copy=True)
-    matrix.check_format()
-    num_terms = min(matrix.shape[1], MAX_TERMS) if num_terms is None else num_terms
-    good = (matrix.data >= 0) & (matrix.data <= MAX_COUNT) & (matrix.indices < num_terms)
-    if not good.all():
-        entry = good.argmin()
-        row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
-        _refuse(num_terms, row, None, (matrix.indices[entry].item(), matrix.data[entry].item()))
-    return _canonical(matrix.astype(np.float32, copy=False), num_terms)
+    matrix = matrix.tocsr()
+    offsets, ids, data = matrix.indptr.astype(np.int64), matrix.indices, matrix.data
+    if offsets[0] or (np.diff(offsets) < 0).any() or offsets[-1] > min(len(ids), len(data)):
+        raise ValueError("The sparse matrix is damaged: its indptr does not match its entries.")
+    limit = min(matrix.shape[1], MAX_TERMS) if num_terms is None else num_terms
+    cuts = np.searchsorted(offsets, range(size, offsets[-1], size)).tolist()
+    for first, stop in itertools.pairwise([0, *cuts, len(offsets) - 1]):
+        entries, own = slice(offsets[first], offsets[stop]), offsets[first : stop + 1]
+        yield _pack_rows(own - own[0], ids[entries], data[entries], limit, first, runner)
 
 
-def _canonical(matrix: csr_array, num_terms: int) -> PackedCorpus:
+def _pack_rows(
+    offsets: Longs, ids: np.ndarray, data: np.ndarray, limit: int, first_row: int, runner: Runner
+) -> PackedCorpus:
+    words, counts = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+
+    def copy(start: int, stop: int) -> bool:
+        """Return whether all entries are good."""
+        own_ids, own_data = ids[start:stop], data[start:stop]
+        are_known = own_ids.min() >= 0 and own_ids.max() < limit
+        if is_good := are_known and own_data.min() >= 0 and own_data.max() <= MAX_COUNT:
+            words[start:stop], counts[start:stop] = own_ids, own_data
+        return bool(is_good)
+
+    edges = [*range(0, len(words), _ENTRIES_IN_CACHE), len(words)]
+    if not all(runner.results(*(partial(copy, *ends) for ends in itertools.pairwise(edges)))):
+        entry = ((ids >= 0) & (ids < limit) & (data >= 0) & (data <= MAX_COUNT)).argmin()
+        row = first_row + int(np.searchsorted(offsets, entry, side="right")) - 1
+        _refuse(limit, row, None, (ids[entry].item(), data[entry].item()))
+    return _canonical(PackedCorpus(offsets, words, counts, limit), runner)
+
+
+def _canonical(corpus: PackedCorpus, runner: Runner) -> PackedCorpus:
+    """Sort each document's ids, in place, then sum those that repeat and drop counts of 0."""
+
+    def sort(start: int, stop: int) -> bool:
+        part = corpus.rows(start, stop)
+        if not (matrix := part.matrix()).has_canonical_format:
+            matrix.sort_indices()
+            part.words[:], part.counts[:] = matrix.indices, matrix.data  # SciPy may have copied
+            matrix = part.matrix()
+        return bool(matrix.has_canonical_format and part.counts.min(initial=1) > 0)
+
+    starts = range(0, len(corpus), _ROWS_PER_TASK)
+    if all(runner.results(*(partial(sort, start, start + _ROWS_PER_TASK) for start in starts))):
+        return corpus
+    matrix = corpus.matrix()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     words = matrix.indices.astype(np.int32, copy=False)
-    return PackedCorpus(matrix.indptr.astype(np.int64), words, matrix.data, num_terms)
+    return PackedCorpus(matrix.indptr.astype(np.int64), words, matrix.data, corpus.num_terms)
 
 
 def _refuse(num_terms: int, row: int, document: Any, entry: Any) -> NoReturn:

@@ -36,14 +36,18 @@ def usable_cores() -> int:
 class _Job:
     """Tasks that threads take in turn. A future for each thread would cost more than a task."""
 
-    def __init__(self, task: Callable[[int], object], count: int) -> None:
+    def __init__(self, task: Callable[[int], object], count: int, calls: SimpleQueue) -> None:
         self.task: Any = task
+        self.calls = calls
         self.waiting = iter(range(1, count))
         self.helpers: list[threading.Lock] = []  # each is held while its thread works
         self.errors: list[BaseException] = []
 
     def work(self, *first: int) -> None:
         try:
+            # Each thread that finds tasks to spare calls two more, so a short job wakes few.
+            for _ in range(min(length_hint(self.waiting) + len(first) - 1, 2)):
+                self.calls.put(self)
             for index in chain(first, self.waiting):
                 self.task(index)
         except BaseException as error:
@@ -102,9 +106,10 @@ class Runner:
             for index in range(count):
                 task(index)
             return
-        self._jobs.append(job := _Job(task, count))
+        self._calls = self._calls or SimpleQueue()
+        self._jobs.append(job := _Job(task, count, self._calls))
         try:
-            self._call_for_help(job, min(self.workers, count) - 1)
+            self._start_threads(min(self.workers - 1, (count - 1) * len(self._jobs)))
             job.work(0)
             for busy in job.helpers:
                 self._help_while(busy, job)
@@ -115,11 +120,8 @@ class Runner:
         if job.errors:
             raise job.errors[0]
 
-    def _call_for_help(self, job: _Job, helpers: int) -> None:
-        self._calls = self._calls or SimpleQueue()
-        for _ in range(helpers):
-            self._calls.put(job)
-        while len(self._threads) < min(helpers * len(self._jobs), self.workers - 1):
+    def _start_threads(self, count: int) -> None:
+        while len(self._threads) < count:
             # The threads also end if the runner is dropped.
             given = self._calls, weakref.ref(self, self._calls.put)
             thread = threading.Thread(target=_serve, args=given, daemon=True)

@@ -1,5 +1,7 @@
 """The arrays that cross into the kernels."""
 
+from ctypes import addressof, c_char
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +30,8 @@ def rows_in_cache(width: int) -> int:
 def empty_table(rows: int, width: int) -> Floats:
     """A table that starts on a cache line, so that no vector of it straddles two."""
     buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
-    skip = -buffer.ctypes.data % _CACHE_LINE // 4
+    # `buffer.ctypes` would hold the GIL several times as long.
+    skip = -addressof(c_char.from_buffer(buffer)) % _CACHE_LINE // 4
     return buffer[skip : skip + rows * width].reshape(rows, width)
 
 

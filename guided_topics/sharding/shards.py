@@ -67,7 +67,7 @@ class Shards:
         if from_bag and on_cluster:
             parts = executor.map_partitions(_pack_partition, corpus, num_terms=num_terms)  # type: ignore[attr-defined]
         else:
-            chunks = pack_chunks(stream(corpus) if from_bag else corpus, num_terms)
+            chunks = pack_chunks(stream(corpus) if from_bag else corpus, num_terms, executor.runner)
             load = SHARD_LOAD // _PIECES_PER_SHARD if on_cluster else SHARD_LOAD
             parts = list(map(executor.keep, _cut(chunks, load)))
         sizes, widths = zip(*executor.collect(_measure, parts), strict=True)

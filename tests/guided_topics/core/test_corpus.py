@@ -3,7 +3,8 @@ import pytest
 from gensim.matutils import Dense2Corpus, Sparse2Corpus
 from scipy import sparse
 
-from guided_topics.core.corpus import pack_corpus
+from guided_topics.core.corpus import concatenate, pack_chunks, pack_corpus
+from guided_topics.core.threads import Runner
 
 DENSE = np.array([[2, 0, 0.5], [0, 0, 0], [0, 1, 0]])
 ROWS = [[(0, 2), (2, 0.5)], [], [(1, 1)]]
@@ -89,3 +90,22 @@ def test_unused_words_can_be_left_out():
     used = pack_corpus([[(7, 1)], [(2, 3), (7, 1)]], 9).over(np.array([2, 7]))
     assert list(used) == [[(1, 1)], [(0, 3), (1, 1)]]
     assert used.num_terms == 2
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_matrix_in_chunks_is_the_whole_and_stays_as_it_was(monkeypatch, workers):
+    for name, size in {"_MATRIX_CHUNK": 50, "_ENTRIES_IN_CACHE": 7, "_ROWS_PER_TASK": 2}.items():
+        monkeypatch.setattr(f"guided_topics.core.corpus.{name}", size)
+    random = np.random.default_rng(0)
+    offsets = np.cumsum([0, *random.integers(6, size=60), 120, 0])
+    ids, data = random.integers(40, size=offsets[-1]), random.integers(9, size=offsets[-1])
+    matrix = sparse.csr_array((data.copy(), ids.copy(), offsets))
+    with Runner(workers) as runner:
+        chunks = list(pack_chunks(matrix, None, runner))
+        np.testing.assert_array_equal([matrix.indices, matrix.data], [ids, data])
+        assert len(chunks) > 3
+        expected = [[(word, n) for word, n in enumerate(row) if n] for row in matrix.toarray()]
+        assert list(concatenate(chunks)) == expected
+        matrix.data[-1] = -1
+        with pytest.raises(ValueError, match="Document 60 has count -1"):
+            list(pack_chunks(matrix, None, runner))
