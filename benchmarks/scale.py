@@ -152,7 +152,7 @@ class TrafficByRound(logging.Handler):
 
 def workers() -> Rows:
     """One-thread workers on a bag of IMDB, K = 100, 100,000 triplets, 20 rounds"""
-    yield ["Workers", "Fit, s", "Round, s", "MB moved a round"]
+    yield ["One-thread workers", "Whole fit, s", "A round, s", "MB sent on loopback in a round"]
     folder = reviews()
     words = FakeDict(open_reviews(folder).num_terms)
     triplets = triplets_from_labels(np.load(folder / "stars.npy"), 100_000, random_state=0)

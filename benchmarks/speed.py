@@ -1,6 +1,6 @@
 """The speed and memory of DrsLdaModel beside its peers, on 20 Newsgroups.
 
-python -m benchmarks.speed [sweep] [many] [likelihood] [perplexity] [fit] [inference] [methods]
+python -m benchmarks.speed [sweep] [likelihood] [perplexity] [fit] [inference] [methods]
                            [coherence] [threads] [growth] [memory]
 """
 
@@ -80,23 +80,16 @@ def our_sweep(num_topics: int, workers: int = 1) -> tuple[float, float]:
     return tuple(np.mean(np.array(seconds)[:, FIRST_SWEEPS:], axis=1))
 
 
-def sweeps_beside(peer: Callable[..., float], sizes: list[int], repeats: int) -> Rows:
+def sweep() -> Rows:
     per_token = 1e9 / count_tokens(data().train)
-    for k in sizes:
+    tomotopy, warp = ("tomotopy", peers.tomotopy_sweep, 3), ("topica, warp", peers.warp_sweep, 2)
+    for k, (name, peer, repeats) in {20: tomotopy, 100: tomotopy, 400: warp, 1000: warp}.items():
         runs = np.array([[peer(data(), k), *our_sweep(k)] for _ in range(repeats)]) * per_token
-        row = [f"{k:,}", f"{np.median(runs[:, 0]):.0f}"]
+        row = [f"{k:,}", name, f"{np.median(runs[:, 0]):.0f}"]
         for costs in runs.T[1:]:
             low, middle, high = np.quantile(runs[:, 0] / costs, [0, 0.5, 1])
             row += [f"{np.median(costs):.1f}", f"{middle:.1f}× ({low:.1f} to {high:.1f})"]
         yield row
-
-
-def sweep() -> Rows:
-    return sweeps_beside(peers.tomotopy_sweep, [20, 100], 3)
-
-
-def many() -> Rows:
-    return sweeps_beside(peers.warp_sweep, [400, 1000], 2)
 
 
 def likelihood() -> Rows:
@@ -268,10 +261,8 @@ def memory() -> Rows:
         yield [init, f"{peaks[0] / 1e6:.0f}", *(f"{size:.1f}" for size in added)]
 
 
-_SWEEP_COLUMNS = ["Our sweep", "Speed", "Our whole round", "Speed"]
 TABLES = {
-    sweep: ["K", "tomotopy, ns a token", *_SWEEP_COLUMNS],
-    many: ["K", "warp, ns a token", *_SWEEP_COLUMNS],
+    sweep: ["K", "Peer", "Its sweep", "Our sweep", "Speed", "Our whole round", "Speed"],
     likelihood: ["Model", "Seconds", "Perplexity"],
     perplexity: ["Model", "Perplexity", "NPMI"],
     fit: ["Model", "Seconds", "Speed", "NPMI"],

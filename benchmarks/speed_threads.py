@@ -53,7 +53,7 @@ def fits() -> dict[str, Callable[..., DrsLdaModel]]:
 
 def threads() -> Rows:
     """The median of five fits each. The thread counts take turns."""
-    yield ["Seconds, speed", *map(str, THREADS)]
+    yield ["Seconds, speed", *(f"{n} thread{'s' * (n > 1)}" for n in THREADS)]
     for title, fit in fits().items():
         seconds = np.median([[timed(fit, workers=n)[1] for n in THREADS] for _ in range(5)], axis=0)
         yield [title, *(f"{taken:.2f}, {seconds[0] / taken:.1f}×" for taken in seconds)]

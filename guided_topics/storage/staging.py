@@ -16,7 +16,6 @@ from pathlib import Path
 import psutil
 
 from guided_topics.core.messages import warn
-from guided_topics.core.threads import Runner
 
 # No person would use these in a name of their own.
 PARTIAL, COMPLETE = ".guided-topics-partial", ".guided-topics-complete"
@@ -24,8 +23,6 @@ LOCK = ".guided-topics-lock"
 REMOVED = ".guided-topics-removed"
 """Ends the name of a staged file whose namesake is to go."""
 _IN_USE = ".guided-topics-in-use"
-# A disk takes little longer over several files at once than over one.
-_SYNCS_AT_ONCE = 8
 
 
 @contextmanager
@@ -56,10 +53,8 @@ def new_folder(stage: Path, path: Path) -> Iterator[Path]:
         usual_mode = stage.stat().st_mode
         _set_mode(stage, 0o700)  # until its files are as private as those that they replace
         yield stage
-        entries = sorted(stage.rglob("*"), reverse=True)
-        with Runner(_SYNCS_AT_ONCE) as runner:
-            runner.each(lambda number: sync(entries[number]), len(entries))
-        for entry in entries:
+        for entry in sorted(stage.rglob("*"), reverse=True):
+            sync(entry)
             _keep_mode(entry, destination / entry.relative_to(stage))
         _set_mode(stage, usual_mode)
         sync(stage)
