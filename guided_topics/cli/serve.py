@@ -33,7 +33,7 @@ def run_serve(
         if not no_browser:
             # Some browsers keep their caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
-        bench.warm_up()
+        bench.keep_warm()
         server.run()
     bench.close()
     say("Stopped.")
