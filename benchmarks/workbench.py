@@ -40,18 +40,10 @@ class Visitor:
 
     def __init__(self, path: Path, open_folder: Callable[[Path], Any], pages: Blueprint) -> None:
         self.bench = Bench(path, open_folder)
-        self.bench.keep_warm()
+        self.bench.warm_up().join()  # as while a person reads the first page
         server = Server(make_app(self.bench, pages))
         threading.Thread(target=server.run, daemon=True).start()
         self._link, self._opener = server.link, build_opener(ProxyHandler({}))
-
-    def times(self, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> np.ndarray:
-        """The server first finishes what it does while a person reads a page."""
-        if self.bench.warming:
-            self.bench.warming.join()
-        began = np.array([time.perf_counter(), time.process_time()])
-        job(*args, **kwargs)
-        return 1000 * ([time.perf_counter(), time.process_time()] - began)
 
     def get(self, address: str, data: bytes | None = None) -> str:
         with self._opener.open(self._link + address, data) as response:
@@ -75,18 +67,18 @@ class Visitor:
         return {i["name"]: [j["value"] for j in inputs if j["name"] == i["name"]] for i in inputs}
 
     def page(self, name: str, address: str) -> list[Any]:
-        return _row(name, [self.times(self.get, address) for _ in range(_REPEATS)])
+        return _row(name, [_times(self.get, address) for _ in range(_REPEATS)])
 
     def edit(self, name: str, address: str, /, **fields: Any) -> list[Any]:
         times = []
         for _ in range(_REPEATS):
-            times.append(self.times(self.post, address, **fields))
+            times.append(_times(self.post, address, **fields))
             self.post("undo")
         return _row(name, times)
 
     def decision(self, name: str, page: str, address: str, **fields: Any) -> list[Any]:
         forms = (self.fields(page) | fields for _ in range(_REPEATS))
-        return _row(name, [self.times(self.post, address, **form) for form in forms])
+        return _row(name, [_times(self.post, address, **form) for form in forms])
 
 
 def topics() -> Rows:
@@ -128,10 +120,10 @@ def _visit(folder: Any, query: str, added: str, hidden: str) -> Rows:
     undone = []
     for number in range(_REPEATS):
         visitor.post(f"topics/{largest}/rename", name=f"name {number}")
-        undone.append(visitor.times(visitor.post, "undo"))
+        undone.append(_times(visitor.post, "undo"))
     yield _row("Undo", undone)
     yield visitor.decision("Answer", "questions", "questions", choice=1)
-    yield _row("Refit", [visitor.times(visitor.post, "refit")])
+    yield _row("Refit", [_times(visitor.post, "refit")])
 
 
 def labels() -> Rows:
@@ -144,7 +136,7 @@ def labels() -> Rows:
         yield visitor.page("A text to label", "label")
         yield visitor.page("Try a text", "try?text=my+card+has+not+arrived")
         yield visitor.decision("Label it", "label", "decide", typed="card_arrival")
-        yield _row("Retrain", [visitor.times(visitor.post, "retrain")])
+        yield _row("Retrain", [_times(visitor.post, "retrain")])
 
 
 def _questions(labelled: int) -> list[dict[str, str]]:
@@ -170,6 +162,12 @@ def _table(records: list[dict[str, str]]) -> Iterator[Path]:
         file = Path(scratch, "texts.csv")
         write_table(file, list(records[0]), (list(record.values()) for record in records))
         yield file
+
+
+def _times(job: Callable[..., Any], *args: Any, **kwargs: Any) -> np.ndarray:
+    began = np.array([time.perf_counter(), time.process_time()])
+    job(*args, **kwargs)
+    return 1000 * ([time.perf_counter(), time.process_time()] - began)
 
 
 def _row(name: str, times: list[np.ndarray]) -> list[Any]:

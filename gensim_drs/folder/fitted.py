@@ -25,7 +25,6 @@ from guided_topics.folder.non_answers import blanked, find_non_answers
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.report.page import Report
 from guided_topics.report.results import Results, TopicSummary
-from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.repeats import fingerprint
 from guided_topics.text.search import TextIndex
 from guided_topics.text.words import Splitter
@@ -35,7 +34,7 @@ from .report import drs_report
 from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
 
-_OF_ROWS = ("inputs", "log", "points")
+_OF_ROWS = ("_is_listed", "inputs", "log", "points")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -188,9 +187,6 @@ class FittedFolder(EditableFolder):
         seeded = [topic for topic in self.record.topics if topic.seeds is not None]
         return seeded_model(seeded, self.model.id2word, settings)
 
-    def _warm_up(self) -> object:
-        return super()._warm_up(), self.points
-
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         """A text that the folder has keeps its topic, in any case and spacing."""
         rows = np.array([self._rows_by_text.get(fingerprint(text), -1) for text in texts], np.int64)
@@ -253,21 +249,22 @@ class FittedFolder(EditableFolder):
     def _rows_by_text(self) -> dict[str, int]:
         return {text: row for row, text in enumerate(self.fingerprints)}
 
-    @property
+    @cached_property
     def _is_listed(self) -> np.ndarray:
-        listed = self.settings.get("non_answers", ())
-        return self.documents.once(_listed_among, self.preparation.splitter.boilerplate, listed)
+        """No word of a listed text was counted, so only those without counts need reading."""
+        texts, is_listed = self.documents.texts, np.ones(len(self.documents), bool)
+        is_listed[: self.counts.shape[0]] = np.diff(self.counts.indptr) == 0
+        rows = np.flatnonzero(is_listed)  # with any new rows that are yet to be counted
+        is_listed[rows] = self._non_answers([texts[row] for row in rows.tolist()])
+        return is_listed
+
+    @property
+    def _topic_names(self) -> dict[int, str]:
+        return {topic.id: topic.name for topic in self.record.topics}
 
     def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
         messages = self.preparation.messages(texts)
         return find_non_answers(messages, self.settings.get("non_answers", ()))
-
-
-def _listed_among(
-    documents: Documents, boilerplate: Boilerplate | None, listed: Sequence[str]
-) -> np.ndarray:
-    texts = documents.texts
-    return find_non_answers(boilerplate.messages(texts) if boilerplate else texts, listed)
 
 
 def _index_of(documents: Documents, splitter: Splitter) -> TextIndex:

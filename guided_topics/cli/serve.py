@@ -33,7 +33,7 @@ def run_serve(
         if not no_browser:
             # Some browsers keep their caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
-        bench.keep_warm()
+        bench.warm_up()
         server.run()
     bench.close()
     say("Stopped.")

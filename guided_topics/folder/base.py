@@ -224,7 +224,7 @@ class Folder(ABC):
                     results = self._annotated(batch.texts, vectors)
                     unknown, done = unknown + results.unknown, done + len(batch)
                     bar.update(len(batch))
-                    yield [*batch.columns.values(), *results.cells(self.topics)]
+                    yield [*batch.columns.values(), *results.cells(self._topic_names)]
 
         inputs = first.columns if first else table.columns
         columns = self._annotated([], self._vectors_for([])).columns()
@@ -242,6 +242,11 @@ class Folder(ABC):
         """Those whose cells are no amounts, even if all of them look like numbers."""
         reading = self.documents.reading
         return [reading.text_column, "text", *(["predicted"] if self.documents.labels else [])]
+
+    @property
+    def _topic_names(self) -> dict[int, str]:
+        """By the topics' ids. A folder that has them at hand spares working out `results`."""
+        return {topic.id: topic.name for topic in self.topics}
 
     def _warm_up(self) -> object:
         """Work out what steps need and keep, so that the first is as quick as the later ones."""

@@ -68,7 +68,7 @@ class EditableFolder(StoredFolder):
                 raise InputError("Removing rows cannot be undone, and nor can any step before it.")
             same = history.restore(folder.path, last.kept_files, Path(scratch))
             inputs = {name: folder._inputs[name] for name in same}
-            names = names_before({topic.id: topic.name for topic in folder.topics}, last.summary)
+            names = names_before(folder._topic_names, last.summary)
             own = {name: getattr(folder, name) for name in ("path", "revision", "encoder")}
             earlier = self._open(scratch, names, inputs)._with(steps=tuple(steps), **own)
             earlier = earlier._after(folder)

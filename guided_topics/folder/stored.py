@@ -187,7 +187,7 @@ class StoredFolder(Folder):
             return header, [block] if (block := list(zip(*rows, strict=True))) else []
         documents, results = self.documents, self.results
         ids = {} if _are_evident(documents) else {"document_id": documents.ids}
-        cells = [*documents.columns.values(), *results.cells(self.topics), *ids.values()]
+        cells = [*documents.columns.values(), *results.cells(self._topic_names), *ids.values()]
         return [*documents.columns, *results.columns(), *ids], [cells]
 
     def _write_tables(self, stage: Path) -> None:

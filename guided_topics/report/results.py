@@ -88,10 +88,10 @@ class Results:
             *(name for name, column in last.items() if column is not None),
         ]  # fmt: skip
 
-    def cells(self, topics: Sequence[TopicSummary]) -> Block:
-        """The cells under `columns`."""
-        ids = np.array([*(str(topic.id) for topic in topics), ""], object)
-        names = np.array([*(topic.name for topic in topics), ""], object)
+    def cells(self, topics: Mapping[int, str]) -> Block:
+        """The cells under `columns`. `topics` has each column's id and name, in order."""
+        ids = np.array([*map(str, topics), ""], object)
+        names = np.array([*topics.values(), ""], object)
         columns: list[Sequence[str] | Shares] = [
             *self.predictions.values(),
             ids[self.main].tolist(),

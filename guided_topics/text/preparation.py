@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +19,7 @@ from .boilerplate import Boilerplate
 from .languages import joined_codes
 from .misfits import check_language, with_other_languages
 from .spelling import is_word
-from .stream import Stream
+from .stream import Stream, columns_of
 from .words import RULE, Splitter
 
 Phrase = tuple[str, ...]
@@ -205,13 +206,17 @@ class Preparation:
 
     def counts(self, texts: Iterable[str]) -> csr_array:
         """Texts × vocabulary."""
-        return self._stream(texts).counts(self.vocabulary)
+        return self._stream(texts).counts(self._columns)
 
     def words(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's known words in order, as coherence over a sliding window needs them."""
-        stream, known = self._stream(texts), set(self.vocabulary)
+        stream, known = self._stream(texts), self._columns
         parts = np.split(stream.tokens, np.flatnonzero(stream.tokens == 0) + 1)[:-1]
         return [[w for at in part.tolist() if (w := stream.lexicon[at]) in known] for part in parts]
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return columns_of(self.vocabulary)
 
     def _stream(self, texts: Iterable[str]) -> Stream:
         return _joining(self.splitter.stream(self.messages(texts)), self.phrases, self.splitter)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, repeat
@@ -20,6 +20,10 @@ from .phrases import PhraseFinder, outlasts
 _END = ""
 _TOKENS_AT_ONCE = 2**16
 _LEAST_USES, _LEAST_NPMI = 5, 0.5
+
+
+def columns_of(vocabulary: Sequence[str]) -> dict[str, int]:
+    return {word: at for at, word in enumerate(vocabulary)}
 
 
 @dataclass(frozen=True)
@@ -113,9 +117,9 @@ class Stream:
     def _uses(self) -> Longs:
         return np.bincount(self.tokens, minlength=len(self.lexicon))
 
-    def counts(self, vocabulary: Sequence[str]) -> csr_array:
-        """Texts × vocabulary."""
-        columns = {word: at for at, word in enumerate(vocabulary)}
+    def counts(self, vocabulary: Sequence[str] | Mapping[str, int]) -> csr_array:
+        """Texts × vocabulary, which may be a map from each word to its column already."""
+        columns = vocabulary if isinstance(vocabulary, Mapping) else columns_of(vocabulary)
         words = np.fromiter(map(columns.get, self.lexicon, repeat(-1)), np.int32)[self.tokens]
         known = np.flatnonzero(words >= 0)
         offsets = np.append(0, known.searchsorted(np.flatnonzero(self.tokens == 0)))

@@ -34,7 +34,6 @@ class Bench:
         """What that job made of `origin`, if it has succeeded."""
         self.told: set[str] = set()
         """The warnings of earlier jobs, which are not shown again."""
-        self.warming: threading.Thread | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -63,15 +62,15 @@ class Bench:
             self.job = Job(title, lambda: self._take(step, folder), next_page)
             return self.job
 
-    def keep_warm(self) -> None:
-        """Work out what the next step will need while a person reads, now and after each step."""
+    def warm_up(self) -> threading.Thread:
+        """Work out what the first step will need, while a person reads the first page."""
 
         def work() -> None:
             with suppress(Exception):  # a step would meet the same fault, and report it
                 self._folder._warm_up()
 
-        self.warming = threading.Thread(target=work, daemon=True)
-        self.warming.start()
+        (thread := threading.Thread(target=work, daemon=True)).start()
+        return thread
 
     def close(self) -> None:
         """A step that is slow to stop is left to die with the process, which a folder survives."""
@@ -85,5 +84,3 @@ class Bench:
             if storage.revision_of(folder.path) != folder.revision:
                 raise ValueError(STALE)
             self._folder = self.result = step(folder)
-        if self.warming and not self.warming.is_alive():
-            self.keep_warm()

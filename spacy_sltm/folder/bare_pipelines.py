@@ -69,7 +69,7 @@ def apply_pipeline(
             results = Predicted.of(sltm, docs).results(scale)
             unknown += results.unknown
             vectors = None if vectors is None else vectors[len(batch) :]
-            yield [*batch.columns.values(), *results.cells(topics)]
+            yield [*batch.columns.values(), *results.cells({t.id: t.name for t in topics})]
 
     columns = Predicted.of(sltm, []).results(scale).columns()
     count = write_blocks(out, [*(first.columns if first else table.columns), *columns], blocks())

@@ -171,12 +171,14 @@ def read_as_fitted(table: Table, own: Documents, given: Reading) -> Documents:
 
 def with_breakdowns(documents: Documents, by: str | Iterable[str], given: Reading) -> Documents:
     """Group the documents by more of their columns."""
-    fitted = documents.reading
+    fitted, names = documents.reading, [by] if isinstance(by, str) else by
+    if not (names := [name for name in names if name not in documents.groupings]):
+        return documents
     spelling: Any = {
         "decimal": given.decimal or fitted.decimal,
         "dates": given.dates or fitted.dates,
     }
-    reading = Reading(fitted.text_column, by=[by] if isinstance(by, str) else list(by))
+    reading = Reading(fitted.text_column, by=names)
     table = replace(open_table(documents.columns), path=Path("the folder"))
     found = read_documents(table, replace(reading, split="none", **spelling), checks_ids=False)
     new = {name: own for name, own in found.groupings.items() if name not in documents.groupings}

@@ -122,7 +122,7 @@ def _has_typed_results(folder: Folder, returned: ReturnedTable) -> bool:
     """Warn of results that were typed over. An older revision's may differ by their age alone."""
     documents, names = folder.documents, folder.results.columns()
     headers = distinct_names([*documents.columns, *names])[-len(names) :]
-    written: Any = folder.results.cells(folder.topics)
+    written: Any = folder.results.cells(folder._topic_names)
     for name, (column, instead) in _TEMPTING_RESULTS.items():
         cells = returned.cells(headers[names.index(name)]) if name in names else None
         for at, (row, cell) in enumerate(zip(returned.rows, cells or (), strict=False)):

@@ -95,6 +95,8 @@ class Boilerplate:
             lines.update(filter(self.lines.__contains__, map(_key, text.split("\n"))))
             rest = self._without_lines(text)
             edges.update(edge for edge in self.edges if _key(_edge(rest, edge[0])) == edge[1])
+            if len(lines) == len(self.lines) and edges == self.edges:
+                break
         return type(self)({key: self.lines[key] for key in sorted(lines)}, frozenset(edges))
 
     def to_json(self) -> dict[str, Any]:
