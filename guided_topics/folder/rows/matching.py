@@ -120,8 +120,8 @@ class _Matcher:
     def _pair(self, mine: _Grouped, theirs: _Grouped) -> None:
         """In each group, the first row of one side goes with the first of the other, and so on."""
         size = len(mine.rows) + len(theirs.rows)
-        keys = (side.groups * size + side.ranks() for side in (mine, theirs))
-        _, own, other = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+        own, other = (side.groups * size + side.ranks() for side in (mine, theirs))
+        _, own, other = np.intersect1d(own, other, assume_unique=True, return_indices=True)
         for row, at in zip(mine.rows[own].tolist(), theirs.rows[other].tolist(), strict=True):
             self.rows[at] = row
 
