@@ -187,6 +187,9 @@ class FittedFolder(EditableFolder):
         seeded = [topic for topic in self.record.topics if topic.seeds is not None]
         return seeded_model(seeded, self.model.id2word, settings)
 
+    def _warm_up(self) -> object:
+        return super()._warm_up(), self.points
+
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         """A text that the folder has keeps its topic, in any case and spacing."""
         rows = np.array([self._rows_by_text.get(fingerprint(text), -1) for text in texts], np.int64)

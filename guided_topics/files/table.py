@@ -21,6 +21,7 @@ HEAD_ROWS = 100
 _MOST_SHOWN, _LONG_NAME = 40, 30
 # How a workbook stores a line break. It outlives conversions to other formats.
 _CODED_BREAK = re.compile("_x000[dD]_\n?|_x000[aA]_")
+_EMPTY_DIGEST = blake2b(digest_size=8)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -171,8 +172,9 @@ def key(text: str) -> str:
 
 def fingerprint(text: str) -> str:
     """Equal for texts that differ only in case and spacing."""
-    plain = kernels.active.single_spaced(text.casefold())
-    return blake2b(plain.encode(errors="replace"), digest_size=8).hexdigest()
+    digest = _EMPTY_DIGEST.copy()  # quicker than making one
+    digest.update(kernels.active.single_spaced(text.casefold()).encode("utf-8", "replace"))
+    return digest.hexdigest()
 
 
 def as_cell(value: Any) -> str:
