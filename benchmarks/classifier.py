@@ -220,9 +220,8 @@ def isear(seed: int = 0) -> Task:
 
 def unlabelled() -> Rows:
     yield ["Texts", "Labels a class", "Classes without any", "SLTM", "without unlabelled", "SVM"]
-    sets = {NAMES[name]: task(name) for name in ROUTING} | {"ISEAR": isear()}
-    for title, data in sets.items():
-        for per_class, missing in (5, 0), (20, 0), (5, 0.5):
+    for title, data in ("Banking77", task("banking77")), ("ISEAR", isear()):
+        for per_class, missing in (2, 0), (5, 0), (20, 0), (5, 0.5):
             cases = [data.with_few_labels(per_class, seed, missing) for seed in SEEDS]
             scores = [
                 [accuracy(method(part, seed), few) for method, part in ways]

@@ -23,7 +23,7 @@ from spacy_sltm.folder import SltmFolder
 from .datasets import read_records
 from .tables import Rows, run_tables, spread
 
-SETS, SEEDS = ("banking77", "clinc150"), (0, 1, 2)
+DATA, SEEDS = "banking77", (0, 1, 2)
 FLIPPED, FIRST_LABELS, BATCHES, BATCH = 0.05, 2, 5, 150
 
 
@@ -107,8 +107,7 @@ def svm_accuracy(name: str, seed: int, chooses: bool) -> float:
 
 
 def over_seeds(measure: Callable[[str, int], list[float]]) -> Rows:
-    for name in SETS:
-        yield [name, *map(spread, zip(*(measure(name, seed) for seed in SEEDS), strict=True))]
+    yield [DATA, *map(spread, zip(*(measure(DATA, seed) for seed in SEEDS), strict=True))]
 
 
 def suspects() -> Rows:

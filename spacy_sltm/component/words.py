@@ -112,7 +112,14 @@ class WordReader:
         That is far quicker, since spaCy's own cache stops learning at a text's first line break
         or "n't". It also keeps the texts' strings out of the pipeline's vocabulary, which is saved.
         """
-        runs = Stream.of_runs(map(self._boilerplate.masked, texts) if self._boilerplate else texts)
+        boilerplate = self._boilerplate
+        return self.read_messages(
+            map(boilerplate.masked, texts) if boilerplate else texts, tokenizer
+        )
+
+    def read_messages(self, messages: Iterable[str], tokenizer: Tokenizer) -> TokenKeys:
+        """As `read_texts`, for texts whose boilerplate is out already."""
+        runs = Stream.of_runs(messages)
         words = self._words_of_runs(runs.lexicon[1:], tokenizer)
         keys, ends, stores = words._replace(offsets=np.append(0, words.offsets)).take(runs.tokens)
         offsets = np.append(0, ends[1:][runs.tokens == 0])

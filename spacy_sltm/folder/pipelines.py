@@ -92,12 +92,16 @@ class Trainer:
         single = "multilabel" if documents.reading.multilabel else "classification"
         self.task = single if documents.labels else "regression"
 
-        texts = with_progress(documents.texts, len(documents), "Tokenizing", progress)
+        def shown(texts: Sequence[str]) -> Iterable[str]:
+            return with_progress(texts, len(texts), "Tokenizing", progress)
+
         reader = ComponentConfig(**self._component({}).cfg).word_choice(self.nlp).reader
         if reader.can_read_texts(self.nlp.tokenizer) and not self.nlp.pipe_names:
-            tokens = reader.read_texts(map(with_short_runs, texts), self.nlp.tokenizer)
+            # The preparation has these at hand, if it has just read the texts.
+            messages = self._preparation.messages(map(with_short_runs, documents.texts))
+            tokens = reader.read_messages(shown(messages), self.nlp.tokenizer)
         else:
-            tokens = reader.read(docs_of(self.nlp, texts))
+            tokens = reader.read(docs_of(self.nlp, shown(documents.texts)))
         self._texts, self._tokenized = documents.texts, Tokenized(tokens, source.embeddings)
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:

@@ -75,6 +75,7 @@ def train(
             sltm = trainer.fit(learned, is_held_out, **config, **UNFITTED_TOPICS)
             trial = Trial.of(trainer, sltm, scored)
             unseeing = trainer.predict(sltm, rows) if sample.checked else None
+            del sltm  # before the next fit takes as much memory again
         bar.update()
         sltm = trainer.fit(rows, **config)
         bar.update()
