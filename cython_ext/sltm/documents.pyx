@@ -67,7 +67,7 @@ cdef class RunTable:
 
         starts[0] = 0
         for row in range(len(docs)):
-            start, stop, digest = run, first + <Py_ssize_t>lengths[row], 1
+            start, stop, digest = run, first + <Py_ssize_t>lengths[row], KEY_SEED
             for token in range(first, stop):
                 for column in range(token * width + 1, (token + 1) * width):
                     digest = ((digest ^ digest >> 32) + tokens[column]) * 0x9E3779B97F4A7C15ULL
@@ -79,17 +79,18 @@ cdef class RunTable:
                     or self.blanks.get(tokens[(token + 1) * width + 1]) >= 0
                 )
                 digests[run], starts[run + 1] = digest, token + 1
-                run, digest = run + ends, 1 if ends else digest
+                run, digest = run + ends, KEY_SEED if ends else digest
             for start in range(start, run):
                 if self.places.get(digests[start]) < 0 and digests[start] not in new:
-                    token, size = starts[start], starts[start + 1] - starts[start]
-                    new[digests[start]] = self.strings(docs[row], tokens + token * width, size, width)
+                    token, size = starts[start] * width, starts[start + 1] - starts[start]
+                    new[digests[start]] = self.strings(docs[row], tokens + token, size, width)
             first = stop
         if new:
             self.add(new, learn(list(new.values())), width - 1)
         return self.words(<int64_t*>digests, run, lengths, tokens, width)
 
     cdef list strings(self, doc, const uint64_t* tokens, Py_ssize_t size, Py_ssize_t width):
+        """Those of a run's tokens. Any token of white space is noted, to end later runs."""
         cdef list strings = []
         cdef Py_ssize_t at
         store = doc.vocab.strings

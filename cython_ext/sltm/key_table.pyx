@@ -2,7 +2,7 @@
 
 cimport cython
 
-# Python's hashes differ by process, so no text can be made to crowd the table.
+# Python's hashes differ by process, so no text can be made to crowd a table or to collide.
 cdef uint64_t KEY_SEED = <uint64_t>hash("keys")
 
 

@@ -285,7 +285,7 @@ def rmsprop_rows(
 ):
     """One step of RMSprop on `rows`. The other rows' mean squares do not decay meanwhile."""
     cdef Py_ssize_t i, row, k
-    cdef vec gradient, square, move
+    cdef vec gradient, square, divisor, move
     with nogil:
         for i in range(rows.shape[0]):
             row = rows[min(i + ROWS_AHEAD, rows.shape[0] - 1)]
@@ -299,7 +299,8 @@ def rmsprop_rows(
                     v_mul(v_max(v_load(&mean_squares[row, k]), v_splat(1e-30)), v_splat(memory)),
                     v_mul(v_mul(gradient, gradient), v_splat(1 - memory)),
                 )
-                move = v_div(v_mul(gradient, v_splat(rate)), v_add(v_root(square), v_splat(damping)))
+                divisor = v_add(v_root(square), v_splat(damping))
+                move = v_div(v_mul(gradient, v_splat(rate)), divisor)
                 v_store(&weights[row, k], v_sub(v_load(&weights[row, k]), move))
                 v_store(&mean_squares[row, k], square)
                 v_store(&gradients[i, k], v_splat(0))
