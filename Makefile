@@ -9,7 +9,7 @@ KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
 	tests/gensim_drs/core/start tests/guided_topics/text/test_preparation.py \
 	$(foreach part,gensim_drs/lda spacy_sltm/core,tests/$(part)/test_bad_input.py tests/$(part)/test_model.py) \
 	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics
-BENCHMARKS ?= drs drs_ablation short_texts encoders encoding steering questions sltm classifier codes review report boilerplate languages speed speed_calls speed_threads commands workbench scale
+BENCHMARKS ?= drs drs_ablation short_texts encoders encoding steering questions sltm sltm_calls classifier codes review report boilerplate languages speed speed_calls speed_threads commands workbench scale
 
 .PHONY: demo test sanitize benchmark clean
 .SILENT:
