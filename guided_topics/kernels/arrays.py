@@ -31,7 +31,7 @@ def empty_table(rows: int, width: int) -> Floats:
     """A table that starts on a cache line, so that no vector of it straddles two."""
     buffer = np.empty(rows * width + _CACHE_LINE // 4, np.float32)
     # `buffer.ctypes` would hold the GIL several times as long.
-    skip = -addressof(c_char.from_buffer(buffer)) % _CACHE_LINE // 4
+    skip = -addressof(c_char.from_buffer(buffer.data)) % _CACHE_LINE // 4
     return buffer[skip : skip + rows * width].reshape(rows, width)
 
 
