@@ -62,7 +62,7 @@ def jobs(texts: list[list[str]], stars: list[int]) -> dict[str, Callable[[], Any
         "`perplexity`": partial(model.perplexity, counts),
         "`triplet_accuracy`": partial(model.triplet_accuracy, counts, triplets),
         "`merge_topics`": partial(model.merge_topics, [0, 1]),
-        "`split_topic`": partial(model.split_topic, 0, counts),
+        "`split_topic`": partial(model.split_topic, int(model.state.sizes().argmax()), counts),
         "`add_topic`": partial(model.add_topic, "war", ["war", "soldiers"], counts),
         "`DrsTransformer.fit`, with `y`": partial(
             DrsTransformer(random_state=0).fit, counts, stars
