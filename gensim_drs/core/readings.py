@@ -65,7 +65,8 @@ def _word_closeness(state: Counts, corpus: PackedCorpus, main: np.ndarray) -> np
     counts = np.maximum(state.sstats, 0, dtype=np.float32)
     frequencies = counts.sum(axis=0) + state.background_counts
     idf = np.log1p(max(state.numdocs, 1) / (frequencies + 1)).astype(np.float32) ** 2
-    centres = unit_rows((counts * idf) ** _CENTRE_POWER)
+    used, main = np.unique(main, return_inverse=True)  # one text needs only one centre
+    centres = unit_rows((counts[used] * idf) ** _CENTRE_POWER)
     weights = np.log1p(corpus.counts) * idf[corpus.words]
     rows = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))
     products = np.bincount(rows, weights * centres[main[rows], corpus.words], len(corpus))
