@@ -17,7 +17,9 @@ from guided_topics.kernels.arrays import Doubles, Floats, Longs
 from guided_topics.sharding.shards import Size
 
 _BACKGROUND_STEPS = 3
-_TOLERANCE = 1e-3
+_ROUGH_TOLERANCE = 1e-2
+# In tokens. A rare word's few documents say little about its scale.
+_SMOOTHING = 2
 # In log odds. The last is more than any text's words and embedding can outweigh.
 _PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 16)
 
@@ -27,7 +29,7 @@ def assigned_shares(
     corpus: PackedCorpus,
     embeddings: Floats | None,
     assignments: Longs,
-    tolerance: float = _TOLERANCE,
+    tolerance: float,
 ) -> Floats:
     """Infer each document's shares under the weakest prior that lets its assigned topic lead.
 
@@ -56,7 +58,9 @@ def recount(
 
     Only the priors' strengths, the background's share and the verdict on the encoder come from the
     `fitted` state. Each document first gives all its words to its topic. One step of EM then lets
-    it give some to a second topic, without which few documents would mention two.
+    it give some to a second topic, without which few documents would mention two. One step of
+    iterative scaling raises a word in a topic if the model puts fewer of its documents there than
+    the assignments do, so that new texts follow a person's corrections.
     """
     state, num_topics = copy.copy(fitted), len(seeds)
     frequencies = np.bincount(corpus.words, corpus.counts, corpus.num_terms).astype(np.float64)
@@ -87,10 +91,13 @@ def recount(
         state.background_counts = np.maximum(frequencies - uses.sum(axis=1), 0)
 
     shares = np.eye(num_topics, dtype=np.float32)[topics]
-    count(kept.matrix().T @ shares, shares)
+    count(assigned := kept.matrix().T @ shares, shares)
     inferrer = Inferrer.of(state, None)
-    shares = assigned_shares(inferrer, members, vectors, topics)
-    count(inferrer.word_counts(kept, shares).T, shares)
+    inferred = inferrer.topics(members, _ROUGH_TOLERANCE, None, vectors)
+    scales = (assigned + _SMOOTHING) / (kept.matrix().T @ inferred + _SMOOTHING)
+    shares = (shares + inferred) / 2
+    uses = inferrer.word_counts(kept, shares).T * scales
+    count(uses * (assigned.sum(axis=1) / np.maximum(uses.sum(axis=1), 1e-30))[:, None], shares)
     return state
 
 
