@@ -20,6 +20,8 @@ from guided_topics.core.start import centred
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Longs
 
+# This many old documents, or as many as are new, show well enough which subjects are old.
+_SAMPLED_OLD = 20_000
 _FINE_SIZE, _MOST_FINE = 12, 1000
 _CANDIDATES, _ROUNDS = 25, 3
 # A log likelihood ratio, which chance does not reach.
@@ -42,6 +44,16 @@ def new_subjects(
 
     `topics` are by the earlier model, and `trust` is its verdict on the encoder.
     """
+    old = np.random.default_rng(0).permutation(np.flatnonzero(~is_new))
+    rows = np.delete(np.arange(len(is_new)), old[max(_SAMPLED_OLD, int(is_new.sum())) :])
+    vectors, subjects = None if vectors is None else vectors[rows], np.full(len(is_new), -1)
+    subjects[rows] = _scanned(corpus.take(rows), vectors, is_new[rows], topics[rows], trust)
+    return subjects
+
+
+def _scanned(
+    corpus: PackedCorpus, vectors: Floats | None, is_new: np.ndarray, topics: Longs, trust: float
+) -> Longs:
     sizes = np.bincount(topics[~is_new] + 1, minlength=2)[1:]
     kept, rows = np.unique(representatives(corpus, vectors), return_inverse=True)
     corpus, vectors = corpus.take(kept), None if vectors is None else directions(vectors[kept])

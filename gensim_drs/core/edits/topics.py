@@ -24,7 +24,7 @@ def parts_of(members: PackedCorpus, vectors: Floats | None, count: int, state: C
     kept, rows = np.unique(representatives(members, vectors), return_inverse=True)
     if len(kept) < count or not len(members.words):
         raise _too_alike(len(members), count)
-    corpus = members.take(kept).over(np.unique(members.words).astype(np.int64))
+    corpus = members.take(kept).over(np.flatnonzero(members.frequencies()))
     vectors, runner = None if vectors is None else vectors[kept], Runner(1)
     space = DocumentSpace.of(corpus, vectors, state.encoder_trust, count, runner)
     labels = spectral_memberships(space, count, 0, runner).argmax(axis=1)
