@@ -61,9 +61,9 @@ def wanted_topics(labels: np.ndarray, topics: np.ndarray) -> np.ndarray:
 
 def corrections() -> Rows:
     """Each step moves up to ten misplaced texts of one class. Accuracy is of all other texts."""
-    counts = (0, 1, 5, 10, 25)
-    yield ["Accuracy, texts moved", *(f"{count} steps" for count in counts)]
-    for name, with_vectors in CASES:
+    counts = (0, 5, 10, 25)
+    yield ["Accuracy, texts moved", *(f"{count} steps" for count in counts), "Worst step"]
+    for name, with_vectors in [*CASES, ("stackoverflow", True)]:
         with fitted(data := sample(name), with_vectors) as folder:
             random, states = np.random.default_rng(0), [topics_of(folder)]
             for _ in range(counts[-1]):
@@ -73,9 +73,9 @@ def corrections() -> Rows:
                 folder = folder.move(int(wanted[wrong[0]]), data.rows[rows].tolist())
                 states.append(topics_of(folder))
         others = np.setdiff1d(np.arange(SIZE), folder.moved_rows)
-        accuracies = [data.take(others).agreement(states[count][others])[0] for count in counts]
-        moved = [np.mean(states[count] != states[0]) for count in counts]
-        yield [title(name, with_vectors), *map("{:.3f}, {:.1%}".format, accuracies, moved)]
+        accuracies = [data.take(others).agreement(state[others])[0] for state in states]
+        cells = [f"{accuracies[at]:.3f}, {np.mean(states[at] != states[0]):.1%}" for at in counts]
+        yield [title(name, with_vectors), *cells, f"{np.diff(accuracies).min():+.4f}"]
 
 
 def updated(data: Collection, with_vectors: bool, left_out: str | None) -> list[float]:

@@ -72,8 +72,7 @@ class _Replay:
                 # A copy of the earlier state has none of its large cached arrays.
                 steps[-1:] = (heard, replace(last)), (batch, last.after(*batch))
             else:
-                placed = self._folder.is_placed.astype(np.float32)
-                steps.append((batch, begun(self._folder, batch, placed)))
+                steps.append((batch, begun(self._folder, batch)))
         self._steps = steps
         return steps[-1][1]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from guided_topics.kernels.arrays import Floats, Longs
+from guided_topics.kernels.arrays import Floats, Ids, Longs
 
 MOST_CANDIDATES = 4
 
@@ -64,7 +64,7 @@ Answer = Choice | Triplet
 class Evidence:
     """The answers that say something about a group, as arrays."""
 
-    groups: Longs
+    groups: Ids
     candidates: Longs
     """Rows, padded with -1."""
     choices: Longs
@@ -74,7 +74,7 @@ class Evidence:
     """Names, with an empty one for a person."""
 
     @classmethod
-    def of(cls, answers: Sequence[Answer], group_of_row: Longs) -> Self:
+    def of(cls, answers: Sequence[Answer], group_of_row: Ids) -> Self:
         answers = [each for each in answers if not each.skipped and group_of_row[each.row] >= 0]
         padded = [(*each.candidates, -1, -1, -1)[:MOST_CANDIDATES] for each in answers]
         return cls(
@@ -89,7 +89,7 @@ class Evidence:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
-    def judged_by_a_person(self) -> Longs:
+    def judged_by_a_person(self) -> Ids:
         return self.groups[self.judges == ""]
 
     def chance(self) -> Floats:

@@ -1,7 +1,7 @@
-"""Small, tight clusters inside each topic. A question is about one, and it moves as a whole."""
+"""Small, tight clusters inside each topic. A question is about one of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Self
 
@@ -10,8 +10,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from gensim_drs.core.start.clustering import cluster_sums, nearest
-from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Doubles, Floats, Longs, unit_rows
+from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, unit_rows
 
 _SIZE = 25
 # The work for each answer grows with the square of this number, so a large corpus has large groups.
@@ -25,15 +25,17 @@ _NEAR_COPY = 0.995
 
 @dataclass(frozen=True)
 class Groups:
-    of_row: Longs
+    of_row: Ids
     """Each text's group, or -1."""
+    firsts: Longs
+    """The first row of each row's text."""
     members: list[Longs]
     """Each group's distinct texts as rows, the most typical first."""
     sizes: Longs
     """How many texts each has, with their repeats."""
     centres: Floats
-    typical_points: Floats
-    """The point of each group's most typical text, before smoothing."""
+    points: Floats
+    """Each text's point, before smoothing."""
     purity: Floats
     """The expected share of each group's texts that have the subject of its most typical one."""
 
@@ -41,7 +43,7 @@ class Groups:
     def of(cls, points: Floats, smoothed: Floats, topics: Longs, firsts: Longs, most: int) -> Self:
         """Cluster the texts of each topic into groups that hold at most `most` with their repeats.
 
-        `firsts` has the first row of each row's text. A text whose topic is -1 gets no group.
+        A text whose topic is -1 gets no group.
         """
         rows = np.flatnonzero((firsts == np.arange(len(firsts))) & (topics >= 0))
         copies = np.bincount(firsts, minlength=len(firsts))
@@ -51,17 +53,18 @@ class Groups:
             for cluster in _clusters(smoothed, rows, topics[rows], count)
             for part in _cut(_by_typicality(cluster, points), copies, most)
         ]
-        of_row = np.full(len(topics), -1)
+        of_row = np.full(len(topics), -1, np.int32)
         for group, own in enumerate(members):
             of_row[own] = group
         means = np.array([smoothed[own].mean(axis=0) for own in members], np.float32)
         means = means.reshape(len(members), smoothed.shape[1])
         return cls(
             np.where(topics >= 0, of_row[firsts], -1),
+            firsts,
             members,
             np.array([copies[own].sum() for own in members], np.int64),
             unit_rows(means),
-            points[[own[0] for own in members]],
+            points,
             np.minimum(np.linalg.norm(means, axis=1), 0.997) ** _PURITY_POWER,
         )
 
@@ -70,8 +73,42 @@ class Groups:
 
     def central_row(self, groups: Longs) -> int:
         """Find the text that best stands for these groups together."""
-        points = self.typical_points[groups]
+        points = self.points[[self.members[group][0] for group in groups]]
         return int(self.members[groups[np.argmax(points @ (self.sizes[groups] @ points))]][0])
+
+    def centre(self, groups: Longs) -> Floats:
+        """The direction of these groups' texts together, as one row."""
+        return unit_rows(self.sizes[None, groups].astype(np.float32) @ self.centres[groups])
+
+    def trimmed(
+        self, leaving: Longs, staying: Longs, pulls: Floats, pinned: Longs, most: int
+    ) -> Self:
+        """Split the `leaving` groups, where they mix subjects.
+
+        A text that is nearer to the centre of those `staying` than to all `pulls` joins the nearest
+        of them, unless that would grow past `most`. A group keeps its most typical text, and the
+        `pinned` rows.
+        """
+        rows = np.setdiff1d(np.concatenate([self.members[group][1:] for group in leaving]), pinned)
+        with single_threaded_libraries():
+            cosines = self.points[rows] @ np.vstack([pulls, self.centre(staying)]).T
+            rows = rows[cosines.argmax(axis=1) == len(pulls)]
+            hosts = staying[(self.points[rows] @ self.centres[staying].T).argmax(axis=1)]
+        copies = np.bincount(self.firsts)[rows]
+        has_room = (self.sizes + np.bincount(hosts, copies, len(self)) <= most)[hosts]
+        rows, hosts, of_row, members = (
+            rows[has_room],
+            hosts[has_room],
+            self.of_row.copy(),
+            [*self.members],
+        )
+        of_row[rows] = hosts
+        for group in np.union1d(leaving, hosts):
+            own = members[group]
+            members[group] = np.concatenate([own[of_row[own] == group], rows[hosts == group]])
+        of_row = np.where(of_row >= 0, of_row[self.firsts], -1)
+        sizes = np.bincount(of_row[of_row >= 0], minlength=len(self))
+        return replace(self, of_row=of_row, members=members, sizes=sizes)
 
 
 def _clusters(points: Floats, rows: Longs, topics: Longs, count: int) -> Iterator[Longs]:

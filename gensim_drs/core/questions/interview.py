@@ -11,29 +11,30 @@ from typing import Self
 
 import numpy as np
 
-from guided_topics.core.threads import single_threaded_libraries
-from guided_topics.kernels.arrays import Floats, Longs
+from gensim_drs.core.start.clustering import nearest
+from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.kernels.arrays import Floats, Ids, Longs
 
 from .answers import Answer, Choice, Evidence
 from .layout import Layout
 from .posterior import Posterior
 from .rates import Rates
 
-# A change waits for a second answer if it moves over the first of these shares of all texts, or is
-# expected to move the second wrongly. In a small corpus, that may be too few to be worth asking.
-_MOST_UNCONFIRMED, _MOST_RISKED, _FEW_TEXTS = 0.01, 0.0015, 2
-# So does any move of a group whose present topic had over this share of its votes.
-_SURE = 0.55
+# A change waits for a second answer if it moves over this share of all texts, unless they are few.
+_MOST_UNCONFIRMED, _FEW_TEXTS = 0.01, 2
+# The texts moved for each answer are counted as if this many more answers had moved none.
+_IDLE_ANSWERS = 5
+# An answer that is outweighed is checked too, unless the likeliest topic is this probable.
+_SURE = 0.75
 # A new topic needs this share of the texts of an average topic.
 _LEAST_NEW_TOPIC = 0.15
 # A group follows a judgment about other texts if the new topic's probability leads by this much.
 _LEAD = 0.15
 # An answer that leaves its own group where it is tells less about the others.
 _LEAD_IF_UNMOVED = 0.45
-# Except in a join, a group draws at most this many times its size. The rest are asked about.
-_MOST_DRAWN = 2
-# It follows a move only if that move gave this share of its votes for the new topic.
-_DUE_TO_THE_MOVE = 0.3
+# A group follows texts that were moved out of it only if they are this many, and this many times as
+# many as its purity explains, and give this lead.
+LEAST_MOVES, _TIMES_THE_ODD, _LEAD_AFTER_MOVES = 3, 3, 0.7
 _FIRST_EM_STEPS = 3
 
 
@@ -47,6 +48,8 @@ class Interview:
     exemplars: Longs
     """The row that is shown for each topic, or -1 for an empty topic."""
     rates: Rates
+    learned: int
+    """How many of the answers the layout's assignments have taken in."""
     waiting: tuple[Answer, ...] = ()
     """The answers that are yet to move texts, since their judge was not trusted."""
     held: tuple[int, int] | None = None
@@ -63,7 +66,9 @@ class Interview:
         shown = [row for row in shown if layout.groups.of_row[row] >= 0]
         exemplars[layout.assignments[shown]] = shown
         evidence = Evidence.of(answers, layout.groups.of_row)
-        interview = cls(layout, tuple(answers), evidence, layout.topics, exemplars, Rates())
+        interview = cls(
+            layout, tuple(answers), evidence, layout.topics, exemplars, Rates(), len(answers)
+        )
         interview = interview._with_topics(layout.topics, exemplars)
         for _ in range(_FIRST_EM_STEPS if answers else 0):
             interview = replace(interview, rates=interview.posterior.rates)
@@ -86,7 +91,7 @@ class Interview:
             return Posterior.of(*known, self.rates)
 
     @cached_property
-    def roots(self) -> Longs:
+    def roots(self) -> Ids:
         """The groups that hold an exemplar. To move one is to join its topic to another."""
         groups = self.layout.groups.of_row[self.exemplars[self.exemplars >= 0]]
         return groups[groups >= 0]
@@ -121,19 +126,32 @@ class Interview:
                 waiting.append(answer)
             else:
                 before, state = state, state._following(answer, answer is told[-1])
-                left -= self.layout.groups.sizes[before.topics != state.topics].sum()
+                left -= state.layout.groups.sizes[before.topics != state.topics].sum()
         return state if tuple(waiting) == self.waiting else replace(state, waiting=tuple(waiting))
 
-    def after_moves(self, votes: Floats) -> Self:
-        """Move the groups that these `votes` of newly placed texts make far likelier elsewhere."""
-        posterior, every = self.posterior, np.arange(len(self.topics))
-        targets = posterior.shares[:, :-1].argmax(axis=1)
-        leads = posterior.shares[every, targets] - posterior.shares[every, self.topics]
-        is_due_to_them = votes[every, targets] > _DUE_TO_THE_MOVE * posterior.votes[every, targets]
-        gains = (leads - _LEAD) * (is_due_to_them & (posterior.strengths == 0))
+    def after_moves(self, rows: Longs) -> Self:
+        """Move the groups of which a person has just placed enough `rows` to leave little doubt.
+
+        People move the odd texts of a group too, so any other group is only asked about next.
+        """
+        groups, shares = self.layout.groups, self.posterior.shares
+        if not len(groups):
+            return self
+        every, targets = np.arange(len(groups)), shares[:, :-1].argmax(axis=1)
+        with single_threaded_libraries():
+            lost_from = nearest(groups.points[rows], groups.centres, Runner(1))
+        lost = np.bincount(lost_from, self.assignments[rows] == targets[lost_from], len(groups))
+        odd = (1 - groups.purity) * (groups.sizes + lost)
+        is_settled = (lost >= np.maximum(LEAST_MOVES, _TIMES_THE_ODD * odd)) & (
+            self.posterior.strengths == 0
+        )
+        gains = (
+            shares[every, targets] - shares[every, self.topics] - _LEAD_AFTER_MOVES
+        ) * is_settled
         moved, topics = self._best(gains, self.layout.most_moved), self.topics.copy()
         topics[moved] = targets[moved]
-        return self._with_topics(topics, self.exemplars)
+        layout = self._trimmed(topics, self.exemplars, groups.points[rows])
+        return replace(self, layout=layout)._with_topics(topics, self.exemplars)
 
     def _following(self, answer: Answer, is_latest: bool) -> Self:
         """Move the answer's group to its likeliest topic, with those that then belong there."""
@@ -141,30 +159,50 @@ class Interview:
         shares = self.posterior.shares[group]
         target = int(shares.argmax())
         is_new = target == len(self.exemplars)
-        fixed = self.evidence.judged_by_a_person() if answer.judge else np.empty(0, np.int64)
-        if group in fixed or not self.agrees(answer, target) or (is_new and shares[target] < 0.5):
+        fixed = self.evidence.judged_by_a_person() if answer.judge else np.empty(0, np.int32)
+        if group in fixed or (is_new and shares[target] < 0.5):
             return self
+        if not self.agrees(answer, target):
+            is_open = is_latest and shares[target] < _SURE and answer.choice is not None
+            return replace(self, held=(group, int(groups.sizes[group]))) if is_open else self
         if target == self.topics[group] and not is_latest:
             return self
         topics, exemplars = self._moved(group, target, answer.row, fixed)
-        moved = int(groups.sizes[topics != self.topics].sum())
+        centre = groups.centre(np.flatnonzero(topics == target))
+        layout = self._trimmed(topics, exemplars, np.vstack([groups.points[answer.row], centre]))
+        moved = int(layout.groups.sizes[topics != self.topics].sum())
         if not 0 < moved <= self.layout.most_moved or (is_new and moved < self.least_new_topic):
             return self
-        risked = moved * (1 - shares[target] * groups.purity[group])
-        is_much = max(risked / _MOST_RISKED, moved / _MOST_UNCONFIRMED) > len(groups.of_row)
-        votes = self.posterior.votes[group]
-        is_much |= target != self.topics[group] and votes[self.topics[group]] > _SURE * votes.sum()
-        can_confirm = np.sum(self.evidence.groups == group) < min(len(groups.members[group]), 2)
-        if is_much and moved > _FEW_TEXTS and can_confirm:
+        if moved > _FEW_TEXTS and self._needs_confirming(group, target, moved):
             return replace(self, held=(group, moved))
-        return self._with_topics(topics, exemplars)
+        return replace(self, layout=layout)._with_topics(topics, exemplars)
+
+    def _needs_confirming(self, group: int, target: int, moved: int) -> bool:
+        """Whether to spend a question on another text of the group, before `moved` texts move.
+
+        That pays if more texts would be moved wrongly than an answer moves on average. So where
+        the fit is mostly right, nearly every change is confirmed.
+        """
+        groups, own, votes = self.layout.groups, self.topics[group], self.posterior.votes[group]
+        told = [each for each in self.answers if groups.of_row[each.row] == group]
+        told = [each for each in told if not each.skipped and self.agrees(each, target)]
+        # "None of these" allows any topic that was not shown, so it may allow the present one too.
+        if sum(target == own or not self.agrees(each, own) for each in told) >= min(
+            len(groups.members[group]), 2
+        ):
+            return False
+        doubt = (1 - groups.purity[group]) * votes[own] / votes.sum()
+        doubt += self.posterior.shares[group, own] if target != own else 0
+        changed = np.count_nonzero(self.assignments != self.layout.assignments)
+        pace = changed / (len(self.answers) - self.learned + _IDLE_ANSWERS)
+        return bool(moved * doubt > pace or moved > _MOST_UNCONFIRMED * len(groups.of_row))
 
     def agrees(self, answer: Answer, topic: int) -> bool:
         """Whether the answer allows that its text is in this topic."""
         shown = self.assignments[list(answer.candidates)]
         return bool(topic not in shown if answer.choice is None else topic == shown[answer.choice])
 
-    def _moved(self, group: int, target: int, row: int, fixed: Longs) -> tuple[Longs, Longs]:
+    def _moved(self, group: int, target: int, row: int, fixed: Ids) -> tuple[Longs, Longs]:
         """Return the topics and exemplars, once the group and those like it are in the target."""
         sizes, source, tentative = self.layout.groups.sizes, self.topics[group], self
         topics, exemplars, left = self.topics.copy(), self.exemplars.copy(), self.layout.most_moved
@@ -185,10 +223,20 @@ class Interview:
         if exemplars[source] < 0 and sizes[rest].sum() < self.least_new_topic:
             gains[rest] = 1e-9  # What a join would leave is too little for a topic.
         gains[tentative.roots] = gains[fixed] = 0
-        if exemplars[source] >= 0:
-            left = min(left, _MOST_DRAWN * sizes[group])
-        topics[self._best(gains, left)] = target
+        if len(self.layout.groups.members[group]) > 1:  # One text alone cannot be confirmed.
+            topics[self._best(gains, left)] = target
         return topics, exemplars
+
+    def _trimmed(self, topics: Longs, exemplars: Longs, pulls: Floats) -> Layout:
+        """Leave behind the texts that are nearer to the rest of their topic than to all `pulls`."""
+        groups, changed = self.layout.groups, np.flatnonzero(topics != self.topics)
+        pinned = np.concatenate([groups.firsts[[each.row for each in self.answers]], exemplars])
+        most = self.layout.most_moved
+        # A topic that has lost its exemplar is being joined to another, and keeps nothing.
+        for source in np.intersect1d(self.topics[changed], topics[exemplars[topics] >= 0]):
+            leaving = changed[self.topics[changed] == source]
+            groups = groups.trimmed(leaving, np.flatnonzero(topics == source), pulls, pinned, most)
+        return replace(self.layout, groups=groups)
 
     def _best(self, gains: Floats, most: int) -> Longs:
         """Pick the groups that gain most, as long as they hold at most `most` texts."""

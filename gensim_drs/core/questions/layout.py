@@ -1,8 +1,7 @@
-"""What answers leave as it is: the groups, their affinities, and the texts placed by hand."""
+"""What answers are about: the groups, their affinities, and the texts placed by hand."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,10 +21,14 @@ _MOST_MOVED = 0.02
 _SPACE_TOPICS = 64
 # Groups are far smaller than topics, and shared words would join different requests in one.
 _SPACE = replace(DEFAULT_START, word_share=0.06, neighbours=8)
-# An affinity is the exponential of this many times the cosine less 1.
-_SHARPNESS = 7.5
+# The logarithm of an affinity is this many times a cosine's difference, if the groups are pure.
+# Where they are not, distance says less about subjects, so their mean purity scales it.
+_SHARPNESS, _SHARPNESS_PURITY_POWER = 13.5, 4
+# Local scaling: a cosine is compared with those of both groups' nearest, since subjects lie closer
+# in a crowded region. An affinity is 1 where it exceeds them by this much.
+_SCALE_NEIGHBOURS, _UNIT_LEAD = 8, 0.25
 # The fit counts too: affinities across its topics are scaled, and those within them are raised.
-_ACROSS_TOPICS, _WITHIN_TOPICS = 0.12, 0.02
+_ACROSS_TOPICS, _WITHIN_TOPICS = 0.22, 0.02
 # No topic is ruled out, however far away it is.
 _LEAST_AFFINITY = 1e-5
 # A person moves the texts that are wrong, which are often odd ones. So such a text has a smaller
@@ -58,6 +61,8 @@ class Layout:
     topics: Longs
     """Each group's topic before the answers."""
     affinity: Floats
+    neighbours: Longs
+    """The groups with which each has the most affinity."""
     placed: Longs
     """The rows of the distinct texts that were placed in a topic by hand."""
     placed_votes: Floats
@@ -73,42 +78,55 @@ class Layout:
         assignments: Longs,
         num_topics: int,
         firsts: Longs,
-        placed: Floats,
+        placed: np.ndarray,
         kept: Collection[int] = (),
     ) -> Self:
         """`firsts` has the first row of each row's text.
 
-        `placed` says how surely a person put each text in its topic. Any above 0 will not move.
+        `placed` says whether a person put each text in its topic. Such a text will not move.
         """
         most = max(int(_MOST_MOVED * len(assignments)), 1)
-        is_placed = placed[firsts] > 0
+        is_placed = placed[firsts]
         has_point = np.asarray(points.smoothed.any(axis=1))[firsts]
         rows = np.unique(firsts[is_placed & (assignments >= 0)])
         with single_threaded_libraries():
             free = np.where(has_point & ~is_placed, assignments, -1)
             groups = Groups.of(*points, free, firsts, most)
-            affinity = np.exp(_SHARPNESS * (groups.centres @ groups.centres.T - 1))
-        topics = assignments[[own[0] for own in groups.members]]
-        is_within = topics[:, None] == topics
-        affinity = np.where(is_within, affinity + _WITHIN_TOPICS, affinity * _ACROSS_TOPICS)
-        affinity += _LEAST_AFFINITY
-        np.fill_diagonal(affinity, 0)
-        votes = votes_of(groups, points.smoothed[rows], placed[rows], assignments[rows], num_topics)
+            topics = assignments[[own[0] for own in groups.members]]
+            affinity = _affinity(groups, topics)
+        votes = _votes(groups, points.smoothed[rows], assignments[rows], num_topics)
         is_kept = np.isin(np.arange(num_topics), [*kept, *assignments[rows]])
-        return cls(groups, assignments, topics, affinity, rows, votes, is_kept, most)
-
-    @cached_property
-    def neighbours(self) -> Longs:
-        """The groups with which each has the most affinity."""
-        return np.argsort(-self.affinity, axis=1, kind="stable")[:, :_NEIGHBOURS]
+        neighbours = _largest(affinity, _NEIGHBOURS)
+        return cls(groups, assignments, topics, affinity, neighbours, rows, votes, is_kept, most)
 
 
-def votes_of(groups: Groups, points: Floats, weights: Floats, topics: Longs, count: int) -> Floats:
+def _affinity(groups: Groups, topics: Longs) -> Floats:
+    cosines = groups.centres @ groups.centres.T
+    np.fill_diagonal(cosines, -1)
+    nearest = np.take_along_axis(cosines, _largest(cosines, _SCALE_NEIGHBOURS), axis=1)
+    usual = nearest.sum(axis=1) / max(nearest.shape[1], 1)
+    purity = float(groups.purity @ groups.sizes / max(groups.sizes.sum(), 1))
+    leads = cosines - (usual[:, None] + usual) / 2 - _UNIT_LEAD
+    affinity = np.exp(_SHARPNESS * purity**_SHARPNESS_PURITY_POWER * leads)
+    is_within = topics[:, None] == topics
+    affinity = np.where(is_within, affinity + _WITHIN_TOPICS, affinity * _ACROSS_TOPICS)
+    affinity += _LEAST_AFFINITY
+    np.fill_diagonal(affinity, 0)
+    return affinity
+
+
+def _largest(square: Floats, count: int) -> Longs:
+    """The columns of each row's `count` largest cells, in no order, and never all of them."""
+    count = min(count, max(len(square) - 1, 0))
+    return np.argpartition(-square, count, axis=1)[:, :count]
+
+
+def _votes(groups: Groups, points: Floats, topics: Longs, count: int) -> Floats:
     """Sum the votes of texts that were placed in `topics`: (groups, `count` topics)."""
     votes = np.zeros((count, len(groups)), np.float32)
     for part in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(points), _ROWS_AT_ONCE)):
         with single_threaded_libraries():
             affinity = np.exp(_PLACED_SHARPNESS * (points[part] @ groups.centres.T - 1))
-        sums = cluster_sums(affinity, weights[part], topics[part])
+        sums = cluster_sums(affinity, np.ones(len(affinity), np.float32), topics[part])
         votes[: len(sums)] += sums
     return (_PLACED_VOTE * groups.purity**_PLACED_PURITY_POWER * votes).T

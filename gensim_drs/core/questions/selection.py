@@ -17,7 +17,7 @@ _LEAST_GAIN = 0.00005
 _MOST_QUESTIONS_A_GROUP = 4
 # These scale a question's gain. Joined topics are both impure, the answers about one group are not
 # independent, and a group whose text was skipped is probably hard to judge.
-_JOIN_GAIN, _REPEAT_GAIN, _SKIPPED_GAIN = 0.8, 0.7, 0.2
+_JOIN_GAIN, _REPEAT_GAIN, _SKIPPED_GAIN = 0.8, 0.45, 0.2
 # A group comes first if this share of its votes is from texts that were moved to other topics.
 _DOUBTED_BY_MOVES = 0.05
 # A model whose error rate is estimated above this is asked no more.

@@ -14,7 +14,7 @@ from guided_topics.text.words import is_wildcard
 
 from .changes import Change, F, derived, reassigned, with_record
 from .record import NO_TOPIC, Record, Topic, means_non_answers
-from .spreading import followed, placed, who_followed
+from .spreading import placed, who_followed
 
 
 def rename(folder: F, topic: int | str, name: str) -> Change[F]:
@@ -102,8 +102,7 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
     shares = model.transform(corpus.take(free), None if vectors is None else vectors[free])
     drawn = free[shares.argmax(axis=1) == len(record.topics) - 1]
     folder = reassigned(with_record(folder, folder.record.with_topics([new])), drawn, new.id)
-    folder = reassigned(folder, rows, new.id, by_hand=True)
-    return Change(followed(folder, np.union1d(drawn, np.array(rows, int))), f"Added topic {new}.")
+    return Change(reassigned(folder, rows, new.id, by_hand=True), f"Added topic {new}.")
 
 
 def move(folder: F, topic: int | str, rows: list[int]) -> Change[F]:

@@ -8,20 +8,16 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from gensim_drs.core.questions.answers import Answer, Triplet
-from gensim_drs.core.questions.interview import Interview
-from gensim_drs.core.questions.layout import Layout, votes_of
+from gensim_drs.core.questions.interview import LEAST_MOVES, Interview
+from gensim_drs.core.questions.layout import Layout
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import counted
-from guided_topics.kernels.arrays import Floats, Ids, Longs
-from guided_topics.text.repeats import first_rows
+from guided_topics.kernels.arrays import Ids, Longs
 
 from .answer_log import Entry, triplets_in
 from .changes import Change, F, reassigned, with_record
 from .record import Topic
 
-# A text that a new topic took by its words counts this much, beside one that was placed by hand.
-# Many such texts are taken at once, and their neighbours without the words speak against the move.
-_TAKEN_BY_WORDS = 0.15
 # A generated name is found again once its topic shares under this part of its old and new texts.
 _LEAST_OVERLAP = 0.5
 # This many answers may move every text. A fit on them must satisfy this much more of the triplets.
@@ -29,36 +25,26 @@ _MANY_TRIPLETS, _CLEARLY_MORE = 50, 0.25
 _WORDS_IN_A_NAME = 3
 
 
-def begun(folder: FittedFolder, answers: Sequence[Answer], placed: Floats) -> Interview:
+def begun(folder: FittedFolder, answers: Sequence[Answer]) -> Interview:
     """Begin an interview from the folder's assignments, which have taken these `answers` in."""
-    record, firsts = folder.record, first_rows(folder.documents.texts)
+    record, firsts, placed = folder.record, folder.documents.originals, folder.is_placed
     kept = [at for at, t in enumerate(record.topics) if t.is_named or t.seeds is not None]
     layout = Layout.of(folder.points, record.columns, len(record.topics), firsts, placed, kept)
     return Interview.begin(layout, answers)
 
 
 def placed(folder: F, moves: Mapping[int, int]) -> F:
-    """Put rows in the topics with these ids for good, and let similar texts follow."""
+    """Put rows in the topics with these ids for good, and let groups that they settle follow."""
     rows, ids = np.array(list(moves.items())).T
-    has_moved = folder.record.assignments[rows] != ids
-    return followed(reassigned(folder, rows, ids, by_hand=True), rows[has_moved & (ids >= 0)])
-
-
-def followed(folder: F, rows: Longs) -> F:
-    """Move the groups that these rows, which were just given topics, make far likelier there.
-
-    One text alone may be an odd one, so its group only becomes the next question.
-    """
-    firsts, weights = first_rows(folder.documents.texts), folder.is_placed.astype(np.float32)
-    rows, columns = np.unique(firsts[rows]), folder.record.columns
-    if len(rows) < 2:
+    moved = rows[(folder.record.assignments[rows] != ids) & (ids >= 0)]
+    folder, moved = (
+        reassigned(folder, rows, ids, by_hand=True),
+        np.unique(folder.documents.originals[moved]),
+    )
+    if len(moved) < LEAST_MOVES:
         return folder
-    weights[rows] = np.maximum(weights[rows], _TAKEN_BY_WORDS)
     learned = [entry.answer for entry in folder.entries() if entry.is_learned]
-    interview, points = begun(folder, learned, weights), folder.points.smoothed[rows]
-    count = len(folder.record.topics)
-    votes = votes_of(interview.layout.groups, points, weights[rows], columns[rows], count)
-    return _with_assignments(folder, interview.after_moves(votes))
+    return _with_assignments(folder, begun(folder, learned).after_moves(moved))
 
 
 def who_followed(before: FittedFolder, after: FittedFolder, rows: list[int]) -> str:

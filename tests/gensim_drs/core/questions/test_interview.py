@@ -4,7 +4,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gensim_drs.core.questions.answers import Choice, Evidence, Triplet
 from gensim_drs.core.questions.interview import Interview
-from gensim_drs.core.questions.layout import Layout, Points, votes_of
+from gensim_drs.core.questions.layout import Layout, Points
 from gensim_drs.core.questions.selection import proposals
 from guided_topics.kernels.arrays import unit_rows
 
@@ -22,9 +22,9 @@ def points():
 
 
 def begin(points, topics, placed=(), kept=(), firsts=None):
-    weights = np.isin(np.arange(len(topics)), placed).astype(np.float32)
+    is_placed = np.isin(np.arange(len(topics)), placed)
     firsts = np.arange(len(topics)) if firsts is None else firsts
-    return Interview.begin(Layout.of(points, topics, topics.max() + 1, firsts, weights, kept))
+    return Interview.begin(Layout.of(points, topics, topics.max() + 1, firsts, is_placed, kept))
 
 
 def faulty():
@@ -69,7 +69,14 @@ def test_answers_move_a_group_found_a_topic_and_join_two_within_the_cap(points, 
     assert adjusted_rand_score(SUBJECTS, states[-1].assignments) > 0.99 - at_random / 3
     tables = np.array([state.assignments for state in states])
     assert (tables[1:] != tables[:-1]).sum(axis=1).max() <= 0.02 * len(SUBJECTS)
-    assert set(tables[-1][SUBJECTS == 2]) == {2}  # the larger part keeps its topic
+    assert len(set(tables[-1][SUBJECTS == 2])) == 1
+
+
+def test_the_smaller_of_two_topics_joins_the_larger(points):
+    interview = begin(points, np.where(WORDINGS == 10, 12, SUBJECTS))
+    shares = interview.posterior.shares[interview.layout.groups.of_row[interview.exemplars]]
+    assert shares[2, 12] == 0 < shares[12, 2]
+    assert np.array_equal(answered(interview, 40)[-1].assignments, SUBJECTS)
 
 
 def test_right_topics_stay_and_the_questions_run_out(points):
@@ -122,17 +129,55 @@ def test_a_person_outranks_a_model(points):
 
 def test_a_group_that_lost_a_text_is_asked_about_next_and_follows_several(points):
     wording = 3 if WORDINGS[begin(points, SUBJECTS).exemplars[0]] == 2 else 2
-    topics, rows = SUBJECTS.copy(), np.flatnonzero(wording == WORDINGS)[:6]
+    topics, rows = SUBJECTS.copy(), np.flatnonzero(wording == WORDINGS)[:15]
     topics[rows[0]] = 7
     asked = next(proposals(begin(points, topics, placed=rows[:1])))
     assert WORDINGS[asked.row] == wording
     assert 7 in topics[list(asked.candidates)]
 
     topics[rows] = 7
-    interview, weights = begin(points, topics, placed=rows), np.ones(6, np.float32)
-    votes = votes_of(interview.layout.groups, points.smoothed[rows], weights, topics[rows], 12)
-    wanted = np.where(wording == WORDINGS, 7, SUBJECTS)
-    assert np.array_equal(interview.after_moves(votes).assignments, wanted)
+    moved = begin(points, topics, placed=rows).after_moves(rows).assignments
+    assert set(WORDINGS[moved != topics]) == {wording}
+    assert np.sum(moved[wording == WORDINGS] == 7) >= 24
+
+
+def test_odd_texts_that_are_moved_out_of_a_mixed_group_take_no_other_along(points):
+    topics, rows = SUBJECTS.copy(), np.flatnonzero(SUBJECTS == 0)[::25]
+    topics[rows] = 7
+    assert np.array_equal(begin(points, topics, placed=rows).after_moves(rows).assignments, topics)
+
+
+def test_texts_that_are_more_like_their_topic_stay_when_their_group_moves(points):
+    members = begin(points, faulty()).layout.groups.members
+    *rows, stray = max((own for own in members if WORDINGS[own[0]] == 15), key=len)
+    # The graph drew a text of subject 4 into a wording of subject 3, which is under 4 too.
+    own = points.own.copy()
+    own[stray] = own[SUBJECTS == 4][0]
+    interview = begin(Points(own, points.smoothed), faulty())
+    for row in rows[:2]:
+        interview = told(interview, row, 3)
+    assert interview.assignments[[*rows, stray]].tolist() == [3] * len(rows) + [4]
+    groups = interview.layout.groups
+    assert stray in groups.members[groups.of_row[stray]]
+    assert np.array_equal(groups.sizes, np.bincount(groups.of_row))
+
+
+def test_none_of_some_topics_does_not_confirm_a_later_match_with_another(points):
+    interview = begin(points, np.where(np.isin(WORDINGS, [10, 11]), 12, SUBJECTS))
+    groups = interview.layout.groups
+    first, second = groups.members[groups.of_row[interview.exemplars[12]]][:2].tolist()
+    interview = interview.after(Choice(first, tuple(interview.exemplars[5:8].tolist()), None))
+    interview = told(interview, second, 2)
+    assert interview.held
+    assert np.sum(interview.assignments == 12) == 50
+
+
+def test_two_answers_that_differ_do_not_confirm_each_other(points):
+    interview = begin(points, SUBJECTS)
+    first, second = max(interview.layout.groups.members, key=len)[1:3].tolist()
+    one, another = (SUBJECTS[first] + np.array([1, 2])) % 9
+    interview = told(told(interview, first, one), second, another)
+    assert np.array_equal(interview.assignments, SUBJECTS)
 
 
 def test_any_small_corpus_gives_valid_questions_and_moves():
@@ -141,11 +186,11 @@ def test_any_small_corpus_gives_valid_questions_and_moves():
         own = unit_rows(
             np.float32(random.normal(size=(size, 3))) * (random.random((size, 1)) < 0.8)
         )
-        topics, placed = random.integers(-1, 3, size), np.float32(random.random(size) < 0.2)
+        topics, placed = random.integers(-1, 3, size), random.random(size) < 0.2
         interview = Interview.begin(Layout.of(Points(own, own), topics, 4, np.arange(size), placed))
         while asked := next(proposals(interview), None):
             assert len({asked.row, *asked.candidates}) == len(asked.candidates) + 1
             choice = random.choice([*range(len(asked.candidates)), None])
             interview = interview.after(Choice(asked.row, asked.candidates, choice))
-        is_fixed = (placed > 0) | (topics < 0)
+        is_fixed = placed | (topics < 0)
         assert np.array_equal(interview.assignments[is_fixed], topics[is_fixed])
