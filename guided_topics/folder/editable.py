@@ -207,12 +207,13 @@ class EditableFolder(StoredFolder):
     def _commit(self, after: Self, step: Step, edits: TableEdits | None = None) -> Self:
         """Write the folder that a step has made of this one, and keep this one for `undo`."""
         are_edited = edits is not None and bool(edits or edits.with_notes)
-        step = step._replace(kept_files=history.keep(self.path, are_edited))
+        step = step._replace(kept_files=history.files_of(self.path, are_edited))
         after = after._with(steps=(*self.steps, step), revision=self.revision)
         if len(after.documents) > len(self.documents):
             warn_of_unknown(after.results.unknown, len(after.documents))
         self._retire(edits)
-        after._write({} if edits is None else edits.seen, stored=self)
+        keep = partial(history.keep, self.path, step.kept_files)
+        after._write({} if edits is None else edits.seen, keep, stored=self)
         return after
 
     def _refresh(self, edits: TableEdits) -> None:

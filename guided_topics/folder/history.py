@@ -50,8 +50,8 @@ class Step(NamedTuple):
         return cls(**saved)._replace(flows=[Flow(*flow) for flow in saved["flows"]])
 
 
-def keep(folder: Path, are_tables_edited: bool) -> dict[str, str]:
-    """Keep the state that is on the disk, and return its files' digests."""
+def files_of(folder: Path, are_tables_edited: bool) -> dict[str, str]:
+    """The SHA-256 of each file that it takes to restore the state that is on the disk."""
     with storage.opened(folder / MANIFEST) as manifest:
         files = {name: digest for name, digest in manifest["sha256"].items() if name != STEPS}
         # Writing the tables again gives the same bytes, unless an earlier release wrote them.
@@ -59,11 +59,23 @@ def keep(folder: Path, are_tables_edited: bool) -> dict[str, str]:
     for name in [MANIFEST, *storage.TABLES] if is_early else [MANIFEST]:
         if (folder / name).is_file():
             files[name] = storage.digest_of(folder / name)
+    return files
+
+
+def keep(folder: Path, files: Mapping[str, str], stage: Path) -> None:
+    """Pack these files, which `stage` is to replace. An input waits until a step changes it."""
+    present = (name for name in INPUTS if name in files and (stage / name).exists())
+    staying = _shared(name for name in present if (stage / name).samefile(folder / name))
     for name, digest in files.items():
-        if not (folder / HISTORY / f"{digest}.gz").exists():
+        if name not in staying and not (folder / HISTORY / f"{digest}.gz").exists():
             level = 0 if name == VECTORS else 1  # vectors are slow to pack, and stay large
             write_packed(folder, f"{digest}.gz", (folder / name).read_bytes(), level)
-    return files
+
+
+def _shared(inputs: Iterable[str]) -> set[str]:
+    """The counts' file does not say how many words there are, so it is shared only with them."""
+    names = set(inputs)
+    return names if WORDS in names else names - {COUNTS}
 
 
 def write_packed(folder: Path, name: str, content: bytes, level: int = 1) -> None:
@@ -88,9 +100,7 @@ def restore(folder: Path, files: Mapping[str, str], into: Path) -> set[str]:
     """
     _unpack(folder, {name: own for name, own in files.items() if name == MANIFEST}, into)
     present, kept = storage.recorded_digests(folder), storage.recorded_digests(into)
-    same = {name for name in INPUTS if name in kept and kept[name] == present.get(name)}
-    if WORDS not in same:  # the counts' file does not say how many words there are
-        same.discard(COUNTS)
+    same = _shared(name for name in INPUTS if name in kept and kept[name] == present.get(name))
     rest = {name: own for name, own in files.items() if name not in (*same, MANIFEST)}
     _unpack(folder, rest, into)
     storage.write_json(into / STEPS, [])

@@ -139,19 +139,17 @@ def recorded_digests(folder: Path) -> dict[str, str]:
 
 
 def carry_over(folder: Path, names: Collection[str], stage: Path) -> dict[str, str]:
-    """Link files into the stage, and return the SHA-256 of those that are there and whole.
-
-    The others must be written anew. Some file systems have no hard links.
-    """
+    """Put the files that are whole into the stage, and return their SHA-256."""
     recorded, digests = recorded_digests(folder) if names else {}, {}
     for name in recorded.keys() & names:
-        path = folder / name
-        with suppress(OSError):
-            # Only a file that is open for writing can be synced.
-            is_usable = os.access(path, os.W_OK) and not path.is_symlink()
-            if is_usable and digest_of(path) == recorded[name]:
-                os.link(path, stage / name)
-                digests[name] = recorded[name]
+        if (path := folder / name).is_file() and digest_of(path) == recorded[name]:
+            with suppress(OSError):  # some file systems have no hard links
+                # Only a file that is open for writing can be synced.
+                if os.access(path, os.W_OK) and not path.is_symlink():
+                    os.link(path, stage / name)
+            if not (stage / name).exists():
+                shutil.copyfile(path, stage / name)
+            digests[name] = recorded[name]
     return digests
 
 

@@ -130,7 +130,7 @@ def no_links(*_):
 
 
 @pytest.mark.parametrize("trouble", ["damage", "no links"])
-def test_a_step_writes_anew_the_files_that_it_cannot_keep(folder, trouble, monkeypatch):
+def test_a_step_copes_with_files_that_it_cannot_link(folder, trouble, monkeypatch):
     rows = folder.path / "model/documents.json"
     content = rows.read_bytes()
     if trouble == "damage":
@@ -149,3 +149,18 @@ def test_what_steps_keep_in_memory_changes_no_file(folder, tmp_path):
         opened = open_folder(copy)._with(encoder=folder.encoder)
         assert tables(step(opened)) == tables(folder)
         assert (copy / "report.html").read_bytes() == (folder.path / "report.html").read_bytes()
+
+
+def test_the_history_has_the_rows_only_once_a_step_has_changed_them(folder, write):
+    def has_rows(digest):
+        return (folder.path / "history" / f"{digest}.gz").exists()
+
+    rows, before = folder.steps[-1].kept_files["model/documents.json"], tables(folder)
+    hidden = folder.hide("invoice")
+    assert not has_rows(rows)
+    hidden.update(write("b", ["parking"]), encoder=folder.encoder).rename("login", "access")
+    assert has_rows(rows)
+    for _ in range(3):
+        open_folder(folder.path).undo()
+    assert tables(folder) == before
+    assert open_folder(folder.path).undo().documents == folder.documents
