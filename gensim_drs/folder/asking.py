@@ -15,7 +15,7 @@ from guided_topics.core.messages import InputError, counted
 from guided_topics.folder import storage
 
 from .fitted import FittedFolder
-from .steering.answer_log import Entry, question_of
+from .steering.answer_log import Entry
 from .steering.changes import Change
 from .steering.spreading import answered, begun, name_of
 
@@ -118,8 +118,9 @@ class AskingFolder(FittedFolder):
         """
         answer = self._checked(question, choice, False, judge)
         before = self._interview(entries := self.entries())
-        others = [entry for entry in entries if question_of(entry.answer) != question_of(answer)]
-        after = self._interview(others, answer)
+        if any(entry.answer == answer for entry in entries):
+            return Outcome(0, "That was the answer already.")
+        after = self._interview(entries, answer)
         self.log.append(self.path / storage.ANSWERS, answer, after.rates.trusts(judge))
         return self._outcome(before, after)
 
@@ -169,8 +170,13 @@ class AskingFolder(FittedFolder):
         return answered(self, self._interview(entries), entries)
 
     def _interview(self, entries: list[Entry], *more: Answer) -> Interview:
-        learned = [entry.answer for entry in entries if entry.is_learned]
-        new = [entry.answer for entry in entries if not entry.is_learned]
+        # A replaced answer is heard in its turn, or all that followed it would have another effect.
+        replaced = [each for entry in entries if not entry.is_learned for each in entry.replaced]
+        learned: list[Answer] = []
+        new: list[Answer] = []
+        for entry in sorted([*entries, *replaced], key=lambda entry: entry.start):
+            is_learned = entry.is_learned or entry.key in self.record.learned
+            (learned if is_learned else new).append(entry.answer)
         return self._replay.after(learned, [*new, *more])
 
     @cached_property

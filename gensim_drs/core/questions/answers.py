@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -58,6 +58,11 @@ class Triplet(NamedTuple):
 
 
 Answer = Choice | Triplet
+
+
+def question_of(answer: Answer) -> tuple[Any, ...] | None:
+    """Two answers for which this is equal answer one question, and only the later counts."""
+    return (answer.row, answer.candidates, answer.judge) if isinstance(answer, Choice) else None
 
 
 @dataclass(frozen=True)

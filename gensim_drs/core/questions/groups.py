@@ -21,6 +21,8 @@ _SAMPLE, _LARGEST_SAMPLE = 30_000, 2000
 # The length of a group's mean point, to this power, predicts its purity.
 _PURITY_POWER = 3
 _NEAR_COPY = 0.995
+# Further texts of a group are no longer typical of it.
+TYPICAL_TEXTS = 4
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Groups:
 
     def __len__(self) -> int:
         return len(self.members)
+
+    def typical_rows(self, group: int) -> list[int]:
+        return self.members[group][:TYPICAL_TEXTS].tolist()
 
     def central_row(self, groups: Longs) -> int:
         """Find the text that best stands for these groups together."""

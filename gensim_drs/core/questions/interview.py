@@ -15,7 +15,7 @@ from gensim_drs.core.start.clustering import nearest
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 
-from .answers import Answer, Choice, Evidence
+from .answers import Answer, Choice, Evidence, question_of
 from .layout import Layout
 from .posterior import Posterior
 from .rates import Rates
@@ -108,8 +108,11 @@ class Interview:
     def after(self, *answers: Answer) -> Self:
         """Hear some answers, and move the texts that they make likelier elsewhere."""
         groups, most = self.layout.groups.of_row, self.layout.most_moved
-        evidence = self.evidence + Evidence.of(answers, groups)
-        state = replace(self, answers=self.answers + answers, evidence=evidence, held=None)
+        again = set(map(question_of, answers)) - {None}
+        earlier = tuple(each for each in self.answers if question_of(each) not in again)
+        evidence = self.evidence if earlier == self.answers else Evidence.of(earlier, groups)
+        evidence += Evidence.of(answers, groups)
+        state = replace(self, answers=earlier + answers, evidence=evidence, held=None)
         if isinstance(last := answers[-1], Choice) and last.choice is not None:
             # Another text of an exemplar's group that has found a match takes the exemplar's place.
             row, exemplars = last.candidates[last.choice], self.exemplars.copy()
@@ -121,7 +124,7 @@ class Interview:
         # The posterior is that of the earlier rates, which saves working it out twice.
         posterior, state = state.posterior, replace(state, rates=state.posterior.rates)
         vars(state)["posterior"], left, waiting = posterior, most * len(told), []
-        for answer in [*told, *self.waiting]:
+        for answer in [*told, *(each for each in self.waiting if question_of(each) not in again)]:
             if not state.rates.trusts(answer.judge) or left < most:
                 waiting.append(answer)
             else:
@@ -164,7 +167,8 @@ class Interview:
             return self
         if not self.agrees(answer, target):
             is_open = is_latest and shares[target] < _SURE and answer.choice is not None
-            return replace(self, held=(group, int(groups.sizes[group]))) if is_open else self
+            is_open &= not self.agrees(answer, self.topics[group])
+            return self._holding(answer, int(groups.sizes[group])) if is_open else self
         if target == self.topics[group] and not is_latest:
             return self
         topics, exemplars = self._moved(group, target, answer.row, fixed)
@@ -174,8 +178,18 @@ class Interview:
         if not 0 < moved <= self.layout.most_moved or (is_new and moved < self.least_new_topic):
             return self
         if moved > _FEW_TEXTS and self._needs_confirming(group, target, moved):
-            return replace(self, held=(group, moved))
+            return self._holding(answer, moved)
         return replace(self, layout=layout)._with_topics(topics, exemplars)
+
+    def _holding(self, answer: Answer, moved: int) -> Self:
+        """Wait for a second answer, if the group has a text left to ask about."""
+        group = int(self.layout.groups.of_row[answer.row])
+        is_spent = self.asked_rows(answer.judge).issuperset(self.layout.groups.typical_rows(group))
+        return self if is_spent else replace(self, held=(group, moved))
+
+    def asked_rows(self, judge: str | None) -> set[int]:
+        """The texts that this judge is not asked about again."""
+        return {each.row for each in self.answers if each.judge in (None, judge)}
 
     def _needs_confirming(self, group: int, target: int, moved: int) -> bool:
         """Whether to spend a question on another text of the group, before `moved` texts move.

@@ -9,12 +9,11 @@ import numpy as np
 from guided_topics.kernels.arrays import Doubles, Longs
 
 from .answers import MOST_CANDIDATES
+from .groups import TYPICAL_TEXTS
 from .interview import Interview
 
 # A question that is expected to put less than this share of the texts right is not asked.
 _LEAST_GAIN = 0.00005
-# Further texts of a group are no longer typical of it.
-_MOST_QUESTIONS_A_GROUP = 4
 # These scale a question's gain. Joined topics are both impure, the answers about one group are not
 # independent, and a group whose text was skipped is probably hard to judge.
 _JOIN_GAIN, _REPEAT_GAIN, _SKIPPED_GAIN = 0.8, 0.45, 0.2
@@ -40,13 +39,13 @@ def proposals(interview: Interview, judge: str | None = None) -> Iterator[Propos
     """Yield the questions that are worth asking, the best first, one about each group."""
     groups, exemplars = interview.layout.groups, interview.exemplars
     order, gains, sizes = ranked_groups(interview, judge)
-    used = {each.row for each in interview.answers if each.judge in (None, judge)}
+    used = interview.asked_rows(judge)
     if not interview.rates.trusts(judge):
         if interview.rates.error(judge) > _HOPELESS:
             return
         yield from _controls(interview, used)
     for group in order[gains[order] >= _LEAST_GAIN]:
-        rows = groups.members[group][:_MOST_QUESTIONS_A_GROUP].tolist()
+        rows = groups.typical_rows(group)
         odds = interview.posterior.shares[group, :-1] * (exemplars >= 0)
         if group in interview.roots:
             odds[interview.topics[group]] = 0
@@ -63,7 +62,7 @@ def _shown_for(interview: Interview, topic: int, group: int) -> int:
     is_proven = exemplar in evidence.candidates[matched, evidence.choices[matched]]
     if topic != interview.topics[group] or is_proven or groups.of_row[exemplar] < 0:
         return exemplar
-    others = groups.members[groups.of_row[exemplar]][:_MOST_QUESTIONS_A_GROUP].tolist()
+    others = groups.typical_rows(groups.of_row[exemplar])
     rows = list(dict.fromkeys([exemplar, *others]))
     return rows[np.count_nonzero(evidence.groups == group) % len(rows)]
 
@@ -76,7 +75,7 @@ def _controls(interview: Interview, used: set[int]) -> Iterator[Proposal]:
     groups, exemplars = interview.layout.groups, interview.exemplars
     roots = interview.roots[np.argsort(-groups.purity[interview.roots], kind="stable")]
     filled = np.flatnonzero(exemplars >= 0)
-    for rank, group in product(range(_MOST_QUESTIONS_A_GROUP), roots):
+    for rank, group in product(range(TYPICAL_TEXTS), roots):
         topic, others = interview.topics[group], filled[filled != interview.topics[group]]
         far = others[np.argsort(interview.posterior.votes[group, others], kind="stable")]
         for row in set(groups.members[group][rank : rank + 1].tolist()) - used - {exemplars[topic]}:
@@ -102,7 +101,8 @@ def ranked_groups(interview: Interview, judge: str | None) -> tuple[Longs, Doubl
     elsewhere *= (posterior.strengths == 0) / posterior.votes.sum(axis=1)
     ranks = gains + elsewhere * (elsewhere > _DOUBTED_BY_MOVES)  # Gains are far smaller than that.
     if interview.held:
-        ranks[interview.held[0]] = np.inf
+        group = interview.held[0]
+        ranks[group], gains[group] = np.inf, max(gains[group], _LEAST_GAIN)
     return np.argsort(-ranks, kind="stable"), gains, reach
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gensim_drs.core.questions.answers import MOST_CANDIDATES, Answer, Choice, Triplet
+from gensim_drs.core.questions.answers import MOST_CANDIDATES, Answer, Choice, Triplet, question_of
 from guided_topics.core.checks import whole_number
 from guided_topics.core.messages import counted, warn
 from guided_topics.folder.logs import append_line
@@ -31,16 +31,13 @@ class Entry(NamedTuple):
     start: int = 0
     """Where the line begins in the file."""
     is_learned: bool = False
+    replaced: tuple["Entry", ...] = ()
+    """The earlier answers to the same question."""
 
 
 def triplets_in(entries: list[Entry]) -> Ids:
     triplets = [each for entry in entries if entry.is_trusted for each in entry.answer.triplets()]
     return np.array(triplets, np.int32).reshape(-1, 3)
-
-
-def question_of(answer: Answer) -> tuple[Any, ...] | None:
-    """Two answers for which this is equal answer one question, and only the later counts."""
-    return (answer.row, answer.candidates, answer.judge) if isinstance(answer, Choice) else None
 
 
 class AnswerLog:
@@ -63,8 +60,9 @@ class AnswerLog:
                     damaged.append(number)
             else:
                 if entry := self._parsed[line]:
-                    entries.pop(question := question_of(entry.answer) or number, None)
-                    entries[question] = entry._replace(start=start)
+                    last = entries.pop(question := question_of(entry.answer) or number, None)
+                    replaced = (*last.replaced, last) if last else ()
+                    entries[question] = entry._replace(start=start, replaced=replaced)
                 else:
                     absent += 1
             start += len(line) + 1

@@ -11,7 +11,7 @@ from gensim_drs.core.edits.recount import recount
 from gensim_drs.folder.fitted import FittedFolder
 from gensim_drs.folder.model_files import dictionary_of, model_for, settings_of, with_names
 from gensim_drs.lda.model import DrsLdaModel
-from guided_topics.core.messages import counted
+from guided_topics.core.messages import InputError, counted
 from guided_topics.folder.history import Flow, Step
 from guided_topics.kernels.arrays import Ids, Longs
 
@@ -53,6 +53,8 @@ def with_record(folder: F, record: Record, **changes: Any) -> F:
 def derived(before: F, after: F) -> F:
     """Give an edited folder its model. One whose topics hold the same texts keeps its own."""
     old, new = before.record, after.record
+    if after.is_set_apart.all():
+        raise InputError("That would leave only non-answers, and no text to make a topic of.")
     is_same = after.counts is before.counts and after.seed_ids == before.seed_ids
     if is_same and old.ids == new.ids and np.array_equal(old.assignments, new.assignments):
         if np.array_equal(after.is_set_apart, before.is_set_apart):

@@ -77,6 +77,12 @@ def test_one_moved_text_moves_no_other_and_its_like_are_asked_about(folder):
     assert moved.record.topic(target).name in question.names
 
 
+def test_a_move_that_would_leave_only_non_answers_is_refused(folder):
+    with pytest.raises(InputError, match="only non-answers"):
+        folder.move("non-answers", *folder.documents.ids)
+    assert not open_folder(folder.path).steps
+
+
 def test_the_same_answers_give_the_same_question_when_reopened_or_taken_back(folder):
     answer(folder, 4)
     question, log = folder.question(), (folder.path / "answers.jsonl").read_bytes()
@@ -103,6 +109,19 @@ def test_a_question_that_is_answered_again_counts_once(folder):
     folder.answer(question, None)
     assert folder.answers() == [(question.row, question.candidates, None, False, None)]
     assert folder.take_back().answers()[0].choice == 0
+
+
+def test_answering_an_old_question_again_leaves_what_the_later_answers_did(folder):
+    asked = []
+    for _ in range(30):
+        asked.append(folder.question())
+        answer(folder, 1)
+    for question, given in zip(asked[:8], folder.answers(), strict=False):
+        assert folder.answer(question, given.choice).moved == 0
+        assert folder.answer(question, None if given.choice == 0 else 0).moved <= 12
+        assert open_folder(folder.path).question() == folder.question()
+        folder.take_back()
+    assert len(folder.answers()) == 30
 
 
 def test_taking_back_keeps_the_lines_about_other_texts(folder):

@@ -100,6 +100,15 @@ def test_a_large_change_is_confirmed_with_another_text_and_can_be_overturned(poi
     assert np.array_equal(interview.assignments, SUBJECTS)
 
 
+def test_a_change_that_waits_is_what_the_next_question_is_about(points):
+    firsts = np.where(np.arange(1500) % 2, np.arange(1500), WORDINGS * 25)
+    states = answered(begin(points, faulty(), firsts=firsts), 200, at_random=0.5)
+    waiting = [state for state in states if state.held]
+    assert len(waiting) > 5
+    for state in waiting:
+        assert state.layout.groups.of_row[next(proposals(state)).row] == state.held[0]
+
+
 def test_placed_texts_and_kept_topics_stay_and_repeats_move_together(points):
     firsts = np.arange(1500)
     firsts[376] = 375
