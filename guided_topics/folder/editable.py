@@ -212,8 +212,7 @@ class EditableFolder(StoredFolder):
         if len(after.documents) > len(self.documents):
             warn_of_unknown(after.results.unknown, len(after.documents))
         self._retire(edits)
-        keep = partial(history.keep, self.path, step.kept_files)
-        after._write({} if edits is None else edits.seen, keep, stored=self)
+        after._write({} if edits is None else edits.seen, stored=self, kept=step.kept_files)
         return after
 
     def _refresh(self, edits: TableEdits) -> None:

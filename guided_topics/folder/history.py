@@ -62,19 +62,21 @@ def files_of(folder: Path, are_tables_edited: bool) -> dict[str, str]:
     return files
 
 
-def keep(folder: Path, files: Mapping[str, str], stage: Path) -> None:
-    """Pack these files, which `stage` is to replace. An input waits until a step changes it."""
-    present = (name for name in INPUTS if name in files and (stage / name).exists())
-    staying = _shared(name for name in present if (stage / name).samefile(folder / name))
+def keep(folder: Path, files: Mapping[str, str], inputs: Mapping[str, str]) -> None:
+    """Pack these files, but for those that the next state's `inputs` have too, by their SHA-256."""
+    staying = _shared(storage.recorded_digests(folder), inputs)
     for name, digest in files.items():
         if name not in staying and not (folder / HISTORY / f"{digest}.gz").exists():
             level = 0 if name == VECTORS else 1  # vectors are slow to pack, and stay large
             write_packed(folder, f"{digest}.gz", (folder / name).read_bytes(), level)
 
 
-def _shared(inputs: Iterable[str]) -> set[str]:
-    """The counts' file does not say how many words there are, so it is shared only with them."""
-    names = set(inputs)
+def _shared(earlier: Mapping[str, str], later: Mapping[str, str]) -> set[str]:
+    """Name the inputs that have the same SHA-256 in two states.
+
+    The counts' file does not say how many words there are, so it is shared only with them.
+    """
+    names = {name for name in INPUTS if name in earlier and earlier[name] == later.get(name)}
     return names if WORDS in names else names - {COUNTS}
 
 
@@ -99,8 +101,7 @@ def restore(folder: Path, files: Mapping[str, str], into: Path) -> set[str]:
     The inputs that `folder` still has are left out too. Return the names of their files.
     """
     _unpack(folder, {name: own for name, own in files.items() if name == MANIFEST}, into)
-    present, kept = storage.recorded_digests(folder), storage.recorded_digests(into)
-    same = _shared(name for name in INPUTS if name in kept and kept[name] == present.get(name))
+    same = _shared(storage.recorded_digests(into), storage.recorded_digests(folder))
     rest = {name: own for name, own in files.items() if name not in (*same, MANIFEST)}
     _unpack(folder, rest, into)
     storage.write_json(into / STEPS, [])

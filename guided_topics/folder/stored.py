@@ -141,12 +141,13 @@ class StoredFolder(Folder):
         seen: Mapping[str, str] = _NOTHING,
         more: Callable[[Path], None] | None = None,
         stored: Self | None = None,
+        kept: Mapping[str, str] = _NOTHING,
     ) -> None:
         """Replace the fit that this one is made from, or raise `ValueError` if it is gone.
 
         `seen` has the SHA-256 of the edited tables that have been read. `more` may add to the
         staged folder, or replace its tables. `stored` is the state on the disk, whose files stay
-        where this one has the same content.
+        where this one has the same content. `kept` names those of them that `undo` will need.
         """
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
@@ -155,6 +156,7 @@ class StoredFolder(Folder):
                 digests = self._write_inputs(stage, stored)
                 self._write_model(stage)
                 storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
+                history.keep(self.path, kept, digests)
                 if more:
                     more(stage)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)
@@ -209,7 +211,7 @@ class StoredFolder(Folder):
         return {name: content for name, content in pairs if content is not None}
 
     def _write_inputs(self, stage: Path, stored: Self | None) -> dict[str, str]:
-        """Return the SHA-256 of each file that could stay as it was."""
+        """Return the SHA-256 of each file. One that can stay as it was is not written again."""
         (stage / storage.MODEL).mkdir()
         inputs, earlier = self._inputs, stored._inputs if stored else {}
         same = [name for name, content in inputs.items() if content is earlier.get(name)]
@@ -223,6 +225,7 @@ class StoredFolder(Folder):
                 write_arrays(stage / name, {"vectors": inputs[name]})
             else:
                 storage.write_json(stage / name, inputs[name].to_json())
+            digests[name] = storage.digest_of(stage / name)
         return digests
 
 

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from guided_topics.files.documents import Documents
 from guided_topics.text.masking import Masker
 from guided_topics.text.preparation import Preparation
+from guided_topics.text.stream import columns_of
 from guided_topics.text.words import Splitter
 
 from .quotes import masker_of
@@ -228,7 +229,7 @@ def _distinctive_words(
     rows, uses = documents.once(_sampled_uses, preparation)
     # Of the texts that use a word, the share that mention each topic, drawn towards a half.
     precision = (uses.T @ results.members[rows] + 0.5) / (uses.sum(axis=0)[:, None] + 1)
-    columns = {term: at for at, term in enumerate(preparation.vocabulary)}
+    columns = columns_of(preparation.vocabulary)
     return [
         {
             word: (probability * (precision[columns[term], at] if term in columns else 0.5)) ** 0.5

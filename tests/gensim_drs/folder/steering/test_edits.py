@@ -142,6 +142,16 @@ def test_a_step_copes_with_files_that_it_cannot_link(folder, trouble, monkeypatc
     assert open_folder(folder.path).topics == folder.topics
 
 
+@pytest.mark.parametrize("trouble", ["damage", "no file ids"])
+def test_undo_finds_the_inputs_that_a_later_step_changed(folder, trouble, monkeypatch):
+    before, words = tables(folder), folder.path / "model/preparation.json"
+    if trouble == "damage":
+        words.write_bytes(words.read_bytes()[:-9])
+    else:  # On some network drives, any two files seem to be one.
+        monkeypatch.setattr("pathlib.Path.samefile", lambda *_: True)
+    assert tables(folder.rename("login", "access").hide("invoice").undo().undo()) == before
+
+
 def test_what_steps_keep_in_memory_changes_no_file(folder, tmp_path):
     copy = folder.save(tmp_path / "copy").path
     for step in [*STEPS.values(), lambda own: own.hide("garage", "invoice"), DrsFolder.undo]:
