@@ -90,6 +90,8 @@ def value_scores(truth: Iterable[Any], predicted: Iterable[Any]) -> dict[str, fl
         A number for each row. Rows whose truth is None or NaN do not count.
     """
     true, guessed = np.array(_known(truth, predicted), float).T
+    if not np.isfinite([true, guessed]).all():
+        raise ValueError("A row with a true value has no prediction, or one of them is infinite.")
     return {
         "mae": float(np.abs(true - guessed).mean()),
         "r2": float(1 - np.mean((true - guessed) ** 2) / true.var()) if np.ptp(true) else np.nan,

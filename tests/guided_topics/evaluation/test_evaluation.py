@@ -64,6 +64,12 @@ def test_prediction_scores_worked_by_hand():
     assert evaluation.value_scores([0, 2, None], [1, 2, 9]) == {"mae": 0.5, "r2": 0.5}
 
 
+@pytest.mark.parametrize("bad", [None, np.nan, np.inf])
+def test_a_value_that_cannot_be_scored_is_refused(bad):
+    with pytest.raises(ValueError, match="no prediction"):
+        evaluation.value_scores([1, 2, 3], [1, bad, 3])
+
+
 def test_prediction_scores_equal_those_of_scikit_learn():
     random = np.random.default_rng(0)
     true, said = random.integers(4, size=60), random.integers(1, 5, size=60)
