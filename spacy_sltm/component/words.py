@@ -31,7 +31,8 @@ from .runs import regrouped, words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
-_MOST_RUNS = 2**18
+# In a language without spaces each text is one run, so the runs' count alone bounds no memory.
+_MOST_RUNS, _MOST_CHARACTERS = 2**18, 2**22
 _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
 _COLUMNS = {attr: [SPACY, ORTH] if attr == "LOWER" else [SPACY, ORTH, IDS[attr]] for attr in ATTRS}
 # A run's text, whether it hints at boilerplate, and the key, first and last token of each word.
@@ -49,10 +50,12 @@ class _BatchWords(NamedTuple):
         return _BatchWords(tokens, self.ranges.compress(stays, axis=0))
 
 
-class _Runs(NamedTuple):
+@dataclass
+class _Runs:
     table: "kernels.active.RunTable"
     texts: dict[int, str]
     """Those of the table's words, by their keys."""
+    characters: int = 0
 
 
 @dataclass
@@ -163,23 +166,27 @@ class WordReader:
         return first, last
 
     def _words(self, docs: list[Doc]) -> _BatchWords:
-        table, texts = self._known_runs()
-        keys, ranges, offsets, hinted = table.regroup(
-            docs, _COLUMNS[self.attr], partial(self._learned, texts)
+        known = self._known_runs()
+        keys, ranges, offsets, hinted = known.table.regroup(
+            docs, _COLUMNS[self.attr], partial(self._learned, known)
         )
-        words = _BatchWords(TokenKeys(keys, offsets, [texts]), ranges)
+        words = _BatchWords(TokenKeys(keys, offsets, [known.texts]), ranges)
         if hinted and (stays := self._outside_boilerplate(words, docs, hinted)) is not None:
             words = words.only(stays)
         return self._with_phrases(words) if self.phrases else words
 
     def _known_runs(self) -> _Runs:
         known = vars(self).get("_runs")
-        if known is None or len(known.table.runs) > _MOST_RUNS:
+        if (
+            known is None
+            or len(known.table.runs) > _MOST_RUNS
+            or known.characters > _MOST_CHARACTERS
+        ):
             texts = {get_string_id(phrase): phrase for phrase in self.phrases}
             known = vars(self)["_runs"] = _Runs(kernels.active.RunTable(), texts)
         return known
 
-    def _learned(self, texts: dict[int, str], runs: list[list[str]]) -> Iterator[_Record]:
+    def _learned(self, known: _Runs, runs: list[list[str]]) -> Iterator[_Record]:
         """Work out the words of runs that are new, from their tokens' strings."""
         lang, splitter, boilerplate = str(self.lang), self.splitter, self._boilerplate
         if self.attr == "LOWER":
@@ -192,9 +199,10 @@ class WordReader:
             placed = [[(p, *ends) for word, *ends in own for p in cut([word])] for own in placed]
         words = [word for own in placed for word, _, _ in own]
         words = splitter.forms.fold(words) if splitter else words
-        texts.update(zip(keys := list(map(get_string_id, words)), words, strict=True))
+        known.texts.update(zip(keys := list(map(get_string_id, words)), words, strict=True))
         next_key = iter(keys).__next__
         for text, own in zip(map("".join, runs), placed, strict=True):
+            known.characters += len(text)
             has_hint = boilerplate is not None and boilerplate.has_hint(text)
             yield text, has_hint, [(next_key(), first, last) for _, first, last in own]
 

@@ -170,3 +170,11 @@ def test_threads_share_a_component_while_its_tables_grow_and_are_replaced(monkey
     finally:
         sys.setswitchinterval(interval)
     assert np.array_equal(found, expected)
+
+
+def test_texts_without_spaces_are_not_all_remembered(monkeypatch):
+    monkeypatch.setattr("spacy_sltm.component.words._MOST_CHARACTERS", 200)
+    docs = list(spacy.blank("zh").pipe(random_texts(list("银行卡丢了转账"), 100, 50)))
+    reader, expected = WordReader("LOWER", "zh"), words_of(WordReader("LOWER", "zh").read(docs))
+    assert [words_of(reader.read([doc]))[0] for doc in docs] == expected
+    assert sum(map(len, reader._runs.table.runs)) <= 250
