@@ -31,6 +31,27 @@ for command in [[], *([name] for name in get_command(app).commands)]:
 assert CliRunner().invoke(app, ["fit", "no-out.csv"]).exit_code == 2
 print(*sys.modules)
 """
+LIMITED = """
+import numpy as np, spacy
+from threadpoolctl import threadpool_info
+from guided_topics.core import threads
+from spacy_sltm.folder.reviewing.suggestions import cluster_centres
+
+class Holder:
+    def __setattr__(self, name, is_holding):
+        loaded = {library["filepath"] for library in threadpool_info()}
+        assert is_holding or loaded == self.loaded, loaded - self.loaded
+        vars(self).update(is_holding=is_holding, loaded=loaded)
+
+threads._holder = Holder()
+sltm = spacy.blank("en").add_pipe("sltm", config={"num_topics": 2, "workers": 1})
+sltm.fit(["card lost", "transfer late"] * 10, codes=["card", "transfer"])
+cluster_centres(np.eye(8, dtype=np.float32), np.arange(6), np.arange(6, 7), 2)
+"""
+
+
+def test_no_library_is_first_loaded_while_the_others_are_held_to_one_thread():
+    subprocess.run([sys.executable, "-c", LIMITED], check=True)
 
 
 def test_names_load_on_first_use():

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,10 +95,16 @@ def read_corpus(corpus: Any, num_terms: int | None, executor: Executor, in_memor
     return Shards.read(corpus, num_terms, executor)
 
 
+def _load_scipy_blas() -> None:
+    """If a step imported it while the libraries are held to one thread, it would not be held."""
+    import_module("scipy.linalg")
+
+
 def fit_network(
     data: TrainingData, settings: SltmSettings, checkpoint: Path | None = None
 ) -> Network:
     """Run both stages. Without development data, hold some out to stop and calibrate by."""
+    _load_scipy_blas()
     corpus, targets, given_dev, scheme, *_ = data
     executor, schedule, seed = corpus.executor, TUNING_SCHEDULES[settings.method], settings.seed
     held_out = np.empty(0, np.int64) if given_dev else hold_out(corpus, targets, seed)
@@ -201,6 +208,7 @@ def _set_thresholds(
 
 def start_network(data: TrainingData, settings: SltmSettings) -> Network:
     """Run the topic stage, and set the prediction stage up from it."""
+    _load_scipy_blas()
     if data.dev is None:
         require_no_abstention(settings)
     network = _Start(data, settings).network(data.dev, None)

@@ -112,14 +112,14 @@ def choose_next(
     return list(_describe("next", docs_at(chosen), sltm, documents, predicted, positions))
 
 
-@single_threaded_libraries()
 def cluster_centres(vectors: Floats, rows: Longs, labelled: Longs, count: int) -> list[int]:
     """Of `rows`, those in the middle of the largest clusters that have the fewest labels."""
-    from sklearn.cluster import KMeans
+    from sklearn.cluster import KMeans  # first, since only a loaded library can be limited
 
     rows = np.random.default_rng(0).permutation(rows)[:_MOST_CLUSTERED]
     points = centred(unit_rows(vectors[np.append(rows, labelled)]))
-    with catch_warnings(action="ignore"):  # that equal vectors leave some clusters empty
+    # The warning is that equal vectors leave some clusters empty.
+    with single_threaded_libraries(), catch_warnings(action="ignore"):
         means = KMeans(count + len(labelled), n_init=1, max_iter=8, random_state=0).fit(points)
     own, others = np.split(means.labels_, [len(rows)])
     closeness = (points[: len(rows)] * means.cluster_centers_[own]).sum(axis=1)
