@@ -84,7 +84,7 @@ def _queue(corpus: PackedCorpus, topics: np.ndarray, uses: Longs) -> tuple[Longs
     """Order the documents as anchors, and give each its own topic and that topic's best rival."""
     (size, count), own = topics.shape, topics.argmax(axis=1)
     points = Points.of(corpus, None, 0)
-    layout = Layout.of(points, own, count, np.arange(size), np.zeros(size, np.float32))
+    layout = Layout.of(points, own, count, np.arange(size), np.zeros(size, bool))
     interview = Interview.begin(layout)
     gains, groups = ranked_groups(interview, None)[1], layout.groups
     shares, worth = topics.copy(), np.zeros(size)
