@@ -25,10 +25,8 @@ _SPACE = replace(DEFAULT_START, word_share=0.06, neighbours=8)
 # Where they are not, distance says less about subjects, so their mean purity scales it.
 _SHARPNESS, _SHARPNESS_PURITY_POWER = 13.5, 4
 # Local scaling: a cosine is compared with those of both groups' nearest, since subjects lie closer
-# in a crowded region. An affinity is 1 where it exceeds them by this much.
-_SCALE_NEIGHBOURS, _UNIT_LEAD = 8, 0.25
-# Among few groups even the nearest are far, and a greater lead would leave nothing to ask.
-_MOST_LEAD = 0.5
+# in a crowded region. An affinity reaches its limit of 1 where it exceeds them by this much.
+_SCALE_NEIGHBOURS, _FULL_LEAD = 8, 0.25
 # The fit counts too: affinities across its topics are scaled, and those within them are raised.
 _ACROSS_TOPICS, _WITHIN_TOPICS = 0.22, 0.02
 # No topic is ruled out, however far away it is.
@@ -108,7 +106,7 @@ def _affinity(groups: Groups, topics: Longs) -> Floats:
     nearest = np.take_along_axis(cosines, _largest(cosines, _SCALE_NEIGHBOURS), axis=1)
     usual = nearest.sum(axis=1) / max(nearest.shape[1], 1)
     purity = float(groups.purity @ groups.sizes / max(groups.sizes.sum(), 1))
-    leads = np.minimum(cosines - (usual[:, None] + usual) / 2, _MOST_LEAD) - _UNIT_LEAD
+    leads = np.minimum(cosines - (usual[:, None] + usual) / 2 - _FULL_LEAD, 0)
     affinity = np.exp(_SHARPNESS * purity**_SHARPNESS_PURITY_POWER * leads)
     is_within = topics[:, None] == topics
     affinity = np.where(is_within, affinity + _WITHIN_TOPICS, affinity * _ACROSS_TOPICS)
