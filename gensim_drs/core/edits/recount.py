@@ -18,8 +18,8 @@ from guided_topics.sharding.shards import Size
 
 _BACKGROUND_STEPS = 3
 _ROUGH_TOLERANCE = 1e-2
-# In tokens. A rare word's few documents say little about its scale.
-_SMOOTHING = 2
+# The one step of iterative scaling is this many times as long as the usual, cautious one.
+_SCALING_STEP = 2
 # In log odds. The last is more than any text's words and embedding can outweigh.
 _PRIOR_STRENGTHS = 2.0 ** np.arange(-1, 16)
 
@@ -94,7 +94,7 @@ def recount(
     count(assigned := kept.matrix().T @ shares, shares)
     inferrer = Inferrer.of(state, None)
     inferred = inferrer.topics(members, _ROUGH_TOLERANCE, None, vectors)
-    scales = (assigned + _SMOOTHING) / (kept.matrix().T @ inferred + _SMOOTHING)
+    scales = ((assigned + 1) / (kept.matrix().T @ inferred + 1)) ** _SCALING_STEP
     shares = (shares + inferred) / 2
     uses = inferrer.word_counts(kept, shares).T * scales
     count(uses * (assigned.sum(axis=1) / np.maximum(uses.sum(axis=1), 1e-30))[:, None], shares)

@@ -22,6 +22,8 @@ from .rates import Rates
 
 # A change waits for a second answer if it moves over this share of all texts, unless they are few.
 _MOST_UNCONFIRMED, _FEW_TEXTS = 0.01, 2
+# A doubtful change is made after all once this many answers speak for it.
+_MOST_AGREEING = 3
 # The texts moved for each answer are counted as if this many more answers had moved none.
 _IDLE_ANSWERS = 5
 # An answer that is outweighed is checked too, unless the likeliest topic is this probable.
@@ -177,22 +179,24 @@ class Interview:
         moved = int(layout.groups.sizes[topics != self.topics].sum())
         if not 0 < moved <= self.layout.most_moved or (is_new and moved < self.least_new_topic):
             return self
-        if moved > _FEW_TEXTS and self._needs_confirming(group, target, moved):
+        if moved > _FEW_TEXTS and self._needs_confirming(group, target, moved, answer.judge):
             return self._holding(answer, moved)
         return replace(self, layout=layout)._with_topics(topics, exemplars)
 
     def _holding(self, answer: Answer, moved: int) -> Self:
         """Wait for a second answer, if the group has a text left to ask about."""
         group = int(self.layout.groups.of_row[answer.row])
-        is_spent = self.asked_rows(answer.judge).issuperset(self.layout.groups.typical_rows(group))
-        return self if is_spent else replace(self, held=(group, moved))
+        return replace(self, held=(group, moved)) if self._can_ask(group, answer.judge) else self
+
+    def _can_ask(self, group: int, judge: str | None) -> bool:
+        return not self.asked_rows(judge).issuperset(self.layout.groups.typical_rows(group))
 
     def asked_rows(self, judge: str | None) -> set[int]:
         """The texts that this judge is not asked about again."""
         return {each.row for each in self.answers if each.judge in (None, judge)}
 
-    def _needs_confirming(self, group: int, target: int, moved: int) -> bool:
-        """Whether to spend a question on another text of the group, before `moved` texts move.
+    def _needs_confirming(self, group: int, target: int, moved: int, judge: str | None) -> bool:
+        """Whether to spend a question on one more text of the group, before `moved` texts move.
 
         That pays if more texts would be moved wrongly than an answer moves on average. So where
         the fit is mostly right, nearly every change is confirmed.
@@ -201,15 +205,18 @@ class Interview:
         told = [each for each in self.answers if groups.of_row[each.row] == group]
         told = [each for each in told if not each.skipped and self.agrees(each, target)]
         # "None of these" allows any topic that was not shown, so it may allow the present one too.
-        if sum(target == own or not self.agrees(each, own) for each in told) >= min(
-            len(groups.members[group]), 2
-        ):
+        agreeing = sum(target == own or not self.agrees(each, own) for each in told)
+        enough = (
+            _MOST_AGREEING if self._can_ask(group, judge) else min(len(groups.members[group]), 2)
+        )
+        if agreeing >= enough:
             return False
         doubt = (1 - groups.purity[group]) * votes[own] / votes.sum()
         doubt += self.posterior.shares[group, own] if target != own else 0
         changed = np.count_nonzero(self.assignments != self.layout.assignments)
         pace = changed / (len(self.answers) - self.learned + _IDLE_ANSWERS)
-        return bool(moved * doubt > pace or moved > _MOST_UNCONFIRMED * len(groups.of_row))
+        is_large = agreeing < 2 and moved > _MOST_UNCONFIRMED * len(groups.of_row)
+        return bool(is_large or moved * doubt > max(pace, 1))
 
     def agrees(self, answer: Answer, topic: int) -> bool:
         """Whether the answer allows that its text is in this topic."""
