@@ -101,12 +101,8 @@ class Groups:
             hosts = staying[(self.points[rows] @ self.centres[staying].T).argmax(axis=1)]
         copies = np.bincount(self.firsts)[rows]
         has_room = (self.sizes + np.bincount(hosts, copies, len(self)) <= most)[hosts]
-        rows, hosts, of_row, members = (
-            rows[has_room],
-            hosts[has_room],
-            self.of_row.copy(),
-            [*self.members],
-        )
+        rows, hosts = rows[has_room], hosts[has_room]
+        of_row, members = self.of_row.copy(), [*self.members]
         of_row[rows] = hosts
         for group in np.union1d(leaving, hosts):
             own = members[group]

@@ -147,12 +147,9 @@ class Interview:
             lost_from = nearest(groups.points[rows], groups.centres, Runner(1))
         lost = np.bincount(lost_from, self.assignments[rows] == targets[lost_from], len(groups))
         odd = (1 - groups.purity) * (groups.sizes + lost)
-        is_settled = (lost >= np.maximum(LEAST_MOVES, _TIMES_THE_ODD * odd)) & (
-            self.posterior.strengths == 0
-        )
-        gains = (
-            shares[every, targets] - shares[every, self.topics] - _LEAD_AFTER_MOVES
-        ) * is_settled
+        is_settled = lost >= np.maximum(LEAST_MOVES, _TIMES_THE_ODD * odd)
+        leads = shares[every, targets] - shares[every, self.topics]
+        gains = (leads - _LEAD_AFTER_MOVES) * (is_settled & (self.posterior.strengths == 0))
         moved, topics = self._best(gains, self.layout.most_moved), self.topics.copy()
         topics[moved] = targets[moved]
         layout = self._trimmed(topics, self.exemplars, groups.points[rows])
@@ -184,7 +181,7 @@ class Interview:
         return replace(self, layout=layout)._with_topics(topics, exemplars)
 
     def _holding(self, answer: Answer, moved: int) -> Self:
-        """Wait for a second answer, if the group has a text left to ask about."""
+        """Wait for another answer, if the group has a text left to ask about."""
         group = int(self.layout.groups.of_row[answer.row])
         return replace(self, held=(group, moved)) if self._can_ask(group, answer.judge) else self
 
@@ -206,10 +203,8 @@ class Interview:
         told = [each for each in told if not each.skipped and self.agrees(each, target)]
         # "None of these" allows any topic that was not shown, so it may allow the present one too.
         agreeing = sum(target == own or not self.agrees(each, own) for each in told)
-        enough = (
-            _MOST_AGREEING if self._can_ask(group, judge) else min(len(groups.members[group]), 2)
-        )
-        if agreeing >= enough:
+        least = min(len(groups.members[group]), 2)
+        if agreeing >= (_MOST_AGREEING if self._can_ask(group, judge) else least):
             return False
         doubt = (1 - groups.purity[group]) * votes[own] / votes.sum()
         doubt += self.posterior.shares[group, own] if target != own else 0
