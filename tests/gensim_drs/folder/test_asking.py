@@ -123,6 +123,12 @@ def test_answering_an_old_question_again_leaves_what_the_later_answers_did(folde
         folder.take_back()
     assert len(folder.answers()) == 30
 
+    reached = folder.refit()
+    folder = reached.undo()
+    for question in asked[:-1]:
+        folder.skip(question)
+    assert np.array_equal(folder.refit().record.columns, reached.record.columns)
+
 
 def test_taking_back_keeps_the_lines_about_other_texts(folder):
     answer(folder, 1)

@@ -174,9 +174,10 @@ def test_texts_that_are_more_like_their_topic_stay_when_their_group_moves(points
 def test_none_of_some_topics_does_not_confirm_a_later_match_with_another(points):
     interview = begin(points, np.where(np.isin(WORDINGS, [10, 11]), 12, SUBJECTS))
     groups = interview.layout.groups
-    first, second = groups.members[groups.of_row[interview.exemplars[12]]][:2].tolist()
-    interview = interview.after(Choice(first, tuple(interview.exemplars[5:8].tolist()), None))
-    interview = told(interview, second, 2)
+    *rows, last = groups.members[groups.of_row[interview.exemplars[12]]][:3].tolist()
+    for row in rows:
+        interview = interview.after(Choice(row, tuple(interview.exemplars[5:8].tolist()), None))
+    interview = told(interview, last, 2)
     assert interview.held
     assert np.sum(interview.assignments == 12) == 50
 
