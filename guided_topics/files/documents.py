@@ -1,6 +1,6 @@
 """A person's documents: the cells of their table, and what the chosen columns mean."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from functools import cached_property
@@ -277,9 +277,6 @@ class Documents:
         """Each column of ``reading.by``, with its labels, numbers or dates."""
         lists = [self.groups, *(self.more_groups or ())] if self.groups else []
         return dict(zip(self.reading.by_columns, lists, strict=False))
-
-    def rows(self) -> Iterator[tuple[str, ...]]:
-        return zip(*self.columns.values(), strict=True)
 
     def to_json(self) -> dict[str, Any]:
         def plain(items: list[Any] | None) -> list[Any] | None:

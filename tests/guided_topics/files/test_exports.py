@@ -224,7 +224,7 @@ def test_an_old_workbook_reads_like_a_new_one(read):
         sheet.write(row, 2, row / 20, xlwt.easyxf(num_format_str="0%"))
         sheet.write(row, 3, datetime(2024, 2, row), xlwt.easyxf(num_format_str="d/m/yy"))
     book.save(content := io.BytesIO())
-    assert list(read("a.xls", content.getvalue()).rows()) == [
+    assert list(zip(*read("a.xls", content.getvalue()).columns.values(), strict=True)) == [
         ("bad", TEXTS[1], "5%", "2024-02-01"),
         ("bad", TEXTS[2], "10%", "2024-02-02"),
     ]

@@ -123,7 +123,7 @@ def test_parquet_gives_nanoseconds_and_short_numbers_as_they_were_meant(tmp_path
     inner = pa.StructArray.from_arrays([at, score], ["at", "score"])
     table = pa.table({"text": ["a"], "at": at, "score": score, "inner": inner})
     parquet.write_table(table, tmp_path / "a.parquet")
-    [row] = read_documents(tmp_path / "a.parquet", Reading()).rows()
+    [row] = zip(*read_documents(tmp_path / "a.parquet", Reading()).columns.values(), strict=True)
     assert row == ("a", "2024-01-01 05:00:00", "0.1", '{"at": "2024-01-01 05:00:00", "score": 0.1}')
     lists = pa.array([[0.1]], pa.large_list(pa.float32()))  # as Polars writes them
     parquet.write_table(pa.table({"text": ["a"], "scores": lists}), tmp_path / "a.parquet")
@@ -137,7 +137,9 @@ def test_an_old_workbook_may_have_a_number_in_a_date_cell(tmp_path):
         sheet.write(0, column, name)
         sheet.write(1, column, cell, xlwt.easyxf(num_format_str="yyyy-mm-dd"))
     book.save(tmp_path / "a.xls")
-    assert list(read_documents(tmp_path / "a.xls", Reading()).rows()) == [("a", "#VALUE!")]
+    assert list(
+        zip(*read_documents(tmp_path / "a.xls", Reading()).columns.values(), strict=True)
+    ) == [("a", "#VALUE!")]
 
 
 @pytest.mark.parametrize("limit", ["_EXCEL_ROWS", "_EXCEL_COLUMNS"])
