@@ -13,7 +13,8 @@ from sklearn.feature_selection import chi2
 
 from gensim_drs.cli.lee import Lee
 from guided_topics.core.corpus import pack_corpus
-from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
+from guided_topics.evaluation.cooccurrence import distinct_share, npmi
+from guided_topics.kernels.arrays import top_words
 
 from . import datasets
 from . import drs_peers as peers

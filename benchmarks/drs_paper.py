@@ -19,7 +19,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
 from gensim_drs import PAPER_SETTINGS
-from guided_topics.evaluation.cooccurrence import distinct_share, npmi, pmi_by_topic, top_words
+from guided_topics.evaluation.cooccurrence import distinct_share, npmi, pmi_by_topic
+from guided_topics.kernels.arrays import top_words
 
 from . import datasets, sentences
 from . import drs_peers as peers

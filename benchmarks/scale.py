@@ -24,7 +24,8 @@ from gensim.utils import FakeDict
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.evaluation.cooccurrence import npmi, top_words
+from guided_topics.evaluation.cooccurrence import npmi
+from guided_topics.kernels.arrays import top_words
 from guided_topics.sharding import shards
 from spacy_sltm import SltmModel
 

@@ -15,6 +15,7 @@ from sklearn import metrics as scores
 
 from guided_topics.evaluation import cooccurrence
 from guided_topics.evaluation.words import word_similarity
+from guided_topics.kernels.arrays import top_words
 from spacy_sltm import SltmModel
 
 from . import sltm_peers as peers
@@ -47,7 +48,7 @@ def topic_model(name: str, variant: str, seed: int, num_topics: int = 20, **more
 
 
 def coherence(topics: np.ndarray, counts: Any) -> list[float]:
-    top = cooccurrence.top_words(topics, 15)
+    top = top_words(topics, 15)
     means = [cooccurrence.npmi(top[:, :size], counts) for size in (5, 10, 15)]
     return [*means, cooccurrence.distinct_share(top[:, :10])]
 
@@ -85,7 +86,7 @@ def table4() -> Rows:
     data = counted("isear")
     others = [fit(data, 0) for fit in (topic_peers.slda, topic_peers.labelled_lda)]
     tops = [
-        cooccurrence.top_words(topics, 5)[outputs(np.eye(len(topics))).argmax(axis=0)]
+        top_words(topics, 5)[outputs(np.eye(len(topics))).argmax(axis=0)]
         for topics, _, outputs in others
     ]
     models = [topic_model("isear", variant, 0) for variant in (PAPER, OURS)]

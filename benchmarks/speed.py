@@ -24,7 +24,8 @@ from threadpoolctl import threadpool_limits
 from gensim_drs import CoherenceModel, DrsLdaModel, triplets_from_labels
 from guided_topics.core import gibbs
 from guided_topics.core.threads import Runner
-from guided_topics.evaluation.cooccurrence import npmi, top_words
+from guided_topics.evaluation.cooccurrence import npmi
+from guided_topics.kernels.arrays import top_words
 
 from . import speed_peers as peers
 from .datasets import Bags, newsgroups, words_of

@@ -12,8 +12,7 @@ from gensim.matutils import Dense2Corpus, Sparse2Corpus
 
 from guided_topics.core.checks import whole_number
 from guided_topics.core.corpus import MAX_TERMS, WordIdError, refuse_transposed
-from guided_topics.evaluation.cooccurrence import top_words
-from guided_topics.kernels.arrays import Longs
+from guided_topics.kernels.arrays import Longs, top_words
 
 
 def vocabulary_size(id2word: Any) -> int:

@@ -12,17 +12,6 @@ from .measures import segment_scores
 from .pairs import PairCounts
 
 
-def top_words(topics: np.ndarray, count: int = 10) -> Longs:
-    """The ids of each topic's likeliest words, from a (topics, words) table."""
-    if count >= topics.shape[1] or np.isnan(topics).any():
-        return np.argsort(-topics, axis=1, kind="stable")[:, :count]
-    best = np.empty((len(topics), count), np.int64)
-    for row, topic in zip(best, topics, strict=True):
-        ids = np.flatnonzero(topic >= np.partition(topic, -count)[-count])
-        row[:] = ids[np.argsort(-topic[ids], kind="stable")[:count]]
-    return best
-
-
 def distinct_share(words: Longs) -> float:
     """The share of different words among all topics' top words."""
     return len(np.unique(words)) / words.size

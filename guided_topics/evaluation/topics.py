@@ -8,7 +8,7 @@ import numpy as np
 
 from guided_topics.core.checks import one_of, whole_number
 from guided_topics.core.messages import counted, listed, warn
-from guided_topics.kernels.arrays import Doubles
+from guided_topics.kernels.arrays import Doubles, top_words
 
 from . import cooccurrence
 from .measures import WINDOW_SIZES, segment_scores
@@ -112,9 +112,7 @@ def topic_words(model: Any, topn: int) -> list[list[str]]:
     weights = np.abs(model.get_topics())  # LSI's are signed
     return [
         [model.id2word[at] for at in ids.tolist() if row[at] > 0 and at in model.id2word]
-        for row, ids in zip(
-            weights, cooccurrence.top_words(weights, whole_number("topn", topn, 1)), strict=True
-        )
+        for row, ids in zip(weights, top_words(weights, whole_number("topn", topn, 1)), strict=True)
     ]
 
 

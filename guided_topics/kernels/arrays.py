@@ -62,3 +62,14 @@ def row_shares(table: np.ndarray) -> Floats:
 def sorted_distinct(values: np.ndarray) -> np.ndarray:
     """As `numpy.unique`, which since NumPy 2.3 takes many times as long, to hash the values."""
     return np.unique(values, return_counts=True)[0]
+
+
+def top_words(topics: np.ndarray, count: int = 10) -> Longs:
+    """The ids of each topic's likeliest words, from a (topics, words) table."""
+    if count >= topics.shape[1] or np.isnan(topics).any():
+        return np.argsort(-topics, axis=1, kind="stable")[:, :count]
+    best = np.empty((len(topics), count), np.int64)
+    for row, topic in zip(best, topics, strict=True):
+        ids = np.flatnonzero(topic >= np.partition(topic, -count)[-count])
+        row[:] = ids[np.argsort(-topic[ids], kind="stable")[:count]]
+    return best

@@ -9,6 +9,7 @@ import numpy as np
 
 from guided_topics.core.messages import distinct_names
 from guided_topics.files.writer import Block, Shares
+from guided_topics.kernels.arrays import top_words
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
 _TRUTHS = np.array(["FALSE", "TRUE"], object)
@@ -132,7 +133,7 @@ def summarise_topics(
     shares = results.topics[results.known].mean(axis=0, dtype=np.float64).tolist()
     overall = word_weights.mean(axis=0)
     named, listed = [*names, *[""] * (len(shares) - len(names))], []
-    for topic, ids in enumerate(map(top_words, word_weights)):
+    for topic, ids in enumerate(map(shown_words, word_weights)):
         weights = word_weights[topic, ids]
         listed.append([(vocabulary[word], float(word_weights[topic, word])) for word in ids])
         if not named[topic]:
@@ -142,11 +143,10 @@ def summarise_topics(
     return list(map(TopicSummary, results.topic_ids, distinct_names(named), shares, listed))
 
 
-def top_words(weights: np.ndarray) -> np.ndarray:
+def shown_words(weights: np.ndarray) -> np.ndarray:
     """The ids of a topic's likeliest words, with ties in the vocabulary's order."""
-    count = min(_TOP_WORDS, len(weights))
-    ids = np.flatnonzero((weights >= np.partition(weights, -count)[-count]) & (weights > 0))
-    return ids[np.argsort(-weights[ids], kind="stable")[:count]]
+    [ids] = top_words(weights[None], _TOP_WORDS)
+    return ids[weights[ids] > 0]
 
 
 def topic_rows(

@@ -25,7 +25,7 @@ from guided_topics.folder.rows.tables import (
     returned_documents,
     revisions_in,
 )
-from guided_topics.report.results import top_words
+from guided_topics.report.results import shown_words
 
 from .changes import Change, F, with_record
 from .record import NO_TOPIC, Record, means_non_answers
@@ -50,7 +50,8 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
     topics, columns, steps = folder.record.topics, folder.record.columns, len(folder.steps)
     ids, names = [*(str(t.id) for t in topics), ""], [*(t.name for t in topics), ""]
     # The folder's summaries have these words too, but need every text's shares first.
-    vocabulary, likeliest = folder.preparation.vocabulary, map(top_words, folder.model.get_topics())
+    vocabulary = folder.preparation.vocabulary
+    likeliest = map(shown_words, folder.model.get_topics())
     words = [", ".join(vocabulary[at] for at in own) for own in likeliest]
     shown = {"topic": ids, "topic_name": names}
     cells = {name: np.array(own, object)[columns].tolist() for name, own in shown.items()}

@@ -3,7 +3,8 @@ import pytest
 
 from benchmarks import datasets, labelled, sentences
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
+from guided_topics.evaluation.cooccurrence import distinct_share, npmi
+from guided_topics.kernels.arrays import top_words
 
 
 def test_lee_folds_keep_held_out_items_out_of_training(lee):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from guided_topics.evaluation.cooccurrence import distinct_share, npmi, top_words
+from guided_topics.evaluation.cooccurrence import distinct_share, npmi
+from guided_topics.kernels.arrays import top_words
 
 CORPUS = [[(0, 5), (1, 1), (3, 1)], [(0, 1), (1, 2)], [(2, 1), (3, 1)], [(2, 1), (3, 1)]]
 

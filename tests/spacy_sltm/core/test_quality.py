@@ -14,6 +14,7 @@ from benchmarks.routed import task
 from benchmarks.sltm_data import counted, rated_pairs, split
 from guided_topics.evaluation import cooccurrence
 from guided_topics.evaluation.words import word_similarity
+from guided_topics.kernels.arrays import top_words
 from spacy_sltm import SltmModel
 
 
@@ -34,7 +35,7 @@ def test_youtube_values(public_data):
 def test_the_siamese_epochs_make_isear_topics_more_coherent_and_distinct(public_data):
     counts, labels, words, _ = public_data(counted, "isear")
     models = [ours.model(counts, labels, v, id2word=words) for v in (ours.OURS, ours.NO_SIAMESE)]
-    top, plain = (cooccurrence.top_words(model.get_topics()) for model in models)
+    top, plain = (top_words(model.get_topics()) for model in models)
     assert cooccurrence.npmi(top, counts) > max(0.06, cooccurrence.npmi(plain, counts))
     assert cooccurrence.distinct_share(top) > max(0.65, cooccurrence.distinct_share(plain))
     assert word_similarity(models[0], public_data(rated_pairs, "men"))["spearman"] > 0.28
