@@ -19,6 +19,7 @@ from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
+from .learning import learn_features
 from .vectors import common_words, directions
 from .words import WordChoice, WordReader
 
@@ -70,7 +71,7 @@ def training_data(
     is_paper = settings.method == "paper"
     usable = vectors if isinstance(vectors, Vectors) and len(vectors) and not is_paper else None
     extra_words = common_words(usable) if usable else ()
-    features = FeatureTable.learn(train.tokens, choice.can_be_topical, is_paper, extra_words)
+    features = learn_features(train.tokens, choice.can_be_topical, is_paper, extra_words)
     corpus = read_corpus(features.bags(train.tokens), None, executor, in_memory=True)
     targets = scheme.encode(train.annotations)
     held = dev and development_set(features.bags(dev.tokens), dev.annotations, scheme, dev.vectors)

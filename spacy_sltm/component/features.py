@@ -5,10 +5,10 @@ neighbouring words. Only the topic words are public.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,17 +21,10 @@ from guided_topics.core.corpus import PackedCorpus, concatenate, select_rows
 from guided_topics.kernels.arrays import Ids, Longs
 from spacy_sltm.core.storage import Archive
 
-# Keys, and how often each was met.
-Tally = tuple[np.ndarray, np.ndarray]
-
 STEM_LENGTH = 4
-_MOST_PAIRS = 2**17
 _TOKENS_PER_CHUNK = 2**19
-# With fewer documents than this, a word found in only one may still be a topic word.
-_FEW_DOCUMENTS = 50
 # Pipelines get shared, so no address, and no number that might identify someone, is a feature.
 _PRIVATE = re.compile(r".@.|://|www\.|\d(?:\D*\d){4}")
-_LINK_STEMS = ("http", "www.")
 
 
 class TokenKeys(NamedTuple):
@@ -95,46 +88,6 @@ class FeatureTable:
     def _first_pair(self) -> int:
         return len(self.words) + len(self.stems)
 
-    @classmethod
-    def learn(
-        cls,
-        tokens: TokenKeys,
-        allows: Callable[[list[str]], np.ndarray],
-        words_only: bool,
-        extra_words: Iterable[str] = (),
-    ) -> Self:
-        keys, frequencies = _document_frequencies(tokens, numbers := kernels.active.KeyTable())
-        words = [tokens.text_of(key) for key in keys.tolist()]
-        link_stems = {word[:STEM_LENGTH] for word in words if word.startswith(_LINK_STEMS)}
-        is_kept = np.array([not is_private(word) for word in words], bool)
-        frequencies, words = frequencies[is_kept], [*compress(words, is_kept)]
-        can_be_topical = allows(words)
-        is_topical = can_be_topical & (frequencies > 1)
-        if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
-            is_topical = can_be_topical
-        order = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
-        order = order[np.argsort(~is_topical[order], kind="stable")]
-        words, words_by_number = [words[word] for word in order.tolist()], np.full(len(keys), -1)
-        words_by_number[is_kept] = np.argsort(order)
-        num_topic_words = int(is_topical.sum())
-        if words_only:
-            return cls(words[:num_topic_words], num_topic_words, [], np.empty(0, np.int64))
-
-        stems = sorted({w[:STEM_LENGTH] for w in words if len(w) >= STEM_LENGTH} | link_stems)
-        words += sorted(set(extra_words).difference(words))
-        has_digit = np.array([not w.isalpha() and any(map(str.isdigit, w)) for w in [*words, ""]])
-
-        def pair_counts(part: TokenKeys) -> Tally:
-            ids = words_by_number[numbers.number(part.keys)]
-            first, second = ids[starts := part.pair_starts()], ids[starts + 1]
-            # Pairs of short numbers would spell out a long one that was typed in groups.
-            can_pair = (first >= 0) & (second >= 0) & ~(has_digit[first] & has_digit[second])
-            return np.unique((first * len(words) + second)[can_pair], return_counts=True)
-
-        pairs, counts = _summed(map(pair_counts, tokens.chunks()))
-        commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
-        return cls(words, num_topic_words, stems, pairs[np.sort(commonest)])
-
     def store(self, archive: Archive) -> None:
         """Add what the model's own archive, which holds the topic words, does not."""
         other_words = self.words[self.num_topic_words :]
@@ -187,27 +140,3 @@ class FeatureTable:
 def is_private(word: str) -> bool:
     """Whether it is a mail or web address, or has five digits or more."""
     return not word.isalpha() and _PRIVATE.search(word) is not None
-
-
-def _document_frequencies(tokens: TokenKeys, numbers: "kernels.active.KeyTable") -> Tally:
-    """Return the distinct keys, in the order in which this numbers them."""
-    keys: np.ndarray = np.empty(0, np.uint64)
-    frequencies: np.ndarray = np.empty(0, np.int64)
-    for part in tokens.chunks():
-        ids, size = numbers.number(part.keys), numbers.size
-        keys, frequencies = (np.pad(own, (0, size - len(own))) for own in (keys, frequencies))
-        keys[ids], cells = part.keys, np.sort(part.documents() * size + ids)
-        frequencies += np.bincount(cells[np.diff(cells, prepend=-1) > 0] % size, minlength=size)
-    return keys, frequencies
-
-
-def _summed(tallies: Iterable[Tally]) -> Tally:
-    """Merge tallies whose keys rise."""
-    keys, counts = np.empty(0, np.int64), np.empty(0, np.int64)
-    for more_keys, more_counts in tallies:
-        gaps = keys.searchsorted(more_keys)
-        is_new = np.append(keys, -1)[gaps] != more_keys
-        counts[gaps[~is_new]] += more_counts[~is_new]
-        keys = np.insert(keys, gaps[is_new], more_keys[is_new])
-        counts = np.insert(counts, gaps[is_new], more_counts[is_new])
-    return keys, counts

@@ -27,7 +27,8 @@ from guided_topics.text.stream import Stream
 from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
-from .runs import regrouped, words_in_runs
+from .runs import regrouped
+from .stand_ins import words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 

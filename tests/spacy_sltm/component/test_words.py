@@ -9,8 +9,9 @@ import spacy
 
 from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.words import Splitter
-from spacy_sltm.component.features import FeatureTable
-from spacy_sltm.component.runs import regrouped, words_in_runs
+from spacy_sltm.component.learning import learn_features
+from spacy_sltm.component.runs import regrouped
+from spacy_sltm.component.stand_ins import words_in_runs
 from spacy_sltm.component.words import WordReader
 
 TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]
@@ -103,7 +104,7 @@ def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
     reader = WordReader("LOWER", "en")
     tokens = reader.read([nlp(" ".join(words)) for words in texts])
     known = reader.read([nlp(" ".join(w for w in texts[3] if w[-1] != "z"))])
-    table = FeatureTable.learn(known, lambda words: np.ones(len(words), bool), False)
+    table = learn_features(known, lambda words: np.ones(len(words), bool), False)
     pairs = [
         (table.words[a], table.words[b])
         for a, b in zip(*divmod(table.pairs, len(table.words)), strict=True)
