@@ -134,6 +134,28 @@ def single_spaced(str text not None):
     return string_of(kept, size - (follows_space and size > 0))
 
 
+def closed_up(str text not None):
+    """Strip each line, drop the empty ones, and make one space of several."""
+    cdef unsigned int kind = PyUnicode_KIND(text)
+    cdef void* data = PyUnicode_DATA(text)
+    cdef Py_UCS4* kept = room_for(text)
+    cdef Py_ssize_t place, size = 0
+    cdef Py_ssize_t line = 0, filled = 0  # where the line starts, and the last word ends
+    cdef Py_UCS4 character
+    for place in range(len(text)):
+        character = PyUnicode_READ(kind, data, place)
+        if character == 10 and filled > line:
+            kept[filled] = character
+            size = line = filled + 1
+        elif not character.isspace():
+            kept[size] = character
+            size = filled = size + 1
+        elif size > line and not (character == 32 and kept[size - 1] == 32):
+            kept[size] = character
+            size += 1
+    return string_of(kept, filled)
+
+
 def outer_letters(str text not None, Py_ssize_t count):
     """The letters in the first and the last `count` runs between the text's spaces."""
     cdef unsigned int kind = PyUnicode_KIND(text)

@@ -77,3 +77,20 @@ cdef class RunNumbers:
                     place = (place + 1) & last
                 table[place] = self.table[old]
         self.table = table
+
+
+def number_tokens(texts):
+    """Return the distinct tokens, after an empty one, and each text's numbers followed by a 0."""
+    cdef dict known = {"": 0}
+    cdef array.array numbers = array.clone(NO_INTS, 0, False)
+    cdef Py_ssize_t size = 0
+    cdef list tokens
+    for text in texts:
+        tokens = text if type(text) is list else list(text)
+        array.resize_smart(numbers, size + len(tokens) + 1)
+        for token in tokens:
+            numbers.data.as_ints[size] = known.setdefault(token, len(known))
+            size += 1
+        numbers.data.as_ints[size] = 0
+        size += 1
+    return list(known), numbers

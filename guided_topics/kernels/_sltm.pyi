@@ -96,36 +96,35 @@ def project_rows(
     rows: Floats, label_weights: Floats, bias: Floats, factor: float, logits: Doubles
 ) -> None: ...
 def activate_rows(logits: Doubles, exclusive: bool, outputs: Doubles) -> None: ...
-def gather_gradients(
-    batch: Longs,
-    offsets: Longs,
-    features: Ids,
-    weights: Floats,
-    targets: Floats,
-    importance: Floats,
-    exclusive: bool,
-    negligible: float,
-    dropout: float,
-    key: int,
-    embeddings: Floats,
-    label_weights: Floats,
-    bias: Floats,
-    embedding_gradients: Floats,
-    label_gradients: Floats,
-    bias_gradient: Floats,
-    touched: Ids,
-    places: Ids,
-    num_touched: int,
-) -> tuple[float, int]: ...
-def rmsprop_rows(
-    rows: Ids,
-    rate: float,
-    memory: float,
-    damping: float,
-    gradients: Floats,
-    mean_squares: Floats,
-    weights: Floats,
-) -> None: ...
+def approach_rows(rows: Floats, others: Floats, part: float) -> None: ...
+
+class Descent:
+    num_touched: int
+    num_waiting: int
+    loss_left: float
+    def __init__(
+        self,
+        tables: list[tuple[Floats, Floats, Floats, float]],
+        touched: Ids,
+        places: Ids,
+        scheme: tuple[int, bool, float, float],
+        schedule: tuple[int, float, float, float],
+        settling: tuple[int, float, float],
+    ) -> None: ...
+    def learn(
+        self,
+        rows: Longs,
+        offsets: Longs,
+        features: Ids,
+        weights: Floats,
+        targets: Floats,
+        importance: Floats,
+        dropout: float,
+        key: int,
+        steps: bool,
+        loss: float,
+    ) -> float: ...
+    def step(self) -> None: ...
 
 class KeyTable:
     size: int

@@ -17,7 +17,6 @@ from guided_topics.kernels.arrays import Ids, Longs
 
 from .phrases import PhraseFinder, outlasts
 
-_END = ""
 _TOKENS_AT_ONCE = 2**16
 _LEAST_USES, _LEAST_NPMI = 5, 0.5
 
@@ -35,12 +34,8 @@ class Stream:
 
     @classmethod
     def of(cls, texts: Iterable[Iterable[str]]) -> Self:
-        ids: dict[str, int] = defaultdict(count(1).__next__, {_END: 0})
-        tokens = array("i")
-        for words in texts:
-            tokens.extend(map(ids.__getitem__, words))
-            tokens.append(0)
-        return cls(list(ids), np.array(tokens, np.int32))
+        lexicon, tokens = kernels.active.number_tokens(texts)
+        return cls(lexicon, np.array(tokens, np.int32))
 
     @classmethod
     def of_runs(cls, texts: Iterable[str]) -> Self:

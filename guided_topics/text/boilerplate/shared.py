@@ -26,7 +26,6 @@ _LEAST_EDGES, _CHANCE_SHARE = 8, 0.005
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _HEADING = re.compile(r"^#|:\**$")
 _SCORE = re.compile(r"^.{0,20}[\d*½] ?(?:out of|stars?\b|/ ?(?:5|10|100)\b(?!/)).{0,12}$")
-_SPACES = re.compile(r"  +")
 _RULES = Rules([*markup.RULES, *mail.RULES])
 
 
@@ -74,7 +73,7 @@ class Boilerplate:
             if (message := earlier.get(text := messages[row])) is None:
                 rest, found = sample.get(text) or _ruled(text)
                 rest = self._without_shared(rest, found)
-                message = text if rest == text else _closed_up(rest)
+                message = text if rest == text else kernels.active.closed_up(rest)
                 for kind in found:
                     kinds[kind] += 1
             messages[row] = own[text] = message
@@ -163,11 +162,6 @@ def _ruled(text: str) -> tuple[str, set[str]]:
     """Blank what shows by its form alone, and also return the kinds of what that was."""
     found = set[str]()
     return _RULES.masked(str(text), found), found  # the kernel takes no subclass, such as NumPy's
-
-
-def _closed_up(masked: str) -> str:
-    lines = "\n".join(filter(None, map(str.strip, masked.split("\n"))))
-    return _SPACES.sub(" ", lines) if "  " in lines else lines
 
 
 def _key(line: str) -> str:

@@ -12,7 +12,7 @@ from guided_topics.core.checks import number
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.randomness import generator_for, key_for
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Longs
+from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.sharding.executors import Executor, Future
 from spacy_sltm.core.labels.scheme import LabelScheme, Targets
 from spacy_sltm.core.pooling import Labelled
@@ -24,6 +24,7 @@ from .predictor import Predictor
 logger = logging.getLogger(__name__)
 
 _LEAST_GAIN = 5e-3
+_BATCHES_AT_ONCE = 128  # Ctrl-C waits for these
 _RECENT_DOCUMENTS = 1000
 # Once the recent loss is under this share of a blind guess's, the damping falls with it, this far.
 _SETTLED, _LEAST_DAMPING = 0.4, 0.1
@@ -88,56 +89,36 @@ class Tuner:
         """With `dev`, the predictor is kept calibrated, for a loop that may stop at any step."""
         self.dev = dev and predictor.weigh_labelled(dev)
         self.predictor, self.scheme, self.schedule, self.seed = predictor, scheme, schedule, seed
-        prior = predictor.bias[:, : len(scheme.labels)].astype(np.float64)
-        self._blind_loss, self._loss_left = entropy(prior, scheme.exclusive), 1.0
+        num_labels, num_features = len(scheme.labels), len(predictor.embeddings)
+        blind_loss = entropy(predictor.bias[:, :num_labels].astype(np.float64), scheme.exclusive)
         # Among very many labels, even the first errors are small.
-        self._negligible = min(schedule.negligible, 0.1 / len(scheme.labels))
-        self.gradients, self.mean_squares = predictor.zeros(), predictor.zeros()
-        self.touched = np.empty(len(predictor.embeddings) + 1, np.int32)
-        self.places = np.full(len(predictor.embeddings), -1, np.int32)
-        self.num_touched = self.num_waiting = self.num_batches = self.num_uncalibrated = 0
+        negligible = min(schedule.negligible, 0.1 / num_labels)
+        rates = schedule.embedding_rate, schedule.label_rate, schedule.bias_rate
+        tables = zip(predictor.parameters, predictor.zeros(), predictor.zeros(), rates, strict=True)
+        self._descent = kernels.active.Descent(
+            list(tables),
+            np.empty(num_features + 1, np.int32),
+            np.full(num_features, -1, np.int32),
+            (num_labels, scheme.exclusive, scheme.logit_scale, blind_loss),
+            (schedule.batch_size, negligible, schedule.memory, schedule.damping),
+            (_RECENT_DOCUMENTS, _SETTLED, _LEAST_DAMPING),
+        )
+        self.num_batches = self.num_uncalibrated = 0
 
     def gather(self, batch: Labelled, dropout: float) -> float:
         """Add the gradients of the labelled documents, and return their loss."""
-        weighted = self.predictor.weigh_labelled(batch)
+        arrays = _arrays(self.predictor.weigh_labelled(batch))
+        dropout = number("drop", dropout, 0, 0.99)
         key = key_for(self.seed, Purpose.DROPOUT, self.num_batches)
-        return self._gather(weighted, batch.targets.labelled, number("drop", dropout, 0, 0.99), key)
-
-    def _gather(self, weighted: Labelled, batch: Longs, dropout: float, key: int) -> float:
-        corpus, targets, _ = weighted
-        loss, self.num_touched = kernels.active.gather_gradients(
-            batch, corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance,
-            self.scheme.exclusive, self._negligible, dropout, key,
-            *self.predictor.parameters, *self.gradients,
-            self.touched, self.places, self.num_touched,
-        )  # fmt: skip
-        if len(batch):
-            news = min(len(batch) / _RECENT_DOCUMENTS, 1)
-            self._loss_left += news * (loss / len(batch) / self._blind_loss - self._loss_left)
-        self.num_waiting += len(batch)
         self.num_batches += 1
-        return loss
+        return self._descent.learn(batch.targets.labelled, *arrays, dropout, key, False, 0)
 
     def step(self) -> bool:
         """Returns whether the predictor was calibrated again."""
-        if not self.num_waiting:
+        if not self._descent.num_waiting:
             return False
-        schedule, features = self.schedule, self.touched[: self.num_touched]
-        labels = np.arange(len(self.scheme.labels), dtype=np.int32)
-        # Every batch moves these, so many small batches must not move them further than few large.
-        size = math.sqrt(min(self.num_waiting / schedule.batch_size, 1)) * self.scheme.logit_scale
-        steps = (
-            (features, schedule.embedding_rate),
-            (labels, size * schedule.label_rate),
-            (labels[:1], size * schedule.bias_rate),
-        )
-        tables = zip(self.gradients, self.mean_squares, self.predictor.parameters, strict=True)
-        damping = schedule.damping * min(max(self._loss_left / _SETTLED, _LEAST_DAMPING), 1)
-        for (rows, rate), table in zip(steps, tables, strict=True):
-            kernels.active.rmsprop_rows(rows, rate, schedule.memory, damping, *table)
-        self.places[features] = -1
-        self.num_uncalibrated += self.num_waiting
-        self.num_touched = self.num_waiting = 0
+        self.num_uncalibrated += self._descent.num_waiting
+        self._descent.step()
         if not self.dev or 4 * self.num_uncalibrated < len(self.dev.corpus):
             return False
         self.predictor.calibrate(self.dev, self.scheme, Runner(1))
@@ -149,12 +130,17 @@ class Tuner:
         order = generator_for(self.seed, Purpose.BATCHES, *step).permutation(
             weighted.targets.labelled
         )
-        key, size = key_for(self.seed, Purpose.DROPOUT, *step), self.schedule.batch_size
-        loss = 0.0
+        key, dropout = key_for(self.seed, Purpose.DROPOUT, *step), self.schedule.dropout
+        loss, size = 0.0, _BATCHES_AT_ONCE * self.schedule.batch_size
         for first in range(0, len(order), size):
-            loss += self._gather(weighted, order[first : first + size], self.schedule.dropout, key)
-            self.step()
+            rows = order[first : first + size]
+            loss = self._descent.learn(rows, *_arrays(weighted), dropout, key, True, loss)
         return loss
+
+
+def _arrays(weighted: Labelled) -> tuple[Longs, Ids, Floats, Floats, Floats]:
+    corpus, targets, _ = weighted
+    return corpus.offsets, corpus.words, corpus.counts, targets.values, targets.importance
 
 
 class TuningState:
@@ -176,7 +162,9 @@ class TuningState:
 
     def end_epoch(self, weighted_dev: Labelled | None, runner: Runner) -> None:
         tuner, epoch, least_loss = self._tuner, self._epoch, min(self._losses, default=math.inf)
-        self._average.approach(tuner.predictor, max(1 - tuner.schedule.averaging, 1 / epoch))
+        part = max(1 - tuner.schedule.averaging, 1 / epoch)
+        for average, own in zip(self._average.parameters, tuner.predictor.parameters, strict=True):
+            kernels.active.approach_rows(average, own, part)
         loss = self._loss / self._documents
         if weighted_dev:
             loss = self._average.calibrate(weighted_dev, tuner.scheme, runner)

@@ -193,6 +193,8 @@ def test_signs_are_found_as_in_finds_them(groups, text, before, after):
 def test_the_kernels_for_spaces_and_letters_agree_with_python(text):
     words = text.split()
     assert kernels.active.single_spaced(text) == " ".join(words)
+    lines = "\n".join(filter(None, map(str.strip, text.split("\n"))))
+    assert kernels.active.closed_up(text) == re.sub("  +", " ", lines)
     outer = "".join(words if len(words) <= 4 else words[:2] + words[-2:])
     assert kernels.active.outer_letters(text, 2) == re.sub(r"[\W\d_]", "", outer)
 

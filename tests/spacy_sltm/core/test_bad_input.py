@@ -109,7 +109,7 @@ def test_an_interrupted_fit_leaves_the_earlier_model(toy, monkeypatch):
 
     _, sltm = toy.fitted()
     before = sltm.to_bytes()
-    monkeypatch.setattr("spacy_sltm.core.prediction.tuning.Tuner.step", interrupt)
+    monkeypatch.setattr("spacy_sltm.core.prediction.tuning.Tuner.run_pass", interrupt)
     with pytest.raises(KeyboardInterrupt):
         sltm.fit(TEXTS, LABELS)
     assert sltm.to_bytes() == before

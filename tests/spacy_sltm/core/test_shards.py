@@ -81,7 +81,7 @@ def test_a_fit_resumes_to_the_same_result(fit, tmp_path, monkeypatch, stage):
     unbroken = fit()
     with monkeypatch.context() as patch:
         patch.setattr(gibbs, "dense_sweep", counted)
-        patch.setattr(tuning.Tuner, "step", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(tuning.Tuner, "run_pass", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             fit(checkpoint=tmp_path)
     resumed = []

@@ -1,5 +1,6 @@
 """The prediction stage's kernels against slow NumPy twins."""
 
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,6 +21,7 @@ from spacy_sltm.core.vector_head import projected
 pytestmark = pytest.mark.usefixtures("build")
 
 DOCUMENTS, FEATURES, TOPICS, LABELS = 6, 8, 11, 9
+RATES = 0.05, 0.02, 0.01
 
 
 class Batch:
@@ -44,19 +46,28 @@ class Batch:
             losses = np.logaddexp(0, logits) - self.targets * logits
         return (losses * self.importance)[self.rows].sum()
 
-    def gather(self, dropout=0.0, key=0, negligible=0):
-        corpus, tables = (
-            pack_corpus(sparse.csr_array(self.pooling)),
-            map(padded_table, self.weights),
-        )
-        gradients = [padded_table(0 * table) for table in self.weights]
+    def descent(self, negligible=0):
+        """Also its weights, gradients and mean squares, and the features that it touches."""
+        weights = list(map(padded_table, self.weights))
+        gradients, squares = ([0 * table for table in weights] for _ in range(2))
         touched = np.empty(FEATURES + 1, "i")
-        loss, count = kernels.active.gather_gradients(
-            self.rows, corpus.offsets, corpus.words, corpus.counts,
-            self.targets.astype("f"), self.importance.astype("f"), self.exclusive,
-            negligible, dropout, key,
-            *tables, *gradients, touched, np.full(FEATURES, -1, "i"), 0,
+        descent = kernels.active.Descent(
+            list(zip(weights, gradients, squares, RATES, strict=True)),
+            touched, np.full(FEATURES, -1, "i"),
+            (LABELS, self.exclusive, 2, 40), (3, negligible, 0.9, 0.3), (4, 0.8, 0.1),
         )  # fmt: skip
+        return descent, weights, gradients, squares, touched
+
+    def learn(self, descent, rows, dropout=0.0, key=0, steps=False):
+        corpus = pack_corpus(sparse.csr_array(self.pooling))
+        return descent.learn(
+            rows, corpus.offsets, corpus.words, corpus.counts,
+            self.targets.astype("f"), self.importance.astype("f"), dropout, key, steps, 0,
+        )  # fmt: skip
+
+    def gather(self, dropout=0.0, key=0, negligible=0):
+        descent, _, gradients, _, touched = self.descent(negligible)
+        loss, count = self.learn(descent, self.rows, dropout, key), descent.num_touched
         by_place, gradients[0] = gradients[0], np.zeros_like(gradients[0])
         gradients[0][touched[:count]] = by_place[:count]
         return loss, gradients, touched[:count]
@@ -149,15 +160,46 @@ def test_attention_goes_to_features_that_tell_groups_apart_in_many_documents():
     assert weights[0] > weights[1] > weights[2] > 0
 
 
-def test_rmsprop_moves_only_the_rows_that_it_is_given():
-    gradients, squares, weights = np.random.default_rng(0).random((3, 5, 16), "f")
-    gradients -= 0.5
-    expected, rows = np.array([gradients, squares, weights], float), np.array([3, 1], "i")
-    expected[1, rows] = 0.9 * squares[rows] + 0.1 * gradients[:2] ** 2
-    expected[2, rows] -= 0.05 * gradients[:2] / (np.sqrt(expected[1, rows]) + 0.3)
-    expected[0, :2] = 0
-    kernels.active.rmsprop_rows(rows, 0.05, 0.9, 0.3, gradients, squares, weights)
-    np.testing.assert_allclose([gradients, squares, weights], expected, atol=1e-6)
+def test_rmsprop_moves_only_the_rows_with_a_gradient_and_damps_less_as_the_loss_falls():
+    batch = Batch(exclusive=True)
+    batch.rows = np.array([4, 0])
+    loss, gradients, touched = batch.gather()
+    descent, weights, waiting, squares, _ = batch.descent()
+    for table in squares:
+        table += 0.5
+    batch.learn(descent, batch.rows)
+    descent.step()
+
+    assert descent.loss_left == pytest.approx(0.5 + 0.5 * loss / 2 / 40)
+    damping, size = 0.3 * descent.loss_left / 0.8, 2 * np.sqrt(2 / 3)
+    moved = zip([touched, slice(None), slice(None)], [1, size, size], strict=True)
+    for at, (rows, factor) in enumerate(moved):
+        expected, gradient = padded_table(batch.weights[at]), gradients[at][rows]
+        expected_squares = np.full_like(expected, 0.5)
+        expected_squares[rows] = square = 0.9 * 0.5 + 0.1 * gradient**2
+        expected[rows] -= factor * RATES[at] * gradient / (np.sqrt(square) + damping)
+        np.testing.assert_allclose(weights[at], expected, atol=1e-6)
+        np.testing.assert_allclose(squares[at], expected_squares, atol=1e-6)
+        assert not waiting[at].any()
+
+
+def test_batches_in_one_call_give_the_bits_of_separate_steps_and_of_a_copy():
+    batch = Batch(exclusive=False)
+    (at_once, expected, *_), (descent, weights, *_) = batch.descent(), batch.descent()
+    loss = batch.learn(at_once, batch.rows, 0.2, 7, steps=True)
+    first = batch.learn(descent, batch.rows[:3], 0.2, 7)
+    descent, weights = pickle.loads(pickle.dumps((descent, weights)))
+    descent.step()
+
+    assert first + batch.learn(descent, batch.rows[3:], 0.2, 7, steps=True) == loss
+    assert all(map(np.array_equal, weights, expected))
+
+
+def test_an_average_approaches_the_weights():
+    average, weights = np.random.default_rng(0).random((2, 5, 16), "f")
+    expected = average + np.float32(0.3) * (weights - average)
+    kernels.active.approach_rows(average, weights, 0.3)
+    assert np.array_equal(average, expected)
 
 
 @pytest.mark.parametrize("true_sharpness", [0.2, 1, 5])
