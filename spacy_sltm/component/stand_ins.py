@@ -3,17 +3,25 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from spacy.tokenizer import Tokenizer
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
+from guided_topics.text.spelling import TURKIC
+
 from .runs import regrouped
 
 _RUNS_IN_A_DOC = 256  # a Doc is slow to make
-# Turkic languages have their own rule for the capital I.
-_LETTERS = re.compile("[A-HJ-Za-z]+")
-_MARKED = re.compile(r'([("]?)([A-HJ-Za-z]{3,20}(?<!www))([,.;:?!)"]*)')
+# The rule makes one word of this, whatever the tokens.
+_WHOLE = re.compile(r"[A-Za-z\d]+(?:(?:[-&_]|(?<=\d)\.(?=\d))[A-Za-z\d]+)*", re.ASCII)
+# These begin no address, tag or entity, and no language cuts them by the word that they touch.
+_MARKS = r'[-!"#%()*+,.:;=>?\[\]^_`{|}~]*'
+_MARKED = re.compile(rf"({_MARKS})(?!.*(?:www|http))([A-Za-z]{{3,20}}|[0-9]{{2,20}})({_MARKS})")
+_LETTERS_OR_DIGITS = re.compile(r"[A-Za-z]+|\d+")
+_LONGEST_WHOLE = 60
+_SHAPES = str.maketrans(ascii_lowercase + ascii_uppercase + digits, "z" * 26 + "Z" * 26 + "7" * 10)
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
@@ -22,18 +30,23 @@ _TOKENIZER_PARTS = (
 def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[list[str]]:
     """Yield the words that each run has in a Doc. Most need no tokenizing of their own.
 
-    However a tokenizer cuts a run of letters, the rule joins it again. And outside of its special
-    cases, it cuts the marks off a word by the case of the last two letters alone.
+    Outside of its special cases, a tokenizer cuts the marks off a word by the case of the word's
+    first letter and its last two. So one made-up word stands in for all that are alike in that.
     """
-    special = set(_LETTERS.findall(" ".join(tokenizer.rules or ())))
+    special = set(_LETTERS_OR_DIGITS.findall(" ".join(tokenizer.rules or ())))
     # For each run, the one that is tokenized in its place, that one's word, and its own.
     stand_ins: dict[str, tuple[str, str, str]] = {}
     for run in runs:
-        if _LETTERS.fullmatch(run):
+        if lang in TURKIC and "I" in run:  # which has a small letter of its own there
+            stand_ins[run] = run, "", ""
+        elif (run.isascii() and run.isalpha()) or (
+            len(run) <= _LONGEST_WHOLE and _WHOLE.fullmatch(run)
+        ):
             continue
-        if (parts := _MARKED.fullmatch(run)) and (word := parts[2]) not in special:
-            letters = f"zq{'zZ'[word[-2] < 'a']}{'zZ'[word[-1] < 'a']}"
-            stand_ins[run] = f"{parts[1]}{letters}{parts[3]}", "zqzz", word.lower()
+        elif (parts := _MARKED.fullmatch(run)) and (word := parts[2]) not in special:
+            shape = (word[0] + word[-2:]).translate(_SHAPES)
+            shape = f"{shape[0]}{'9' if word.isdigit() else 'q'}{shape[1:]}"
+            stand_ins[run] = f"{parts[1]}{shape}{parts[3]}", shape.lower(), word.lower()
         else:
             stand_ins[run] = run, "", ""
     found = dict(_tokenized(list({own[0]: 0 for own in stand_ins.values()}), tokenizer, lang))
@@ -48,10 +61,11 @@ def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[
 def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tuple[str, list[str]]]:
     # A bare vocabulary works out no shape or flags for each new token.
     bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
+    line_break = bare.vocab.strings.add("\n")
     for batch in minibatch(runs, _RUNS_IN_A_DOC):
-        doc = bare(" ".join(batch))
-        orths, spaces = doc.to_array(["ORTH", "SPACY"]).T
-        tokens = list(map(doc.vocab.strings.__getitem__, orths.tolist()))
-        bounds = pairwise([0, *(spaces.nonzero()[0] + 1).tolist(), len(tokens)])
-        for run, (start, stop) in zip(batch, bounds, strict=True):
-            yield run, [word for word, _, _ in regrouped(tokens[start:stop], None, lang)]
+        # A special case such as ":)" can match across a space, and would tie a run to the next.
+        orths = bare("\n".join(batch)).to_array("ORTH")
+        tokens = list(map(bare.vocab.strings.__getitem__, orths.tolist()))
+        bounds = pairwise([-1, *(orths == line_break).nonzero()[0].tolist(), len(tokens)])
+        for run, (before, stop) in zip(batch, bounds, strict=True):
+            yield run, [word for word, _, _ in regrouped(tokens[before + 1 : stop], None, lang)]
