@@ -1,6 +1,7 @@
 """Our words among other pieces of a text: spaCy's tokens, which cut "wi-fi" in three and leave
 "a=b" whole; or its characters, which spelling can drop, join or expand."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,6 +13,7 @@ import regex
 from .spelling import UNSPACED, places_in, prose, spelled, tokens_in, words_among
 
 _STANDS_ALONE = regex.compile(rf"\s|{UNSPACED}")
+_ASCII_RUN = re.compile("[!-~]+")
 # The work on a run grows with the square of its pieces.
 _MOST_PIECES = 64
 
@@ -36,6 +38,15 @@ def among_tokens(
 
     A token with spaces in it, such as a merged name, is one phrase.
     """
+    is_one_run = len(tokens) <= _MOST_PIECES and not any(spaces)
+    if is_one_run and not forms and _ASCII_RUN.fullmatch("".join(tokens)):
+        return iter(among_pieces(tuple(tokens), lang))
+    return _among_runs(tokens, spaces, lang, forms)
+
+
+def _among_runs(
+    tokens: Sequence[str], spaces: Sequence[int], lang: str, forms: Sequence[str] | None
+) -> Iterator[Placed]:
     alone, start = list(map(_stands_alone, tokens)), 0
     for stop in range(1, len(tokens) + 1):
         goes_on = stop < len(tokens) and not (spaces[stop - 1] or alone[stop - 1] or alone[stop])

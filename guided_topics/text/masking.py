@@ -4,9 +4,10 @@ Addresses and numbers are found by their shape. A name is a capitalised word tha
 use, which needs no dictionary and works in any language that has capitals.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -21,6 +22,7 @@ _FEW_TEXTS = 5
 
 _LETTER = r"\p{LC}\p{M}\p{Nd}"
 _WORD = regex.compile(rf"[{_LETTER}]+")
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")  # which takes half the time
 _WORD_OR_STOP = regex.compile(rf"[{_LETTER}]+|[.!?:]")
 _QUANTITY = regex.compile(r"\d+|\d{1,3}\p{L}{1,8}")  # such as 10am and 3rd
 _SENTENCE_END = regex.compile(r"[.!?:\n]")
@@ -29,7 +31,9 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\p{L}{0,6}\.?"
 # Every repeat that can fail is bounded, so that the time grows with the text's length only.
 _SHAPES = regex.compile(
     rf"""
-    (?<![{_LETTER}]) (?:
+    (?<![{_LETTER}])
+    # Most words are passed over at once: no digit, @, dot or colon is in them or starts the next.
+    (?! (?!\p{{Lu}}[.\s]) [^\s\d@.:]{{0,64}}+ [.:]? \s (?![\d@]) ) (?:
       (?P<address>
           (?i:https?://|www\.) \S+
         | [{_LETTER}_.+'%-]{{0,64}}+ @ [{_LETTER}_]+ (?:[.-][{_LETTER}_]+)*       # mail, handles
@@ -137,7 +141,8 @@ class Masker:
         """The names and codes in a stretch of the text. The words of one name share a mask."""
         name: Span | None = None
         before, end, first_name = "", start, None
-        for match in _WORD.finditer(text, start, stop):
+        words: Any = _ASCII_WORD if text.isascii() else _WORD
+        for match in words.finditer(text, start, stop):
             word = match[0]
             is_plain = word.islower() and word.isalpha() and word not in self.names
             if is_plain and not name and before not in _TITLES:  # Nearly every word is such.

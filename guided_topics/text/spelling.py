@@ -104,9 +104,13 @@ def tokens_in(spelling: str) -> list[str]:
     return list(map(_plain, tokens)) if "n't" in spelling else tokens
 
 
-def places_in(spelling: str) -> Iterator[tuple[str, int, int]]:
+def places_in(spelling: str) -> list[tuple[str, int, int]]:
     """Each of those tokens, with its start and end."""
-    return ((_plain(match[0]), *match.span()) for match in _TOKEN.finditer(spelling))
+    places, stop, has_negation = [], 0, "n't" in spelling
+    for token in _TOKEN.findall(spelling):  # a match object takes longer than finding it again
+        stop = (start := spelling.find(token, stop)) + len(token)
+        places.append((_plain(token) if has_negation else token, start, stop))
+    return places
 
 
 def words_among(tokens: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain, groupby
+from itertools import chain, compress, count, groupby
 from typing import Any, Self
 
 import numpy as np
@@ -188,33 +188,36 @@ class Splitter:
     def marks(self, text: str, terms: Collection[str]) -> list[tuple[int, int]]:
         """Find where `text` has these words and phrases, however it spells them."""
         wanted = {" ".join(self.forms.fold(term.split())) for term in terms}
-        placed = list(self._placed(text))
-        words = self.forms.fold([found.word for found in placed])
+        placed = self._placed(text)
+        words = self.forms.fold([word for word, _, _ in placed])
         openings = {term.partition(" ")[0] for term in wanted}
+        opening = {word for word in set(words) if word.partition(" ")[0] in openings}
         sizes = sorted({1, *(term.count(" ") + 1 for term in wanted)}, reverse=True)
         marks = [(0, 0)]
-        for at, found in enumerate(placed):
-            may_open = words[at].partition(" ")[0] in openings and found.first >= marks[-1][1]
-            for size in sizes if may_open else ():
+        for at in compress(count(), map(opening.__contains__, words)):
+            for size in sizes if (first := placed[at][1]) >= marks[-1][1] else ():
                 if at + size <= len(words) and " ".join(words[at : at + size]) in wanted:
-                    rest: Any = _MARKS.match(text, placed[at + size - 1].last + 1)
-                    marks.append((found.first, rest.end()))
+                    rest: Any = _MARKS.match(text, placed[at + size - 1][2] + 1)
+                    marks.append((first, rest.end()))
                     break
         return marks[1:]
 
-    def _placed(self, text: str) -> Iterator[Placed]:
+    def _placed(self, text: str) -> Sequence[tuple[str, int, int]]:
         """The unfolded tokens, each with its first and last character."""
-        placed = self._in_docs(text) if self._nlp else self._in_runs(text)
-        if self.rule == 1:
-            return (Placed(old, *ends) for word, *ends in placed for old in first_rule.tokens(word))
-        if self._is_korean:
-            return (Placed(new, *ends) for word, *ends in placed for new in korean_words(word))
-        return placed
+        placed = list(self._in_docs(text)) if self._nlp else self._in_runs(text)
+        if self.rule > 1 and not self._is_korean:
+            return placed
+        cut = first_rule.tokens if self.rule == 1 else korean_words
+        return [(part, first, last) for word, first, last in placed for part in cut(word)]
 
-    def _in_runs(self, text: str) -> Iterator[Placed]:
-        for run in _RUN.finditer(text):
-            for word, first, last in among_pieces(run[0], self.spelling):
-                yield Placed(word, run.start() + first, run.start() + last)
+    def _in_runs(self, text: str) -> Sequence[tuple[str, int, int]]:
+        lang = self.spelling
+        return [
+            (word, start + first, start + last)
+            for run in _RUN.finditer(text)
+            for start in [run.start()]
+            for word, first, last in among_pieces(run[0], lang)
+        ]
 
     def _in_docs(self, text: str) -> Iterator[Placed]:
         start = 0
@@ -301,7 +304,7 @@ def _languages_of(stream: Stream, stop_lists: list[set[str]]) -> np.ndarray:
 
 def as_typed(entries: Iterable[str], lang: str) -> list[str]:
     """The entries' terms, with no segmenter or lemmatizer."""
-    return _as_terms(tokens_in(spelled(entry, lang)) for entry in entries)
+    return _as_terms(_tokens_of(lang, entry) for entry in entries)
 
 
 def usual_stop_terms(entries: Iterable[str], lang: str) -> set[str]:

@@ -107,6 +107,7 @@ def test_lemmas_come_from_a_pipeline(tmp_path):
 
 def test_long_runs_are_broken_up_for_spacy():
     assert list(map(len, with_short_runs("a " + "!" * 450).split())) == [1, 200, 200, 50]
+    assert [with_short_runs(f"a {'!' * size} b").count(" ") for size in (200, 201)] == [2, 3]
 
 
 def test_repeats_are_reported_and_never_parted():
