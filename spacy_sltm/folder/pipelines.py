@@ -1,6 +1,7 @@
 """Pipelines trained on a file's documents, which are tokenized only once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -9,6 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from guided_topics.codes.names import Codes
+from guided_topics.core.threads import Runner
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.non_answers import find_non_answers
@@ -20,7 +22,7 @@ from guided_topics.text.repeats import fingerprint, held_together
 from guided_topics.text.vectors import fitted_encoder
 from guided_topics.text.words import with_short_runs
 from spacy_sltm.component.config import ComponentConfig
-from spacy_sltm.component.doc_model import Tokenized
+from spacy_sltm.component.doc_model import Predictions, Tokenized
 from spacy_sltm.component.pipe import SltmComponent
 
 from .predicted import NON_ANSWERS, Predicted
@@ -28,6 +30,7 @@ from .predicted import NON_ANSWERS, Predicted
 _BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
+_FEW_TOKENS = 2**22
 
 
 def docs_of(
@@ -104,6 +107,15 @@ class Trainer:
             tokens = reader.read(docs_of(self.nlp, shown(documents.texts)))
         self._texts, self._tokenized = documents.texts, Tokenized(tokens, source.embeddings)
 
+    @property
+    def can_fit_two_at_once(self) -> bool:
+        """Codes go through the pipeline, which threads may not share. A large fit needs its memory.
+
+        Ctrl-C also waits for the second fit, so that must be short.
+        """
+        is_small = len(self._tokenized.tokens.keys) <= _FEW_TOKENS
+        return is_small and not (self.codes or self.client)
+
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         chosen = np.fromiter(rows, np.int64)
         vectors = self._tokenized.take(chosen).vectors
@@ -112,8 +124,13 @@ class Trainer:
     def predict(self, sltm: SltmComponent, rows: Iterable[int]) -> Predicted:
         chosen = np.fromiter(rows, np.int64)
         batches = np.array_split(chosen, len(chosen) // _PREDICTED_AT_ONCE + 1)
-        predicted = Predicted.joined(sltm, map(sltm.predict, map(self._tokenized.take, batches)))
+        with Runner(None) as runner:
+            parts = runner.results(*(partial(self._predict, sltm, batch) for batch in batches))
+        predicted = Predicted.joined(sltm, parts)
         return predicted.setting_apart(None if self._is_apart is None else self._is_apart[chosen])
+
+    def _predict(self, sltm: SltmComponent, rows: Longs) -> Predictions:
+        return sltm.predict(self._tokenized.take(rows))
 
     def thinned(self, rows: Iterable[int], most: int = _MOST_COPIES) -> Longs:
         """With about `most` copies of a text at most, whose targets keep their proportions."""

@@ -1,6 +1,8 @@
 """The two fits behind a folder, and the options that make a later fit like the first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from spacy.language import Language
 
 from guided_topics.core.messages import InputError
 from guided_topics.core.terminal import progress_bar
+from guided_topics.core.threads import Runner
 from guided_topics.files.documents import Documents
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import USUAL_TOPICS, check_targets, suited_topics
@@ -66,25 +69,40 @@ def train(
         held_out = sorted({*sample.checked, *(() if is_alone else held_out or ())})
     scored, is_held_out = rows_to_score(trainer, held_out, model_labels(updates), config["seed"])
 
-    trial = unseeing = estimates = None
+    def score() -> tuple[Trial | None, Predicted | None]:
+        if not scored:
+            return None, None
+        # A sample stands for the unlabelled texts, so the fit must meet it as it meets those.
+        learned = rows if sample.checked or trainer.codes else rows[~is_held_out]
+        sltm = trainer.fit(learned, is_held_out, **config, **UNFITTED_TOPICS)
+        trial = Trial.of(trainer, sltm, scored)
+        return trial, trainer.predict(sltm, rows) if sample.checked else None
+
     with connected(scheduler) as trainer.client, progress_bar(3, "step", progress) as bar:
         bar.set_description_str("Training")
-        if scored:
-            # A sample stands for the unlabelled texts, so the fit must meet it as it meets those.
-            learned = rows if sample.checked or trainer.codes else rows[~is_held_out]
-            sltm = trainer.fit(learned, is_held_out, **config, **UNFITTED_TOPICS)
-            trial = Trial.of(trainer, sltm, scored)
-            unseeing = trainer.predict(sltm, rows) if sample.checked else None
-            del sltm  # before the next fit takes as much memory again
-        bar.update()
-        sltm = trainer.fit(rows, **config)
-        bar.update()
+        keep = partial(trainer.fit, rows, **config)
+        if trainer.can_fit_two_at_once:
+            sltm, (trial, unseeing) = _side_by_side(keep, score)
+            bar.update(2)
+        else:
+            trial, unseeing = score()
+            bar.update()
+            sltm = keep()
+            bar.update()
         predicted = trainer.predict(sltm, rows)
         bar.update()
+    estimates = None
     if unseeing:
         estimates = LabelCounts.of(predicted, trainer.targets, unverified, sample, unseeing)
     nlp, history = trainer.pipeline(sltm, **config), sltm.topic_model.history
     return Trained(nlp, predicted, trial, history, code_vectors, estimates)
+
+
+def _side_by_side(*fits: Callable[[], Any]) -> list[Any]:
+    """Most of a fit runs on one thread, so two take little longer than one."""
+    import_module("scipy.optimize")  # two threads that load libraries at once can deadlock
+    with Runner(None) as runner:
+        return runner.results(*fits)
 
 
 def unverified_rows(source: Common | Folder, updates: Sequence[Update]) -> set[int]:

@@ -48,6 +48,18 @@ def test_fit_then_apply(run, out, tmp_path):
     assert read_csv(tmp_path / "a.csv") == results_in(out)
 
 
+def test_two_fits_side_by_side_give_the_bits_of_one_after_the_other(file, monkeypatch):
+    monkeypatch.setattr("guided_topics.core.threads.usable_cores", lambda: 2)
+    together = fit_file(file, None, label_column="team")
+    monkeypatch.setattr(Trainer, "can_fit_two_at_once", False)
+    apart = fit_file(file, None, label_column="team")
+    for read in (
+        lambda folder: folder.nlp.get_pipe("sltm").to_bytes(),
+        lambda folder: folder.trial.predicted.probabilities.tolist(),
+    ):
+        assert read(together) == read(apart)
+
+
 def test_a_fresh_process_opens_the_pipeline_with_its_phrases(tmp_path, out):
     rows = [row | {"text": f"{row['text']}. {row['team']} desk{row['team']}"} for row in tickets()]
     file = write_csv(tmp_path / "phrases.csv", rows)
