@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from guided_topics import kernels
 
-from .rules import QUOTES, SIGNATURES, Rule, blank, blanking
+from .rules import QUOTES, SIGNATURES, Rule, blank, blanking, blanking_lines
 
 _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu|skrev"
 _ON, _ORIGINAL = "On|Am|Le|El|Il|Op|Em|Den", "Original|Ursprüngliche|Mensaje|Message"
@@ -63,15 +63,14 @@ _EARLIER_SIGNS = (
     ),
 )
 _SUBJECT_NAME = rf"(?:{_SUBJECT}) ?:(?: (?:Re|RE|Fwd?|FW):)*"
-_HEADER_LINE = re.compile(
+_without_header_lines = blanking_lines(
     # Where the line breaks were lost, the message follows the subject on the same line.
-    rf"^ *+(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}?(?:$| {_SUBJECT_NAME})|{_SUBJECT_NAME}"
-    r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)",
-    re.M,
+    rf" *+(?:(?:{_SENDER}|{_HEADERS}) ?: .{{0,300}}?(?:$| {_SUBJECT_NAME})|{_SUBJECT_NAME}"
+    r"|-{2,20}[\w' ]{1,40}-{2,20} *$|Begin forwarded message:)"
 )
 _FIELD = re.compile(r"^([A-Z][\w-]{1,40}):(?: .*|$)(?:\n[ \t]+\S.*)*", re.M)
 _FIELDS = re.compile(rf"\A(?:{_FIELD.pattern}\n)++(?= *\n)", re.M)
-_QUOTED_LINE = re.compile(r"^ *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*", re.M)
+_without_marked_lines = blanking_lines(r" *+(?:>|&gt;)(?! ?\d+ ?[a-z%]).*")
 _BEFORE_QUOTE = re.compile(r":(?=\s*+[>&]) *(?=\s{1,9}(?:>|&gt;))")
 # Without a verb, it ends in the brackets of a mail address, which is blank by now.
 _ATTRIBUTION = re.compile(
@@ -95,7 +94,7 @@ _DISCLAIMER = (
 _SPEAKERS = (
     "Interviewer Interviewee Moderator Participant Respondent Speaker Agent Customer Visitor"
 )
-_SPEAKER = rf"^(?:{_SPEAKERS.replace(' ', '|')})(?: ?\w{{1,2}})?:"
+_SPEAKER = rf"(?:{_SPEAKERS.replace(' ', '|')})(?: ?\w{{1,2}})?:"
 _GREETING = re.compile(
     r"\s*(?:Hi|Hello|Hey|Dear|Good (?:morning|afternoon|evening)|Hallo|Bonjour|Hola)"
     r"(?:(?: [\w.'/-]{1,20}){0,3} ?[,!:]|(?: [A-Z][\w.'/-]{0,20}){0,3}) *(?=\n)"
@@ -139,7 +138,7 @@ def _without_earlier_mail(text: str) -> str:
         fields = _FIELDS.match(text, body, stop)
         body = max(start.end(), fields.end() if fields else 0)
         block = _without_fields(fields) + text[fields.end() : stop] if fields else text[:stop]
-        text = _HEADER_LINE.sub(blank, block) + text[stop:]
+        text = _without_header_lines(block) + text[stop:]
         body = max(body, text.find("\n", body, stop))
     return text
 
@@ -177,7 +176,7 @@ def _without_quoted_lines(text: str) -> str:
         if said := _ATTRIBUTION.search(text, start, colon.end()):
             pieces += [text[done : said.start()], blank(said)]
             done = said.end()
-    own = _QUOTED_LINE.sub(blank, "".join([*pieces, text[done:]]))
+    own = _without_marked_lines("".join([*pieces, text[done:]]))
     return own if "\n" in text and has_words(own) else text
 
 
@@ -206,7 +205,7 @@ def _without_sign_offs(text: str) -> str:
 RULES = [
     Rule(QUOTES, _EARLIER_SIGNS, _without_earlier_mail),
     Rule(QUOTES, ("\n>", "\n >", ">>", "> ", "&gt;"), _without_quoted_lines),
-    Rule(None, tuple(_SPEAKERS.split()), blanking(_SPEAKER, re.M)),
+    Rule(None, tuple(_SPEAKERS.split()), blanking_lines(_SPEAKER)),
     Rule(None, ("\n",), _without_greeting),
     Rule(SIGNATURES, ("\n",), _without_sign_offs),
     Rule(

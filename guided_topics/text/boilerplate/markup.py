@@ -7,7 +7,17 @@ import re
 
 import regex
 
-from .rules import ADDRESSES, MARKUP, PLACEHOLDERS, QUOTES, Rule, blank, blanking, local_rule
+from .rules import (
+    ADDRESSES,
+    MARKUP,
+    PLACEHOLDERS,
+    QUOTES,
+    Rule,
+    blank,
+    blanking,
+    line_break,
+    local_rule,
+)
 
 # An export may cut a text off before the closing tag. A mere mention has no code after it.
 _CODE = (
@@ -17,10 +27,11 @@ _CODE = (
 _LINE_BREAK = re.compile(r"<(?:br|hr|/p|/div|/tr|/li|/h\d)\b[^<>]{0,100}>", re.I)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9:]{0,15}(?:\s[^<>]{0,2000})?/?>")
 _DECLARATION = r"\s{0,40}[a-z-]{3,40}\s?:[^{};]{1,200}"
-_STYLE_RULE = (
+_STYLES = "font|margin|padding|color|size|width|border|display|mso-|text-"
+_STYLE_OPENING = rf"\{{(?=[^{{}}]{{0,400}}(?:{_STYLES}))"
+_STYLE_RULE = re.compile(
     r"(?<!\S)(?:[\w.#@:*-]{1,40}, ?){0,9}(?:@page |@media )?[\w.#@:*-]{1,40}\s{0,9}"
-    r"\{(?=[^{}]{0,400}(?:font|margin|padding|color|size|width|border|display|mso-|text-))"
-    rf"{_DECLARATION}(?:;{_DECLARATION}){{0,40}};?\s{{0,40}}\}}"
+    rf"{_STYLE_OPENING}{_DECLARATION}(?:;{_DECLARATION}){{0,40}};?\s{{0,40}}\}}"
 )
 _FIELD = (
     r"[\[<{](?:[a-z]{1,12}[ _]){0,3}(?:name|redacted|removed|deleted|omitted|e-?mail|phone|address"
@@ -55,8 +66,13 @@ _STREET = (
 
 def _without_tags(text: str) -> str:
     """A lone tag stays, since the text may be about it."""
-    text, breaks = _LINE_BREAK.subn(lambda tag: "\n".ljust(len(tag[0])), text)
+    text, breaks = _LINE_BREAK.subn(line_break, text)
     return _TAG.sub(blank, text) if breaks or "</" in text else text
+
+
+def _without_style_rules(text: str) -> str:
+    """The whole pattern would be tried at every word, so its start is looked for first."""
+    return _STYLE_RULE.sub(blank, text) if re.search(_STYLE_OPENING, text) else text
 
 
 RULES = [
@@ -65,7 +81,7 @@ RULES = [
     Rule(QUOTES, ("</blockquote",), blanking(r"<blockquote.*(?:</blockquote>|\Z)", re.S)),
     Rule(None, ("<",), _without_tags),
     Rule(None, ("&nbsp;",), blanking("&nbsp;")),
-    Rule(MARKUP, ("{",), blanking(_STYLE_RULE)),
+    Rule(MARKUP, ("{",), _without_style_rules),
     Rule(PLACEHOLDERS, ("{{", "${", "[cid:", "[image:"), blanking(_TEMPLATE_FIELD)),
     local_rule(PLACEHOLDERS, ("[", "<", "{"), re.compile(_FIELD, re.I), "\n"),
     Rule(PLACEHOLDERS, ("XXX", "XX/", "xxx"), blanking(r"\b(?:XX+(?:/[X\d]{2,4})+|XXX+|xxx+)\b")),

@@ -47,9 +47,19 @@ def blank(match: Any) -> str:
     return " " * len(match[0])
 
 
+def line_break(match: Any) -> str:
+    return "\n".ljust(len(match[0]))
+
+
 def blanking(pattern: str, flags: int = 0) -> Callable[[str], str]:
     """Make the mask that blanks each match of a pattern."""
     return partial(re.compile(pattern, flags).sub, blank)
+
+
+def blanking_lines(pattern: str) -> Callable[[str], str]:
+    """Likewise, for a pattern that starts a line. A line break is far quicker to find than ^."""
+    blanked = partial(re.compile(f"\n(?:{pattern})", re.M).sub, line_break)
+    return lambda text: blanked(f"\n{text}")[1:]
 
 
 def local_rule(kind: str, signs: tuple[str, ...], pattern: Any, edge: str = " ") -> Rule:
