@@ -23,6 +23,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 from spacy.tokens import Doc
 
+from .commands import compile_packages
 from .datasets import own_words, read_records
 from .labelled import NAMES, texts_of, vectors_of
 from .routed import Task, task
@@ -205,6 +206,7 @@ def command() -> Rows:
         "One linear SVM, on words and pairs": ["-c", _SVM_SCRIPT, "2"],
         "One linear SVM, on words": ["-c", _SVM_SCRIPT, "1"],
     }
+    compile_packages()
     with TemporaryDirectory() as scratch:
         with Path(scratch, "posts.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *posts])

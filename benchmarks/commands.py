@@ -9,8 +9,10 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from compileall import compile_dir
 from datetime import datetime, timedelta
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +31,12 @@ COMMANDS = {"gensim_drs": ["--topics", "20"], "spacy_sltm": ["--label-column", "
 SIZES = (500, 10_000, 100_000)
 
 Jobs = Iterator[tuple[str, Callable[[], Any]]]
+
+
+def compile_packages() -> None:
+    """As installing does. A checkout may otherwise compile its sources in every process."""
+    for package in "guided_topics", *COMMANDS:
+        compile_dir(next(iter(import_module(package).__path__)), quiet=1)
 
 
 def measure(*arguments: Any) -> tuple[float, float]:
@@ -168,6 +176,7 @@ def growth() -> Rows:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
+    compile_packages()
     print_machine("gensim", "spacy")
     for table in start, fit, calls, growth:
         if table.__name__ in sys.argv or not sys.argv[1:]:

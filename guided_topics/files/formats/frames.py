@@ -50,5 +50,9 @@ def _values(column: Any) -> list[Any]:
             f"and found {type(column).__name__}."
         )
     if hasattr(column, "isna"):
-        return [None if gap else item for item, gap in zip(column, column.isna(), strict=True)]
+        own: Any = column
+        # Arrow's strings are slow to take out one at a time.
+        items = own.to_numpy(object) if str(own.dtype) in ("str", "string") else own
+        gaps = own.isna().tolist()
+        return [None if gap else item for item, gap in zip(items, gaps, strict=True)]
     return list(column)

@@ -66,19 +66,20 @@ class Boilerplate:
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""
         messages, kinds = list(texts), Counter[str]()
-        # A fit, its names and its report each ask for the same texts, so the largest call is kept.
-        earlier, own = {} if report else vars(self).get("_known", {}), {}
+        # A fit, its names and its report each ask for the same texts, and a batch is asked for
+        # twice in a row. So the largest call is kept, and the latest.
+        largest, latest = ({}, {}) if report else vars(self).get("_known", ({}, {}))
+        own: dict[str, str] = {}
         sample = vars(self).pop("_sample", {})
         for row in self.candidates(messages):
-            if (message := earlier.get(text := messages[row])) is None:
+            if (message := largest.get(text := messages[row], latest.get(text))) is None:
                 rest, found = sample.get(text) or _ruled(text)
                 rest = self._without_shared(rest, found)
                 message = text if rest == text else kernels.active.closed_up(rest)
                 for kind in found:
                     kinds[kind] += 1
             messages[row] = own[text] = message
-        if len(own) >= len(earlier):
-            vars(self)["_known"] = own
+        vars(self)["_known"] = max(own, largest, key=len), own
         if report and kinds:
             parts = (f"{kind} in {counted(count, 'text')}" for kind, count in sorted(kinds.items()))
             warn(
