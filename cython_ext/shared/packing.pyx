@@ -4,6 +4,7 @@ from cpython cimport (
     PyErr_CheckSignals, PyFloat_CheckExact, PyList_GET_ITEM, PyLong_CheckExact, PyObject,
     PyTuple_CheckExact, PyTuple_GET_ITEM, PyTuple_GET_SIZE, array,
 )
+from libc.stdlib cimport qsort
 
 import array
 
@@ -64,18 +65,41 @@ cdef bint pack_plain(
     return True
 
 
+cdef int compare_entries(const void* one, const void* other) noexcept nogil:
+    cdef uint64_t first = (<const uint64_t*>one)[0], second = (<const uint64_t*>other)[0]
+    return (first > second) - (first < second)
+
+
+cdef bint sort_entries(int32_t* words, float* counts, Py_ssize_t size) except -1:
+    """Sort one document by its ids, and return whether they all differ."""
+    cdef array.array scratch = array.clone(NO_LONGS, size, False)
+    cdef uint64_t* entries = <uint64_t*>scratch.data.as_voidptr
+    cdef uint32_t bits
+    cdef Py_ssize_t i
+    cdef bint differ = True
+    for i in range(size):
+        memcpy(&bits, counts + i, sizeof(bits))
+        entries[i] = <uint64_t>words[i] << 32 | bits
+    qsort(entries, size, sizeof(uint64_t), compare_entries)
+    for i in range(size):
+        words[i], bits = <int32_t>(entries[i] >> 32), <uint32_t>entries[i]
+        memcpy(counts + i, &bits, sizeof(bits))
+        differ &= not i or words[i] != words[i - 1]
+    return differ
+
+
 def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
     """Return (offsets, words, counts, ordered), without the entries whose count is zero.
 
-    `ordered` says whether ids rise strictly within every document. At the first bad
+    Each document is sorted by id, and `ordered` says whether none repeats one. At the first bad
     document or entry, `refuse(row, document, entry)` is called, and must raise.
     """
     cdef array.array offsets = array.clone(NO_LONGS, 1, True)
     cdef array.array words = array.clone(NO_INTS, 0, False)
     cdef array.array counts = array.clone(NO_FLOATS, 0, False)
-    cdef Py_ssize_t size = 0, room = 0, row = 0
+    cdef Py_ssize_t size = 0, room = 0, row = 0, start
     cdef double word = 0, count = 0, previous
-    cdef bint ordered = True
+    cdef bint ordered = True, rises
 
     for document in documents:
         PyErr_CheckSignals()
@@ -93,7 +117,7 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
             <int32_t*>words.data.as_ints + size, counts.data.as_floats + size,
         ):
             size, entries = size + len(<list>entries), ()
-        previous = -1
+        start, previous, rises = size, -1, True
         for entry in tuple(entries):  # a copy, since an entry's own code could lengthen the list
             try:
                 first, second = entry
@@ -112,8 +136,12 @@ def pack_documents(documents, int64_t id_limit, double count_limit, refuse):
             words.data.as_ints[size] = <int32_t>word
             counts.data.as_floats[size] = <float>count
             size += 1
-            ordered &= word > previous
+            rises &= word > previous
             previous = word
+        if not rises:
+            ordered &= sort_entries(
+                <int32_t*>words.data.as_ints + start, counts.data.as_floats + start, size - start
+            )
         row += 1
         array.resize_smart(offsets, row + 1)
         offsets.data.as_longlongs[row] = size

@@ -71,6 +71,13 @@ def test_a_matrix_is_checked_like_a_list(value):
         pack_corpus(sparse.csr_array([[1, 0], [0, 0], [1, value]]))
 
 
+@pytest.mark.parametrize("repeated", [[], [(2, 0.25)]])
+def test_each_document_is_sorted_by_id(repeated):
+    bags = [[(9, 1), (2, 0.5), (70_000, 3), (4, 0), *repeated], [], [(1, 2), (0, 1)], [(5, 1)]]
+    first = [(2, 0.75 if repeated else 0.5), (9, 1), (70_000, 3)]
+    assert list(pack_corpus(bags)) == [first, [], [(0, 1), (1, 2)], [(5, 1)]]
+
+
 def test_packing_leaves_a_matrix_as_it_was():
     matrix = sparse.csr_array((np.float32([1, 0, 2]), [1, 0, 1], [0, 3]))
     assert list(pack_corpus(matrix)) == [[(1, 3)]]
