@@ -1,4 +1,5 @@
-# A dict from 64-bit keys to 64-bit values, without a Python object for either. It holds the GIL.
+# A dict from 64-bit keys to 64-bit values, without a Python object for either. Adding a key
+# needs the GIL.
 
 cimport cython
 
@@ -10,12 +11,20 @@ cdef uint64_t KEY_SEED = <uint64_t>hash("keys")
 cdef class KeyTable:
     """Gives -1 for a key that it lacks, so no value may be that."""
 
-    cdef int64_t[::1] slots  # a key and then its value, in turn
+    cdef int64_t* slots  # a key and then its value, in turn
+    cdef Py_ssize_t length  # of `slots`
     cdef int shift  # from a hash to its slot
     cdef readonly Py_ssize_t size
 
-    def __init__(self):
-        self.slots, self.shift = np.full(2 << 4, -1, np.int64), 64 - 4
+    def __cinit__(self, Py_ssize_t expected=0):
+        """A table whose size is known starts emptier, since each collision costs a branch."""
+        cdef int bits = 4
+        while <Py_ssize_t>1 << bits < 4 * expected:
+            bits += 1
+        self.resize(64 - bits)
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
 
     def number(self, const uint64_t[::1] keys):
         """Return the keys' values. A new key gets the count of the keys before it."""
@@ -29,38 +38,45 @@ cdef class KeyTable:
                 self.put(keys[at], self.size)
         return found
 
-    cdef inline Py_ssize_t home(self, uint64_t key) noexcept:
+    cdef inline Py_ssize_t home(self, uint64_t key) noexcept nogil:
         key = (key ^ KEY_SEED) * 0x9E3779B97F4A7C15ULL
         return 2 * ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL >> self.shift)
 
-    cdef inline void expect(self, uint64_t key) noexcept:
+    cdef inline void expect(self, uint64_t key) noexcept nogil:
         prefetch(&self.slots[self.home(key)])
 
-    cdef inline int64_t* slot(self, uint64_t key) noexcept:
+    cdef inline int64_t* slot(self, uint64_t key) noexcept nogil:
         cdef Py_ssize_t place = self.home(key)
         while (self.slots[place + 1] != -1) & (self.slots[place] != <int64_t>key):
-            place = (place + 2) & (self.slots.shape[0] - 1)
+            place = (place + 2) & (self.length - 1)
         return &self.slots[place]
 
-    cdef inline int64_t get(self, uint64_t key) noexcept:
+    cdef inline int64_t get(self, uint64_t key) noexcept nogil:
         return self.slot(key)[1]
 
     cdef int put(self, uint64_t key, int64_t value) except -1:
-        if 4 * self.size >= self.slots.shape[0]:
-            self.grow()
+        if 4 * self.size >= self.length:
+            self.resize(self.shift - 1)
         cdef int64_t* slot = self.slot(key)
         self.size += slot[1] == -1
         slot[0], slot[1] = <int64_t>key, value
         return 0
 
-    cdef grow(self):
-        # Another thread may run while NumPy allocates, and grow the table first.
-        cdef int64_t[::1] slots = np.full(2 * self.slots.shape[0], -1, np.int64)
+    cdef update(self, KeyTable other):
         cdef Py_ssize_t place
-        if slots.shape[0] <= self.slots.shape[0]:
-            return
-        cdef int64_t[::1] old = self.slots
-        self.slots, self.shift = slots, self.shift - 1
-        for place in range(0, old.shape[0], 2):
+        for place in range(0, other.length, 2):
+            if other.slots[place + 1] != -1:
+                self.put(<uint64_t>other.slots[place], other.slots[place + 1])
+
+    cdef resize(self, int shift):
+        cdef Py_ssize_t length = <Py_ssize_t>2 << (64 - shift), old_length = self.length, place
+        cdef int64_t* slots = <int64_t*>PyMem_Malloc(length * sizeof(int64_t))
+        cdef int64_t* old = self.slots
+        if slots == NULL:
+            raise MemoryError
+        memset(slots, -1, length * sizeof(int64_t))
+        self.slots, self.length, self.shift = slots, length, shift
+        for place in range(0, old_length, 2):
             if old[place + 1] != -1:
-                memcpy(self.slot(<uint64_t>old[place]), &old[place], 2 * sizeof(int64_t))
+                memcpy(self.slot(<uint64_t>old[place]), old + place, 2 * sizeof(int64_t))
+        PyMem_Free(old)

@@ -59,3 +59,46 @@ cdef class NetworkTables:
             embeddings, 0, size,
         )
         return outputs, topics, embeddings, novelty
+
+    def embed(self, const int64_t[::1] offsets, const int32_t[::1] features, counts):
+        """Return the padded embeddings alone."""
+        cdef Py_ssize_t size = offsets.shape[0] - 1
+        embeddings = new_array((size, self.word_embeddings.shape[1]), FLOATS)
+        pool_rows(
+            offsets, features, counts, self.topic_weights, self.is_tfidf, self.word_embeddings,
+            embeddings, 0, size,
+        )
+        return embeddings
+
+    def explain(
+        self,
+        const int32_t[::1] features,  # of one document, rising
+        const float[::1] counts,
+        const int32_t[:, ::1] found,  # rows of each word's feature, stem and pair with the next
+        const int64_t[:, ::1] ranges,  # each word's first and last token
+        double sharpness,
+        double[:, ::1] shares,  # out, zeroed: of each token in each label's logit
+    ):
+        """A feature's part goes evenly to its occurrences, and half to each word of a pair."""
+        cdef Py_ssize_t size = features.shape[0], kind, word, entry, label, span, own, token
+        if not size:
+            return
+        cdef array.array scratch = array.clone(NO_FLOATS, size, False)
+        cdef float* weights = scratch.data.as_floats
+        cdef double factor, share
+        weigh_row(&features[0], &counts[0], size, &self.feature_weights[0], self.is_tfidf, weights)
+        for kind in range(3):
+            span = 2 if kind == 2 else 1
+            for word in range(found.shape[1]):
+                if found[kind, word] < 0:
+                    continue
+                entry = seek(features, found[kind, word], 0, size)
+                factor = sharpness * weights[entry] / counts[entry] / span
+                for label in range(shares.shape[1]):
+                    share = factor * dot(
+                        &self.embeddings[features[entry], 0], &self.label_weights[label, 0],
+                        self.embeddings.shape[1],
+                    )
+                    for own in range(word, word + span):
+                        for token in range(ranges[own, 0], ranges[own, 1] + 1):
+                            shares[token, label] += share / (ranges[own, 1] + 1 - ranges[own, 0])

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 from .arrays import Assignments, Bits, Doubles, Floats, Ids, Longs, Weights
@@ -130,20 +130,37 @@ class KeyTable:
     size: int
     def number(self, keys: Bits) -> Longs: ...
 
+def split_run(
+    rule: Callable[[list[str]], list[Any]], has_dotless_i: bool, tokens: list[str]
+) -> list[Any]: ...
+
 class RunTable:
-    runs: list[str]
-    def regroup(
+    characters: Sized
+    texts: dict[int, str]
+    def __init__(
         self,
-        docs: list[Any],
         attrs: list[int],
-        learn: Callable[[list[list[str]]], Iterable[tuple[str, bool, list[tuple[int, int, int]]]]],
-    ) -> tuple[Bits, Longs, Longs, dict[int, str]]: ...
+        split: Callable[[list[str]], list[Any]],
+        fold: Callable[[list[str]], list[str]],
+        key_of: Callable[[str], int],
+        boilerplate: Any,
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def regroup(self, docs: list[Any]) -> tuple[Bits, Longs, Longs]: ...
 
 class FeatureFinder:
-    def __init__(self, keys: Bits, stems: Longs, pairs: Longs, first_pair: int) -> None: ...
-    def find(self, keys: Bits, stem_of: Callable[[int], int]) -> Ids: ...
+    def __init__(
+        self,
+        words: list[str],
+        keys: Bits,
+        stem_features: dict[str, int],
+        stem_length: int,
+        pairs: Longs,
+        first_pair: int,
+    ) -> None: ...
+    def find(self, keys: Bits, stores: list[Any]) -> Ids: ...
     def bags(
-        self, keys: Bits, token_offsets: Longs, stem_of: Callable[[int], int]
+        self, keys: Bits, token_offsets: Longs, stores: list[Any]
     ) -> tuple[Longs, Ids, Floats]: ...
 
 class NetworkTables:
@@ -166,10 +183,20 @@ class NetworkTables:
         sharpness: float,
         more_logits: Doubles | None,
     ) -> tuple[Doubles, Floats, Floats, Doubles]: ...
+    def embed(self, offsets: Longs, features: Ids, counts: Floats) -> Floats: ...
+    def explain(
+        self,
+        features: Ids,
+        counts: Floats,
+        found: Ids,
+        ranges: Longs,
+        sharpness: float,
+        shares: Doubles,
+    ) -> None: ...
 
 def set_values(
     docs: Iterable[Any],
-    labels: list[str],
+    cats: dict[str, None],
     keys: tuple[Any, ...],
     outputs: Doubles,
     topics: Floats,

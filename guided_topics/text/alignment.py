@@ -68,14 +68,14 @@ def among_pieces(pieces: Sequence[str], lang: str) -> list[Placed]:
     run = "".join(pieces)
     if run.isascii() and run.isalnum() and all(pieces):  # the commonest case needs no rule
         return [Placed(spelled(run, lang), 0, len(pieces) - 1)]
-    if run.isascii() and prose(run) == run:
+    if (plain := prose(run)) == run and run.isascii():
         ends = list(accumulate(map(len, pieces)))
     else:
         lengths = (len(spelled(prose(start), lang)) for start in accumulate(pieces))
         ends = list(accumulate(lengths, max))
     return [
         Placed(word, bisect_right(ends, start), bisect_right(ends, stop - 1))
-        for word, start, stop in places_in(spelled(prose(run), lang))
+        for word, start, stop in places_in(spelled(plain, lang))
     ]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 from Stemmer import Stemmer
@@ -32,9 +32,14 @@ def stems(words: Sequence[str], lang: str) -> list[str]:
 
 def _uninflected(word: str, stem: str) -> str:
     """Snowball cuts derivations too, which would join "customer" with "custom"."""
-    base = word[:-4] + _ENGLISH_ENDING.sub("", word[-4:])
+    base = word[:-4] + _without_ending(word[-4:])
     base = base[:-1] if base[-1:] == base[-2:-1] else base
     return stem if len(base) <= len(stem) else base
+
+
+@lru_cache(2**12)
+def _without_ending(letters: str) -> str:
+    return _ENGLISH_ENDING.sub("", letters)
 
 
 @dataclass(frozen=True)

@@ -121,9 +121,9 @@ def words_among(tokens: Iterable[str]) -> list[str]:
 def is_word(token: str) -> bool:
     """Not a number, a lone letter, punctuation or a run of noise. One ideograph is a word."""
     if len(token) == 1:
-        return bool(_SYLLABLE.match(token))
+        return not token.isascii() and bool(_SYLLABLE.match(token))
     return len(token) <= _LONGEST_WORD * (1 + token.count(" ")) and any(map(str.isalpha, token))
 
 
 def _plain(token: str) -> str:
-    return "not" if _NEGATED_VERB.fullmatch(token) else token
+    return "not" if "'" in token and _NEGATED_VERB.fullmatch(token) else token

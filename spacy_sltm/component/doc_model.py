@@ -21,7 +21,7 @@ from spacy_sltm.core.storage import Archive
 from .features import FeatureTable, TokenKeys
 from .learning import learn_features
 from .vectors import common_words, directions
-from .words import WordChoice, WordReader
+from .words import PlacedWords, WordChoice, WordReader
 
 
 class Tokenized(NamedTuple):
@@ -99,10 +99,10 @@ class DocModel:
         return self.model._network
 
     @cached_property
-    def cats(self) -> list[str]:
+    def cats(self) -> dict[str, None]:
         """The keys that it sets in `doc.cats`."""
         scheme = self.network.scheme
-        return [] if scheme.task == "regression" else list(map(str, scheme.labels))
+        return {} if scheme.task == "regression" else dict.fromkeys(map(str, scheme.labels))
 
     def archive(self) -> Archive:
         archive = self.model._archive()
@@ -131,24 +131,19 @@ class DocModel:
             outputs, topics, embeddings[:, : topics.shape[1]], novelty, answers, guesses
         )
 
-    def explain(self, tokens: TokenKeys, vectors: Floats | None) -> Doubles:
-        """Split each feature's part in one document's logits evenly among its tokens.
+    def embed(self, tokens: TokenKeys) -> Floats:
+        """The topic embedding of one document."""
+        bag = self.features.bags(tokens)
+        return self._tables.embed(bag.offsets, bag.words, bag.counts)[0, : self.model.num_topics]
 
-        Its vector's part is a further row.
-        """
-        predictor, found = self.network.predictor, self.features.find(tokens)
-        corpus = self.features.bags(tokens)
-        weighted = predictor.weigh(corpus)
-        weights = np.zeros(len(corpus.words))
-        weights[np.searchsorted(corpus.words, weighted.words)] = weighted.counts
-        logits = predictor.project(predictor.embeddings[corpus.words])
-        parts = logits * (predictor.sharpness * weights / corpus.counts)[:, None]
-
-        # The last row is for the features that were not found.
-        parts = np.vstack([parts, np.zeros(parts.shape[1])])
-        words, stems, pairs = parts[np.where(found < 0, -1, corpus.words.searchsorted(found))]
-        shares = words + stems + pairs / 2
-        shares[1:] += pairs[:-1] / 2
+    def explain(self, words: PlacedWords, num_tokens: int, vectors: Floats | None) -> Doubles:
+        """Split one document's logits among its tokens. Its vector's part is a further row."""
+        predictor, bag = self.network.predictor, self.features.bags(words.tokens)
+        shares = np.zeros((num_tokens, len(predictor.label_weights)))
+        found = self.features.find(words.tokens)
+        self._tables.explain(
+            bag.words, bag.counts, found, words.ranges, predictor.sharpness, shares
+        )
         if predictor.vector_head is None or vectors is None:
             return shares
         return np.vstack(

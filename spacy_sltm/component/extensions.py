@@ -33,7 +33,9 @@ def checked_prefix(prefix: object) -> str:
     return prefix
 
 
-def annotate(docs: Iterable[Doc], predictions: Predictions, cats: list[str], prefix: str) -> None:
+def annotate(
+    docs: Iterable[Doc], predictions: Predictions, cats: dict[str, None], prefix: str
+) -> None:
     """`cats` names the outputs. Without any, the answers are numbers."""
     if not Underscore.doc_extensions.keys() >= _names(prefix):  # as in a process that was spawned
         register_extensions(prefix)

@@ -7,7 +7,7 @@ neighbouring words. Only the topic words are public.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -113,28 +113,20 @@ class FeatureTable:
         return concatenate([self._bags(part) for part in tokens.chunks()])
 
     def _bags(self, tokens: TokenKeys) -> PackedCorpus:
-        bags = self._finder.bags(tokens.keys, tokens.offsets, partial(self._stem_of_key, tokens))
+        bags = self._finder.bags(tokens.keys, tokens.offsets, tokens.stores)
         return PackedCorpus(*bags, len(self))
 
     def find(self, tokens: TokenKeys) -> Ids:
         """For one document, three rows: each token's word, stem, and pair with the next; or -1."""
-        return self._finder.find(tokens.keys, partial(self._stem_of_key, tokens))
+        return self._finder.find(tokens.keys, tokens.stores)
 
     @cached_property
     def _finder(self) -> "kernels.active.FeatureFinder":
         keys = np.fromiter(map(get_string_id, self.words), np.uint64)
-        stems = np.fromiter(map(self._stem_of, self.words), np.int64)
-        return kernels.active.FeatureFinder(keys, stems, self.pairs, self._first_pair)
-
-    @cached_property
-    def _stem_features(self) -> dict[str, int]:
-        return {stem: feature for feature, stem in enumerate(self.stems, len(self.words))}
-
-    def _stem_of(self, word: str) -> int:
-        return self._stem_features.get(word[:STEM_LENGTH], -1)
-
-    def _stem_of_key(self, tokens: TokenKeys, key: int) -> int:
-        return self._stem_of(tokens.text_of(key))
+        stems = {stem: feature for feature, stem in enumerate(self.stems, len(self.words))}
+        return kernels.active.FeatureFinder(
+            self.words, keys, stems, STEM_LENGTH, self.pairs, self._first_pair
+        )
 
 
 def is_private(word: str) -> bool:

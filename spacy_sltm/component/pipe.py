@@ -362,7 +362,7 @@ class SltmComponent(TrainablePipe):
             raise TypeError(f"explain takes a Doc, not a {type(doc).__name__}. Pass nlp(text).")
         reader = self._fitted.reader
         vectors, [doc] = self._vectors([doc]), self._readable([doc], reader)
-        return reader.by_token(doc, self._fitted.explain(reader.read([doc]), vectors))
+        return self._fitted.explain(reader.placed(doc), len(doc), vectors)
 
     def embed(self, part: Doc | Span | Token) -> Floats:
         """The topic embedding of part of a Doc, as ``doc._.sltm_embedding`` is of the whole.
@@ -371,10 +371,13 @@ class SltmComponent(TrainablePipe):
         """
         if not isinstance(part, Doc | Span | Token):
             raise TypeError(f"embed takes a Doc, Span or Token, not a {type(part).__name__}.")
-        span = part.doc[part.i : part.i + 1] if isinstance(part, Token) else part[:]
-        reader = self._fitted.reader
-        [doc] = self._readable([span.doc], reader)
-        return self._fitted.predict(reader.read_span(span, doc), None).embeddings[0].copy()
+        fitted = self._fitted
+        [doc] = self._readable([part.doc], fitted.reader)
+        words = fitted.reader.placed(doc)
+        if isinstance(part, Doc):
+            return fitted.embed(words.tokens)
+        ends = (part.i, part.i + 1) if isinstance(part, Token) else (part.start, part.end)
+        return fitted.embed(words.touching(*ends))
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """``{prefix}_score`` is macro F, macro AUC or R².

@@ -1,6 +1,7 @@
 """spaCy's scores for categories, and R² for numbers, over the labelled examples alone."""
 
 import math
+from itertools import compress
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,12 +41,13 @@ def _score_categories(outputs: np.ndarray, targets: Targets, scheme: LabelScheme
         outputs, values = np.hstack([outputs, 1 - outputs]), np.hstack([values, 1 - values])
         known = np.hstack([known, known])
 
-    def holder(row: np.ndarray, kept: np.ndarray) -> SimpleNamespace:
-        return SimpleNamespace(cats={labels[i]: float(row[i]) for i in np.flatnonzero(kept)})
+    def holder(row: list[float], kept: list[bool]) -> SimpleNamespace:
+        return SimpleNamespace(cats=dict(compress(zip(labels, row, strict=True), kept)))
 
+    rows = zip(outputs.tolist(), values.tolist(), known.tolist(), strict=True)
     examples: Any = [
         SimpleNamespace(predicted=holder(predicted, kept), reference=holder(gold, kept))
-        for predicted, gold, kept in zip(outputs, values, known, strict=True)
+        for predicted, gold, kept in rows
     ]
     names = [str(label) for label in labels]
     return Scorer.score_cats(

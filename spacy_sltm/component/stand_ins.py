@@ -11,7 +11,7 @@ from spacy.vocab import Vocab
 
 from guided_topics.text.spelling import TURKIC
 
-from .runs import regrouped
+from .runs import run_splitter
 
 _RUNS_IN_A_DOC = 256  # a Doc is slow to make
 # The rule makes one word of this, whatever the tokens.
@@ -61,11 +61,11 @@ def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[
 def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tuple[str, list[str]]]:
     # A bare vocabulary works out no shape or flags for each new token.
     bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
-    line_break = bare.vocab.strings.add("\n")
+    line_break, split = bare.vocab.strings.add("\n"), run_splitter(lang)
     for batch in minibatch(runs, _RUNS_IN_A_DOC):
         # A special case such as ":)" can match across a space, and would tie a run to the next.
         orths = bare("\n".join(batch)).to_array("ORTH")
         tokens = list(map(bare.vocab.strings.__getitem__, orths.tolist()))
         bounds = pairwise([-1, *(orths == line_break).nonzero()[0].tolist(), len(tokens)])
         for run, (before, stop) in zip(batch, bounds, strict=True):
-            yield run, [word for word, _, _ in regrouped(tokens[before + 1 : stop], None, lang)]
+            yield run, [word for word, _, _ in split(tokens[before + 1 : stop])]

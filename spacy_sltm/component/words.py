@@ -4,22 +4,22 @@
 as they are, since they help to predict.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import accumulate, compress
+from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from spacy.attrs import IDS, ORTH, SPACY
 from spacy.strings import get_string_id
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from guided_topics import kernels
 from guided_topics.core.checks import one_of
-from guided_topics.kernels.arrays import Doubles, Longs
+from guided_topics.kernels.arrays import Longs
 from guided_topics.text.boilerplate import Boilerplate, sample_of
 from guided_topics.text.phrases import PhraseFinder, outlasts
 from guided_topics.text.spelling import is_word, prose, tokens_in
@@ -27,7 +27,7 @@ from guided_topics.text.stream import Stream
 from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
-from .runs import regrouped
+from .runs import run_splitter
 from .stand_ins import words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
@@ -36,27 +36,18 @@ ATTRS = ("LOWER", "NORM", "LEMMA")
 _MOST_RUNS, _MOST_CHARACTERS = 2**18, 2**22
 _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
 _COLUMNS = {attr: [SPACY, ORTH] if attr == "LOWER" else [SPACY, ORTH, IDS[attr]] for attr in ATTRS}
-# A run's text, whether it hints at boilerplate, and the key, first and last token of each word.
-_Record = tuple[str, bool, list[tuple[int, int, int]]]
 
 
-class _BatchWords(NamedTuple):
+class PlacedWords(NamedTuple):
     tokens: TokenKeys
     ranges: Longs
-    """Each word's first and last token, counted through the whole batch."""
+    """Each word's first and last token in its Doc."""
 
-    def only(self, stays: np.ndarray) -> "_BatchWords":
-        keys, offsets, stores = self.tokens
-        tokens = TokenKeys(keys[stays], np.append(0, stays.cumsum())[offsets], stores)
-        return _BatchWords(tokens, self.ranges.compress(stays, axis=0))
-
-
-@dataclass
-class _Runs:
-    table: "kernels.active.RunTable"
-    texts: dict[int, str]
-    """Those of the table's words, by their keys."""
-    characters: int = 0
+    def touching(self, start: int, stop: int) -> TokenKeys:
+        """Those words of one Doc that have any of these tokens."""
+        (keys, _, stores), ranges = self
+        keys = keys[(ranges[:, 1] >= start) & (ranges[:, 0] < stop)] if start < stop else keys[:0]
+        return TokenKeys(keys, np.array([0, len(keys)]), stores)
 
 
 @dataclass
@@ -130,7 +121,7 @@ class WordReader:
         if not self.phrases:
             return TokenKeys(keys, offsets, stores)
         tokens = TokenKeys(keys, offsets, [*stores, self._known_runs().texts])
-        return self._with_phrases(_BatchWords(tokens, np.zeros((len(keys), 2), np.int64))).tokens
+        return self._with_phrases(PlacedWords(tokens, np.zeros((len(keys), 2), np.int64))).tokens
 
     def _words_of_runs(self, runs: list[str], tokenizer: Tokenizer) -> TokenKeys:
         """Each run is a document."""
@@ -143,97 +134,40 @@ class WordReader:
         offsets = np.append(0, ends - np.arange(len(ends)))
         return TokenKeys(keys[stream.tokens[stream.tokens > 0]], offsets, [texts])
 
-    def read_span(self, span: Span, doc: Doc) -> TokenKeys:
-        """The words that `span` touches. `doc` is its Doc, or a copy of that with lemmas."""
-        keys, _, stores = self.read([doc])
-        first, last = self._token_ranges(doc)
-        keys = keys[(last >= span.start) & (first < span.end) & (len(span) > 0)]
-        return TokenKeys(keys, np.array([0, len(keys)]), stores)
-
-    def by_token(self, doc: Doc, shares: Doubles) -> Doubles:
-        """Split each word's row among its tokens. Any rows beyond the words' stay last."""
-        first, last = self._token_ranges(doc)
-        sizes = last - first + 1
-        words = np.repeat(np.arange(len(sizes)), sizes)
-        tokens = first[words] + np.arange(len(words)) - (sizes.cumsum() - sizes)[words]
-        split = np.zeros((len(doc), shares.shape[1]))
-        np.add.at(split, tokens, shares[words] / sizes[words, None])
-        return np.vstack([split, shares[len(sizes) :]])
-
-    def _token_ranges(self, doc: Doc) -> tuple[Longs, Longs]:
+    def placed(self, doc: Doc) -> PlacedWords:
         if self.lang is None:
-            return np.arange(len(doc)), np.arange(len(doc))
-        first, last = self._words([doc]).ranges.T
-        return first, last
+            return PlacedWords(self.read([doc]), np.arange(len(doc)).repeat(2).reshape(-1, 2))
+        return self._words([doc])
 
-    def _words(self, docs: list[Doc]) -> _BatchWords:
+    def _words(self, docs: list[Doc]) -> PlacedWords:
         known = self._known_runs()
-        keys, ranges, offsets, hinted = known.table.regroup(
-            docs, _COLUMNS[self.attr], partial(self._learned, known)
-        )
-        words = _BatchWords(TokenKeys(keys, offsets, [known.texts]), ranges)
-        if hinted and (stays := self._outside_boilerplate(words, docs, hinted)) is not None:
-            words = words.only(stays)
+        keys, offsets, ranges = known.regroup(docs)
+        words = PlacedWords(TokenKeys(keys, offsets, [known.texts]), ranges)
         return self._with_phrases(words) if self.phrases else words
 
-    def _known_runs(self) -> _Runs:
+    def _known_runs(self) -> "kernels.active.RunTable":
         known = vars(self).get("_runs")
-        if (
-            known is None
-            or len(known.table.runs) > _MOST_RUNS
-            or known.characters > _MOST_CHARACTERS
-        ):
-            texts = {get_string_id(phrase): phrase for phrase in self.phrases}
-            known = vars(self)["_runs"] = _Runs(kernels.active.RunTable(), texts)
+        if known is None or len(known) > _MOST_RUNS or len(known.characters) > _MOST_CHARACTERS:
+            split = run_splitter(str(self.lang), self.attr != "LOWER", self.splitter)
+            fold = self.splitter.forms.fold if self.splitter else list
+            known = kernels.active.RunTable(
+                _COLUMNS[self.attr], split, fold, get_string_id, self._boilerplate
+            )
+            known.texts.update((get_string_id(phrase), phrase) for phrase in self.phrases)
+            vars(self)["_runs"] = known
         return known
 
-    def _learned(self, known: _Runs, runs: list[list[str]]) -> Iterator[_Record]:
-        """Work out the words of runs that are new, from their tokens' strings."""
-        lang, splitter, boilerplate = str(self.lang), self.splitter, self._boilerplate
-        if self.attr == "LOWER":
-            placed = [regrouped(tokens, None, lang) for tokens in runs]
-        else:
-            placed = [regrouped(strings[::2], strings[1::2], lang) for strings in runs]
-            runs = [strings[::2] for strings in runs]
-        if splitter and "ko" in splitter.languages:
-            cut = splitter.unfolded().normalised
-            placed = [[(p, *ends) for word, *ends in own for p in cut([word])] for own in placed]
-        words = [word for own in placed for word, _, _ in own]
-        words = splitter.forms.fold(words) if splitter else words
-        known.texts.update(zip(keys := list(map(get_string_id, words)), words, strict=True))
-        next_key = iter(keys).__next__
-        for text, own in zip(map("".join, runs), placed, strict=True):
-            known.characters += len(text)
-            has_hint = boilerplate is not None and boilerplate.has_hint(text)
-            yield text, has_hint, [(next_key(), first, last) for _, first, last in own]
-
-    def _outside_boilerplate(
-        self, words: _BatchWords, docs: list[Doc], texts: dict[int, str]
-    ) -> np.ndarray | None:
-        """Mark the words that stay, from some Docs' texts. None stands for all of the words."""
-        boilerplate: Any = self._boilerplate
-        masks = {
-            row: own for row, text in texts.items() if (own := boilerplate.masked(text)) != text
-        }
-        if not masks:
-            return None
-        stays, offsets = np.ones(len(words.ranges), bool), words.tokens.offsets
-        first_tokens = [0, *accumulate(map(len, docs))]
-        for row, masked in masks.items():
-            own = slice(offsets[row], offsets[row + 1])
-            starts = docs[row].to_array("IDX")[words.ranges[own, 0] - first_tokens[row]]
-            stays[own] = [not masked[at].isspace() for at in starts.tolist()]
-        return stays
-
-    def _with_phrases(self, words: _BatchWords) -> _BatchWords:
-        (keys, offsets, _), ranges = words
+    def _with_phrases(self, words: PlacedWords) -> PlacedWords:
+        (keys, offsets, stores), ranges = words
         # A gap after each document keeps phrases within it.
         gaps = offsets[1:]
         starts, sizes, numbers = self._finder.find(np.insert(keys, gaps, 0))
         starts -= np.searchsorted(gaps + np.arange(len(gaps)), starts)
         keys[starts] = np.array([get_string_id(self.phrases[n]) for n in numbers], np.uint64)
         ranges[starts, 1] = ranges[starts + sizes - 1, 1]
-        return words.only(outlasts(len(keys), starts, sizes))
+        stays = outlasts(len(keys), starts, sizes)
+        tokens = TokenKeys(keys[stays], np.append(0, stays.cumsum())[offsets], stores)
+        return PlacedWords(tokens, ranges.compress(stays, axis=0))
 
     @cached_property
     def _finder(self) -> PhraseFinder:

@@ -59,9 +59,10 @@ class Boilerplate:
             return range(len(texts))
         return list(compress(range(len(texts)), map(_RULES.signs_in, map(str, texts))))
 
-    def has_hint(self, run: str) -> bool:
+    @property
+    def has_hint(self) -> Callable[[str], object]:
         """If this is false of every piece of ``text.split(" ")``, `masked` leaves the text."""
-        return bool(self.lines or self.edges or _RULES.hints_in(run))
+        return bool if self.lines or self.edges else _RULES.hints_in
 
     def messages(self, texts: Iterable[str], report: bool = False) -> list[str]:
         """Return the texts without their boilerplate. With `report`, say what was set aside."""

@@ -13,9 +13,6 @@ from spacy_sltm.core.vector_head import VectorHead, projected
 
 from .calibration import activate, best_factors, cross_entropy
 
-# A whole table at once would need two copies of it, and hold up Ctrl-C.
-_ROWS_AT_ONCE = 1024
-
 
 @dataclass
 class Predictor:
@@ -101,10 +98,3 @@ class Predictor:
     def copy(self) -> "Predictor":
         embeddings, label_weights, bias = map(padded_table, self.parameters)
         return replace(self, embeddings=embeddings, label_weights=label_weights, bias=bias)
-
-    def approach(self, other: "Predictor", part: float) -> None:
-        """Move the weights `part` of the way to those of `other`."""
-        for own, others in zip(self.parameters, other.parameters, strict=True):
-            for first in range(0, len(own), _ROWS_AT_ONCE):
-                rows = slice(first, first + _ROWS_AT_ONCE)
-                own[rows] += np.float32(part) * (others[rows] - own[rows])

@@ -79,7 +79,7 @@ def test_both_plugins_find_and_mark_the_same_words(lang, text, words):
 def test_places_stay_within_any_text(text):
     words = next(Splitter().split([text]))
     assert all(0 <= start < end <= len(text) for start, end in Splitter().marks(text, words))
-    first, last = WordReader("LOWER", "en")._token_ranges(doc := ENGLISH(text))
+    first, last = WordReader("LOWER", "en").placed(doc := ENGLISH(text)).ranges.T
     assert ((first <= last) & (last < len(doc))).all()
 
 

@@ -1,16 +1,19 @@
+import string
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, product
+from random import Random
 
 import numpy as np
 import pytest
 import spacy
 
+from guided_topics import kernels
 from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.words import Splitter
 from spacy_sltm.component.learning import learn_features
-from spacy_sltm.component.runs import regrouped
+from spacy_sltm.component.runs import regrouped, run_splitter
 from spacy_sltm.component.stand_ins import words_in_runs
 from spacy_sltm.component.words import WordReader
 
@@ -69,6 +72,24 @@ def test_a_word_is_explained_by_all_its_tokens():
     assert shares[1].any()
     assert np.allclose(shares[1], shares[3])
     assert np.allclose(sltm.embed(doc[1]), nlp("wi-fi")._.sltm_embedding)
+
+
+@pytest.mark.parametrize("word_rule", [True, False])
+def test_a_features_part_is_shared_evenly_among_its_tokens(word_rule):
+    nlp = spacy.blank("en")
+    sltm = nlp.add_pipe("sltm", config={"word_rule": word_rule}).fit(TEXTS * 3, LABELS * 3)
+    doc, model = nlp("on wi-fi: credit card, credit card creditor zzz fee"), sltm._fitted
+    predictor, words = model.network.predictor, model.reader.placed(doc)
+    found, expected = model.features.find(words.tokens), np.zeros((len(doc), 2))
+    assert (found >= 0).any(axis=1).all()
+    for feature, weight in next(iter(predictor.weigh(model.features.bags(words.tokens)))):
+        logits = predictor.project(predictor.embeddings[[feature]])[0]
+        kinds, places = np.nonzero(found == feature)
+        places = [*places, *places[kinds == 2] + 1]
+        for first, last in words.ranges[places]:
+            share = predictor.sharpness * weight / len(places) / (last + 1 - first)
+            expected[first : last + 1] += share * logits
+    assert np.allclose(sltm.explain(doc), expected)
 
 
 @pytest.mark.parametrize("word_rule", [True, False])
@@ -149,6 +170,20 @@ def test_docs_give_the_words_outside_their_boilerplate_whatever_was_read_before(
     assert words_of(reader.read(docs)) == words_of(reader.read(iter(docs))) == expected
 
 
+@pytest.mark.usefixtures("build")
+@pytest.mark.parametrize("lang", ["en", "fr", "tr"])
+def test_plain_runs_get_the_words_that_the_rule_gives(lang):
+    pieces = ["card", "Card", "I", "x", "l", "7", "no", "t", "n't", "'s", "www", "amp", "é", "\n"]
+    pieces += [*"--..", *string.punctuation]
+    random, split, by_rule = Random(0), run_splitter(lang), []
+    for _ in range(6000):
+        sizes = random.choices([1, 1, 1, 2], k=random.randint(1, 5))
+        tokens = ["".join(random.choices(pieces[: random.choice([18, 99])], k=k)) for k in sizes]
+        assert split(tokens) == regrouped(tokens, None, lang), tokens
+        kernels.active.split_run(by_rule.append, lang == "tr", tokens)
+    assert 1000 < len(by_rule) < 5000
+
+
 @pytest.mark.parametrize("lang", ["en", "de", "tr"])
 def test_marks_come_off_a_word_as_they_do_in_its_doc(lang):
     words = ["card", "CARD", "carD", "caRd", "Inc", "etc", "usw", "Calif", "zqzz", "awww", "IRIS"]
@@ -178,4 +213,4 @@ def test_texts_without_spaces_are_not_all_remembered(monkeypatch):
     docs = list(spacy.blank("zh").pipe(random_texts(list("银行卡丢了转账"), 100, 50)))
     reader, expected = WordReader("LOWER", "zh"), words_of(WordReader("LOWER", "zh").read(docs))
     assert [words_of(reader.read([doc]))[0] for doc in docs] == expected
-    assert sum(map(len, reader._runs.table.runs)) <= 250
+    assert len(reader._runs.characters) <= 250

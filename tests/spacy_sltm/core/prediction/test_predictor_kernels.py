@@ -239,7 +239,7 @@ def test_top_topics_are_those_of_a_stable_sort(num_topics):
     shares = np.random.default_rng(0).integers(4, size=(30, num_topics)).astype("f") / 4
     docs, nothing = [SimpleNamespace(cats={}, user_data={}) for _ in shares], np.zeros((30, 1))
     kernels.active.set_values(
-        docs, [], tuple("abcde"), nothing, shares, shares, nothing[:, 0], [None] * 30
+        docs, {}, tuple("abcde"), nothing, shares, shares, nothing[:, 0], [None] * 30
     )
     for doc, row in zip(docs, shares.tolist(), strict=True):
         assert doc.user_data["c"] == sorted(enumerate(row), key=lambda pair: -pair[1])[:3]

@@ -1,0 +1,65 @@
+# Predictions, written onto Docs. This holds the GIL.
+
+from cpython.dict cimport PyDict_CheckExact, PyDict_Update
+
+
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* container)
+
+
+def set_values(
+    docs,
+    dict cats,  # whose keys name the outputs
+    tuple keys,  # in `user_data`: of the answer, topics, top topics, embedding and novelty
+    const double[:, ::1] outputs,
+    const float[:, ::1] topics,
+    const float[:, :] embeddings,
+    const double[::1] novelty,
+    list answers,
+):
+    """The arrays are copied, so that one Doc does not keep its whole batch in memory."""
+    cdef Py_ssize_t row = 0, width = topics.shape[1], column
+    cdef list labels = list(cats)
+    # Copying one small array is the quickest way to a new one.
+    vector = new_array(width, FLOATS)
+    cdef float* items = <float*>address_of(vector)
+    copy = vector.copy
+    answer_key, topics_key, top_key, embedding_key, novelty_key = keys
+    for doc in docs:
+        if row == len(answers):
+            raise ValueError("There are more Docs than predictions.")
+        scores, values = doc.cats, doc.user_data
+        if PyDict_CheckExact(scores):
+            PyDict_Update(scores, cats)  # which sizes it once
+        for column in range(len(labels)):
+            scores[labels[column]] = outputs[row, column]
+        values[answer_key], values[novelty_key] = answers[row], novelty[row]
+        values[top_key] = top_topics(&topics[row, 0], width)
+        memcpy(items, &topics[row, 0], width * sizeof(float))
+        values[topics_key] = copy()
+        for column in range(width):
+            items[column] = embeddings[row, column]
+        values[embedding_key] = copy()
+        row += 1
+    if row < len(answers):
+        raise ValueError("There are fewer Docs than predictions.")
+
+
+cdef inline list top_topics(const float* shares, Py_ssize_t size):
+    """The three largest shares, each after its number. Of equal ones, the earlier comes first."""
+    cdef uint64_t best[3]
+    cdef uint64_t rank
+    cdef uint32_t bits
+    cdef Py_ssize_t topic, place
+    cdef list top = []
+    memset(best, 0, sizeof(best))
+    for topic in range(size):
+        memcpy(&bits, shares + topic, sizeof(bits))  # positive floats rise as their bits do
+        rank = <uint64_t>bits << 32 | <uint32_t>~topic
+        for place in range(3):
+            best[place], rank = max(best[place], rank), min(best[place], rank)
+    for place in range(min(size, 3)):
+        topic = <uint32_t>~best[place]
+        top.append(pair := (topic, shares[topic]))
+        PyObject_GC_UnTrack(<void*>pair)  # as the collector would, after searching it for cycles
+    return top
