@@ -2,11 +2,10 @@
 
 import logging
 import re
-import runpy
 import sys
 from collections.abc import Collection, Iterable
 from functools import cache
-from importlib.util import find_spec
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,9 @@ def written_stop_list(lang: str) -> Collection[str]:
     """Read spaCy's file of stop words alone, since some languages take a second to import."""
     package: Any = find_spec("spacy")
     path = Path(package.origin).parent / "lang" / lang / "stop_words.py"
-    return runpy.run_path(str(path))["STOP_WORDS"]
+    spec: Any = spec_from_file_location("stop_words", path)  # unlike runpy, this uses its bytecode
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module.STOP_WORDS
 
 
 def blank(lang: str, rule: int = 2) -> Any:

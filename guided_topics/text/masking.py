@@ -133,9 +133,13 @@ class Masker:
             done = match.end()
         return [*spans, *self._words(text, done, len(text))]
 
+    def changes(self, text: str) -> bool:
+        """Whether `mask` would hide anything. It stops at the first find."""
+        return any(self._words(text, 0, len(text))) or bool(_SHAPES.search(text))
+
     def hides(self, term: str) -> bool:
         """Whether a word or phrase of a vocabulary, which has lost its capitals, is private."""
-        return bool(self.spans(term)) or not self.capitalised.isdisjoint(_WORD.findall(term))
+        return self.changes(term) or not self.capitalised.isdisjoint(_WORD.findall(term))
 
     def _words(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """The names and codes in a stretch of the text. The words of one name share a mask."""
@@ -163,7 +167,7 @@ class Masker:
                 opening = first_name if is_joined and first_name is not None else match.start()
                 name = Span(opening, match.end(), NAME) if mask == NAME else None
                 if mask == NUMBER:
-                    yield Span(*match.span(), NUMBER)
+                    yield Span(match.start(), match.end(), NUMBER)
             before, end = word.lower(), match.end()
             # Many texts may have a John, but he is part of "John Okonkwo".
             is_usual = before in self.ordinary or before in _NEVER_NAMES or before in _TITLES

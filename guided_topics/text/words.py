@@ -1,14 +1,16 @@
 """Texts cut into lower-case words, in time proportional to their length."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain, compress, count, groupby
 from typing import Any, Self
 
 import numpy as np
 import regex
+
+from guided_topics import kernels
 
 from . import first_rule
 from .alignment import Placed, among_pieces, words_of
@@ -23,7 +25,6 @@ __all__ = ["Splitter", "is_word", "with_short_runs"]
 RULE = 3
 
 _WILDCARD = re.compile(r"\s*\w[^\s*]*\*\s*")
-_PUNCTUATION = ',.:;?!()"'
 _RUN = re.compile(r"\S{1,200}")
 _MARKS = regex.compile(r"\p{M}*")
 _PIECE = 10_000
@@ -137,7 +138,7 @@ class Splitter:
         """Return ``Stream.of(self.split(texts))``, far more quickly for a whole corpus."""
         if self.rule == 1 or self._nlp:
             return Stream.of(self.split(texts))
-        stream = Stream.of_runs(map(prose, texts)).cut(partial(_tokens_of, self.spelling))
+        stream = Stream.of_runs(map(prose, texts)).cut(_cutter(self.spelling))
         return self.normalised_stream(stream)
 
     def normalised_stream(self, stream: Stream) -> Stream:
@@ -274,18 +275,18 @@ class _RunCache(dict[str, list[str]]):
     def __missing__(self, run: str) -> list[str]:
         if len(self) > _MOST_RUNS:
             self.clear()
-        tokens = self[run] = self._splitter.normalised(_tokens_of(self._splitter.spelling, run))
+        tokens = self[run] = self._splitter.normalised(_cutter(self._splitter.spelling)(run))
         return tokens
 
 
-def _tokens_of(lang: str, run: str) -> list[str]:
-    if run.isascii() and lang not in TURKIC:  # the commonest cases need no pattern
-        if run.isalnum():
-            return [run.lower()]
-        word = (opened := run.lstrip(_PUNCTUATION)).rstrip(_PUNCTUATION)
-        if word.isalnum():
-            return [*run[: -len(opened)], word.lower(), *opened[len(word) :]]
-    return tokens_in(spelled(run, lang))
+@cache
+def _cutter(lang: str) -> Callable[[str], list[str]]:
+    """Make the function that gives a run's tokens."""
+
+    def rule(run: str) -> list[str]:
+        return tokens_in(spelled(run, lang))
+
+    return rule if lang in TURKIC else partial(kernels.active.cut_run, rule)
 
 
 def is_wildcard(entry: str) -> bool:
@@ -304,7 +305,7 @@ def _languages_of(stream: Stream, stop_lists: list[set[str]]) -> np.ndarray:
 
 def as_typed(entries: Iterable[str], lang: str) -> list[str]:
     """The entries' terms, with no segmenter or lemmatizer."""
-    return _as_terms(_tokens_of(lang, entry) for entry in entries)
+    return _as_terms(map(_cutter(lang), entries))
 
 
 def usual_stop_terms(entries: Iterable[str], lang: str) -> set[str]:

@@ -53,7 +53,8 @@ def learn_features(
         return np.unique((first * len(words) + second)[can_pair], return_counts=True)
 
     pairs, counts = _summed(map(pair_counts, tokens.chunks()))
-    commonest = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MOST_PAIRS)]
+    pairs, counts = pairs[counts > 1], counts[counts > 1]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_PAIRS]
     return FeatureTable(words, num_topic_words, stems, pairs[np.sort(commonest)])
 
 

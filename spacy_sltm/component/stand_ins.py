@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from string import ascii_lowercase, ascii_uppercase, digits
+from typing import NamedTuple
 
 from spacy.tokenizer import Tokenizer
 from spacy.util import minibatch
@@ -14,48 +15,68 @@ from guided_topics.text.spelling import TURKIC
 from .runs import run_splitter
 
 _RUNS_IN_A_DOC = 256  # a Doc is slow to make
+# A run's shape has one letter for each case, and one digit.
+_SHAPES = bytes.maketrans(
+    (ascii_lowercase + ascii_uppercase + digits).encode(), b"z" * 26 + b"Z" * 26 + b"7" * 10
+)
 # The rule makes one word of this, whatever the tokens.
-_WHOLE = re.compile(r"[A-Za-z\d]+(?:(?:[-&_]|(?<=\d)\.(?=\d))[A-Za-z\d]+)*", re.ASCII)
+_WHOLE = re.compile(r"[zZ]+|(?!.{61})[zZ7]+(?:(?:[-&_]|(?<=7)\.(?=7))[zZ7]+)*")
 # These begin no address, tag or entity, and no language cuts them by the word that they touch.
 _MARKS = r'[-!"#%()*+,.:;=>?\[\]^_`{|}~]*'
-_MARKED = re.compile(rf"({_MARKS})(?!.*(?:www|http))([A-Za-z]{{3,20}}|[0-9]{{2,20}})({_MARKS})")
-_LETTERS_OR_DIGITS = re.compile(r"[A-Za-z]+|\d+")
-_LONGEST_WHOLE = 60
-_SHAPES = str.maketrans(ascii_lowercase + ascii_uppercase + digits, "z" * 26 + "Z" * 26 + "7" * 10)
+_MARKED = re.compile(rf"({_MARKS})([zZ]{{3,20}}|7{{2,20}})({_MARKS})")
+_LETTERS_OR_DIGITS = re.compile("[A-Za-z]+|[0-9]+")
+_LINK_STARTS = ("www", "http", "https")
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
 
 
-def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[list[str]]:
-    """Yield the words that each run has in a Doc. Most need no tokenizing of their own.
+class _StandIn(NamedTuple):
+    run: str
+    word: str
+    """Its word, in lower case."""
+    place: slice
+    """Where the word stands in the runs that it stands for."""
 
-    Outside of its special cases, a tokenizer cuts the marks off a word by the case of the word's
-    first letter and its last two. So one made-up word stands in for all that are alike in that.
-    """
+
+def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[list[str]]:
+    """Yield the words that each run has in a Doc. Most need no tokenizing of their own."""
     special = set(_LETTERS_OR_DIGITS.findall(" ".join(tokenizer.rules or ())))
-    # For each run, the one that is tokenized in its place, that one's word, and its own.
-    stand_ins: dict[str, tuple[str, str, str]] = {}
-    for run in runs:
-        if lang in TURKIC and "I" in run:  # which has a small letter of its own there
-            stand_ins[run] = run, "", ""
-        elif (run.isascii() and run.isalpha()) or (
-            len(run) <= _LONGEST_WHOLE and _WHOLE.fullmatch(run)
-        ):
+    joined = "\n".join(runs).encode(errors="surrogatepass")
+    if lang in TURKIC:  # where this letter has a small one of its own
+        joined = joined.replace(b"I", b"\0")
+    shapes = joined.translate(_SHAPES).decode(errors="surrogatepass").split("\n")[: len(runs)]
+    whole = set(filter(_WHOLE.fullmatch, set(shapes)))
+    by_shape = {shape: own for shape in set(shapes) - whole if (own := _stand_in(shape))}
+
+    stand_ins: list[_StandIn | None] = list(map(by_shape.get, shapes))
+    asked = {own.run for own in by_shape.values()}
+    for at, (run, shape, own) in enumerate(zip(runs, shapes, stand_ins, strict=True)):
+        if own and not ((word := run[own.place]) in special or word.endswith(_LINK_STARTS)):
             continue
-        elif (parts := _MARKED.fullmatch(run)) and (word := parts[2]) not in special:
-            shape = (word[0] + word[-2:]).translate(_SHAPES)
-            shape = f"{shape[0]}{'9' if word.isdigit() else 'q'}{shape[1:]}"
-            stand_ins[run] = f"{parts[1]}{shape}{parts[3]}", shape.lower(), word.lower()
+        if shape not in whole:
+            stand_ins[at] = None
+            asked.add(run)
+    found = dict(_tokenized(sorted(asked), tokenizer, lang))
+    for run, own in zip(runs, stand_ins, strict=True):
+        if own:
+            word = run[own.place].lower()
+            yield [each.replace(own.word, word) for each in found[own.run]]
         else:
-            stand_ins[run] = run, "", ""
-    found = dict(_tokenized(list({own[0]: 0 for own in stand_ins.values()}), tokenizer, lang))
-    for run in runs:
-        if run not in stand_ins:
-            yield [run.lower()]
-        else:
-            stand_in, its_word, word = stand_ins[run]
-            yield [each.replace(its_word, word) for each in found[stand_in]]
+            yield found[run] if run in found else [run.lower()]
+
+
+def _stand_in(shape: str) -> _StandIn | None:
+    """For a word with marks around it.
+
+    Outside of its special cases, a tokenizer cuts the marks off by the case of the word's first
+    letter and its last two. So one made-up word stands in for all that are alike in that.
+    """
+    if not (parts := _MARKED.fullmatch(shape)):
+        return None
+    before, word, after = parts.groups()
+    word = f"{word[0]}{'9' if word.isdigit() else 'q'}{word[-2:]}"
+    return _StandIn(before + word + after, word.lower(), slice(*parts.span(2)))
 
 
 def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tuple[str, list[str]]]:

@@ -59,7 +59,7 @@ class Predicted:
             guesses += batch.guesses
             probabilities.extend(batch.outputs[:, : len(labels)].astype(np.float32))
             topics.extend(batch.topics)
-            known.extend(batch.embeddings.any(axis=1))
+            known.extend(np.count_nonzero(batch.embeddings, axis=1))
             novelty.extend(batch.novelty)
         predicted = cls(
             task,

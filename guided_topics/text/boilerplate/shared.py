@@ -69,7 +69,8 @@ class Boilerplate:
         messages, kinds = list(texts), Counter[str]()
         # A fit, its names and its report each ask for the same texts, and a batch is asked for
         # twice in a row. So the largest call is kept, and the latest.
-        largest, latest = ({}, {}) if report else vars(self).get("_known", ({}, {}))
+        known: Any = ({}, {}) if report else vars(self).get("_known", ({}, {}))
+        largest, latest = known
         own: dict[str, str] = {}
         sample = vars(self).pop("_sample", {})
         for row in self.candidates(messages):

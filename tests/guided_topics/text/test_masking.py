@@ -1,10 +1,20 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guided_topics.text.masking import Masker, masked
 
 USUAL = [f"The NHS ward {n} is green, long and brilliant, said my GP John." for n in range(9)]
+
+
+PIECES = ["Dr ", "A. ", "John", "Okonkwo", "ward", " ", ".", "@", "12345", "K12", "é", "May ", "3"]
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.lists(st.sampled_from(PIECES)))
+def test_the_quick_check_agrees_with_masking(pieces):
+    text, masker = "".join(pieces), Masker.of(USUAL)
+    assert masker.changes(text) == (masker.mask(text) != text)
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guided_topics import kernels
 from guided_topics.core.messages import InputError, InputWarning
 from guided_topics.text.languages import SEGMENTED, blank
 from guided_topics.text.preparation import Preparation, TextOptions
-from guided_topics.text.spelling import is_word
+from guided_topics.text.spelling import is_word, spelled, tokens_in
 from guided_topics.text.words import Splitter
 from spacy_sltm.component.words import WordReader
 
@@ -158,3 +159,12 @@ def test_words_that_the_first_release_left_out_stay_out():
         "zoo",
         "cage",
     ]
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.text("aZ7--.,(\"é'", max_size=8), st.sampled_from(["en", "fr"]))
+def test_the_kernel_cuts_a_run_as_the_rule_does(run, lang):
+    def rule(run):
+        return tokens_in(spelled(run, lang))
+
+    assert kernels.active.cut_run(rule, run) == rule(run)
