@@ -115,10 +115,11 @@ class Inferrer:
 
     def word_counts(self, corpus: PackedCorpus, topics: Floats, dtype: Any = float) -> np.ndarray:
         """`entry_counts`, summed by word: (K, V)."""
-        table, mixtures = self.word_topics[:, : self.prior.num_topics], np.empty(len(corpus.words))
-        for rows, part in corpus.chunks(_DOCUMENTS_PER_TASK):
-            own = np.repeat(topics[rows].astype(np.float64), np.diff(part.offsets), axis=0)
-            first = corpus.offsets[rows.start]
-            mixtures[first : first + len(own)] = np.einsum("ek,ek->e", own, table[part.words])
-        counts = corpus.matrix(corpus.counts / mixtures).T @ topics * table
+        table = self.word_topics[:, : self.prior.num_topics]
+        counts = np.zeros(table.shape)
+        kernels.active.add_word_ratios(
+            corpus.offsets, corpus.words, corpus.counts, self.word_topics,
+            np.ascontiguousarray(topics, np.float32), counts,
+        )  # fmt: skip
+        counts *= table
         return np.ascontiguousarray(counts.T, dtype)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, unit_rows
@@ -57,7 +58,8 @@ def novelty(
             by_vector = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
         share = 0.75 * min(state.meanings.weight / PLAIN_WEIGHT, 1)
         closeness += share * (np.maximum(by_vector, 0) - closeness)
-    return np.clip(1 - np.sqrt(closeness * np.sqrt(topics.max(axis=1))), 0, 1, dtype=np.float32)
+    clarity = np.sqrt(topics[np.arange(len(main)), main])
+    return np.clip(1 - np.sqrt(closeness * clarity), 0, 1, dtype=np.float32)
 
 
 def _word_closeness(state: Counts, corpus: PackedCorpus, main: np.ndarray) -> np.ndarray:
@@ -65,9 +67,10 @@ def _word_closeness(state: Counts, corpus: PackedCorpus, main: np.ndarray) -> np
     counts = np.maximum(state.sstats, 0, dtype=np.float32)
     frequencies = counts.sum(axis=0) + state.background_counts
     idf = np.log1p(max(state.numdocs, 1) / (frequencies + 1)).astype(np.float32) ** 2
-    used, main = np.unique(main, return_inverse=True)  # one text needs only one centre
-    centres = unit_rows((counts[used] * idf) ** _CENTRE_POWER)
-    weights = np.log1p(corpus.counts) * idf[corpus.words]
-    rows = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))
-    products = np.bincount(rows, weights * centres[main[rows], corpus.words], len(corpus))
-    return products / np.sqrt(np.bincount(rows, weights**2, len(corpus)) + 1e-20)
+    is_used = np.bincount(main, minlength=len(counts)) > 0  # one text needs only one centre
+    centres, cosines = unit_rows((counts[is_used] * idf) ** _CENTRE_POWER), np.empty(len(corpus))
+    kernels.active.measure_closeness(
+        corpus.offsets, corpus.words, np.log1p(corpus.counts), idf, np.ascontiguousarray(centres),
+        np.cumsum(is_used, dtype=np.int64)[main] - 1, cosines,
+    )  # fmt: skip
+    return cosines

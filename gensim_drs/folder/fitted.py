@@ -108,7 +108,11 @@ class FittedFolder(EditableFolder):
         """Take over what another state has worked out from the same rows, and return this one."""
         names = ("documents", "counts", "embeddings")
         if all(getattr(self, name) is getattr(other, name) for name in names):
-            vars(self).update({name: vars(other)[name] for name in _OF_ROWS if name in vars(other)})
+            known = [
+                *_OF_ROWS,
+                *(["is_placed"] if self.record.placed is other.record.placed else []),
+            ]
+            vars(self).update({name: vars(other)[name] for name in known if name in vars(other)})
         return self
 
     def report(self) -> Report:
@@ -213,10 +217,11 @@ class FittedFolder(EditableFolder):
         known &= ~is_apart
         shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
         mentioned = mentions(state, corpus, shares, self.seed_ids, vectors)
-        chosen = np.where(known & (columns < 0), self.best_columns(shares, mentioned), columns)
-        if ((chosen != columns) & (chosen != shares.argmax(axis=1))).any():
+        chosen, main, free = columns.copy(), shares.argmax(axis=1), known & (columns < 0)
+        chosen[free] = self.best_columns(shares[free], mentioned[free])
+        if ((chosen != columns) & (chosen != main)).any():
             return self._results(corpus, vectors, chosen, is_apart)
-        mentioned[np.arange(len(shares)), shares.argmax(axis=1)] = known
+        mentioned[np.arange(len(shares)), main] = known
         unfit = novelty(state, corpus, shares, vectors)
         return Results(shares, known, {}, mentioned, unfit, is_apart, self.topic_ids)
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from guided_topics import kernels
 from guided_topics.core.messages import counted, distinct_names, warn
 from guided_topics.core.terminal import printable
+from guided_topics.kernels.arrays import Longs
 from guided_topics.storage.staging import staged_file
 
 _EXCEL_CELL, _EXCEL_ROWS, _EXCEL_COLUMNS = 32_767, 1_048_576, 16_384
@@ -42,38 +44,72 @@ class Shares:
         """Return the numbers that the file shows, with NaN for its empty cells."""
         return np.where(self.is_shown[:, None], self._steps() / _STEPS, np.nan)
 
-    def joined(self) -> list[bytes]:
-        """Spell each row's cells, with commas between them."""
-        letters = _spelled_steps().take(self._steps(), axis=0).reshape(len(self), -1)
-        letters[:, -1] = 0  # NumPy ends a string there, so the last comma goes
-        lines = letters.view(f"S{letters.shape[1]}")[:, 0]
-        lines[~self.is_shown] = b"," * (self.values.shape[1] - 1)
-        return lines.tolist()
+    def fields(self) -> "_Fields":
+        codes = self._steps()
+        codes[~self.is_shown] = _STEPS + 1
+        if codes.view(np.uint64).max(initial=0) > _STEPS + 1:  # the kernel would not notice
+            raise ValueError("A share is not a number from 0 to 1.")
+        return _spelled_steps()._replace(codes=codes)
 
-    def _steps(self) -> np.ndarray:
-        return np.rint(np.multiply(self.values, _STEPS, dtype=np.float64)).astype(np.intp)
+    def _steps(self) -> Longs:
+        return np.rint(np.multiply(self.values, _STEPS, dtype=np.float64)).astype(np.int64, "C")
+
+
+class _Fields(NamedTuple):
+    """Cells as the file spells them, each with the comma after it."""
+
+    letters: np.ndarray
+    offsets: Longs
+    """Where each spelling starts among the letters, and the last one ends."""
+    codes: Longs
+    """Rows × columns: which spelling each cell has."""
+
+    @classmethod
+    def of(cls, spellings: Sequence[bytes], codes: Iterable[int] = ()) -> "_Fields":
+        offsets = np.cumsum([0, *(len(spelling) + 1 for spelling in spellings)], dtype=np.int64)
+        letters = np.frombuffer(b",".join([*spellings, b""]), np.uint8)
+        return cls(letters, offsets, np.fromiter(codes, np.int64)[:, None])
+
+
+class Coded(Sequence[str]):
+    """A column of few different cells. A code of -1 stands for the last of them."""
+
+    def __init__(self, cells: Sequence[str], codes: np.ndarray) -> None:
+        self.cells, self.codes = cells, codes.astype(np.int64, copy=False)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.cells.__getitem__, self.codes.tolist())
+
+    def __getitem__(self, rows: Any) -> Any:
+        codes = self.codes[rows]
+        return Coded(self.cells, codes) if isinstance(rows, slice) else self.cells[codes]
+
+    def spelled(self) -> "Spelled":
+        return Spelled.of([self.cells])[self.codes]
 
 
 @dataclass(frozen=True)
 class Spelled:
     """Columns that are written again and again, and so are spelled only once."""
 
-    lines: list[bytes]
+    lines: _Fields
     longest: np.ndarray
     """The length of each row's longest cell."""
 
     @classmethod
     def of(cls, columns: Sequence[Sequence[str]]) -> "Spelled":
-        lines = [line for part in _parts(columns, len(columns)) for line in _lines(part)]
-        return cls(lines, _longest(columns))
+        return cls(_joined(map(_fields, columns), b","), _longest(columns))
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.longest)
 
-    def __getitem__(self, rows: slice) -> "Spelled":
-        return Spelled(self.lines[rows], self.longest[rows])
+    def __getitem__(self, rows: slice | Longs) -> "Spelled":
+        return Spelled(self.lines._replace(codes=self.lines.codes[rows]), self.longest[rows])
 
-    def joined(self) -> list[bytes]:
+    def fields(self) -> _Fields:
         return self.lines
 
 
@@ -94,14 +130,22 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]
 
 def write_blocks(path: Path, columns: Sequence[str], blocks: Iterable[Block]) -> int:
     """As `write_table`. Whole columns are spelled many times faster than cells are."""
+    with staged_file(path) as stage:
+        return fill_table(stage, columns, blocks)
+
+
+def fill_table(path: Path, columns: Sequence[str], blocks: Iterable[Block]) -> int:
+    """As `write_blocks`, for a file that is staged already."""
     count, too_long = 0, 0
-    with staged_file(path) as stage, stage.open("wb") as file:
+    with path.open("wb") as file:
         # Without the byte-order mark, Excel would read the machine's own encoding.
-        file.write(BOM_UTF8 + _ended(_lines([[name] for name in distinct_names(columns)])))
+        file.write(
+            BOM_UTF8 + _lines([[name] for name in distinct_names(columns)]).letters.tobytes()
+        )
         for part in (part for block in blocks for part in _parts(block, len(columns))):
-            file.write(_ended(lines := _lines(part)))
-            count += len(lines)
-            if max(map(len, lines)) > _EXCEL_CELL:
+            file.write((lines := _lines(part)).letters.data)
+            count += len(lines.codes)
+            if np.diff(lines.offsets).max() > _EXCEL_CELL:
                 too_long += int(np.count_nonzero(_longest(part) > _EXCEL_CELL))
     if too_long:
         warn(
@@ -128,6 +172,7 @@ def as_text(cell: str) -> str:
 
 def _parts(block: Block, width: int) -> Iterator[Block]:
     """Cut a block into a few rows at a time, which bounds the memory."""
+    block = [own.spelled() if isinstance(own, Coded) else own for own in block]
     step = min(_CELLS_AT_ONCE // width + 1, _MOST_ROWS_AT_ONCE)
     for start in range(0, len(block[0]), step):
         yield [column[start : start + step] for column in block]
@@ -139,24 +184,41 @@ def _longest(block: Block) -> np.ndarray:
     return np.array(lengths).max(axis=0)
 
 
-def _lines(block: Block) -> list[bytes]:
-    fields = [own.joined() if isinstance(own, Shares | Spelled) else _fields(own) for own in block]
-    return list(map(b",".join, zip(*fields, strict=True)))
+def _lines(block: Block) -> _Fields:
+    fields = (own.fields() if isinstance(own, Shares | Spelled) else _fields(own) for own in block)
+    lines = _joined(fields, b"\r\n")
+    # A lone empty cell is quoted, or its row would read as no row.
+    if len(empty := lines.offsets[:-1][np.diff(lines.offsets) == 2]):
+        letters = np.insert(lines.letters, np.repeat(empty, 2), ord('"'))
+        return _Fields(letters, lines.offsets + 2 * empty.searchsorted(lines.offsets), lines.codes)
+    return lines
 
 
-def _ended(lines: list[bytes]) -> bytes:
-    """A lone empty cell is quoted, or its row would read as no row."""
-    return b"\r\n".join([*(lines if all(lines) else (line or b'""' for line in lines)), b""])
+def _joined(columns: Iterable[_Fields], ending: bytes) -> _Fields:
+    """Make each row one field, with this ending in place of its last comma."""
+    columns = list(columns)
+    [count] = {len(column.codes) for column in columns}
+    sizes = np.full(count, len(ending) - 1, np.int64)
+    for column in columns:
+        kernels.active.copy_fields(*column, sizes, None)
+    offsets = np.append(0, np.cumsum(sizes))
+    letters, cursors = np.empty(offsets[-1], np.uint8), offsets[:-1].copy()
+    for column in columns:
+        kernels.active.copy_fields(*column, cursors, letters)
+    letters[cursors[:, None] - 1 + np.arange(len(ending))] = list(ending)
+    return _Fields(letters, offsets, np.arange(count, dtype=np.int64)[:, None])
 
 
-def _fields(cells: Sequence[str]) -> list[bytes]:
+def _fields(cells: Sequence[str]) -> _Fields:
     """Spell a column's cells as the file does. One look at most columns shows that they stay."""
-    whole = "," + ",".join(cells)
-    is_plain = whole.count(",") == len(cells) and '"' not in whole and whole.isprintable()
+    whole = ",".join(["", *cells, ""])
+    is_plain = whole.count(",") == len(cells) + 1 and '"' not in whole and whole.isprintable()
     if is_plain and not _FORMULA_AFTER_COMMA.search(whole):
-        return whole.encode().split(b",")[1:]
-    fields = {cell: _field(cell) for cell in set(cells)}
-    return list(map(fields.__getitem__, cells))
+        letters = np.frombuffer(whole.encode(), np.uint8)
+        offsets = np.flatnonzero(letters == ord(",")) + 1
+        return _Fields(letters, offsets, np.arange(len(cells), dtype=np.int64)[:, None])
+    codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return _Fields.of(list(map(_field, codes)), map(codes.__getitem__, cells))
 
 
 def _field(cell: str) -> bytes:
@@ -167,7 +229,6 @@ def _field(cell: str) -> bytes:
 
 
 @cache
-def _spelled_steps() -> np.ndarray:
-    """Each share has six letters and a comma. Looking them up is far faster than formatting."""
-    spelled = "".join(f"{step / _STEPS:.4f}," for step in range(_STEPS + 1))
-    return np.frombuffer(spelled.encode(), np.uint8).reshape(-1, 7)
+def _spelled_steps() -> _Fields:
+    """Every share, and last an empty cell. Looking them up is far faster than formatting."""
+    return _Fields.of([*(b"%.4f" % (step / _STEPS) for step in range(_STEPS + 1)), b""])

@@ -250,7 +250,7 @@ class Folder(ABC):
 
     def _warm_up(self) -> object:
         """Work out what steps need and keep, so that the first is as quick as the later ones."""
-        return self.tags, self.analysis.shown_topics
+        return self.tags, self.report().html()
 
     def _summaries(
         self,

@@ -72,7 +72,7 @@ class EditableFolder(StoredFolder):
             own = {name: getattr(folder, name) for name in ("path", "revision", "encoder")}
             earlier = self._open(scratch, names, inputs)._with(steps=tuple(steps), **own)
             earlier = earlier._after(folder)
-            folder._retire(edits)
+            keep_copies(edits.with_notes)
             earlier._write(edits.seen, partial(_copy_tables, Path(scratch)), folder)
             return earlier
 
@@ -211,7 +211,7 @@ class EditableFolder(StoredFolder):
         after = after._with(steps=(*self.steps, step), revision=self.revision)
         if len(after.documents) > len(self.documents):
             warn_of_unknown(after.results.unknown, len(after.documents))
-        self._retire(edits)
+        keep_copies([] if edits is None else edits.with_notes)
         after._write({} if edits is None else edits.seen, stored=self, kept=step.kept_files)
         return after
 
@@ -220,12 +220,6 @@ class EditableFolder(StoredFolder):
         if edits.seen or not all((self.path / name).exists() for name in storage.TABLES):
             keep_copies(edits.with_notes)
             self._write(edits.seen, stored=self)
-
-    def _retire(self, edits: TableEdits | None) -> None:
-        """Keep what the tables hold, before they are replaced."""
-        for revision in self._revisions.values():
-            revision.keep(self.path)
-        keep_copies([] if edits is None else edits.with_notes)
 
     def _write_fit(self) -> None:
         """Write a fresh fit. Tables that were edited under an earlier one are copied first."""

@@ -164,7 +164,7 @@ def write_manifest(
     paths = sorted(path for part in (MODEL, PIPELINE) for path in (folder / part).rglob("*"))
     names = (path.relative_to(folder).as_posix() for path in paths if path.is_file())
     digests = {name: known.get(name) or digest_of(folder / name) for name in names}
-    tables = {name: digest_of(folder / name) for name in TABLES}
+    tables = {name: known.get(name) or digest_of(folder / name) for name in TABLES}
     records = {"settings": settings, "sha256": digests, "tables": tables}
     write_json(folder / MANIFEST, stamp | records, indent=2)
     return digest_of(folder / MANIFEST)

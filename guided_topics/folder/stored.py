@@ -11,14 +11,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from guided_topics.core.checks import one_of
+from guided_topics.core.threads import Runner
 from guided_topics.files.documents import Documents, Reading
 from guided_topics.files.reader import PathLike
-from guided_topics.files.writer import Block, Spelled, blocks_of, write_blocks
+from guided_topics.files.writer import Block, Spelled, blocks_of, fill_table
 from guided_topics.report.frames import as_frame
 from guided_topics.report.groups import group_rows
 from guided_topics.report.results import topic_rows
 from guided_topics.report.views.groups import effect_rows
 from guided_topics.storage.arrays import write_arrays
+from guided_topics.storage.staging import sync
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.vectors import fitted_encoder
 
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NOTHING: Mapping = MappingProxyType({})
+_WRITERS = 3
 _Table = tuple[list[str], Iterable[Sequence[str]]]
 
 
@@ -126,7 +129,8 @@ class StoredFolder(Folder):
                 return folder._with(steps=tuple(map(Step.from_json, steps)))
 
     def _warm_up(self) -> object:
-        return super()._warm_up(), self.documents.once(_spelled)
+        names = [revision.name for revision in self._revisions.values()]
+        return super()._warm_up(), self.documents.once(_spelled), names
 
     def _with(self, **changes: object) -> Self:
         """Change fields on which no result depends, and keep what has been worked out."""
@@ -147,18 +151,40 @@ class StoredFolder(Folder):
 
         `seen` has the SHA-256 of the edited tables that have been read. `more` may add to the
         staged folder, or replace its tables. `stored` is the state on the disk, whose files stay
-        where this one has the same content. `kept` names those of them that `undo` will need.
+        where this one has the same content, and whose tables a spreadsheet may still have open.
+        `kept` names those of its files that `undo` will need.
         """
+        replaced = stored._revisions.values() if stored and stored is not self else ()
+        digests: dict[str, str] = {}
+
+        def write_results() -> None:
+            self._write_tables(stage)
+            if more:
+                more(stage)
+            runner.results(write_rest, seal_documents)
+
+        def write_rest() -> None:
+            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
+            self._write_model(stage)
+            storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
+
+        def seal_documents() -> None:
+            sync(stage / storage.DOCUMENTS)
+            digests[storage.DOCUMENTS] = storage.digest_of(stage / storage.DOCUMENTS)
+
+        def keep_earlier() -> None:
+            digests.update(inputs := self._write_inputs(stage, stored))
+            history.keep(self.path, kept, inputs)
+            for revision in replaced:
+                revision.keep(self.path)
+
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
-                self._write_tables(stage)
-                (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
-                digests = self._write_inputs(stage, stored)
-                self._write_model(stage)
-                storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
-                history.keep(self.path, kept, digests)
-                if more:
-                    more(stage)
+                (stage / storage.MODEL).mkdir()
+                # Packing, hashing and syncing leave the GIL to the tables and the report. Those
+                # come first, and so stay on this thread with their warnings.
+                with Runner(_WRITERS) as runner:
+                    runner.results(write_results, keep_earlier)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)
             vars(self)["revision"] = revision
             history.prune(self.path, self.steps)
@@ -201,7 +227,7 @@ class StoredFolder(Folder):
             if name == storage.DOCUMENTS:
                 results = blocks[0][len(self.documents.columns) :]
                 blocks = [[self.documents.once(_spelled), *results]]
-            write_blocks(stage / name, header, blocks)
+            fill_table(stage / name, header, blocks)
 
     @property
     def _inputs(self) -> dict[str, Any]:
@@ -212,7 +238,6 @@ class StoredFolder(Folder):
 
     def _write_inputs(self, stage: Path, stored: Self | None) -> dict[str, str]:
         """Return the SHA-256 of each file. One that can stay as it was is not written again."""
-        (stage / storage.MODEL).mkdir()
         inputs, earlier = self._inputs, stored._inputs if stored else {}
         same = [name for name, content in inputs.items() if content is earlier.get(name)]
         digests = storage.carry_over(self.path, same, stage)

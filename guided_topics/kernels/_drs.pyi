@@ -140,6 +140,19 @@ def pick_nearest(
 def note_join_losses(
     products: Doubles, is_gone: np.ndarray, penalties: Doubles, cluster: int, losses: Doubles
 ) -> None: ...
+def join_by_ward(cosines: Floats, squares: Doubles, joins: Doubles) -> None: ...
+def add_word_ratios(
+    offsets: Longs, words: Ids, counts: Floats, word_topics: Floats, topics: Floats, ratios: Doubles
+) -> None: ...
+def measure_closeness(
+    offsets: Longs,
+    words: Ids,
+    values: Floats,
+    word_weights: Floats,
+    centres: Floats,
+    chosen: Longs,
+    cosines: Doubles,
+) -> None: ...
 def spread_rare_words(counts: Doubles, topic_sums: Doubles, rare: float) -> None: ...
 def settle_counts(
     counts: Doubles,

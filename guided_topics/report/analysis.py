@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from guided_topics.files.documents import Documents
 from guided_topics.text.preparation import Preparation
 
 from .associations import Associations, associations_of
-from .groups import Group, Grouping
+from .groups import Group, Grouping, as_dates
 from .quotes import Quoter
 from .results import Results, TopicSummary
 from .statistics.effects import Comparison, Outcomes, others_than
@@ -78,7 +79,15 @@ class Analysis:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.results.members, self.results.answered, self.clusters)
+        return self._outcomes_by(self.groupings)
+
+    def _outcomes_by(self, groupings: Sequence[Grouping]) -> Outcomes:
+        return Outcomes.of(self.results.members, self.results.answered, self.clusters, groupings)
+
+    @property
+    def dates(self) -> dict[str, np.ndarray]:
+        """The groupings that hold dates, for NumPy."""
+        return self.documents.once(_dates_of)
 
     @cached_property
     def groupings(self) -> list[Grouping]:
@@ -128,7 +137,8 @@ class Analysis:
         if not rows.sizes.all():
             return None
         # New rows are mostly later ones, so adjusting for time would remove what is looked for.
-        return self.outcomes.against_rest(rows, [g for g in self.groupings if not g.period])
+        others = [each for each in self.groupings if not each.period]
+        return self._outcomes_by([rows, *others]).against_rest(rows, others)
 
     @cached_property
     def ratings(self) -> TopicRatings | None:
@@ -163,6 +173,14 @@ def _clusters_of(documents: Documents) -> np.ndarray | None:
     numbers: dict[str, int] = {}
     clusters = [numbers.setdefault(row, len(numbers)) for row in documents.row_ids]
     return np.array(clusters) if len(numbers) < len(clusters) else None
+
+
+def _dates_of(documents: Documents) -> dict[str, np.ndarray]:
+    return {
+        name: as_dates(values)
+        for name, values in documents.groupings.items()
+        if isinstance(next((each for each in values if each is not None), None), datetime)
+    }
 
 
 def _groupings_of(documents: Documents, counted: bytes) -> list[Grouping]:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
+from .arrays import sum_of_marks
 from .results import Results, TopicSummary
 from .statistics.periods import ENOUGH_TEXTS, periods_of
 
@@ -72,7 +73,7 @@ class Tally(NamedTuple):
 
 def tally(groups: Sequence[Group], members: np.ndarray) -> Tally:
     """The intervals are Wilson's, at 95%, which hold for small groups and rare topics too."""
-    counts = np.array([members[group.rows].sum(axis=0) for group in groups], int)
+    counts = np.array([sum_of_marks(members.take(group.rows, axis=0)) for group in groups], int)
     counts = counts.reshape(len(groups), members.shape[1])
     sizes, z = np.array([len(group.rows) for group in groups])[:, None], ndtri(0.975)
     centres = (counts + z**2 / 2) / (sizes + z**2)
@@ -87,18 +88,21 @@ def groups_of(values: Sequence[Any], counted: np.ndarray) -> tuple[str | None, l
     if not present or isinstance(present[0], str | list | tuple):
         return None, _by_label(values, counted)
     if isinstance(present[0], datetime):
-        return by_period(present, rows)
+        return by_period(as_dates(present), rows)
     if all(number == int(number) and int(number) in _YEARS for number in set(present)):
         return "year", _split(np.array(present, int), rows, str)
     return None, _by_range(np.array(present), rows)
 
 
-def by_period(
-    dates: Sequence[datetime], rows: np.ndarray, lines: int = 1
-) -> tuple[str, list[Group]]:
+def as_dates(dates: Sequence[datetime | None]) -> np.ndarray:
+    """NumPy is slow to read a datetime. None becomes any date."""
+    seconds = [(date - _EPOCH) // _SECOND if date else 0 for date in dates]
+    return np.array(seconds, np.int64).view("datetime64[s]")
+
+
+def by_period(dates: np.ndarray, rows: np.ndarray, lines: int = 1) -> tuple[str, list[Group]]:
     """The periods are longer if they are to be shared among several `lines` of a chart."""
-    seconds = [(date - _EPOCH) // _SECOND for date in dates]  # NumPy is slow to read a datetime
-    period, times = periods_of(np.array(seconds, np.int64).view("datetime64[s]"), lines)
+    period, times = periods_of(dates, lines)
     return period.name, _split(times, rows, period.spell)
 
 

@@ -61,7 +61,7 @@ def phrase_names(
     words = _Words(
         {word for term in preparation.vocabulary for word in term.split()} - _VAGUE,
         splitter.terms(preparation.options.stop_words),
-        masker_of(documents, preparation),
+        masker_of(documents, splitter),
     )
     room = min(_OF_A_TOPIC, _OF_ALL_TOPICS // len(topics))
     weights = _distinctive_words(topics, documents, preparation, results)

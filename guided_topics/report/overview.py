@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .analysis import Analysis
+from .arrays import largest_first
 from .charts import Axis
 from .excerpts import Excerpt
 from .findings import Finding, findings_of, quoted_series
@@ -136,7 +137,7 @@ def _card(analysis: Analysis, column: int) -> _Card:
     typicality = results.topics[rows, column] * np.minimum(lengths / _TELLING_LENGTH, 1) ** 0.5
     if results.novelty is not None:
         typicality = typicality * (1 - results.novelty[rows])
-    rows = rows[np.argsort(-typicality, kind="stable")]
+    rows = rows[largest_first(typicality, len(rows) if rating else _CANDIDATES)]
     if rating and (ratings := analysis.ratings) and ratings.counts[column]:
         own.append(f"mean {rating.name} {spell_rating(ratings.means[column])}")
     ends = (rating and rating.ends(rows)) or [rows]

@@ -98,6 +98,6 @@ def environment() -> Environment:
 def _shown(value: Any) -> Any:
     if isinstance(value, float):
         return round(value, 2)
-    if type(value) is str and not value.isprintable():
+    if type(value) is str and not value.replace("\xa0", " ").isprintable():
         return printable(value.translate(_NO_DIRECTIONS))
     return value

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -13,6 +13,7 @@ from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.masking import Masker
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.repeats import fingerprint
+from guided_topics.text.words import Splitter
 
 from .charts import Scale
 from .excerpts import SEARCHED, Excerpt, marked_part, row_number, source_of
@@ -23,6 +24,7 @@ QUOTES = ("masked", "all", "none")
 # A quote that needs no mask may come from this many times as far down the list.
 _DEPTH, _CHECKED_CHARACTERS = 6, 600
 _MOST_COUNTED, _COUNTED_CHARACTERS = 12, 60
+_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,6 @@ class Quoter:
     rating: Rating | None = None
     quoted: dict[int, Excerpt] = field(default_factory=dict, init=False)
     """The quotes that have been handed out, by their rows, for a person to check."""
-    _messages: dict[str, str] = field(default_factory=dict, init=False)
 
     def quotes(
         self, rows: Iterable[int], count: int, words: Collection[str] = (), size: int = 240
@@ -52,8 +53,8 @@ class Quoter:
     def quote(self, row: int, words: Collection[str] = (), size: int = 240) -> Excerpt:
         """A row that `allows` has passed, with `words` marked."""
         text = self._masked(self._text(row)[: size + SEARCHED])
-        parts = marked_part(text, words, size, self.preparation.splitter)
-        self.quoted[row] = Excerpt(self.source(row), parts)
+        parts = self._memory.parts(text, frozenset(words), size)
+        self.quoted[row] = Excerpt(self.source(row), list(parts))
         return self.quoted[row]
 
     def source(self, row: int) -> str:
@@ -124,7 +125,7 @@ class Quoter:
         return shown
 
     def _masked(self, text: str) -> str:
-        return text if self.mode == "all" else self._masker.mask(text)
+        return text if self.mode == "all" else self._memory.masked(text)
 
     def _different(self, rows: Iterable[int]) -> Iterator[int]:
         seen = set(self._struck)
@@ -134,26 +135,39 @@ class Quoter:
                 yield row
 
     def _key(self, row: int) -> str:
-        return fingerprint(self._text(row)[:SEARCHED])
+        return self._memory.key(self.documents.texts[row])
 
     def _text(self, row: int) -> str:
         """The text without its signature and quoted replies."""
-        if (text := self.documents.texts[row]) not in self._messages:
-            [self._messages[text]] = self.preparation.messages([text])
-        return self._messages[text]
+        return self._memory.message(self.documents.texts[row])
 
     @cached_property
     def _struck(self) -> set[str]:
         """A text that is struck out is not quoted from another row either."""
         return set(map(self._key, self.struck))
 
-    @cached_property
+    @property
     def _masker(self) -> Masker:
-        return masker_of(self.documents, self.preparation)
+        return masker_of(self.documents, self.preparation.splitter)
+
+    @cached_property
+    def _memory(self) -> "_QuoteMemory":
+        return self.documents.once(_QuoteMemory, self.preparation.splitter)
 
 
-def masker_of(documents: Documents, preparation: Preparation) -> Masker:
-    return documents.once(_learned_masker, preparation.splitter.boilerplate)
+class _QuoteMemory:
+    """What was worked out for recent quotes. After a step, a report has mostly the same ones."""
+
+    def __init__(self, documents: Documents, splitter: Splitter) -> None:
+        recent = lru_cache(_REMEMBERED)
+        self.message = message = recent(lambda text: splitter.messages([text])[0])
+        self.key = recent(lambda text: fingerprint(message(text)[:SEARCHED]))
+        self.masked = recent(lambda text: masker_of(documents, splitter).mask(text))
+        self.parts = recent(partial(marked_part, splitter=splitter))
+
+
+def masker_of(documents: Documents, splitter: Splitter) -> Masker:
+    return documents.once(_learned_masker, splitter.boilerplate)
 
 
 def _learned_masker(documents: Documents, boilerplate: Boilerplate | None) -> Masker:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from guided_topics.core.messages import distinct_names
-from guided_topics.files.writer import Block, Shares
-from guided_topics.kernels.arrays import top_words
+from guided_topics.files.writer import Block, Coded, Shares
+
+from .arrays import largest_first, pools_of, sum_of_marks
 
 _TOP_WORDS, _NAMING_WORDS = 12, 3
-_TRUTHS = np.array(["FALSE", "TRUE"], object)
+_TRUTHS = "FALSE", "TRUE"
 
 
 class TopicSummary(NamedTuple):
@@ -79,7 +80,7 @@ class Results:
     @cached_property
     def sizes(self) -> list[int]:
         """How many `members` each topic has."""
-        return np.count_nonzero(self.members, axis=0).tolist()
+        return sum_of_marks(self.members).tolist()
 
     def columns(self) -> list[str]:
         last = {"mentions": self.mentions, "novelty": self.novelty, "non_answer": self.non_answers}
@@ -91,14 +92,13 @@ class Results:
 
     def cells(self, topics: Mapping[int, str]) -> Block:
         """The cells under `columns`. `topics` has each column's id and name, in order."""
-        ids = np.array([*map(str, topics), ""], object)
-        names = np.array([*topics.values(), ""], object)
+        ids, names = [*map(str, topics), ""], [*topics.values(), ""]
         columns: list[Sequence[str] | Shares] = [
             *self.predictions.values(),
-            ids[self.main].tolist(),
-            names[self.main].tolist(),
+            Coded(ids, self.main),
+            Coded(names, self.main),
             Shares(self.topics[np.arange(len(self.main)), self.main, None], self.known),
-            _truths(~self.known),
+            Coded(_TRUTHS, ~self.known),
             Shares(self.topics, self.known),
         ]
         if self.mentions is not None:
@@ -106,21 +106,26 @@ class Results:
         if self.novelty is not None:
             columns.append(Shares(self.novelty[:, None], self.answered))
         if self.non_answers is not None:
-            columns.append(_truths(self.non_answers))
+            columns.append(Coded(_TRUTHS, self.non_answers))
         return columns
 
+    def misfits(self, rows: np.ndarray) -> np.ndarray:
+        """The tenth of these rows that suit their topics least, from the worst."""
+        unfit = 1 - self.topics[rows].max(axis=1) if self.novelty is None else self.novelty[rows]
+        return rows[largest_first(unfit, len(rows) // 10 + 1)]
 
-def _truths(marks: np.ndarray) -> list[str]:
-    return _TRUTHS[marks.astype(int)].tolist()
 
-
-def _joined_ids(members: np.ndarray, ids: np.ndarray) -> list[str]:
-    rows, columns = np.divmod(np.flatnonzero(members), members.shape[1])
-    cells, pieces = np.full(len(members), "", object), ids[columns]
-    is_first = np.diff(rows, prepend=-1) > 0
-    pieces[~is_first] = (";" + ids)[columns[~is_first]]
-    cells[rows[is_first]] = np.add.reduceat(pieces, np.flatnonzero(is_first))
-    return cells.tolist()
+def _joined_ids(members: np.ndarray, ids: Sequence[str]) -> Coded:
+    """Each set of topics is spelled once. The sets are told apart by 32 topics at a time."""
+    marks, codes = np.packbits(members, axis=1), np.zeros(len(members), np.int64)
+    for some in (
+        np.ascontiguousarray(np.pad(marks, [(0, 0), (0, -marks.shape[1] % 4)])).view(np.uint32).T
+    ):
+        examples, codes = pools_of(codes << 32 | some)
+    sets: list[list[str]] = [[] for _ in examples]
+    for row, column in np.argwhere(members[examples]).tolist():
+        sets[row].append(ids[column])
+    return Coded(list(map(";".join, sets)), codes)
 
 
 def summarise_topics(
@@ -145,7 +150,7 @@ def summarise_topics(
 
 def shown_words(weights: np.ndarray) -> np.ndarray:
     """The ids of a topic's likeliest words, with ties in the vocabulary's order."""
-    [ids] = top_words(weights[None], _TOP_WORDS)
+    ids = largest_first(weights, _TOP_WORDS)
     return ids[weights[ids] > 0]
 
 

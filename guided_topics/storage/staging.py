@@ -113,8 +113,12 @@ def _replace_unless_in_use(entry: Path, path: Path, digest: str) -> None:
 
 
 def digest_of(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        # After each piece, a thread may have to wait for the GIL, so the pieces are large.
+        while piece := file.read(2**24):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def is_empty(path: Path) -> bool:

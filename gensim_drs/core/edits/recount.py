@@ -1,6 +1,7 @@
 """From documents' assignments to a model, and from a model to shares that agree with them."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,15 +36,17 @@ def assigned_shares(
 
     Most documents need none, and one whose assignment is -1 gets none.
     """
-    shares = inferrer.topics(corpus, tolerance, None, embeddings)
-    rows = np.flatnonzero(assignments >= 0)
-    for strength in _PRIOR_STRENGTHS:
-        if not len(rows := rows[shares[rows].argmax(axis=1) != assignments[rows]]):
-            break
-        shifts = np.zeros((len(rows), shares.shape[1]), np.float32)
-        shifts[np.arange(len(rows)), assignments[rows]] = strength
-        vectors = None if embeddings is None else embeddings[rows]
-        shares[rows] = inferrer.topics(corpus.take(rows), tolerance, None, vectors, shifts)
+    with Runner(None) as runner:
+        shares = inferrer.topics_on(runner, corpus, tolerance, embeddings)
+        rows = np.flatnonzero((assignments >= 0) & (shares.argmax(axis=1) != assignments))
+        for strength in _PRIOR_STRENGTHS:
+            if not len(rows):
+                break
+            shifts = np.zeros((len(rows), shares.shape[1]), np.float32)
+            shifts[np.arange(len(rows)), assignments[rows]] = strength
+            vectors = None if embeddings is None else embeddings[rows]
+            shares[rows] = inferrer.topics_on(runner, corpus.take(rows), tolerance, vectors, shifts)
+            rows = rows[shares[rows].argmax(axis=1) != assignments[rows]]
     return shares
 
 
@@ -62,8 +65,7 @@ def recount(
     iterative scaling raises a word in a topic if the model puts fewer of its documents there than
     the assignments do, so that new texts follow a person's corrections.
     """
-    state, num_topics = copy.copy(fitted), len(seeds)
-    frequencies = np.bincount(corpus.words, corpus.counts, corpus.num_terms).astype(np.float64)
+    state, num_topics, frequencies = copy.copy(fitted), len(seeds), corpus.frequencies()
     state.alpha = np.full(num_topics, np.median(fitted.alpha), fitted.alpha.dtype)
     state.eta = np.full(corpus.num_terms, np.median(shared_eta(fitted.eta)), fitted.eta.dtype)
     state.numdocs, state.companions = len(corpus), None
@@ -74,31 +76,47 @@ def recount(
     rows = np.flatnonzero(assignments >= 0)
     members, topics = corpus.take(rows), assignments[rows]
     vectors = None if embeddings is None or not fitted.meanings else embeddings[rows]
-    if vectors is not None:
-        trust = fitted.encoder_trust
-        state.meanings = Centroids.fitted(vectors, topics, num_topics, trust, Runner(1))
+    share, presence = fitted.background_share, replace(members, counts=np.ones_like(members.counts))
 
-    share, presence = fitted.background_share, members.matrix(np.ones_like(members.counts))
-    kept = without_surplus(members) if len(members.words) else members
-    if share and len(members.words):
-        kept = thinned(kept, share, longest_length(Size.of(members), share))
-
-    def count(uses: Doubles, shares: Floats) -> None:
+    def count(uses: Doubles, topic_sums: Floats) -> None:
         if share:
-            topical = _beside_background(uses, share)
-            uses = settled(topical, presence.T @ shares, frequencies, share)
+            uses = settled(_beside_background(uses, share), topic_sums, frequencies, share)
         state.sstats = np.ascontiguousarray(uses.T, np.float64)
         state.background_counts = np.maximum(frequencies - uses.sum(axis=1), 0)
 
-    shares = np.eye(num_topics, dtype=np.float32)[topics]
-    count(assigned := kept.matrix().T @ shares, shares)
-    inferrer = Inferrer.of(state, None)
-    inferred = inferrer.topics(members, _ROUGH_TOLERANCE, None, vectors)
-    scales = ((assigned + 1) / (kept.matrix().T @ inferred + 1)) ** _SCALING_STEP
-    shares = (shares + inferred) / 2
-    uses = inferrer.word_counts(kept, shares).T * scales
-    count(uses * (assigned.sum(axis=1) / np.maximum(uses.sum(axis=1), 1e-30))[:, None], shares)
+    with Runner(None) as runner:
+        if vectors is not None:
+            trust = fitted.encoder_trust
+            state.meanings = Centroids.fitted(vectors, topics, num_topics, trust, runner)
+        shares = np.eye(num_topics, dtype=np.float32)[topics]
+        kept, topic_sums = runner.results(
+            lambda: _kept(members, share), lambda: _by_word(presence, shares)
+        )
+        count(assigned := _by_word(kept, shares), topic_sums)
+        inferrer = Inferrer.of(state, None)
+        inferred = inferrer.topics_on(runner, members, _ROUGH_TOLERANCE, vectors)
+        shares += inferred
+        shares /= 2
+        uses, scales, topic_sums = runner.results(
+            lambda: inferrer.word_counts(kept, shares).T,
+            lambda: ((assigned + 1) / (_by_word(kept, inferred) + 1)) ** _SCALING_STEP,
+            lambda: _by_word(presence, shares),
+        )
+    uses = uses * scales
+    count(uses * (assigned.sum(axis=1) / np.maximum(uses.sum(axis=1), 1e-30))[:, None], topic_sums)
     return state
+
+
+def _kept(members: PackedCorpus, share: float) -> PackedCorpus:
+    """The tokens that a fit's sampler would see."""
+    if not len(members.words):
+        return members
+    return thinned(without_surplus(members), share, longest_length(Size.of(members), share))
+
+
+def _by_word(corpus: PackedCorpus, shares: Floats) -> Floats:
+    """Give each document's counts to its topics, by their shares: (V, K)."""
+    return corpus.matrix().T @ shares
 
 
 def _beside_background(uses: Doubles, share: float) -> Doubles:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from math import ceil
 from typing import Self
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+from scipy.cluster.hierarchy import fcluster
 
 from gensim_drs.core.start.clustering import cluster_sums, nearest
+from guided_topics import kernels
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Doubles, Floats, Ids, Longs, unit_rows
 
@@ -20,7 +22,7 @@ _MOST_GROUPS = 1500
 _SAMPLE, _LARGEST_SAMPLE = 30_000, 2000
 # The length of a group's mean point, to this power, predicts its purity.
 _PURITY_POWER = 3
-_NEAR_COPY = 0.995
+_NEAR_COPY, _IS_EARLIER = 0.995, np.tri(_SIZE, k=-1, dtype=bool)
 # Further texts of a group are no longer typical of it.
 TYPICAL_TEXTS = 4
 
@@ -119,22 +121,30 @@ def _clusters(points: Floats, rows: Longs, topics: Longs, count: int) -> Iterato
     wholes, random = _by_label(rows, topics), np.random.default_rng(0)
     rate = min(1, _SAMPLE / len(rows), _LARGEST_SAMPLE / max(map(len, wholes)))
     samples = [np.sort(random.permutation(own)[: ceil(rate * len(own))]) for own in wholes]
-    trees = [_ward_tree(points[sample]) for sample in samples]
-    heights = np.sort(np.concatenate([[0], *(tree[:, 2] for tree in trees)]))[::-1]
-    height = heights[np.clip(count - len(wholes), 0, len(heights) - 1)]
-    for own, sample, tree in zip(wholes, samples, trees, strict=True):
-        labels = fcluster(tree, height, "distance") - 1 if len(tree) else np.zeros(1, np.int64)
-        if len(sample) < len(own):
-            sums = cluster_sums(points[sample], np.ones(len(sample), np.float32), labels)
-            labels = nearest(points[own], sums, Runner(1))
-        yield from _by_label(own, labels)
+    with Runner(None) as runner:
+        trees = runner.results(*(partial(ward_tree, points[sample]) for sample in samples))
+        heights = np.sort(np.concatenate([[0], *(tree[:, 2] for tree in trees)]))[::-1]
+        height = heights[np.clip(count - len(wholes), 0, len(heights) - 1)]
+
+        def clusters_in(own: Longs, sample: Longs, tree: Doubles) -> list[Longs]:
+            labels = fcluster(tree, height, "distance") - 1 if len(tree) else np.zeros(1, np.int64)
+            if len(sample) < len(own):
+                sums = cluster_sums(points[sample], np.ones(len(sample), np.float32), labels)
+                labels = nearest(points[own], sums, Runner(1))
+            return _by_label(own, labels)
+
+        each_topic = zip(wholes, samples, trees, strict=True)
+        yield from chain(*runner.results(*(partial(clusters_in, *own) for own in each_topic)))
 
 
-def _ward_tree(points: Floats) -> Doubles:
-    if len(points) < 2:
-        return np.empty((0, 4))
-    cosines = squareform(points @ points.T, checks=False)
-    return linkage(np.sqrt(np.maximum(2 - 2 * cosines, 0)), "ward")
+def ward_tree(points: Floats) -> Doubles:
+    """As SciPy's linkage by Ward's method, for points of length 1."""
+    count, joins = len(points), np.empty((len(points) - 1, 4))
+    kernels.active.join_by_ward(points @ points.T, np.empty((count, count)), joins)
+    order = np.argsort(joins[:, 2], kind="stable")
+    nodes = np.append(np.arange(count), count + np.argsort(order))
+    joins[:, :2] = np.sort(nodes[joins[:, :2].astype(int)], axis=1)
+    return joins[order]
 
 
 def _by_label(rows: Longs, labels: Longs) -> list[Longs]:
@@ -144,9 +154,10 @@ def _by_label(rows: Longs, labels: Longs) -> list[Longs]:
 
 def _by_typicality(rows: Longs, points: Floats) -> Longs:
     """A near copy of a more typical text would confirm nothing, so it comes after the others."""
-    rows = rows[np.argsort(-(points[rows] @ points[rows].sum(axis=0)), kind="stable")]
-    first = points[rows[:_SIZE]]
-    is_copy = np.tril(first @ first.T > _NEAR_COPY, -1).any(axis=1)
+    own = points.take(rows, axis=0)
+    order = np.argsort(-(own @ own.sum(axis=0)), kind="stable")
+    rows, first = rows[order], own[order[:_SIZE]]
+    is_copy = ((first @ first.T > _NEAR_COPY) & _IS_EARLIER[: len(first), : len(first)]).any(axis=1)
     return np.concatenate([rows[np.argsort(is_copy, kind="stable")], rows[_SIZE:]])
 
 

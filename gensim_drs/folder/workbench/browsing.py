@@ -146,7 +146,8 @@ def _colours(state: Explorer) -> list[str]:
 
 
 def _typical(state: Explorer, column: int) -> list[Any]:
-    rows = state.distinct(state.typical(column))[:_TYPICAL]
+    # One text can take as many of the first places as it has copies.
+    rows = state.distinct(state.typical(column, _TYPICAL * state.most_copies))[:_TYPICAL]
     return [state.line(row, size=130).excerpt for row in rows.tolist()]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gensim_drs.folder.drs_folder import DrsFolder
+from guided_topics.report.arrays import largest_first
 from guided_topics.report.excerpts import Excerpt, excerpt
 from guided_topics.report.groups import Group
 from guided_topics.report.results import TopicSummary
@@ -60,6 +61,10 @@ class Explorer:
         return np.bincount(self.originals)[self.originals]
 
     @cached_property
+    def most_copies(self) -> int:
+        return int(self._copies.max())
+
+    @cached_property
     def groups(self) -> dict[str, dict[str, Group]]:
         """Each column's groups, by keys that pass through a form unchanged."""
         return {
@@ -67,10 +72,10 @@ class Explorer:
             for by, _, groups in self.folder.analysis.whole_groupings
         }
 
-    def typical(self, column: int) -> np.ndarray:
+    def typical(self, column: int, most: int | None = None) -> np.ndarray:
         """A topic's rows. Those that have most of it and are most like it come first."""
         rows = np.flatnonzero(self.main == column)
-        return rows[np.argsort(-self.shares[rows] * (1 - self.novelty[rows]), kind="stable")]
+        return rows[largest_first(self.shares[rows] * (1 - self.novelty[rows]), most or len(rows))]
 
     def doubtful(self, column: int) -> np.ndarray:
         """Those that no person placed, and that lead by least, come first."""
@@ -87,17 +92,14 @@ class Explorer:
         )
         return [self.topics[other] for other in order if other != column]
 
-    def _misfits(self) -> np.ndarray:
-        """The tenth that suit their topics least, as in the report."""
-        rows = np.flatnonzero((self.main >= 0) & ~self.is_moved)
-        return rows[np.argsort(-self.novelty[rows], kind="stable")][: len(rows) // 10 + 1]
-
     @cached_property
     def leftovers(self) -> dict[str, np.ndarray]:
         """The rows that no topic accounts for, by the names of their lists."""
         answered = self.folder.results.answered
         return {
-            "misfits": self._misfits(),
+            "misfits": self.folder.results.misfits(
+                np.flatnonzero((self.main >= 0) & ~self.is_moved)
+            ),
             "unknown": np.flatnonzero(answered & (self.main < 0)),
             "non-answers": np.flatnonzero(~answered & (self.main < 0)),
         }

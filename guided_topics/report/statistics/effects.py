@@ -4,13 +4,15 @@ Each topic has a linear probability model, with an indicator for every group of 
 empty cell is a group of its own, so that one sparse column does not cost the others their rows.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from guided_topics.report.arrays import pooled_sums, pools_of
 from guided_topics.report.groups import Group, Grouping
 
 from .regression import Estimates, estimate
@@ -28,14 +30,39 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What is compared between groups."""
+    """What is compared between groups. Texts that are in all the same groups form one pool."""
 
-    values: np.ndarray
-    """Documents × topics: whether each text has each topic."""
+    sums: np.ndarray
+    """Pools × topics: how many of the texts have each topic."""
+    copies: np.ndarray
+    """How many texts each pool has."""
+    places: np.ndarray
+    """For one text of each pool, that pool's number. The other texts have -1."""
     counted: np.ndarray
-    """The texts that take part."""
-    clusters: np.ndarray | None = None
+    """The pools that take part."""
+    clusters: np.ndarray | None
     """The same number for texts that came from one row, and so from one person."""
+
+    @classmethod
+    def of(
+        cls,
+        members: np.ndarray,
+        counted: np.ndarray,
+        clusters: np.ndarray | None,
+        groupings: Sequence[Grouping],
+    ) -> Self:
+        """`members` is texts × topics. Only the groups of these `groupings` can be compared."""
+        if clusters is None:
+            prints, random = counted.astype(np.int64), np.random.default_rng(0)
+            for group in (group for grouping in groupings for group in grouping.groups):
+                prints[group.rows] ^= random.integers(2**62)
+            examples, pools = pools_of(prints)
+        else:
+            examples = pools = np.arange(len(members))
+        places = np.full(len(members), -1)
+        places[examples] = np.arange(len(examples))
+        sums = pooled_sums(pools, members)
+        return cls(sums, np.bincount(pools), places, counted[examples], clusters)
 
     def against_first(self, grouping: Grouping, others: Sequence[Grouping]) -> Estimates:
         """The effect of each group but the first, which is the reference."""
@@ -84,7 +111,7 @@ class Outcomes:
             for group in (other.groups[at] for at in other.largest(_MOST_EXCEPTIONS)):
                 if len(group.rows) < _LARGE_GROUP:
                     continue
-                counted = np.isin(np.arange(len(self.counted)), group.rows)
+                counted = np.isin(np.arange(len(self.counted)), self._pools_in(group))
                 own = replace(self, counted=counted).trend(trend.grouping, others).estimates
                 is_lesser = np.where(
                     effects > 0, own.highs[0] < effects / 2, own.lows[0] > effects / 2
@@ -107,15 +134,21 @@ class Outcomes:
         rows = np.flatnonzero(self.counted)
         design = csr_array(hstack([*blocks, constants], "csr"))[rows]
         contrasts = np.pad(contrasts, [(0, 0), (0, design.shape[1] - terms.shape[1])])
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return estimate(design, self.values[rows], contrasts, np.asarray(sizes), clusters)
+        sums, sizes = self.sums[rows], np.asarray(sizes)
+        if self.clusters is None:
+            return estimate(design, sums, contrasts, sizes, copies=self.copies[rows])
+        return estimate(design, sums, contrasts, sizes, self.clusters[rows])
 
     def indicators(self, grouping: Grouping) -> csr_array:
-        """Documents × groups."""
-        rows = np.concatenate([np.empty(0, int), *(group.rows for group in grouping.groups)])
-        columns = np.repeat(np.arange(len(grouping.groups)), grouping.sizes)
-        shape = len(self.counted), len(grouping.groups)
-        return csr_array((np.ones(len(rows)), (rows, columns)), shape)
+        """Pools × groups."""
+        pools = list(map(self._pools_in, grouping.groups))
+        rows = np.concatenate([np.empty(0, int), *pools])
+        columns = np.repeat(np.arange(len(pools)), np.fromiter(map(len, pools), int))
+        return csr_array((np.ones(len(rows)), (rows, columns)), (len(self.counted), len(pools)))
+
+    def _pools_in(self, group: Group) -> np.ndarray:
+        places = self.places[group.rows]
+        return places[places >= 0]
 
     def _sizes(self, groups: Sequence[Group]) -> np.ndarray:
         """How many independent texts each group has."""
@@ -140,4 +173,4 @@ def others_than(grouping: Grouping, groupings: Sequence[Grouping]) -> list[Group
 
 
 def decimal(number: float) -> str:
-    return "" if np.isnan(number) else f"{number:z.4f}"
+    return "" if math.isnan(number) else f"{number:z.4f}"

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from guided_topics.kernels.arrays import sorted_distinct
+
 ENOUGH_TEXTS = 30
 _MOST_PERIODS = 36
 
@@ -40,10 +42,12 @@ def periods_of(dates: np.ndarray, lines: int = 1) -> tuple[Period, np.ndarray]:
 
     The earliest and latest few dates have no say, or one mistyped year would decide.
     """
-    usual = np.sort(dates)[len(dates) // 50 : len(dates) - len(dates) // 50]
+    usual = np.sort(dates.view(np.int64))[len(dates) // 50 : len(dates) - len(dates) // 50]
+    usual = usual.view(dates.dtype)
     has_times = (usual != usual.astype("datetime64[D]")).any()
     periods = _PERIODS if has_times else _PERIODS[1:]
-    used = [np.unique(period.numbers(usual)) for period in periods]
+    hours = sorted_distinct(_PERIODS[0].numbers(usual)).astype("datetime64[h]")
+    used = [sorted_distinct(period.numbers(hours)) for period in periods]
     counts, spans = [len(own) for own in used], [np.ptp(own) + 1 for own in used]
     most = np.clip(len(dates) // (ENOUGH_TEXTS * lines), 4, _MOST_PERIODS)
     at, last = 0, len(periods) - 1

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
 from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.report.arrays import pooled_sums, pools_of
 
 # In a group of fewer than this, the robust error can be far too small: it is zero if no text of
 # the group has the topic. So the interval is at least as wide as the classical one.
@@ -33,6 +34,7 @@ def estimate(
     contrasts: np.ndarray,
     sizes: np.ndarray,
     clusters: np.ndarray | None = None,
+    copies: np.ndarray | None = None,
 ) -> Estimates:
     """Estimate weighted sums of a linear model's coefficients, with 95% HC3 intervals.
 
@@ -46,12 +48,18 @@ def estimate(
         The number of independent rows on its smaller side.
     clusters : for each row, optional
         Rows with the same number are not independent.
+    copies : for each row, optional
+        How many independent rows it stands for, if the outcomes are 0 or 1. `outcomes` then has
+        their sums.
     """
-    with single_threaded_libraries():
-        gram = (design.T @ design).toarray()
-        inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
-        spare = len(outcomes) - round(np.sum(gram * inverse))
+    if copies is None:
         design, copies, sums, scatter = _pooled(design, outcomes, clusters)
+    else:
+        sums, scatter = outcomes, outcomes * (1 - outcomes / copies[:, None])
+    with single_threaded_libraries():
+        gram = (design.T @ design.multiply(copies[:, None])).toarray()
+        inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
+        spare = round(copies.sum() - np.sum(gram * inverse))
         coefficients = inverse @ (design.T @ sums)
         weights = inverse @ contrasts.T
         is_estimable = np.isclose(gram @ weights, contrasts.T, atol=1e-5).all(axis=0)
@@ -95,18 +103,12 @@ def _pooled(
     Return the distinct terms, with their numbers of rows, their outcomes' sums, and the sums of
     squares around the means. Rows in clusters stay as they are, without the last.
     """
-    count = len(outcomes)
     if clusters is not None:
-        return design, np.ones(count), outcomes, None
-    prints = design @ np.random.default_rng(0).random(design.shape[1])
-    _, firsts, pools = np.unique(prints, return_index=True, return_inverse=True)
-    is_marks = outcomes.dtype == bool
-    ones = np.ones(count, np.int32 if is_marks else float)
-    members = csc_array((ones, pools, np.arange(count + 1)), (len(firsts), count))
-    copies, sums = np.bincount(pools), (members @ outcomes).astype(float)
-    means = sums / copies[:, None]
-    scatter = sums * (1 - means) if is_marks else members @ (outcomes - means[pools]) ** 2
-    return design[firsts], copies, sums, scatter
+        return design, np.ones(len(outcomes)), outcomes, None
+    examples, pools = pools_of(design @ np.random.default_rng(0).random(design.shape[1]))
+    copies, sums = np.bincount(pools), pooled_sums(pools, outcomes)
+    scatter = pooled_sums(pools, (outcomes - (sums / copies[:, None])[pools]) ** 2)
+    return design[examples], copies, sums, scatter
 
 
 def _blocks(count: int, clusters: np.ndarray | None) -> Iterator[np.ndarray]:

@@ -1,8 +1,8 @@
 """The views of topics by group, over time, and in the rows of the last update."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,8 +43,8 @@ def effect_rows(analysis: Analysis) -> tuple[list[str], Iterator[list[str]]]:
     def rows() -> Iterator[list[str]]:
         for column, topic in enumerate(analysis.topics):
             for grouping, estimates in zip(analysis.groupings, analysis.effects, strict=True):
-                for at, group in enumerate(grouping.groups[1:]):
-                    figures = [decimal(each[at, column]) for each in estimates[:3]]
+                cells = (map(decimal, each[:, column].tolist()) for each in estimates[:3])
+                for group, *figures in zip(grouping.groups[1:], *cells, strict=True):
                     yield [str(topic.id), grouping.column, group.name, *figures]
 
     return ["topic", "by", "group", "effect", "low", "high"], rows()
@@ -68,10 +68,12 @@ def change_view(analysis: Analysis) -> View | None:
 def _view(analysis: Analysis, number: int, columns: Sequence[int]) -> View:
     grouping = analysis.groupings[number]
     others = [each.column for each in analysis.groupings if each is not grouping]
-    grouped = analysis.outcomes.indicators(grouping).sum(axis=1)
+    outcomes = analysis.outcomes
+    grouped = outcomes.indicators(grouping).sum(axis=1)
+    inside = int(outcomes.copies[grouped > 0].sum())
     content: dict[str, Any] = {
         "grouping": grouping, "has_mentions": analysis.results.mentions is not None,
-        "left_out": analysis.total - np.count_nonzero(grouped), "overlaps": grouped.max() > 1,
+        "left_out": analysis.total - inside, "overlaps": grouped.max() > 1,
     }  # fmt: skip
     title = f"By {grouping.column}"
     if grouping.period and len(grouping.without_thin_groups().groups) > 2:
@@ -84,7 +86,7 @@ def _view(analysis: Analysis, number: int, columns: Sequence[int]) -> View:
         axis = Axis.of_shares([0, *(cell.share for cell in cells[0]), *_sure_highs(cells[0])])
         content |= {"axis": axis, "bars": list(zip(groups, cells[0], strict=True))}
     else:
-        overall = analysis.results.members[grouped > 0].sum(axis=0) / max((grouped > 0).sum(), 1)
+        overall = outcomes.sums[grouped > 0].sum(axis=0) / max(inside, 1)
         rows = [
             (_head(analysis, at), overall[at], own) for at, own in zip(columns, cells, strict=True)
         ]
@@ -128,10 +130,10 @@ def _sure_highs(cells: Sequence[_Cell]) -> Iterator[float]:
 
 def _interval(estimates: Estimates, row: int, column: int) -> str:
     """An effect with its interval, in percentage points."""
-    effect, low, high = (100 * each[row, column] for each in estimates[:3])
-    if np.isnan(effect):
+    effect, low, high = (100 * each.item(row, column) for each in estimates[:3])
+    if math.isnan(effect):
         return "–"
-    interval = "" if np.isnan(low) else f" ({low:z.1f}\xa0to\xa0{high:z.1f})"
+    interval = "" if math.isnan(low) else f" ({low:z.1f}\xa0to\xa0{high:z.1f})"
     return f"{effect:+z.1f}{interval}".replace("-", "−")
 
 
@@ -166,10 +168,8 @@ def _lines_within(
     groups = [other.groups[at] for at in other.largest(_MOST_LINES)]
     period, times = periods.period, periods.without_thin_groups().groups
     rows = np.concatenate([each.rows for each in times])
-    cells = analysis.documents.groupings[periods.column]
-    dates = [cells[row] for row in rows.tolist()]
-    if isinstance(dates[0], datetime):
-        period, times = by_period(dates, rows, len(groups))
+    if periods.column in analysis.dates:
+        period, times = by_period(analysis.dates[periods.column][rows], rows, len(groups))
     lines = {}
     for group in groups:
         is_in = np.zeros(len(analysis.documents), bool)
@@ -182,8 +182,8 @@ def _lines_within(
 
 def _change_of_mix(analysis: Analysis, periods: Grouping, other: Grouping) -> float:
     """Cramér's V between the periods and the groups, squared."""
-    indicators = analysis.outcomes.indicators
-    table = (indicators(periods).T @ indicators(other)).toarray() + 1e-9
+    indicators, copies = analysis.outcomes.indicators, analysis.outcomes.copies[:, None]
+    table = (indicators(periods).T @ indicators(other).multiply(copies)).toarray() + 1e-9
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     return float(((table - expected) ** 2 / expected).sum() / table.sum() / (min(table.shape) - 1))
 
@@ -208,7 +208,7 @@ def _chart(lines: dict[str, list[Group]], tallies: Sequence[Tally], column: int)
                 chart.band(times[run], lows[run], highs[run], style)
         tips = (
             f"{name} {group.name}: {count:,} of {len(group.rows):,} ({percent(share)})".lstrip()
-            for group, count, share in zip(groups, counts, shares, strict=True)
+            for group, count, share in zip(groups, counts.tolist(), shares.tolist(), strict=True)
         )
         chart.scatter(times, shares, tips, style)
     return chart

@@ -15,9 +15,7 @@ def misfits_view(analysis: Analysis) -> View | None:
     results, quoter = analysis.results, analysis.quoter
     if results.novelty is None:
         return None
-    rows = np.flatnonzero(results.known)
-    rows = rows[np.argsort(-results.novelty[rows], kind="stable")][: len(rows) // 10 + 1]
-    misfits = quoter.quotes(rows.tolist(), _MOST_MISFITS)
+    misfits = quoter.quotes(results.misfits(np.flatnonzero(results.known)).tolist(), _MOST_MISFITS)
     unknown = np.flatnonzero(results.answered & ~results.known).tolist()
     if not (misfits or unknown):
         return None
