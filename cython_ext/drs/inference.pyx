@@ -12,6 +12,9 @@ cdef float LEAST_ODDS = 0.01
 # So many words' odds, and their peaks, can be multiplied without underflow.
 cdef Py_ssize_t MOST_FACTORS = 15
 
+cdef enum:
+    ABREAST = 4  # how many documents climb at once
+
 
 cdef struct Document:
     # Entries lie across the lanes, in groups of eight, so that no step sums across a vector.
@@ -154,44 +157,6 @@ cdef inline float damped(float count) noexcept nogil:
     return count if count <= 1 else <float>sqrt(count)
 
 
-cdef inline void climb(
-    const Document* document,
-    const LogitPrior* prior,
-    float tolerance,
-    int max_steps,
-    float* topics,  # out
-    float* scratch,  # four rows, with the logits to start from in the first
-) noexcept nogil:
-    """Stop once a step changes the document's topic counts by `tolerance`, on average."""
-    cdef Py_ssize_t width = prior.width, k
-    cdef float* logits = scratch
-    cdef float* stepped = scratch + width  # where the previous step ended, before its momentum
-    cdef float* mixture = scratch + 2 * width
-    cdef float* expected = scratch + 3 * width
-    cdef vec moved, change
-    cdef int _
-
-    memcpy(stepped, logits, width * sizeof(float))
-    softmax(logits, prior.mask, width, topics)
-    for _ in range(max_steps):
-        memcpy(mixture, topics, width * sizeof(float))
-        mixture[prior.num_topics] = 1
-        expect_counts(document, mixture, expected)
-        step(prior, expected, topics, NULL, 0, logits)
-        for k in range(0, width, 8):
-            change = v_sub(v_load(logits + k), v_load(stepped + k))
-            v_store(stepped + k, v_load(logits + k))
-            v_store(logits + k, v_add(v_load(logits + k), v_mul(change, v_splat(MOMENTUM))))
-        softmax(logits, prior.mask, width, topics)
-
-        moved = v_splat(0)
-        for k in range(0, width, 8):
-            change = v_abs(v_sub(v_load(topics + k), v_load(mixture + k)))
-            moved = v_add(moved, v_mul(change, v_load(prior.mask + k)))
-        if v_sum(moved) * dot(expected, prior.mask, width) <= tolerance * prior.num_topics:
-            break
-
-
 cdef struct Inference:
     const float* word_topics  # p(word | column) × its share; the background follows the topics
     LogitPrior prior
@@ -200,46 +165,109 @@ cdef struct Inference:
     int max_steps
 
 
-cdef void* scratch_for(Py_ssize_t entries, Py_ssize_t width) except NULL:
+cdef struct Climber:
+    Document document
+    LogitPrior prior  # with the document's own mean
+    float* topics
+    float* logits
+    float* stepped  # where the previous step ended, before its momentum
+    float* mixture
+    float* expected
+    int steps_left
+    void* scratch
+    float* out
+
+
+cdef inline Py_ssize_t scratch_size(Py_ssize_t entries, Py_ssize_t width) noexcept nogil:
+    return ((entries + LANES) * (width + 2) + 6 * width + LANES) * sizeof(float)
+
+
+cdef char* scratch_of(Py_ssize_t size) except NULL:
     """Making a NumPy array would be felt in every `model[bow]`."""
-    cdef void* memory = malloc(((entries + LANES) * (width + 2) + 6 * width + LANES) * sizeof(float))
+    cdef char* memory = <char*>malloc(size)
     if memory == NULL:
         raise MemoryError
     return memory
 
 
-cdef void infer(
+cdef void set_out(
     const Inference* inference,
     const int32_t* words,
     const float* counts,
     Py_ssize_t entries,
     const float* shifts,  # added to the prior's mean; or NULL
-    void* scratch,
+    Climber* climber,  # out, but for its scratch
     float* out,
 ) noexcept nogil:
-    cdef LogitPrior prior = inference.prior
-    cdef Py_ssize_t width = prior.width, room = (entries + LANES - 1) // LANES * LANES, k
-    cdef float* topics = <float*>((<size_t>scratch + 31) // 32 * 32)
+    cdef Py_ssize_t width = inference.prior.width, room = (entries + LANES - 1) // LANES * LANES, k
+    cdef float* topics = <float*>((<size_t>climber.scratch + 31) // 32 * 32)
     cdef float* logits = topics + width
     cdef float* mean = topics + 5 * width
     cdef float* rest = topics + 6 * width
-    cdef Document document = Document(rest + 2 * room, rest, rest + room, 0, width)
-    gather(&document, words, counts, entries, inference.word_topics)
-    prior.mean = <float*>memcpy(mean, prior.mean, width * sizeof(float))
+    climber[0] = Climber(
+        Document(rest + 2 * room, rest, rest + room, 0, width), inference.prior, topics, logits,
+        topics + 2 * width, topics + 3 * width, topics + 4 * width, inference.max_steps,
+        climber.scratch, out,
+    )
+    gather(&climber.document, words, counts, entries, inference.word_topics)
+    climber.prior.mean = <float*>memcpy(mean, inference.prior.mean, width * sizeof(float))
     if inference.prior_shift:
         shift_prior(
             words, counts, entries, inference.word_topics, inference.prior_shift,
-            &prior, mean, logits,
+            &climber.prior, mean, logits,
         )
     if shifts != NULL:
-        for k in range(prior.num_topics):
+        for k in range(inference.prior.num_topics):
             mean[k] += shifts[k]
     # From the shifted mean, a second topic would start too small for its growth to be noticed.
     for k in range(width):
-        logits[k] = (mean[k] + inference.prior.mean[k]) / 2
-    climb(&document, &prior, inference.tolerance, inference.max_steps, topics, logits)
-    for k in range(prior.num_topics):
-        out[k] = max(topics[k], LEAST_SHARE)
+        logits[k] = climber.stepped[k] = (mean[k] + inference.prior.mean[k]) / 2
+    softmax(logits, inference.prior.mask, width, topics)
+
+
+cdef Py_ssize_t climb(const Inference* inference, Climber* climbers, Py_ssize_t count) noexcept nogil:
+    """Take a step with each. Those that arrive go to the end; return how many are left.
+
+    Every stage of a short document waits for the sums of the one before it. So all climbers take
+    each stage in turn, and the processor works on one while it waits for another.
+    """
+    cdef Py_ssize_t width = inference.prior.width, size = inference.prior.num_topics, at, k
+    cdef const float* mask = inference.prior.mask
+    cdef Climber* own
+    cdef vec moved, change
+    for at in range(count):
+        own = climbers + at
+        for k in range(0, width, 8):
+            v_store(own.mixture + k, v_load(own.topics + k))
+        own.mixture[size] = 1
+    for at in range(count):
+        own = climbers + at
+        expect_counts(&own.document, own.mixture, own.expected)
+    for at in range(count):
+        own = climbers + at
+        step(&own.prior, own.expected, own.topics, NULL, 0, own.logits)
+        for k in range(0, width, 8):
+            change = v_sub(v_load(own.logits + k), v_load(own.stepped + k))
+            v_store(own.stepped + k, v_load(own.logits + k))
+            v_store(own.logits + k, v_add(v_load(own.logits + k), v_mul(change, v_splat(MOMENTUM))))
+    for at in range(count):
+        softmax(climbers[at].logits, mask, width, climbers[at].topics)
+    # One arrives once a step changes its topic counts by the tolerance, on average.
+    for at in range(count - 1, -1, -1):
+        own, moved = climbers + at, v_splat(0)
+        for k in range(0, width, 8):
+            change = v_abs(v_sub(v_load(own.topics + k), v_load(own.mixture + k)))
+            moved = v_add(moved, v_mul(change, v_load(mask + k)))
+        own.steps_left -= 1
+        if (
+            own.steps_left <= 0
+            or v_sum(moved) * dot(own.expected, mask, width) <= inference.tolerance * size
+        ):
+            for k in range(size):
+                own.out[k] = max(own.topics[k], LEAST_SHARE)
+            count -= 1
+            climbers[at], climbers[count] = climbers[count], climbers[at]
+    return count
 
 
 def infer_topics(
@@ -267,14 +295,23 @@ def infer_topics(
     cdef Py_ssize_t longest = 0, row, first
     for row in range(start, stop):
         longest = max(longest, offsets[row + 1] - offsets[row])
-    cdef void* scratch = scratch_for(longest, mask.shape[0])
+    cdef Py_ssize_t size = scratch_size(longest, mask.shape[0]), count = 0
+    # Long documents wait little, and would push each other out of the cache.
+    cdef Py_ssize_t most = min(2**17 // size + 1, <Py_ssize_t>ABREAST)
+    cdef char* scratch = scratch_of(most * size)
+    cdef Climber climbers[ABREAST]
     with nogil:
+        for row in range(most):
+            climbers[row].scratch = scratch + row * size
         for row in range(start, stop):
             first = offsets[row]
-            infer(
+            set_out(
                 &inference, all_words + first, all_counts + first, offsets[row + 1] - first,
-                &shifts[row, 0] if shifted else NULL, scratch, &out[row, 0],
+                &shifts[row, 0] if shifted else NULL, climbers + count, &out[row, 0],
             )
+            count += 1
+            while count == most or (count and row == stop - 1):
+                count = climb(&inference, climbers, count)
     free(scratch)
 
 
@@ -305,8 +342,11 @@ cdef class BagInferrer:
         if not pack_plain(bag, self.word_topics.shape[0], self.count_limit, words, counts):
             return None
         inference.tolerance = tolerance
-        cdef void* scratch = scratch_for(entries, inference.prior.width)
+        cdef Climber climber
+        climber.scratch = scratch_of(scratch_size(entries, inference.prior.width))
         with nogil:
-            infer(&inference, words, counts, entries, NULL, scratch, topics)
-        free(scratch)
+            set_out(&inference, words, counts, entries, NULL, &climber, topics)
+            while climb(&inference, &climber, 1):
+                pass
+        free(climber.scratch)
         return listed_pairs(topics, size, least, scalar)

@@ -192,7 +192,7 @@ class FittedFolder(EditableFolder):
         return seeded_model(seeded, self.model.id2word, settings)
 
     def _warm_up(self) -> object:
-        return super()._warm_up(), self.points
+        return super()._warm_up(), self.text_index.warm_up(), self.points
 
     def _annotated(self, texts: Sequence[str], vectors: Floats | None) -> Results:
         """A text that the folder has keeps its topic, in any case and spacing."""

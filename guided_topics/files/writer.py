@@ -4,7 +4,6 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,17 +41,16 @@ class Shares:
 
     def rounded(self) -> np.ndarray:
         """Return the numbers that the file shows, with NaN for its empty cells."""
-        return np.where(self.is_shown[:, None], self._steps() / _STEPS, np.nan)
+        steps = np.rint(np.multiply(self.values, _STEPS, dtype=np.float64))
+        return np.where(self.is_shown[:, None], steps / _STEPS, np.nan)
 
     def fields(self) -> "_Fields":
-        codes = self._steps()
-        codes[~self.is_shown] = _STEPS + 1
-        if codes.view(np.uint64).max(initial=0) > _STEPS + 1:  # the kernel would not notice
+        values = np.ascontiguousarray(self.values, np.float64)
+        letters, offsets = np.empty(7 * values.size, np.uint8), np.zeros(len(self) + 1, np.int64)
+        is_shown = self.is_shown.astype(np.uint8).reshape(len(self))
+        if not kernels.active.spell_shares(values, is_shown, letters, offsets[1:]):
             raise ValueError("A share is not a number from 0 to 1.")
-        return _spelled_steps()._replace(codes=codes)
-
-    def _steps(self) -> Longs:
-        return np.rint(np.multiply(self.values, _STEPS, dtype=np.float64)).astype(np.int64, "C")
+        return _Fields.in_order(letters, offsets)
 
 
 class _Fields(NamedTuple):
@@ -62,13 +60,11 @@ class _Fields(NamedTuple):
     offsets: Longs
     """Where each spelling starts among the letters, and the last one ends."""
     codes: Longs
-    """Rows × columns: which spelling each cell has."""
+    """Which spelling each row has."""
 
     @classmethod
-    def of(cls, spellings: Sequence[bytes], codes: Iterable[int] = ()) -> "_Fields":
-        offsets = np.cumsum([0, *(len(spelling) + 1 for spelling in spellings)], dtype=np.int64)
-        letters = np.frombuffer(b",".join([*spellings, b""]), np.uint8)
-        return cls(letters, offsets, np.fromiter(codes, np.int64)[:, None])
+    def in_order(cls, letters: np.ndarray, offsets: Longs) -> "_Fields":
+        return cls(letters, offsets, np.arange(len(offsets) - 1, dtype=np.int64))
 
 
 class Coded(Sequence[str]):
@@ -81,7 +77,7 @@ class Coded(Sequence[str]):
         return len(self.codes)
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.cells.__getitem__, self.codes.tolist())
+        return iter(np.array(self.cells, object)[self.codes].tolist())
 
     def __getitem__(self, rows: Any) -> Any:
         codes = self.codes[rows]
@@ -111,6 +107,10 @@ class Spelled:
 
     def fields(self) -> _Fields:
         return self.lines
+
+    def followed_by(self, ending: str) -> "Spelled":
+        """Add to the last cell of each row, where neither it nor the ending needs quotes."""
+        return Spelled(_joined([self.lines], f"{ending},".encode()), self.longest + len(ending))
 
 
 Block = Sequence[Sequence[str] | Shares | Spelled]
@@ -205,8 +205,9 @@ def _joined(columns: Iterable[_Fields], ending: bytes) -> _Fields:
     letters, cursors = np.empty(offsets[-1], np.uint8), offsets[:-1].copy()
     for column in columns:
         kernels.active.copy_fields(*column, cursors, letters)
-    letters[cursors[:, None] - 1 + np.arange(len(ending))] = list(ending)
-    return _Fields(letters, offsets, np.arange(count, dtype=np.int64)[:, None])
+    for place, letter in enumerate(ending, -1):
+        letters[cursors + place] = letter
+    return _Fields.in_order(letters, offsets)
 
 
 def _fields(cells: Sequence[str]) -> _Fields:
@@ -215,10 +216,12 @@ def _fields(cells: Sequence[str]) -> _Fields:
     is_plain = whole.count(",") == len(cells) + 1 and '"' not in whole and whole.isprintable()
     if is_plain and not _FORMULA_AFTER_COMMA.search(whole):
         letters = np.frombuffer(whole.encode(), np.uint8)
-        offsets = np.flatnonzero(letters == ord(",")) + 1
-        return _Fields(letters, offsets, np.arange(len(cells), dtype=np.int64)[:, None])
+        return _Fields.in_order(letters, np.flatnonzero(letters == ord(",")) + 1)
     codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    return _Fields.of(list(map(_field, codes)), map(codes.__getitem__, cells))
+    spellings = [b"", *map(_field, codes), b""]
+    offsets = np.cumsum(np.fromiter(map(len, spellings[:-1]), np.int64) + 1)
+    letters = np.frombuffer(b",".join(spellings), np.uint8)
+    return _Fields(letters, offsets, np.fromiter(map(codes.__getitem__, cells), np.int64))
 
 
 def _field(cell: str) -> bytes:
@@ -226,9 +229,3 @@ def _field(cell: str) -> bytes:
     if "," in text or '"' in text or "\n" in text:
         text = '"' + text.replace('"', '""') + '"'
     return text.encode()
-
-
-@cache
-def _spelled_steps() -> _Fields:
-    """Every share, and last an empty cell. Looking them up is far faster than formatting."""
-    return _Fields.of([*(b"%.4f" % (step / _STEPS) for step in range(_STEPS + 1)), b""])

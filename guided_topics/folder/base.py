@@ -264,7 +264,7 @@ class Folder(ABC):
         if self.settings.get("naming") != "phrases":
             return topics
         given = [*names, *[""] * (len(topics) - len(names))]
-        found = phrase_names(topics, given, self.documents, self.preparation, results)
+        found = phrase_names(topics, given, self.documents, self.preparation, results, self.counts)
         # Those that a person gave come first, so that it is never theirs that gets a number.
         order = sorted(range(len(topics)), key=lambda column: not given[column])
         distinct = dict(zip(order, distinct_names([found[at] for at in order]), strict=True))

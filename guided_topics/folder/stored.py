@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NOTHING: Mapping = MappingProxyType({})
-_WRITERS = 3
 _Table = tuple[list[str], Iterable[Sequence[str]]]
 
 
@@ -130,7 +129,7 @@ class StoredFolder(Folder):
 
     def _warm_up(self) -> object:
         names = [revision.name for revision in self._revisions.values()]
-        return super()._warm_up(), self.documents.once(_spelled), names
+        return super()._warm_up(), self.documents.once(_spelled, self.tags), names
 
     def _with(self, **changes: object) -> Self:
         """Change fields on which no result depends, and keep what has been worked out."""
@@ -183,7 +182,7 @@ class StoredFolder(Folder):
                 (stage / storage.MODEL).mkdir()
                 # Packing, hashing and syncing leave the GIL to the tables and the report. Those
                 # come first, and so stay on this thread with their warnings.
-                with Runner(_WRITERS) as runner:
+                with Runner(None) as runner:
                     runner.results(write_results, keep_earlier)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)
             vars(self)["revision"] = revision
@@ -222,11 +221,13 @@ class StoredFolder(Folder):
         revisions = self._revisions
         for name in [storage.DOCUMENTS, *self._tables()]:
             header, blocks = self._by_columns(name)
-            if name in revisions:
-                header, blocks = [*header, KEY], [[*blocks[0], revisions[name].keys()]]
             if name == storage.DOCUMENTS:
+                own, tags = self.documents.once(_spelled, self.tags)
+                keys = tags.followed_by(revisions[name].ending)
                 results = blocks[0][len(self.documents.columns) :]
-                blocks = [[self.documents.once(_spelled), *results]]
+                header, blocks = [*header, KEY], [[own, *results, keys]]
+            elif name in revisions:
+                header, blocks = [*header, KEY], [[*blocks[0], revisions[name].keys()]]
             fill_table(stage / name, header, blocks)
 
     @property
@@ -276,8 +277,8 @@ def read_common(saved: storage.SavedFit, inputs: Mapping[str, Any] = _NOTHING) -
     return Common(path, settings, documents, preparation, counts, vectors, encoder, revision)
 
 
-def _spelled(documents: Documents) -> Spelled:
-    return Spelled.of(list(documents.columns.values()))
+def _spelled(documents: Documents, tags: list[str]) -> tuple[Spelled, Spelled]:
+    return Spelled.of(list(documents.columns.values())), Spelled.of([tags])
 
 
 def _are_evident(documents: Documents) -> bool:

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 import regex
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from guided_topics.files.documents import Documents
 from guided_topics.text.masking import Masker
@@ -53,6 +53,7 @@ def phrase_names(
     documents: Documents,
     preparation: Preparation,
     results: Results,
+    counts: csr_array,
 ) -> list[str]:
     """A name for each topic whose `given` one is empty. Larger topics choose first."""
     names, splitter, texts = list(given), preparation.splitter, documents.texts
@@ -64,7 +65,8 @@ def phrase_names(
         masker_of(documents, splitter),
     )
     room = min(_OF_A_TOPIC, _OF_ALL_TOPICS // len(topics))
-    weights = _distinctive_words(topics, documents, preparation, results)
+    rows, uses = _sampled_uses(documents, preparation, counts)
+    weights = _distinctive_words(topics, preparation, uses, results.members[rows])
     taken = {_key(name) for name in names}
     for column in np.argsort(-np.array(results.sizes), kind="stable").tolist():
         if not names[column]:
@@ -223,12 +225,11 @@ def _contexts(
 
 
 def _distinctive_words(
-    topics: Sequence[TopicSummary], documents: Documents, preparation: Preparation, results: Results
+    topics: Sequence[TopicSummary], preparation: Preparation, uses: csr_array, members: np.ndarray
 ) -> list[dict[str, float]]:
     """Each topic's top words, weighted by their probability and by how far they are its own."""
-    rows, uses = documents.once(_sampled_uses, preparation)
     # Of the texts that use a word, the share that mention each topic, drawn towards a half.
-    precision = (uses.T @ results.members[rows] + 0.5) / (uses.sum(axis=0)[:, None] + 1)
+    precision = (uses.T @ members + 0.5) / (uses.sum(axis=0)[:, None] + 1)
     columns = columns_of(preparation.vocabulary)
     return [
         {
@@ -240,12 +241,18 @@ def _distinctive_words(
     ]
 
 
-def _sampled_uses(documents: Documents, preparation: Preparation) -> tuple[np.ndarray, csr_array]:
+def _sampled_uses(
+    documents: Documents, preparation: Preparation, counts: csr_array
+) -> tuple[np.ndarray, csr_array]:
     """Some rows, and which words each of them uses."""
     texts, size = documents.texts, int(np.minimum(documents.lengths, _OF_A_TEXT).sum())
     rows = _spread(np.arange(len(texts)))[: len(texts) * _OF_ALL_TOPICS // (2 * size + 1) + 1]
-    messages = preparation.messages(texts[row] for row in rows.tolist())
-    return rows, preparation.counts(text[:_OF_A_TEXT] for text in messages).sign()
+    # The `counts` are of whole texts, and leave out the non-answers.
+    is_counted = (documents.lengths[rows] <= _OF_A_TEXT) & (np.diff(counts.indptr)[rows] > 0)
+    counted, others = rows[is_counted], rows[~is_counted]
+    messages = preparation.messages(texts[row] for row in others.tolist())
+    uses = vstack([counts[counted], preparation.counts(text[:_OF_A_TEXT] for text in messages)])
+    return np.append(counted, others), uses.sign()
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -122,10 +123,10 @@ def _joined_ids(members: np.ndarray, ids: Sequence[str]) -> Coded:
         np.ascontiguousarray(np.pad(marks, [(0, 0), (0, -marks.shape[1] % 4)])).view(np.uint32).T
     ):
         examples, codes = pools_of(codes << 32 | some)
-    sets: list[list[str]] = [[] for _ in examples]
-    for row, column in np.argwhere(members[examples]).tolist():
-        sets[row].append(ids[column])
-    return Coded(list(map(";".join, sets)), codes)
+    rows, columns = np.nonzero(members[examples])
+    pieces = np.array(ids, object)[columns].tolist()
+    edges = rows.searchsorted(np.arange(len(examples) + 1)).tolist()
+    return Coded([";".join(pieces[start:stop]) for start, stop in pairwise(edges)], codes)
 
 
 def summarise_topics(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +40,13 @@ class TextIndex:
         whole = self._splitter.stream(texts)
         self.words, self._stream = whole.lexicon, whole.cut(_parts)
         self._ends = np.flatnonzero(self._stream.tokens == 0)
+        self.match = lru_cache(maxsize=1)(self._match)  # a page asks twice, and so does the next
 
-    def match(self, query: str) -> QueryMatches:
+    def warm_up(self) -> object:
+        """Work out what every search needs."""
+        return self._stems, self._lengths, self._compounds
+
+    def _match(self, query: str) -> QueryMatches:
         count = len(self._ends)
         allowed = np.ones(count, bool)
         for quoted in _QUOTED.findall(query):
@@ -65,10 +70,11 @@ class TextIndex:
         grades[self._in_order(needed, _MOST_BETWEEN)] = NEARBY
         grades[self._in_order(marks, 0)] = PHRASE
         found = {self._stream.lexicon[at] for at in np.flatnonzero(np.any(needed, axis=0))}
-        spellings = [word for word in self.words if not found.isdisjoint(_parts(word))]
+        holders = found.union(w for w, parts in self._compounds if not found.isdisjoint(parts))
+        spellings = list(filter(holders.__contains__, self.words))
         idf = np.log((count + 1) / (has[is_needed].sum(axis=1) + 0.5))
         shares = (idf[:, None] * has[is_needed]).sum(axis=0) / idf.sum() * (grades > 0)
-        density = len(words) / np.maximum(self._stream.sums(self._is_word), len(words))
+        density = len(words) / np.maximum(self._lengths, len(words))
         return QueryMatches(grades * allowed, shares * (1 + density**0.5) / 2, allowed, spellings)
 
     def _words_of(self, query: str) -> list[str]:
@@ -88,22 +94,22 @@ class TextIndex:
         lexicon = self._stream.lexicon
         if is_wildcard(word):
             return np.array([own.startswith(word[:-1]) for own in lexicon])
-        return np.array([own == word for own in lexicon])
+        return np.array(lexicon, object) == word
 
     def _forms_of(self, word: str) -> np.ndarray:
         """Mark the entries of the lexicon that are this word, or inflections of it."""
         if word in _NEGATIONS:
-            return np.array([own in _NEGATIONS[word] for own in self._stream.lexicon])
+            return np.any(list(map(self._exactly, _NEGATIONS[word])), axis=0)
         marks = self._exactly(word)
         for lang, known in self._stems.items():
             [stem] = stems([word], lang)
-            marks |= [own == stem for own in known]
+            marks |= known == stem
         return marks
 
     def _in_order(self, marks: list[np.ndarray], most_between: int) -> np.ndarray:
         """Mark the texts in which the words follow each other, with no punctuation between."""
         tokens = self._stream.tokens
-        positions = np.flatnonzero(marks[0][tokens])
+        positions = np.flatnonzero(marks[0].take(tokens))
         for wanted in marks[1:]:
             found = []
             for _ in range(most_between + 1):
@@ -114,9 +120,18 @@ class TextIndex:
         return np.bincount(self._ends.searchsorted(positions), minlength=len(self._ends)) > 0
 
     @cached_property
-    def _stems(self) -> dict[str, list[str]]:
+    def _stems(self) -> dict[str, np.ndarray]:
         # A search folds inflections even in a folder whose topics do not.
-        return {lang: stems(self._stream.lexicon, lang) for lang in self._splitter.stemmable}
+        lexicon, languages = self._stream.lexicon, self._splitter.stemmable
+        return {lang: np.array(stems(lexicon, lang), object) for lang in languages}
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return self._stream.sums(self._is_word)
+
+    @cached_property
+    def _compounds(self) -> list[tuple[str, list[str]]]:
+        return [(word, _parts(word)) for word in self.words if not word.isalpha()]
 
     @cached_property
     def _is_word(self) -> np.ndarray:

@@ -65,7 +65,8 @@ def _scanned(
     with single_threaded_libraries(), Runner(None) as runner:
         space = DocumentSpace.of(corpus, vectors, trust, len(sizes), runner)
         units = centred(vectors) if vectors is not None and trust else None
-        affinity = partial(_affinity, space.tfidf, units, trust)
+        uses = np.bincount(space.tfidf.indices, minlength=space.tfidf.shape[1])
+        affinity = partial(_affinity, space.tfidf, uses, units, trust)
         candidates = _candidates(space, new, largest, runner)
         groups = [_grown(candidate, affinity, new, largest) for candidate in candidates]
     for group in sorted(groups, key=lambda group: -_log_ratio_of(group, new)):
@@ -135,20 +136,26 @@ def _grown(
     return max(groups, key=lambda group: _log_ratio_of(group, is_new))
 
 
-def _affinity(tfidf: csr_array, units: Floats | None, trust: float, rows: Longs) -> Floats:
+def _affinity(
+    tfidf: csr_array, uses: Longs, units: Floats | None, trust: float, rows: Longs
+) -> Floats:
     """Score how well each document suits a group, with about 1 for its members.
 
-    No member counts for itself.
+    `uses` has the number of documents with each word. No member counts for itself.
     """
-    size, words = tfidf.shape[0], tfidf.indices
+    size = tfidf.shape[0]
     if len(rows) < 2:
         return np.zeros(size, np.float32)
     is_member = np.bincount(rows, minlength=size).astype(np.float32)
-    owners = np.repeat(np.arange(size), np.diff(tfidf.indptr))
-    inside = np.bincount(words, is_member[owners])[words] - is_member[owners]
-    by_chance = np.bincount(words)[words] * len(rows) / size
-    lifts = np.log((inside / by_chance + _SMOOTHING) / (1 + _SMOOTHING))
-    scores = np.bincount(owners, lifts * tfidf.data, size).astype(np.float32)
+    members = tfidf[np.flatnonzero(is_member)]
+    inside = np.bincount(members.indices, minlength=len(uses))
+    by_chance = np.maximum(uses, 1) * len(rows) / size
+
+    def lifts(counts: Longs) -> Doubles:
+        return np.log((counts / by_chance + _SMOOTHING) / (1 + _SMOOTHING))
+
+    scores = (tfidf @ lifts(inside)).astype(np.float32)
+    scores[is_member > 0] = members @ lifts(np.maximum(inside - 1, 0))
     scores /= max(scores[rows].mean(), 1e-3)
     if units is None:
         return scores

@@ -25,9 +25,10 @@ def parts_of(members: PackedCorpus, vectors: Floats | None, count: int, state: C
     if len(kept) < count or not len(members.words):
         raise _too_alike(len(members), count)
     corpus = members.take(kept).over(np.flatnonzero(members.frequencies()))
-    vectors, runner = None if vectors is None else vectors[kept], Runner(1)
-    space = DocumentSpace.of(corpus, vectors, state.encoder_trust, count, runner)
-    labels = spectral_memberships(space, count, 0, runner).argmax(axis=1)
+    vectors = None if vectors is None else vectors[kept]
+    with Runner(None) as runner:
+        space = DocumentSpace.of(corpus, vectors, state.encoder_trust, count, runner)
+        labels = spectral_memberships(space, count, 0, runner).argmax(axis=1)
     if len(set(labels)) < count:
         raise _too_alike(len(members), count)
     by_size = np.argsort(-np.bincount(labels[rows]), kind="stable")

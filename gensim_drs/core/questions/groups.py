@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster
+from scipy.sparse import csr_array
 
 from gensim_drs.core.start.clustering import cluster_sums, nearest
 from guided_topics import kernels
@@ -57,16 +58,17 @@ class Groups:
             for cluster in _clusters(smoothed, rows, topics[rows], count)
             for part in _cut(_by_typicality(cluster, points), copies, most)
         ]
+        rows, lengths = np.concatenate([rows[:0], *members]), np.fromiter(map(len, members), int)
         of_row = np.full(len(topics), -1, np.int32)
-        for group, own in enumerate(members):
-            of_row[own] = group
-        means = np.array([smoothed[own].mean(axis=0) for own in members], np.float32)
-        means = means.reshape(len(members), smoothed.shape[1])
+        of_row[rows] = np.repeat(np.arange(len(members)), lengths)
+        entries = np.ones(len(rows), np.float32), rows, np.append(0, lengths.cumsum())
+        means = csr_array(entries, (len(members), len(topics))) @ smoothed
+        means /= lengths[:, None]
         return cls(
             np.where(topics >= 0, of_row[firsts], -1),
             firsts,
             members,
-            np.array([copies[own].sum() for own in members], np.int64),
+            np.bincount(of_row[rows], copies[rows], len(members)).astype(np.int64),
             unit_rows(means),
             points,
             np.minimum(np.linalg.norm(means, axis=1), 0.997) ** _PURITY_POWER,

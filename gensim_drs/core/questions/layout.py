@@ -10,7 +10,7 @@ from gensim_drs.core.space import DocumentSpace
 from gensim_drs.core.start.clustering import cluster_sums
 from gensim_drs.core.start.settings import DEFAULT_START
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, Longs, unit_rows
 
 from .groups import Groups
@@ -47,10 +47,12 @@ class Points(NamedTuple):
 
     @classmethod
     def of(cls, corpus: PackedCorpus, embeddings: Floats | None, encoder_trust: float) -> Self:
-        space = DocumentSpace.of(corpus, embeddings, encoder_trust, _SPACE_TOPICS, None, _SPACE)
-        return cls(
-            unit_rows(space.points + 2 * space.graph.smooth(space.points, 1)), space.smoothed
-        )
+        with Runner(None) as runner:
+            space = DocumentSpace.of(
+                corpus, embeddings, encoder_trust, _SPACE_TOPICS, runner, _SPACE
+            )
+            own = unit_rows(space.points + 2 * space.graph.smooth(space.points, 1))
+        return cls(own, space.smoothed)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from warnings import catch_warnings
 
-import numpy as np
-
 from gensim_drs.folder.fitted import FittedFolder
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted
 from guided_topics.files.reader import open_table
 from guided_topics.files.table import Table
+from guided_topics.files.writer import Coded
 from guided_topics.folder import storage
 from guided_topics.folder.editable import TableEdits
 from guided_topics.folder.rows.returning import KEY, Edit, ReturnedTable, Revision, one_for_each_row
@@ -53,8 +52,7 @@ def revisions_of(folder: FittedFolder) -> dict[str, Revision]:
     vocabulary = folder.preparation.vocabulary
     likeliest = map(shown_words, folder.model.get_topics())
     words = [", ".join(vocabulary[at] for at in own) for own in likeliest]
-    shown = {"topic": ids, "topic_name": names}
-    cells = {name: np.array(own, object)[columns].tolist() for name, own in shown.items()}
+    cells = {"topic": Coded(ids, columns), "topic_name": Coded(names, columns)}
     tags = [f"k{topic.id}" for topic in topics]
     named = {"name": names[:-1], "top_words": words, "description": [t.description for t in topics]}
     return {

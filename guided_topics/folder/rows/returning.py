@@ -7,8 +7,8 @@ edit is what differs from that revision, so a table that was open during a step 
 import gzip
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import islice
@@ -17,6 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
 from guided_topics.files.table import Row, Table
+from guided_topics.files.writer import Coded
 from guided_topics.folder import history, storage
 
 from .spreadsheets import may_be, plain, untexted
@@ -41,23 +42,28 @@ class Revision:
     """How many the folder had, which tells equal cells apart when a step is taken back by hand."""
     tags: list[str]
     """What identifies each row."""
-    cells: dict[str, list[str]]
+    cells: Mapping[str, Sequence[str]]
 
     @cached_property
     def name(self) -> str:
-        return digest(self._json, 4)
+        return blake2b(self._json, digest_size=4).hexdigest()
 
     @cached_property
     def rows(self) -> dict[str, int]:
         return {tag: row for row, tag in enumerate(self.tags)}
 
+    @property
+    def ending(self) -> str:
+        """With this, a row's tag is its key."""
+        return f"-{self.name}"
+
     def keys(self) -> list[str]:
-        ending = f"-{self.name}"
+        ending = self.ending
         return [tag + ending for tag in self.tags]
 
     def keep(self, folder: Path, name: str | None = None) -> None:
         """Store it for as long as a spreadsheet may still have it open."""
-        history.write_packed(folder, f"{self.table}-{name or self.name}.gz", self._json.encode())
+        history.write_packed(folder, f"{self.table}-{name or self.name}.gz", self._json)
 
     def without(self, tags: Collection[str]) -> Self:
         rows = [row for row, tag in enumerate(self.tags) if tag not in tags]
@@ -75,8 +81,17 @@ class Revision:
         return found
 
     @cached_property
-    def _json(self) -> str:
-        return json.dumps({each.name: getattr(self, each.name) for each in fields(self)})
+    def _json(self) -> bytes:
+        """As `json.dumps` spells the fields. The names in saved tables depend on every letter."""
+        head = json.dumps({"table": self.table, "steps": self.steps, "tags": self.tags})
+        cells = (f"{json.dumps(name)}: {_as_json(own)}" for name, own in self.cells.items())
+        return f'{head[:-1]}, "cells": {{{", ".join(cells)}}}}}'.encode()
+
+
+def _as_json(cells: Sequence[str]) -> str:
+    if isinstance(cells, Coded):
+        return f"[{', '.join(Coded(list(map(json.dumps, cells.cells)), cells.codes))}]"
+    return json.dumps(cells)
 
 
 class Edit(NamedTuple):
@@ -173,11 +188,14 @@ class ReturnedTable:
         `taken` has the stamps of earlier edits, oldest first.
         """
         latest, set_back = dict(stamp.partition("-")[::2] for stamp in taken), []
-        for at, cell in enumerate(cells or ()):
-            row, key, written = self.rows[at], self.keys[at], self.written(at, column)
+        now = list(self._present.cells[column]) if cells else []
+        for at, (cell, row, key) in enumerate(zip(cells or (), self.rows, self.keys, strict=False)):
+            if key and key[1] == self._present.name and row is not None and cell == now[row]:
+                continue
+            written = self.written(at, column)
             if written is None and key and key[1] in self.revisions:
                 continue  # the row has been erased
-            present = "" if row is None else self._present.cells[column][row]
+            present = "" if row is None else now[row]
             if cell == present == written:
                 continue
             where, what = digest(f"{key} {column}", 6), digest(plain(cell), 4)

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 
 from guided_topics import kernels
 from guided_topics.files.dates import serial_date, to_dates
@@ -21,6 +22,9 @@ _LONG_INTEGER = re.compile(r"-?\d{12,}")
 # A spreadsheet takes such zeros away, and never adds them. So version 3.10 is not 3.1.
 _PADDED = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::00)?")
+_DAY_AND_TIME = re.compile(
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[ T]0?(1?\d|2[0-3]):([0-5]\d)(?::[0-5]\d)?", re.ASCII
+)
 _TWO_PARTS = re.compile(r"(\d{1,4}|[^\W\d]{3,9})[-/. ]*(\d{1,4}|[^\W\d]{3,9})\.?")
 # The months' first letters, in the languages of western Europe.
 _MONTHS = (
@@ -36,12 +40,27 @@ _TRUTH_WORDS = frozenset(" ".join(_TRUTHS.values()).split())
 
 def may_be(written: str, cell: str) -> bool:
     """Whether a spreadsheet could have saved the text that we wrote as this cell."""
-    if written == cell or (one := _spaced(written)) == (other := _spaced(cell)):
+    if written == cell or _is_same_moment(written, cell):
+        return True
+    if (one := _spaced(written)) == (other := _spaced(cell)):
         return True
     # A spreadsheet respells whole columns of dates, so those are tried before all else.
     if max(len(one), len(other)) <= _LONGEST_VALUE and not _dates(one).isdisjoint(_dates(other)):
         return True
     return not set(_forms(written)).isdisjoint(_readings(cell))
+
+
+def _is_same_moment(written: str, cell: str) -> bool:
+    """A quick yes for a column of times, which has far fewer days than cells."""
+    one, other = _DAY_AND_TIME.fullmatch(written), _DAY_AND_TIME.fullmatch(cell)
+    return bool(
+        one and other and one.group(2, 3) == other.group(2, 3) and _is_same_day(one[1], other[1])
+    )
+
+
+@lru_cache(maxsize=2**14)
+def _is_same_day(written: str, cell: str) -> bool:
+    return not _dates(written).isdisjoint(_dates(cell))
 
 
 def plain(cell: str) -> str:

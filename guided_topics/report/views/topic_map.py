@@ -65,10 +65,10 @@ def _spread(components: np.ndarray, radii: np.ndarray) -> np.ndarray:
     points += 0.01 * np.column_stack([np.cos(turns), np.sin(turns)])
     wanted = radii[:, None] + radii + min(22, 400 / len(radii))
     for _ in range(60 if len(points) <= 500 else 0):
-        offsets = points[:, None] - points
-        distances = np.linalg.norm(offsets, axis=2) + 1e-9
-        pushes = np.maximum(wanted - distances, 0) / distances
-        points += 0.3 * (offsets * pushes[:, :, None]).sum(axis=1)
+        axes = points.T.copy()
+        offsets = axes[:, None] - axes[:, :, None]  # axes × others × topics
+        distances = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2) + 1e-9
+        points += 0.3 * (offsets * (np.maximum(wanted - distances, 0) / distances)).sum(axis=1).T
         points = np.clip(points, _MARGIN, size - _MARGIN)
     return points
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from guided_topics.core.messages import InputWarning
-from guided_topics.files.writer import Shares, Spelled, as_text, write_blocks, write_table
+from guided_topics.files.writer import Coded, Shares, Spelled, as_text, write_blocks, write_table
 
 
 def test_tables_are_marked_utf8_with_commas_and_distinct_names(tmp_path):
@@ -64,6 +64,25 @@ def test_whole_columns_give_the_file_that_cells_do(tmp_path):
     assert (tmp_path / "t.csv").read_bytes() == expected.getvalue().encode("utf-8-sig")
 
 
+def test_coded_cells_and_endings_give_the_file_that_cells_do(tmp_path):
+    cells, codes = ["=1", 'a,"b"', ""], np.arange(2500) % 4 - 1
+    tags = [f"k{row}" for row in range(2500)]
+    block = [Coded(cells, codes), Spelled.of([tags]).followed_by("-7")]
+    write_blocks(tmp_path / "fast.csv", "ab", [block])
+    rows = [[cells[code], f"{tag}-7"] for code, tag in zip(codes, tags, strict=True)]
+    write_table(tmp_path / "plain.csv", "ab", rows)
+    assert (tmp_path / "fast.csv").read_bytes() == (tmp_path / "plain.csv").read_bytes()
+
+
+def test_shares_reach_both_ends_and_nothing_else_is_spelled(tmp_path):
+    values = np.array([[0, 1, 0.99996], [np.nan, 2, -1]])
+    write_blocks(tmp_path / "t.csv", "abc", [[Shares(values, np.array([True, False]))]])
+    assert (tmp_path / "t.csv").read_bytes().endswith(b"\n0.0000,1.0000,1.0000\r\n,,\r\n")
+    for value in values[1]:
+        with pytest.raises(ValueError, match="from 0 to 1"):
+            write_blocks(tmp_path / "t.csv", "a", [[Shares(np.array([[value]]), np.ones(1, bool))]])
+
+
 def test_a_lone_empty_cell_is_still_a_row(tmp_path):
-    write_table(tmp_path / "t.csv", ["text"], [["a"], [""]])
-    assert (tmp_path / "t.csv").read_bytes().endswith(b'a\r\n""\r\n')
+    write_table(tmp_path / "t.csv", ["text"], [[""], ["a"], [""]])
+    assert (tmp_path / "t.csv").read_bytes().endswith(b'text\r\n""\r\na\r\n""\r\n')

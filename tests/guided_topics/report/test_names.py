@@ -22,7 +22,7 @@ def name_of(texts, **options):
     weights /= weights.sum(axis=1, keepdims=True)
     topics = summarise_topics(weights, preparation.vocabulary, results)
     documents = Documents({"text": every}, Reading("text"))
-    return phrase_names(topics, ["", "food"], documents, preparation, results)[0]
+    return phrase_names(topics, ["", "food"], documents, preparation, results, counts)[0]
 
 
 def numbered(text, count):

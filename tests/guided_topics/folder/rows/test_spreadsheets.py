@@ -15,6 +15,7 @@ from guided_topics.folder.rows.spreadsheets import Names, may_be
         ("1-2", "01. Feb"), ("1/2", "01/02/2027"), ("May 2024", "May-24"), ("May 2024", "Mai 24"),
         ("May 2024", "01/05/2024"), ("MARCH1", "01-Mar"), ("true", "TRUE"), ("FALSE", "FAUX"),
         ("=1+1", "'=1+1"), ("café 物流 😀", "café ?? ??"), ("two\nlines", "two lines"),
+        ("2024-03-21 09:05:00", "3/21/2024 9:05"), ("2024-03-21 21:05:00", "3/21/2024 9:05 PM"),
     ],
 )  # fmt: skip
 def test_a_cell_that_only_a_spreadsheet_changed_is_no_edit(written, cell):
@@ -28,6 +29,8 @@ def test_a_cell_that_only_a_spreadsheet_changed_is_no_edit(written, cell):
         ("2024-03-04", "2024-04-03"), ("2024-03-21", "22/03/2024"), ("1-2", "1-3"), ("1-2", "2-1"),
         ("May 2024", "Jun-24"), ("Ward 3", "Ward 4"), ("billing", "Billing"), ("billing", ""),
         ("12345678901234567", "12345678901234568"), ("parking", "parking?"),
+        ("2024-03-21 09:05", "3/21/2024 9:06"), ("2024-03-21 09:05", "3/22/2024 9:05"),
+        ("2024-03-21 19:05", "3/21/2024 9:05"),
     ],
 )  # fmt: skip
 def test_a_cell_that_a_person_changed_is_an_edit(written, cell):

@@ -1,0 +1,50 @@
+"""A step keeps what earlier ones worked out, and writes its files side by side."""
+
+import shutil
+import threading
+
+import pytest
+
+from gensim_drs import open_folder
+from guided_topics.core import threads
+from guided_topics.folder import history, storage
+from guided_topics.folder.rows.returning import Revision
+
+
+def contents(path):
+    files = (each for each in path.rglob("*") if each.is_file())
+    return {each.relative_to(path).as_posix(): each.read_bytes() for each in files}
+
+
+def test_a_folder_that_stays_open_writes_what_a_fresh_one_does(folder, tmp_path, monkeypatch):
+    copy, ids = shutil.copytree(folder.path, tmp_path / "copy"), folder.documents.ids
+    folder._warm_up()
+    for step in [
+        lambda own: own.move("food", ids[0], ids[4], ids[8]),
+        lambda own: own.move("non-answers", ids[1]),
+        lambda own: own.hide("soup"),
+        lambda own: own.split("food"),
+        lambda own: own.undo(),
+    ]:
+        monkeypatch.setattr(threads, "usable_cores", lambda: 3)
+        folder = step(folder)
+        monkeypatch.setattr(threads, "usable_cores", lambda: 1)
+        step(open_folder(copy))
+        assert contents(folder.path) == contents(copy)
+        assert not storage.touched_tables(folder.path)
+
+
+@pytest.mark.parametrize("part", [(history, "keep"), (Revision, "keep")])
+def test_a_step_fails_whole_if_its_history_cannot_be_kept(folder, part, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    def visible():
+        return {name: own for name, own in contents(folder.path).items() if "history/" not in name}
+
+    before, running = visible(), threading.active_count()
+    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
+    monkeypatch.setattr(*part, fail)
+    with pytest.raises(OSError, match="No space"):
+        folder.merge(0, 1)
+    assert (visible(), threading.active_count()) == (before, running)
