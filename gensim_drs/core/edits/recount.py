@@ -78,7 +78,7 @@ def recount(
     vectors = None if embeddings is None or not fitted.meanings else embeddings[rows]
     share, presence = fitted.background_share, replace(members, counts=np.ones_like(members.counts))
 
-    def count(uses: Doubles, topic_sums: Floats) -> None:
+    def count(uses: np.ndarray, topic_sums: Floats) -> None:
         if share:
             uses = settled(_beside_background(uses, share), topic_sums, frequencies, share)
         state.sstats = np.ascontiguousarray(uses.T, np.float64)

@@ -7,13 +7,13 @@ edit is what differs from that revision, so a table that was open during a step 
 import gzip
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from guided_topics.core.messages import InputError, counted, distinct_names, quoted, warn
 from guided_topics.files.table import Row, Table
@@ -42,7 +42,8 @@ class Revision:
     """How many the folder had, which tells equal cells apart when a step is taken back by hand."""
     tags: list[str]
     """What identifies each row."""
-    cells: Mapping[str, Sequence[str]]
+    cells: dict[str, Any]
+    """A sequence of cells under the name of each column."""
 
     @cached_property
     def name(self) -> str:

@@ -16,5 +16,6 @@ def test_copies_and_equal_distances_still_give_a_tree():
     tree = ward_tree(np.tile(np.eye(12, dtype=np.float32), (3, 1)))
     assert is_valid_linkage(tree)
     labels = fcluster(tree, 0.5, "distance").reshape(3, 12)
-    assert (labels == labels[0]).all() and len(set(labels[0])) == 12
+    assert (labels == labels[0]).all()
+    assert len(set(labels[0])) == 12
     assert ward_tree(np.ones((1, 1), np.float32)).shape == (0, 4)
