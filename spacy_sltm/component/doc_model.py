@@ -19,7 +19,7 @@ from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
-from .learning import learn_features
+from .training.learning import learn_features
 from .vectors import common_words, directions
 from .words import PlacedWords, WordChoice, WordReader
 

@@ -6,8 +6,7 @@ from itertools import compress
 import numpy as np
 
 from guided_topics import kernels
-
-from .features import STEM_LENGTH, FeatureTable, TokenKeys, is_private
+from spacy_sltm.component.features import STEM_LENGTH, FeatureTable, TokenKeys, is_private
 
 # Keys, and how often each was met.
 Tally = tuple[np.ndarray, np.ndarray]

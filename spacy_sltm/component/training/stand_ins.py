@@ -1,18 +1,18 @@
 """The words of many runs between spaces, of which spaCy need tokenize only a few."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.tokenizer import Tokenizer
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
 from guided_topics.text.spelling import TURKIC
-
-from .runs import run_splitter
+from spacy_sltm.component.runs import run_splitter
 
 _RUNS_IN_A_DOC = 256  # a Doc is slow to make
 # A run's shape has one letter for each case, and one digit.
@@ -26,6 +26,7 @@ _MARKS = r'[-!"#%()*+,.:;=>?\[\]^_`{|}~]*'
 _MARKED = re.compile(rf"({_MARKS})([zZ]{{3,20}}|7{{2,20}})({_MARKS})")
 _LETTERS_OR_DIGITS = re.compile("[A-Za-z]+|[0-9]+")
 _LINK_STARTS = ("www", "http", "https")
+_TAIL, _LOOK_BEHIND = 12, 4  # characters
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
@@ -81,7 +82,10 @@ def _stand_in(shape: str) -> _StandIn | None:
 
 def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tuple[str, list[str]]]:
     # A bare vocabulary works out no shape or flags for each new token.
-    bare = Tokenizer(Vocab(), **{name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS})
+    parts = {name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS}
+    if search := parts["suffix_search"]:
+        parts["suffix_search"] = partial(_suffix_of, search)
+    bare = Tokenizer(Vocab(), **parts)
     line_break, split = bare.vocab.strings.add("\n"), run_splitter(lang)
     for batch in minibatch(runs, _RUNS_IN_A_DOC):
         # A special case such as ":)" can match across a space, and would tie a run to the next.
@@ -90,3 +94,15 @@ def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tup
         bounds = pairwise([-1, *(orths == line_break).nonzero()[0].tolist(), len(tokens)])
         for run, (before, stop) in zip(batch, bounds, strict=True):
             yield run, [word for word, _, _ in split(tokens[before + 1 : stop])]
+
+
+def _suffix_of(search: Callable[[str], Any], run: str) -> Any:
+    """The pattern is tried at every character, so it first sees only the run's end.
+
+    In ASCII, spaCy's only long suffixes repeat a mark or a digit, and those fill the end too.
+    """
+    if len(run) > _TAIL and run.isascii():
+        suffix = search(run[-_TAIL:])
+        if not suffix or suffix.start() >= _LOOK_BEHIND:
+            return suffix
+    return search(run)
