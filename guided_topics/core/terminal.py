@@ -46,7 +46,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 
 def check_stop() -> None:
-    """Give the watcher a last chance to interrupt, before a change is saved."""
+    """Give the watcher a chance to interrupt, as before a change is saved."""
     if watcher := _watcher.get():
         watcher(0, 0, "")
 

@@ -10,12 +10,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from guided_topics.codes.names import Codes
-from guided_topics.core.threads import Runner
+from guided_topics.core.checks import memory_limit
+from guided_topics.core.threads import Runner, usable_cores
 from guided_topics.files.limits import MAX_LINE
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.non_answers import find_non_answers
-from guided_topics.folder.targets import targets_of
-from guided_topics.kernels.arrays import Floats, Longs
+from guided_topics.folder.targets import distinct_labels, targets_of
+from guided_topics.kernels.arrays import LANES, Floats, Longs
 from guided_topics.text.encoder import Encoder
 from guided_topics.text.preparation import with_progress
 from guided_topics.text.repeats import fingerprint, held_together
@@ -30,7 +31,8 @@ from .predicted import NON_ANSWERS, Predicted
 _BATCH_SIZE, _PREDICTED_AT_ONCE = 64, 1024
 # A thousand of "No answer" would take topics from other texts, or decide a held-out score alone.
 _MOST_COPIES = 20
-_FEW_TOKENS = 2**22
+# About what a fit takes, and the most that a second one beside it may.
+_BYTES_PER_TOKEN, _BYTES_PER_WEIGHT, _USUAL_FEATURES, _SPARE_BYTES = 60, 32, 2**19, 2**30
 
 
 def docs_of(
@@ -79,6 +81,7 @@ class Trainer:
         documents, self._preparation = source.documents, source.preparation
         self._encoder = fitted_encoder(source.settings)
         self.targets = targets_of(documents)
+        self._num_labels = max(len(distinct_labels(documents)), LANES)
         self.groups = documents.originals
         """Equal for the repeats of a text."""
         self.held_together = held_together(documents.texts, documents.row_ids)
@@ -109,12 +112,12 @@ class Trainer:
 
     @property
     def can_fit_two_at_once(self) -> bool:
-        """Codes go through the pipeline, which threads may not share. A large fit needs its memory.
-
-        Ctrl-C also waits for the second fit, so that must be short.
-        """
-        is_small = len(self._tokenized.tokens.keys) <= _FEW_TOKENS
-        return is_small and not (self.codes or self.client)
+        """That takes a core and memory. Codes also need the pipeline, which one thread owns."""
+        tokens = len(self._tokenized.tokens.keys)
+        rows = min(tokens, _USUAL_FEATURES) + len(self.targets)
+        size = _BYTES_PER_TOKEN * tokens + _BYTES_PER_WEIGHT * rows * self._num_labels
+        has_room = size <= min(_SPARE_BYTES, memory_limit() / 8)
+        return has_room and usable_cores() > 1 and not (self.codes or self.client)
 
     def docs(self, rows: Iterable[int]) -> Iterator[Doc]:
         chosen = np.fromiter(rows, np.int64)

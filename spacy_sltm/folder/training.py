@@ -1,16 +1,17 @@
 """The two fits behind a folder, and the options that make a later fit like the first."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
 
 from guided_topics.core.messages import InputError
-from guided_topics.core.terminal import progress_bar
-from guided_topics.core.threads import Runner
+from guided_topics.core.terminal import progress_bar, watching
 from guided_topics.files.documents import Documents
 from guided_topics.folder.base import Common, Folder
 from guided_topics.folder.targets import USUAL_TOPICS, check_targets, suited_topics
@@ -98,11 +99,24 @@ def train(
     return Trained(nlp, predicted, trial, history, code_vectors, estimates)
 
 
-def _side_by_side(*fits: Callable[[], Any]) -> list[Any]:
-    """Most of a fit runs on one thread, so two take little longer than one."""
+def _side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
+    """Most of a fit runs on one thread, so two take little longer than one.
+
+    If the first fails or is interrupted, the second stops too.
+    """
     import_module("scipy.optimize")  # two threads that load libraries at once can deadlock
-    with Runner(None) as runner:
-        return runner.results(*fits)
+    is_over = Event()
+
+    def stop_if_over(*_: object) -> None:
+        if is_over.is_set():
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(watching(stop_if_over)(second))
+        try:
+            return first(), later.result()
+        finally:
+            is_over.set()
 
 
 def unverified_rows(source: Common | Folder, updates: Sequence[Update]) -> set[int]:

@@ -11,6 +11,7 @@ from guided_topics import kernels
 from guided_topics.core.checks import number
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.randomness import generator_for, key_for
+from guided_topics.core.terminal import check_stop
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Floats, Ids, Longs
 from guided_topics.sharding.executors import Executor, Future
@@ -133,6 +134,7 @@ class Tuner:
         key, dropout = key_for(self.seed, Purpose.DROPOUT, *step), self.schedule.dropout
         loss, size = 0.0, _BATCHES_AT_ONCE * self.schedule.batch_size
         for first in range(0, len(order), size):
+            check_stop()
             rows = order[first : first + size]
             loss = self._descent.learn(rows, *_arrays(weighted), dropout, key, True, loss)
         return loss

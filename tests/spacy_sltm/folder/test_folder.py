@@ -49,7 +49,7 @@ def test_fit_then_apply(run, out, tmp_path):
 
 
 def test_two_fits_side_by_side_give_the_bits_of_one_after_the_other(file, monkeypatch):
-    monkeypatch.setattr("guided_topics.core.threads.usable_cores", lambda: 2)
+    monkeypatch.setattr(Trainer, "can_fit_two_at_once", True)
     together = fit_file(file, None, label_column="team")
     monkeypatch.setattr(Trainer, "can_fit_two_at_once", False)
     apart = fit_file(file, None, label_column="team")
@@ -58,6 +58,22 @@ def test_two_fits_side_by_side_give_the_bits_of_one_after_the_other(file, monkey
         lambda folder: folder.trial.predicted.probabilities.tolist(),
     ):
         assert read(together) == read(apart)
+
+
+def test_an_interrupt_stops_the_fit_on_the_other_thread_too(file, out, monkeypatch):
+    fit, finished = Trainer.fit, []
+
+    def interrupted(trainer, rows, hidden=None, **config):
+        if hidden is None:
+            raise KeyboardInterrupt
+        finished.extend(fit(trainer, rows, hidden, **config) for _ in range(20))
+
+    monkeypatch.setattr(Trainer, "can_fit_two_at_once", True)
+    monkeypatch.setattr(Trainer, "fit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit_file(file, out, label_column="team")
+    assert len(finished) < 20
+    assert not out.exists()
 
 
 def test_a_fresh_process_opens_the_pipeline_with_its_phrases(tmp_path, out):
