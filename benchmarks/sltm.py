@@ -1,15 +1,17 @@
 """SLTM beyond its paper, on one thread. See docs/benchmarks.md.
 
 Run ``python -m benchmarks.sltm``, with any of these names to print only those tables:
-ablation newsgroups imdb untuned speed scaling
+ablation newsgroups imdb untuned speed other_texts scaling
 """
 
 import copy
 import gc
 import sys
 import tracemalloc
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -19,20 +21,29 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
+from spacy.attrs import ORTH, SPACY
 
 from guided_topics.core.corpus import pack_corpus
+from guided_topics.text.alignment import among_pieces
 
 from . import datasets, drs_peers
 from . import sltm_peers as peers
 from . import sltm_variants as ours
 from .datasets import Split
-from .sltm_data import Parts, split, word_counter
+from .routed import task
+from .sltm_data import split, word_counter
 from .sltm_paper import SEEDS, coherence, main_score, summary
 from .sltm_variants import NO_PRETRAINING, NO_PSEUDO_LABELS, NO_SIAMESE, OURS, PAPER, RANDOM_START
 from .tables import Rows, cpu_timed, run_tables, spread, timed
 
 _SVM = LinearSVC(random_state=0), {"C": [0.1, 0.3, 1, 3]}
 _BAYES = MultinomialNB(), {"alpha": [0.01, 0.03, 0.1, 0.3]}
+_RATES = "`pipe`: new Docs/s", "met before", "One at a time", "met before"
+_OTHER_TEXTS = (
+    ("Banking77", "banking77", 3000),
+    ("IMDB", "imdb", 500),
+    ("20 Newsgroups", "20newsgroups", 500),
+)
 
 
 def tuned(model: Any, grid: dict[str, list], features: Any, labels: Any, seed: int) -> Any:
@@ -143,27 +154,45 @@ def speed() -> Rows:
 
     Each pipeline first annotates its training texts. Then it meets the others once, and again.
     """
-    yield [
-        "Model",
-        "Training, s",
-        "`pipe`: new Docs/s",
-        "met before",
-        "One at a time",
-        "met before",
-    ]
+    yield ["Model", "Training, s", *_RATES]
     splits = [split("isear", seed) for seed in SEEDS]
     fits = {OURS: ours.component, PAPER: partial(ours.component, variant=PAPER)}
     for name, fit in (fits | {"`textcat`, bag of words": peers.textcat}).items():
         outcomes = [fit(parts) for parts in splits]
-        rates = [[*_rates(own.nlp, parts)] for own, parts in zip(outcomes, splits, strict=True)]
+        rates = [
+            [*_rates(own.nlp, parts.train.texts, parts.dev.texts + parts.test.texts)]
+            for own, parts in zip(outcomes, splits, strict=True)
+        ]
         seconds = spread([each.seconds for each in outcomes], 2)
         yield [name, seconds, *(f"{rate:,.0f}" for rate in np.median(rates, axis=0))]
     texts = [parts.train.texts + parts.dev.texts for parts in splits]
     seconds = [timed(list, map(spacy.blank("en").make_doc, each))[1] for each in texts]
     yield ["The tokenizer alone", spread(seconds, 2), None, None, None, None]
+    docs = [*map(spacy.blank("en").make_doc, splits[0].dev.texts + splits[0].test.texts)]
+    arrays = (map(methodcaller("to_array", [SPACY, ORTH]), docs) for _ in range(5))
+    seconds = [timed(deque, each, 0)[1] for each in arrays]
+    yield ["`Doc.to_array` alone", None, f"{len(docs) / np.median(seconds):,.0f}", None, None, None]
 
 
-def _rates(trained: Any, parts: Parts) -> Iterator[float]:
+def other_texts() -> Rows:
+    """As `speed`, after training on 2,000 texts, and on 500 others if the texts are long."""
+    yield ["Texts", "Tokens", "Model", *_RATES]
+    for title, name, size in _OTHER_TEXTS:
+        data = task(name)
+        known, labels, new = data.texts[:2000], [*map(str, data.labels[:2000])], data.test[:size]
+        tokens = f"{np.mean([len(doc) for doc in spacy.blank('en').pipe(new)]):.0f}"
+        pipelines = {each: spacy.blank("en") for each in (OURS, "`textcat`, bag of words")}
+        with_sltm, with_textcat = pipelines.values()
+        with_sltm.add_pipe("sltm", config={"workers": 1}).fit(known, labels)
+        textcat = with_textcat.add_pipe("textcat", config={"model": peers.BAG_OF_WORDS})
+        for label in sorted(set(labels)):
+            textcat.add_label(label)
+        with_textcat.initialize()  # its speed does not depend on its weights
+        for model, nlp in pipelines.items():
+            yield [title, tokens, model, *(f"{rate:,.0f}" for rate in _rates(nlp, known, new))]
+
+
+def _rates(trained: Any, known: list[str], new: list[str]) -> Iterator[float]:
     def rate(nlp: Any, is_batched: bool, texts: list[str]) -> float:
         docs = [nlp.make_doc(text) for text in texts]
         gc.collect()  # or a full collection, which the Docs have earned, falls on one of the runs
@@ -171,10 +200,11 @@ def _rates(trained: Any, parts: Parts) -> Iterator[float]:
         return len(docs) / timed(list, annotated)[1]
 
     for is_batched in True, False:
-        nlp, texts = copy.deepcopy(trained), parts.dev.texts + parts.test.texts
-        rate(nlp, is_batched, parts.train.texts)
-        yield rate(nlp, is_batched, texts)
-        yield float(np.median([rate(nlp, is_batched, texts) for _ in range(3)]))
+        nlp = copy.deepcopy(trained)
+        among_pieces.cache_clear()  # all pipelines share it, and an earlier one has met the texts
+        rate(nlp, is_batched, known)
+        yield rate(nlp, is_batched, new)
+        yield float(np.median([rate(nlp, is_batched, new) for _ in range(3)]))
 
 
 def scaling() -> Rows:
@@ -195,4 +225,6 @@ def scaling() -> Rows:
 
 
 if __name__ == "__main__":
-    run_tables([ablation, newsgroups, imdb, untuned, speed, scaling], sys.argv[1:], __doc__)
+    run_tables(
+        [ablation, newsgroups, imdb, untuned, speed, other_texts, scaling], sys.argv[1:], __doc__
+    )
