@@ -8,13 +8,12 @@ cdef struct RunRecord:
     int64_t start  # of its text, among the table's characters
     int64_t length
     int32_t num_words  # which follow it
-    bint has_hint
+    bint has_hint  # of boilerplate. Then it has no words, since those depend on its Doc.
 
 
 cdef struct RunWord:
     uint64_t key
     int32_t first, last  # tokens of its run
-    int64_t start  # the character at which the first begins
 
 
 cdef struct Occurrence:
@@ -24,15 +23,34 @@ cdef struct Occurrence:
     bint has_space
 
 
+cdef inline uint64_t mixed(uint64_t digest, uint64_t more) noexcept:
+    return ((digest ^ digest >> 32) + more) * 0x9E3779B97F4A7C15ULL
+
+
 @cython.final
-cdef class NewRuns:
-    """Those of one batch. No other thread may find them until all of their words have keys."""
+cdef class TokenBatch:
+    """The Doc that is being read, and the runs that are new in its batch.
 
+    No other thread may find those until all of their words have keys.
+    """
+
+    cdef object doc
+    cdef const uint64_t* tokens
+    cdef Py_ssize_t length, width
     cdef KeyTable places
-    cdef list words, word_places
+    cdef list words, word_places  # of those that have no key yet
 
-    def __init__(self):
-        self.places, self.words, self.word_places = KeyTable(), [], []
+    def __cinit__(self):
+        self.places, self.words, self.word_places = KeyTable.__new__(KeyTable), [], []
+
+    cdef list strings(self, Occurrence run):
+        cdef list strings = []
+        cdef Py_ssize_t token, column
+        store = self.doc.vocab.strings
+        for token in range(run.first, run.stop):
+            for column in range(1, self.width):
+                strings.append(store[self.tokens[token * self.width + column]])
+        return strings
 
 
 @cython.final
@@ -45,25 +63,28 @@ cdef class RunTable:
 
     cdef KeyTable places  # in `records`, by a hash of the run's tokens
     cdef KeyTable blanks  # the tokens of white space that were met
-    cdef array.array records  # of 64-bit cells
+    cdef array.array records  # of 64-bit cells. The first is empty.
     cdef dict keys  # of the words, by their forms before folding
     cdef list attrs
-    cdef object split, fold, key_of, has_hint, masked
+    cdef object split, split_rest, fold, key_of, has_hint, masked
     cdef readonly array.array characters
     """Those of all the runs."""
     cdef readonly dict texts
     """Those of the words, by their keys."""
 
-    def __init__(self, list attrs, split, fold, key_of, boilerplate):
+    def __init__(self, list attrs, split, split_rest, fold, key_of, boilerplate):
         """`attrs` are SPACY, ORTH and any others of strings.
 
-        `split` takes a run's strings, and gives each word with its first and last token. `fold`
-        takes a list of words. Unless `boilerplate` is None, the words in it are left out.
+        `split` takes a run's strings, and gives each word with its first and last token.
+        `split_rest` also takes the run's text, of which `boilerplate` has blanked a part. That may
+        be None. `fold` takes a list of words.
         """
         self.places, self.blanks = KeyTable(), KeyTable(64)
-        self.records, self.characters = array.array("q"), array.array("I")
+        self.records = array.clone(NO_LONGS, sizeof(RunRecord) // 8, True)
+        self.characters = array.array("I")
         self.keys, self.texts = {}, {}
-        self.attrs, self.split, self.fold, self.key_of = attrs, split, fold, key_of
+        self.attrs, self.fold, self.key_of = attrs, fold, key_of
+        self.split, self.split_rest = split, split_rest
         if boilerplate is not None:
             self.has_hint, self.masked = boilerplate.has_hint, boilerplate.masked
 
@@ -76,30 +97,39 @@ cdef class RunTable:
         Returns the words' keys, where each Doc's words begin, and each word's first and last token.
         """
         cdef array.array room = array.clone(NO_LONGS, 0, False)
-        cdef Py_ssize_t width = len(self.attrs), size = 0, row, length, run
-        cdef const uint64_t* tokens
+        cdef Py_ssize_t size = 0, row
         cdef Occurrence* runs = NULL
-        cdef NewRuns new = None
+        cdef TokenBatch batch = TokenBatch.__new__(TokenBatch)
         bounds = new_array(len(docs) + 1, LONGS)
         cdef int64_t* offsets = <int64_t*>address_of(bounds)
 
-        offsets[0] = 0
+        offsets[0], batch.width = 0, len(self.attrs)
         for row in range(len(docs)):
-            table = docs[row].to_array(self.attrs)
-            tokens, length = <const uint64_t*>address_of(table), len(table)
-            array.resize_smart(room, (size + length) * sizeof(Occurrence) // 8)
+            batch.doc, table = docs[row], docs[row].to_array(self.attrs)
+            batch.tokens, batch.length = <const uint64_t*>address_of(table), len(table)
+            array.resize_smart(room, (size + batch.length) * sizeof(Occurrence) // 8)
             runs = <Occurrence*>room.data.as_voidptr
-            size = offsets[row + 1] = size + self.cut(tokens, length, width, runs + size)
-            for run in range(offsets[row], size):
-                runs[run].place = <int32_t>self.places.get(runs[run].digest)
-                if runs[run].place < 0:
-                    new = NewRuns() if new is None else new
-                    runs[run].place = self.new_place(new, runs[run], tokens, width, docs[row])
-                prefetch(self.record(runs[run].place))
-        if new is not None:
-            self.publish(new)
+            size = offsets[row + 1] = size + self.find_runs(batch, runs + size)
+        self.publish(batch)
         keys, ranges = self.words(runs, offsets, len(docs))
         return keys, bounds, ranges
+
+    cdef Py_ssize_t find_runs(self, TokenBatch batch, Occurrence* runs) except -1:
+        """Give each run of a Doc the record of its words, and return how many there are."""
+        cdef Py_ssize_t size = 0, run, known_blanks = -1
+        cdef bint has_hint = False
+        while known_blanks < self.blanks.size:  # a new one cuts the Doc in other places
+            known_blanks, has_hint = self.blanks.size, False
+            size = self.cut(batch.tokens, batch.length, batch.width, runs)
+            for run in range(size):
+                runs[run].place = self.place_of(batch, runs[run].digest)
+                if runs[run].place < 0:
+                    runs[run].place = self.learn(batch, runs[run])
+            for run in range(size):
+                has_hint |= self.record(runs[run].place).has_hint
+        if has_hint:
+            self.leave_out_boilerplate(batch, runs, size)
+        return size
 
     cdef inline Py_ssize_t cut(
         self, const uint64_t* tokens, Py_ssize_t length, Py_ssize_t width, Occurrence* runs
@@ -112,7 +142,7 @@ cdef class RunTable:
         cdef bint is_blank = length and self.blanks.get(tokens[1]) >= 0, next_is_blank
         for token in range(length):
             for column in range(1, width):
-                digest = ((digest ^ digest >> 32) + tokens[column]) * 0x9E3779B97F4A7C15ULL
+                digest = mixed(digest, tokens[column])
             self.places.expect(digest)
             next_is_blank = token + 1 == length or self.blanks.get(tokens[width + 1]) >= 0
             runs[count] = Occurrence(digest, first, token + 1, -1, tokens[0] > 0)
@@ -123,60 +153,80 @@ cdef class RunTable:
             tokens, is_blank = tokens + width, next_is_blank
         return count
 
-    cdef int32_t new_place(
-        self, NewRuns new, Occurrence run, const uint64_t* tokens, Py_ssize_t width, doc
-    ) except -1:
-        """Record a run, unless its batch has had it. A token of white space ends later runs."""
-        cdef Py_ssize_t place = new.places.get(run.digest), token, column
-        if place >= 0:
-            return <int32_t>place
-        cdef list strings = []
-        store = doc.vocab.strings
-        for token in range(run.first, run.stop):
-            for column in range(1, width):
-                strings.append(string := store[tokens[token * width + column]])
-                if column == 1 and (<str>string).isspace():
-                    self.blanks.put(tokens[token * width + 1], 0)
-        cdef list words = self.split(strings)
-        strings = strings if width == 2 else strings[:: width - 1]
-        cdef str text = "".join(strings)
-        cdef bint has_hint = self.has_hint is not None and self.has_hint(text)
+    cdef inline int32_t place_of(self, TokenBatch batch, uint64_t digest) noexcept:
+        cdef int64_t place = self.places.get(digest)
+        return <int32_t>(batch.places.get(digest) if place < 0 else place)
 
+    cdef int32_t learn(self, TokenBatch batch, Occurrence run) except -1:
+        cdef list strings = batch.strings(run)
+        cdef list tokens = strings if batch.width == 2 else strings[:: batch.width - 1]
+        cdef Py_ssize_t token
+        for token in range(len(tokens)):
+            if (<str>tokens[token]).isspace():
+                self.blanks.put(batch.tokens[(run.first + token) * batch.width + 1], 0)
+        text = "".join(tokens)
+        cdef bint has_hint = self.has_hint is not None and self.has_hint(text)
+        return self.add(batch, run.digest, text, has_hint, [] if has_hint else self.split(strings))
+
+    cdef leave_out_boilerplate(self, TokenBatch batch, Occurrence* runs, Py_ssize_t size):
+        """What is left of a run has its own record, by the places of the blanked characters."""
+        cdef str masked = self.masked(self.text(runs, size))
+        cdef unsigned int kind = PyUnicode_KIND(masked)
+        cdef void* data = PyUnicode_DATA(masked)
+        cdef Py_ssize_t run, at, start = 0
+        cdef RunRecord record
+        cdef const Py_UCS4* text
+        cdef uint64_t digest
+        cdef bint has_lost, has_kept
+        for run in range(size):
+            record, digest = self.record(runs[run].place)[0], mixed(runs[run].digest, KEY_SEED)
+            text, has_lost, has_kept = self.text_of(&record), False, False
+            for at in range(record.length):
+                if text[at] == PyUnicode_READ(kind, data, start + at):
+                    has_kept = True
+                elif not text[at].isspace():
+                    has_lost, digest = True, mixed(digest, at)
+            if not has_kept:
+                runs[run].place = 0
+            elif has_lost or record.has_hint:
+                runs[run].place = self.place_of(batch, digest)
+                if runs[run].place < 0:
+                    strings, rest = batch.strings(runs[run]), masked[start : start + record.length]
+                    words = self.split_rest(strings, rest) if has_lost else self.split(strings)
+                    runs[run].place = self.add(batch, digest, "", False, words)
+            start += record.length + runs[run].has_space
+
+    cdef int32_t add(
+        self, TokenBatch batch, uint64_t digest, str text, bint has_hint, list words
+    ) except -1:
         cdef RunRecord record = RunRecord(len(self.characters), len(text), len(words), has_hint)
+        cdef Py_ssize_t place = len(self.records), end = place + sizeof(RunRecord) // 8
+        cdef RunWord own = RunWord(0, 0, 0)
+        array.resize_smart(self.records, end + len(words) * sizeof(RunWord) // 8)
         array.resize_smart(self.characters, record.start + record.length)
         PyUnicode_AsUCS4(text, self.text_of(&record), record.length, False)
-        place = len(self.records)
-        cdef Py_ssize_t size = sizeof(RunRecord) + len(words) * sizeof(RunWord)
-        array.resize_smart(self.records, place + size // 8)
         self.record(place)[0] = record
-        self.fill_words(new, place + sizeof(RunRecord) // 8, words, strings)
-        new.places.put(run.digest, place)
-        return <int32_t>place
-
-    cdef fill_words(self, NewRuns new, Py_ssize_t place, list words, list tokens):
-        cdef RunWord own = RunWord(0, 0, 0, 0)
-        cdef Py_ssize_t token = 0
         for word, own.first, own.last in words:
-            while token < own.first:
-                own.start, token = own.start + len(tokens[token]), token + 1
             if (key := self.keys.get(word)) is None:
-                new.words.append(word)
-                new.word_places.append(place)
+                batch.words.append(word)
+                batch.word_places.append(end)
             else:
                 own.key = key
-            (<RunWord*>self.record(place))[0] = own
-            place += sizeof(RunWord) // 8
+            (<RunWord*>self.record(end))[0] = own
+            end += sizeof(RunWord) // 8
+        batch.places.put(digest, place)
+        return <int32_t>place
 
-    cdef publish(self, NewRuns new):
+    cdef publish(self, TokenBatch batch):
         """Folding many words takes little longer than folding one, so it is left until here."""
-        cdef list forms = self.fold(new.words) if new.words else []
+        cdef list forms = self.fold(batch.words) if batch.words else []
         cdef Py_ssize_t at
         for at in range(len(forms)):
             key = self.key_of(forms[at])
             self.texts[key] = forms[at]
-            self.keys[new.words[at]] = key
-            (<RunWord*>self.record(new.word_places[at])).key = key
-        self.places.update(new.places)
+            self.keys[batch.words[at]] = key
+            (<RunWord*>self.record(batch.word_places[at])).key = key
+        self.places.update(batch.places)
 
     cdef inline RunRecord* record(self, Py_ssize_t place) noexcept:
         """It moves when another thread adds a run, so it is not kept over a call of Python."""
@@ -187,11 +237,9 @@ cdef class RunTable:
 
     cdef tuple words(self, const Occurrence* runs, int64_t* offsets, Py_ssize_t num_docs):
         """`offsets` come as those of the Docs' runs, and are replaced by those of their words."""
-        cdef Py_ssize_t run, size = 0, row, start = 0, stop, at, done
+        cdef Py_ssize_t run, size = 0, row, start = 0, stop, at
         cdef const RunRecord* record
         cdef const RunWord* word
-        cdef bint has_hint
-        cdef str masked
         for run in range(offsets[num_docs]):
             size += self.record(runs[run].place).num_words
         found, spans = new_array(size, BITS), new_array((size, 2), LONGS)
@@ -200,10 +248,7 @@ cdef class RunTable:
 
         size = 0
         for row in range(num_docs):
-            stop, has_hint, done = offsets[row + 1], False, 0
-            for run in range(start, stop):
-                has_hint |= self.record(runs[run].place).has_hint
-            masked = self.masked_text(runs + start, stop - start) if has_hint else None
+            stop = offsets[row + 1]
             for run in range(start, stop):
                 record = self.record(runs[run].place)
                 for at in range(record.num_words):
@@ -211,13 +256,12 @@ cdef class RunTable:
                     keys[size] = word.key
                     ranges[2 * size] = runs[run].first + word.first
                     ranges[2 * size + 1] = runs[run].first + word.last
-                    size += masked is None or not masked[done + word.start].isspace()
-                done += record.length + runs[run].has_space
+                    size += 1
             offsets[row + 1], start = size, stop
-        return (found, spans) if size == len(found) else (found[:size], spans[:size])
+        return found, spans
 
-    cdef str masked_text(self, const Occurrence* runs, Py_ssize_t size):
-        """None if nothing in it is boilerplate. `Doc.text` would make an object of each token."""
+    cdef str text(self, const Occurrence* runs, Py_ssize_t size):
+        """`Doc.text` would make an object of each token."""
         cdef Py_ssize_t run, length = 0
         cdef const RunRecord* record
         for run in range(size):
@@ -230,7 +274,5 @@ cdef class RunTable:
             record = self.record(runs[run].place)
             memcpy(room + length, self.text_of(record), record.length * sizeof(Py_UCS4))
             room[length + record.length] = " "
-            length += record.length + (runs[run].has_space and run + 1 < size)
-        text = string_of(room, length)
-        cdef str masked = self.masked(text)
-        return None if masked == text else masked
+            length += record.length + runs[run].has_space
+        return string_of(room, length)

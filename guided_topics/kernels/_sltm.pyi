@@ -141,6 +141,7 @@ class RunTable:
         self,
         attrs: list[int],
         split: Callable[[list[str]], list[Any]],
+        split_rest: Callable[[list[str], str], list[Any]],
         fold: Callable[[list[str]], list[str]],
         key_of: Callable[[str], int],
         boilerplate: Any,

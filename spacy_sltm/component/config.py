@@ -96,7 +96,7 @@ class ComponentConfig:
             splitter = splitter.showing(term for term in topic_words if not is_private(term))
         # The pipeline brings the lemmas, and a saved model should not name where they were.
         saved = replace(splitter, lemmas=None) if splitter.rule > 2 else None
-        reader = WordReader(self.attr, lang, phrases, saved)
+        reader = WordReader(self.attr, lang, phrases, saved, nlp.make_doc)
         return WordChoice(reader, stop, topic_words, is_settled=given is not None)
 
     def warn_of_overrides(self, trained: DocModel) -> None:

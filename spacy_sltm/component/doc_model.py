@@ -19,6 +19,7 @@ from spacy_sltm.core.settings import SltmSettings
 from spacy_sltm.core.storage import Archive
 
 from .features import FeatureTable, TokenKeys
+from .runs import Tokenize
 from .training.learning import learn_features
 from .vectors import common_words, directions
 from .words import PlacedWords, WordChoice, WordReader
@@ -111,9 +112,9 @@ class DocModel:
         return archive
 
     @classmethod
-    def from_archive(cls, archive: Archive, workers: int | None) -> Self:
+    def from_archive(cls, archive: Archive, workers: int | None, tokenize: Tokenize) -> Self:
         model, features = SltmModel._from_archive(archive, workers), FeatureTable.restore(archive)
-        return cls(model, features, WordReader.from_header(archive.header))
+        return cls(model, features, WordReader.from_header(archive.header, tokenize))
 
     @cached_property
     def _tables(self) -> "kernels.active.NetworkTables":

@@ -441,10 +441,9 @@ class SltmComponent(TrainablePipe):
             if "added_labels" not in archive.header:
                 raise ValueError("it is not a component's, so open it with SltmModel.load")
             added_labels = archive.strings("added_labels")
-            trained = (
-                DocModel.from_archive(archive, self._config.workers) if archive.arrays else None
-            )
-            sentences = self._sentences.restored(archive.header, folder, self._config.workers)
+            workers, tokenize = self._config.workers, self._nlp.make_doc
+            trained = DocModel.from_archive(archive, workers, tokenize) if archive.arrays else None
+            sentences = self._sentences.restored(archive.header, folder, workers)
         if trained:
             self._config.warn_of_overrides(trained)
         self._added_labels, self._sentences = added_labels, sentences

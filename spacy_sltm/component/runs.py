@@ -1,7 +1,10 @@
 """The words in a run of characters between two spaces, which spaCy may cut into several tokens."""
 
-from collections.abc import Callable
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any
 
@@ -9,6 +12,10 @@ from guided_topics import kernels
 from guided_topics.text.alignment import among_tokens
 from guided_topics.text.spelling import TURKIC, is_word
 from guided_topics.text.words import Splitter
+
+Tokenize = Callable[[str], Iterable[object]]
+
+_PIECE = re.compile(r"\S+")
 
 
 def run_splitter(
@@ -23,6 +30,34 @@ def run_splitter(
         return [(part, *ends) for word, *ends in words for part in cut([word])] if cut else words
 
     return by_rule if has_forms else partial(kernels.active.split_run, by_rule, lang in TURKIC)
+
+
+def split_rest(
+    split: Callable[[list[str]], list[Any]],
+    tokenize: Tokenize,
+    has_forms: bool,
+    strings: list[str],
+    masked: str,
+) -> list[Any]:
+    """The words in what boilerplate has left of a run, each with the run's tokens that it touches.
+
+    The rest is tokenized anew, since spaCy makes one token of "end.<br", and one of "/>Next".
+    """
+    tokens, words = strings[:: 1 + has_forms], []
+    # A character's token is the number of these that it is not before.
+    starts = list(accumulate(map(len, tokens[:-1])))
+    for piece in _PIECE.finditer(masked):
+        is_whole = piece[0].isascii() and piece[0].isalnum()  # the rule would join its tokens
+        parts = [piece[0]] if is_whole else list(map(str, tokenize(piece[0])))
+        ends = list(accumulate(map(len, parts), initial=piece.start()))
+        if has_forms:
+            forms = dict(zip(tokens, strings[1::2], strict=True))
+            parts = [each for part in parts for each in (part, forms.get(part, ""))]
+        words += [
+            (word, bisect_right(starts, ends[first]), bisect_right(starts, ends[last + 1] - 1))
+            for word, first, last in split(parts)
+        ]
+    return words
 
 
 def regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Any]:

@@ -6,7 +6,7 @@ as they are, since they help to predict.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -27,7 +27,7 @@ from guided_topics.text.stream import Stream
 from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
-from .runs import run_splitter
+from .runs import Tokenize, run_splitter, split_rest
 from .training.stand_ins import words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
@@ -58,19 +58,21 @@ class WordReader:
     phrases: Sequence[str] = ()
     splitter: Splitter | None = None
     """Folds inflections and knows the boilerplate. Models of earlier formats have none."""
+    tokenize: Tokenize = str.split
+    """The pipeline's `make_doc`, for what is left where boilerplate ends inside a run."""
 
     def header(self) -> dict[str, Any]:
         header = {"attr": self.attr, "word_rule": self.lang, "phrases": list(self.phrases)}
         return header | {"splitter": self.splitter.to_json()} if self.splitter else header
 
     @classmethod
-    def from_header(cls, header: dict[str, Any]) -> Self:
+    def from_header(cls, header: dict[str, Any], tokenize: Tokenize) -> Self:
         attr = one_of("attr", header["attr"], ATTRS)
         lang, phrases = header.get("word_rule"), header.get("phrases", [])
         if not all(isinstance(text, str) for text in [lang or "", *phrases]):
             raise ValueError("its word rule is not valid")
         splitter = Splitter.from_json(header["splitter"]) if "splitter" in header else None
-        return cls(attr, lang, phrases, splitter)
+        return cls(attr, lang, phrases, splitter, tokenize)
 
     def messages(self, sources: list[Any]) -> list[Any]:
         """Take the boilerplate out of those sources of sentence vectors that are texts."""
@@ -148,10 +150,11 @@ class WordReader:
     def _known_runs(self) -> "kernels.active.RunTable":
         known = vars(self).get("_runs")
         if known is None or len(known) > _MOST_RUNS or len(known.characters) > _MOST_CHARACTERS:
-            split = run_splitter(str(self.lang), self.attr != "LOWER", self.splitter)
+            split = run_splitter(str(self.lang), has_forms := self.attr != "LOWER", self.splitter)
+            rest = partial(split_rest, split, self.tokenize, has_forms)
             fold = self.splitter.forms.fold if self.splitter else list
             known = kernels.active.RunTable(
-                _COLUMNS[self.attr], split, fold, get_string_id, self._boilerplate
+                _COLUMNS[self.attr], split, rest, fold, get_string_id, self._boilerplate
             )
             known.texts.update((get_string_id(phrase), phrase) for phrase in self.phrases)
             vars(self)["_runs"] = known

@@ -1,3 +1,4 @@
+import pickle
 import string
 import sys
 from collections import Counter
@@ -151,23 +152,28 @@ def random_texts(pieces, count, longest):
 
 
 @pytest.mark.usefixtures("build")
-def test_docs_give_the_words_outside_their_boilerplate_whatever_was_read_before():
+def test_docs_give_the_words_that_their_strings_give_whatever_was_read_before():
     pieces = ["card", "Wi-Fi", "won't", ",", ".", " ", " ", " ", "\n", "\xa0", "  ", "\n> ", "é"]
     pieces += ["Sent from my phone", "12 High Street", "Kind regards", "a@b.org", "<b>", "</b>"]
-    nlp, boilerplate = spacy.blank("en"), Boilerplate()
-    docs, expected = list(nlp.pipe(random_texts(pieces, 400, 14))), []
-    for doc in docs:
-        masked, words = boilerplate.masked(doc.text), []
-        ends = [token.i + 1 for token in doc if token.whitespace_]
-        for run in (doc[start:stop] for start, stop in pairwise([0, *ends, len(doc)])):
-            placed = regrouped([token.text for token in run], None, "en")
-            words += [word for word, first, _ in placed if not masked[run[first].idx].isspace()]
-        expected.append(words)
-    assert 50 < sum(boilerplate.masked(doc.text) != doc.text for doc in docs) < 350
+    texts = random_texts([*pieces, "<br />", "Mr."], 400, 14)
+    nlp, splitter = spacy.blank("en"), Splitter(boilerplate=Boilerplate())
+    assert 50 < sum(splitter.boilerplate.masked(text) != text for text in texts) < 350
 
-    reader = WordReader("LOWER", "en", splitter=Splitter(boilerplate=boilerplate))
+    reader, docs = WordReader("LOWER", "en", (), splitter, nlp.make_doc), list(nlp.pipe(texts))
+    expected = words_of(reader.read_texts(texts, nlp.tokenizer))
     assert [words_of(reader.read([doc]))[0] for doc in docs[:100]] == expected[:100]
     assert words_of(reader.read(docs)) == words_of(reader.read(iter(docs))) == expected
+
+
+@pytest.mark.parametrize("attr", ["LOWER", "NORM"])
+def test_markup_that_is_glued_to_words_changes_no_prediction(attr, tmp_path):
+    fitted(attr=attr)[0].to_disk(tmp_path)
+    nlp = pickle.loads(pickle.dumps(spacy.load(tmp_path)))
+    doc, clean = nlp("The fee.<br /><br />Credit card"), nlp("The fee. Credit card")
+    assert doc.cats == clean.cats
+    assert [token.text for token in doc] == ["The", "fee.<br", "/><br", "/>Credit", "card"]
+    shares, expected = (nlp.get_pipe("sltm").explain(each) for each in (doc, clean))
+    assert np.allclose(shares, [expected[0], expected[1:3].sum(axis=0), [0, 0], *expected[3:]])
 
 
 @pytest.mark.usefixtures("build")
