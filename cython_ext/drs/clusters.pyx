@@ -51,18 +51,55 @@ def pick_nearest(
 
 def note_join_losses(
     const double[:, ::1] products,  # of the clusters' sums
-    const uint8_t[::1] is_gone,
+    const double[::1] lengths,  # of those sums; negative for a cluster that is gone
     const double[::1] penalties,
     Py_ssize_t cluster,
-    double[:, ::1] losses,  # out: this cluster's row and column
+    Py_ssize_t first,  # of the others
+    double[:, ::1] losses,  # out: this cluster's cells above the diagonal
+    double[::1] bounds,  # in and out: no loss in a row is lower
 ):
     """By how much the lengths of two sums exceed the length of their sum, plus the penalty."""
     cdef double own = products[cluster, cluster], square, loss
-    cdef Py_ssize_t other
-    for other in range(products.shape[0]):
-        loss = INFINITY
-        if other != cluster and not is_gone[other]:
-            square = products[other, other]
-            loss = sqrt(square) + sqrt(own) - sqrt(max(square + own + 2 * products[cluster, other], 0))
-            loss += penalties[other]
-        losses[cluster, other] = losses[other, cluster] = loss
+    cdef Py_ssize_t other, row
+    for other in range(first, products.shape[0]):
+        if other != cluster and lengths[other] >= 0:
+            square = max(products[other, other] + own + 2 * products[cluster, other], 0)
+            loss = lengths[other] + lengths[cluster] - sqrt(square) + penalties[other]
+            row = min(cluster, other)
+            losses[row, max(cluster, other)], bounds[row] = loss, min(bounds[row], loss)
+
+
+cdef inline Py_ssize_t least_alive(
+    const double* values, const double[::1] lengths, Py_ssize_t first
+) noexcept:
+    """The cluster from `first` on whose value is least, or -1 if all are gone."""
+    cdef Py_ssize_t best = -1, cluster
+    for cluster in range(first, lengths.shape[0]):
+        if lengths[cluster] >= 0 and (best < 0 or values[cluster] < values[best]):
+            best = cluster
+    return best
+
+
+def join_cheapest(
+    double[:, ::1] products,  # in and out
+    double[::1] lengths,  # in and out: at least two clusters are not gone
+    const double[:, ::1] losses,
+    double[::1] bounds,  # in and out
+):
+    """Add a cluster to the earlier one with which it loses least, and return (kept, gone)."""
+    cdef Py_ssize_t kept, gone, other
+    while True:
+        kept = least_alive(&bounds[0], lengths, 0)
+        gone = least_alive(&losses[kept, 0], lengths, kept + 1)
+        # A bound that came from a cluster which has since changed is raised only when it is met.
+        if gone >= 0 and not losses[kept, gone] > bounds[kept]:
+            break
+        bounds[kept] = losses[kept, gone] if gone >= 0 else INFINITY
+    for other in range(lengths.shape[0]):
+        products[kept, other] += products[gone, other]
+    # Opposite sums can round to less than 0.
+    products[kept, kept] = max(products[kept, kept] + products[kept, gone], 0)
+    for other in range(lengths.shape[0]):
+        products[other, kept] = products[kept, other]
+    lengths[kept], lengths[gone] = sqrt(products[kept, kept]), -1
+    return kept, gone

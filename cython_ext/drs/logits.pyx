@@ -82,6 +82,15 @@ cdef inline void step(
         v_store(logits + k, v_add(deviation, v_load(prior.mean + k)))
 
 
+cdef inline float squared_deviation(const LogitPrior* prior, const float* logits) noexcept nogil:
+    cdef vec total = v_splat(0), deviation
+    cdef Py_ssize_t k
+    for k in range(0, prior.width, 8):
+        deviation = v_sub(v_load(logits + k), v_load(prior.mean + k))
+        total = v_add(total, v_mul(deviation, deviation))
+    return v_sum(total)
+
+
 def softmax_rows(
     const float[:, ::1] logits,
     const float[::1] mask,
@@ -96,25 +105,33 @@ def softmax_rows(
 
 
 def step_logits(
-    const float[:, ::1] counts,  # of the rows from `start` to `stop`
+    float[:, ::1] counts,  # overwritten: of the rows from `start` to `stop`
+    const uint16_t[::1] prior_topics,  # with the next, each document's prior counts; or None
+    const float[::1] prior_weights,
     const float[::1] mean,
     const float[::1] mask,
     float precision,
     const float[:, ::1] hinge_gradients,  # the triplets' part of the gradient, or None
     const float[::1] dampings,
     int steps,
-    float[:, ::1] logits,  # in and out
+    const float[:, ::1] before,
+    float[:, ::1] logits,  # out; it may be `before`
     float[:, ::1] topics,  # in and out; only triplets need it after the last step
+    float[::1] squares,  # out: each document's squared distance from the prior's mean
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
     """Take gradient steps on each document's λ."""
     cdef LogitPrior prior = logit_prior(mean, mask, precision)
-    cdef bint has_hinge = hinge_gradients is not None
-    cdef Py_ssize_t document
+    cdef bint has_hinge = hinge_gradients is not None, has_prior_counts = prior_topics is not None
+    cdef Py_ssize_t document, k
     cdef int taken
     with nogil:
         for document in range(start, stop):
+            for k in range(0, prior.width, 8):
+                v_store(&logits[document, k], v_load(&before[document, k]))
+            if has_prior_counts:
+                counts[document - start, prior_topics[document]] += prior_weights[document]
             for taken in range(1, steps + 1):
                 step(
                     &prior,
@@ -126,3 +143,4 @@ def step_logits(
                 )
                 if has_hinge or taken < steps:
                     softmax(&logits[document, 0], prior.mask, prior.width, &topics[document, 0])
+            squares[document] = squared_deviation(&prior, &logits[document, 0])

@@ -1,4 +1,4 @@
-# Sums and weights of a packed corpus's entries.
+# Sums, weights and copies of a packed corpus's entries.
 
 from libc.math cimport log1pf
 
@@ -19,6 +19,40 @@ def sum_by_document(
                 whole = <int64_t>counts[entry]
                 total, tokens = total + counts[entry], tokens + whole + (whole < counts[entry])
             sums[document] = tokens if rounds_up else total
+
+
+def dot_rows(
+    const int64_t[::1] offsets,
+    const int32_t[::1] words,
+    const float[::1] counts,
+    const double[::1] values,  # of each word
+    double[::1] sums,  # out
+):
+    cdef Py_ssize_t document, entry
+    cdef double total
+    with nogil:
+        for document in range(sums.shape[0]):
+            total = 0
+            for entry in range(offsets[document], offsets[document + 1]):
+                total += counts[entry] * values[words[entry]]
+            sums[document] = total
+
+
+def copy_rows(
+    const int64_t[::1] starts,
+    const int32_t[::1] words,
+    const float[::1] counts,
+    const int64_t[::1] new_offsets,
+    int32_t[::1] new_words,  # out
+    float[::1] new_counts,  # out
+):
+    cdef Py_ssize_t row, size
+    with nogil:
+        for row in range(starts.shape[0]):
+            size = new_offsets[row + 1] - new_offsets[row]
+            if size:
+                memcpy(&new_words[new_offsets[row]], &words[starts[row]], size * sizeof(int32_t))
+                memcpy(&new_counts[new_offsets[row]], &counts[starts[row]], size * sizeof(float))
 
 
 def sum_by_word(

@@ -13,7 +13,7 @@ _MOST_COPIES = 2
 def representatives(corpus: PackedCorpus, embeddings: Floats | None = None) -> Longs:
     """Each document's own row or, for a copy beyond the first few, that of the first copy."""
     random = np.random.default_rng(0)
-    prints = corpus.matrix() @ random.random(corpus.num_terms)
+    prints = corpus.dot(random.random(corpus.num_terms))
     if embeddings is not None:
         prints += np.einsum("ij,j->i", embeddings, random.random(embeddings.shape[1]))
     order = np.argsort(prints, kind="stable")

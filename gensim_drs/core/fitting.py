@@ -191,7 +191,7 @@ class Fit:
             return None
         topics = np.empty((self.size.documents, self.num_topics), dtype)
         for rows, part in self._topics_by_shard():
-            topics[rows] = part
+            self.executor.runner.by_rows(np.asarray, part, out=topics[rows])
         return topics
 
     def _add_final_counts(self, state: Counts) -> None:

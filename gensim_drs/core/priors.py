@@ -11,7 +11,14 @@ from scipy.special import digamma
 
 from guided_topics import kernels
 from guided_topics.core.threads import Runner
-from guided_topics.kernels.arrays import Doubles, Floats, empty_table, padded, padded_table
+from guided_topics.kernels.arrays import (
+    Doubles,
+    Floats,
+    empty_table,
+    padded,
+    padded_table,
+    rows_in_cache,
+)
 
 _LARGEST_PRIOR = 1e15
 
@@ -92,7 +99,7 @@ class LogitPrior:
     def softmax(self, logits: Floats, runner: Runner) -> Floats:
         topics = empty_table(*logits.shape)
         rows = partial(kernels.active.softmax_rows, logits, self.mask, topics)
-        runner.ranges(rows, len(logits), 1024)
+        runner.ranges(rows, len(logits), 4 * rows_in_cache(len(self.mask)))
         return topics
 
 

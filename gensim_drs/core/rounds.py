@@ -128,27 +128,17 @@ def _climbed(
     tokens, links, prior = shard.tokens, shard.links, plan.logit_prior
     own, width = tokens.num_documents, topics.shape[1]
     logits, squares = before if links else empty_table(own, width), np.empty(own, np.float32)
-    from_prior_counts = (
-        prior_counts.weights * np.log(topics[np.arange(own), prior_counts.topics])
-        if prior_counts
-        else 0
-    )
+    prior_topics, prior_weights = prior_counts or (None, None)
+    from_prior_counts = prior_counts.log_prior(topics) if prior_counts else 0
 
     def climb(
         steps: int, gradients: Floats | None, dampings: Floats | None, start: int, stop: int
     ) -> None:
-        logits[start:stop] = before[start:stop]
-        if steps:
-            sampled = gibbs.count_some_documents(tokens, assignments, width, start, stop)
-            if prior_counts:
-                sampled[np.arange(stop - start), prior_counts.topics[start:stop]] += (
-                    prior_counts.weights[start:stop]
-                )
-            kernels.active.step_logits(
-                sampled, prior.mean, prior.mask, prior.precision, gradients, dampings,
-                steps, logits, topics, start, stop,
-            )  # fmt: skip
-        kernels.active.squared_deviations(logits, prior.mean, squares, start, stop)
+        kernels.active.step_logits(
+            gibbs.count_some_documents(tokens, assignments, width, start, stop),
+            prior_topics, prior_weights, prior.mean, prior.mask, prior.precision,
+            gradients, dampings, steps, before, logits, topics, squares, start, stop,
+        )  # fmt: skip
 
     if links and plan.gradient_steps:
         # It ties documents together, so all take one step before any takes the next.
@@ -157,10 +147,7 @@ def _climbed(
             runner.ranges(partial(climb, 1, *gradients), own, rows_in_cache(width))
     else:
         runner.ranges(partial(climb, plan.gradient_steps, None, None), own, rows_in_cache(width))
-    log_prior = np.sum(from_prior_counts, dtype=float) - prior.precision / 2 * squares.sum(
-        dtype=float
-    )
-    return logits, float(log_prior)
+    return logits, from_prior_counts - prior.precision / 2 * float(squares.sum(dtype=float))
 
 
 def mixtures(topics: Floats, num_topics: int, background_share: float) -> Floats:

@@ -217,7 +217,8 @@ def _first_state(
         rows = slice(first, stop)
         own = given[rows]
         if is_adaptive:
-            topics = softmax(_SHARPENING * own, axis=1)
+            topics = np.exp(_SHARPENING * (own - own.max(axis=1, keepdims=True)))
+            topics /= topics.sum(axis=1, keepdims=True)
             excess = np.maximum(part.rows(first, stop).lengths() / _SHORT_LENGTH, 1)
             prior_counts.topics[rows] = main = topics.argmax(axis=1)
             prior_counts.weights[rows] = _PRIOR_COUNTS * topics[np.arange(len(own)), main] / excess

@@ -80,7 +80,10 @@ class DocumentSpace:
                     partial(_word_points, corpus, max(wanted, settings.word_dimensions), runner),
                     lambda: (weighted := weigh(), connect(weighted)),
                 )
-        return cls(words, points, graph.smooth(points, settings.smoothing_steps), graph, share)
+        # Among few documents, all walks would end in some tight knots, such as threads that quote
+        # themselves, and the loosely linked subjects would be lost.
+        walked = graph.balanced().balanced() if len(corpus) < settings.few_documents else graph
+        return cls(words, points, walked.smooth(points, settings.smoothing_steps), graph, share)
 
     def with_points(self, points: Floats, runner: Runner, settings: StartSettings) -> Self:
         """Search for the neighbours again, among other points and without the words."""

@@ -60,6 +60,12 @@ class PackedCorpus:
         kernels.active.sum_by_document(self.offsets, self.counts, in_tokens, lengths)
         return lengths
 
+    def dot(self, values: Doubles) -> Doubles:
+        """For each document, the sum of its counts times their words' values."""
+        sums = np.empty(len(self))
+        kernels.active.dot_rows(self.offsets, self.words, self.counts, values, sums)
+        return sums
+
     def frequencies(self, in_documents: bool = False) -> Doubles:
         """The summed counts of each word, or how many documents use it."""
         sums = np.zeros(self.num_terms)
@@ -75,8 +81,10 @@ class PackedCorpus:
 
     def take(self, rows: np.ndarray) -> PackedCorpus:
         """A copy of these documents."""
-        offsets, entries = select_rows(self.offsets, rows)
-        return PackedCorpus(offsets, self.words[entries], self.counts[entries], self.num_terms)
+        starts, offsets = _row_spans(self.offsets, rows)
+        words, counts = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+        kernels.active.copy_rows(starts, self.words, self.counts, offsets, words, counts)
+        return PackedCorpus(offsets, words, counts, self.num_terms)
 
     def chunks(self, size: int) -> Iterator[tuple[slice, PackedCorpus]]:
         """Views of `size` documents at a time, each with its rows."""
@@ -122,11 +130,12 @@ def pack_chunks(
     if isinstance(corpus, PackedCorpus) or not _is_corpus(corpus):
         yield pack_corpus(corpus, num_terms)
         return
-    documents = iter(corpus)
-    for first_row in itertools.count(0, _CHUNK):
-        chunk = pack_corpus(itertools.islice(documents, _CHUNK), num_terms, first_row)
+    # Joining chunks copies them, and a list takes far more memory than its packed form anyway.
+    documents, size = iter(corpus), _CHUNK * (32 if isinstance(corpus, list) else 1)
+    for first_row in itertools.count(0, size):
+        chunk = pack_corpus(itertools.islice(documents, size), num_terms, first_row)
         yield chunk
-        if len(chunk) < _CHUNK:
+        if len(chunk) < size:
             return
 
 
@@ -274,9 +283,13 @@ class _NotPairsError(TypeError, ValueError):
 
 def select_rows(offsets: Longs, rows: np.ndarray) -> tuple[Longs, Longs]:
     """The offsets of these rows alone, and where each of their entries lies among all."""
-    starts = offsets[rows]
-    sizes = offsets[1:][rows] - starts
-    selected = np.concatenate([[0], np.cumsum(sizes)])
-    entries = np.repeat(starts - selected[:-1], sizes)
+    starts, selected = _row_spans(offsets, rows)
+    entries = np.repeat(starts - selected[:-1], np.diff(selected))
     entries += np.arange(len(entries))
     return selected, entries
+
+
+def _row_spans(offsets: Longs, rows: np.ndarray) -> tuple[Longs, Longs]:
+    """Where these rows start among all, and their offsets when they stand alone."""
+    starts = offsets[:-1][rows]
+    return starts, np.concatenate([[0], np.cumsum(offsets[1:][rows] - starts)])

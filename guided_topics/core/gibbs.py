@@ -22,7 +22,6 @@ from guided_topics.kernels.arrays import (
     empty_table,
     padded_table,
     rows_in_cache,
-    zero_table,
 )
 
 from .mixtures import Listed, Mixtures, rows_of
@@ -36,6 +35,9 @@ MAX_DENSE_COLUMNS = 128
 
 # Products of a smaller prior with a mixture could underflow in single precision.
 LEAST_PRIOR = 1e-15
+
+# Moving one block's counts takes hardly longer than waking a thread.
+_BLOCKS_PER_MOVE = 4
 
 
 @dataclass
@@ -96,6 +98,11 @@ class TopicCounts:
     def __add__(self, other: "TopicCounts") -> "TopicCounts":
         return TopicCounts(self.by_word + other.by_word, self.totals + other.totals)
 
+    def __iadd__(self, other: "TopicCounts") -> "TopicCounts":
+        self.by_word += other.by_word
+        self.totals, self.counted = self.totals + other.totals, None
+        return self
+
     def in_tokens(self, num_columns: int) -> Doubles:
         """The (words, columns) counts, with 1 for a whole token."""
         return self.by_word[:, :num_columns] / TOKEN_WEIGHT
@@ -117,14 +124,13 @@ class Moves(NamedTuple):
             (tokens.num_blocks, len(counts.totals) + LANES), np.int64
         )  # a cache line apart
 
-        def move_block(block: int) -> None:
-            start, stop = tokens.block_starts[block : block + 2]
+        def move_blocks(first: int, stop: int) -> None:
             kernels.active.move_counts(
-                tokens.words, tokens.weights, self.before, self.after,
-                counts.by_word, counts.counted, changes[block], start, stop,
+                tokens.words, tokens.weights, self.before, self.after, counts.by_word,
+                counts.counted, changes[first], *tokens.block_starts[[first, stop]],
             )  # fmt: skip
 
-        runner.each(move_block, tokens.num_blocks)
+        runner.ranges(move_blocks, tokens.num_blocks, _BLOCKS_PER_MOVE)
         counts.totals = counts.totals + changes.sum(axis=0)[:-LANES]
 
 
@@ -178,7 +184,7 @@ def count_documents(tokens: Tokens, assignments: Assignments, width: int, runner
 def count_some_documents(
     tokens: Tokens, assignments: Assignments, width: int, start: int, stop: int
 ) -> Floats:
-    counts = zero_table(stop - start, width)
+    counts = np.zeros((stop - start, width), np.float32)
     kernels.active.count_document_topics(
         tokens.documents, tokens.weights, tokens.block_starts, assignments, counts, start, stop
     )

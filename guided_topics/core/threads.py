@@ -155,16 +155,22 @@ class Runner:
         terms = self.results(*(partial(function, *part) for part in parts))
         return np.array(terms, np.float64).sum(axis=0)
 
-    def by_rows(self, function: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
+    def by_rows(
+        self,
+        function: Callable[..., np.ndarray],
+        *tables: np.ndarray,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
         """``function(*tables)``, for one that makes each row from that row of the tables."""
-        empty = function(*(table[:0] for table in tables))
-        result = np.empty((len(tables[0]), *empty.shape[1:]), empty.dtype)
+        if out is None:
+            empty = function(*(table[:0] for table in tables))
+            out = np.empty((len(tables[0]), *empty.shape[1:]), empty.dtype)
 
         def fill(start: int, stop: int) -> None:
-            result[start:stop] = function(*(table[start:stop] for table in tables))
+            out[start:stop] = function(*(table[start:stop] for table in tables))
 
-        self.ranges(fill, len(result), _ROWS_PER_TASK)
-        return result
+        self.ranges(fill, len(out), _ROWS_PER_TASK)
+        return out
 
 
 _library_lock, _holder = threading.RLock(), threading.local()

@@ -7,19 +7,20 @@ from .arrays import Assignments, Doubles, Floats, Ids, Longs, Weights
 def softmax_rows(logits: Floats, mask: Floats, topics: Floats, start: int, stop: int) -> None: ...
 def step_logits(
     counts: Floats,
+    prior_topics: Assignments | None,
+    prior_weights: Floats | None,
     mean: Floats,
     mask: Floats,
     precision: float,
     gradients: Floats | None,
     dampings: Floats | None,
     steps: int,
+    before: Floats,
     logits: Floats,
     topics: Floats,
+    squares: Floats,
     start: int,
     stop: int,
-) -> None: ...
-def squared_deviations(
-    logits: Floats, mean: Floats, sums: Floats, start: int, stop: int
 ) -> None: ...
 def topic_pairs(topics: Floats, least: float, scalar: type) -> list[list[tuple[int, Any]]]: ...
 def word_topic_pairs(words: Ids, counts: Doubles, least: float, scalar: type) -> Any: ...
@@ -138,7 +139,13 @@ def pick_nearest(
     cosines: Floats, labels: Longs, highest: Floats, seconds: Floats | None
 ) -> None: ...
 def note_join_losses(
-    products: Doubles, is_gone: np.ndarray, penalties: Doubles, cluster: int, losses: Doubles
+    products: Doubles,
+    lengths: Doubles,
+    penalties: Doubles,
+    cluster: int,
+    first: int,
+    losses: Doubles,
+    bounds: Doubles,
 ) -> None: ...
 def join_by_ward(cosines: Floats, squares: Doubles, joins: Doubles) -> None: ...
 def add_word_ratios(
@@ -153,6 +160,9 @@ def measure_closeness(
     chosen: Longs,
     cosines: Doubles,
 ) -> None: ...
+def join_cheapest(
+    products: Doubles, lengths: Doubles, losses: Doubles, bounds: Doubles
+) -> tuple[int, int]: ...
 def spread_rare_words(counts: Doubles, topic_sums: Doubles, rare: float) -> None: ...
 def settle_counts(
     counts: Doubles,

@@ -70,7 +70,10 @@ class Executor(ABC):
 
     @abstractmethod
     def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Future[Value]:
-        """The sum of `map`'s results, in an order that only the number of shards decides."""
+        """The sum of `map`'s results, in an order that only the number of shards decides.
+
+        Each result must be a new object, since others may be added to it in place.
+        """
 
     @abstractmethod
     def recount(

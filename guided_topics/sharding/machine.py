@@ -1,9 +1,10 @@
 """One machine: threads take whole shards, and those beyond the budget go to a scratch file."""
 
+import operator
 import re
 import weakref
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -90,8 +91,7 @@ class Machine(Executor):
         return list(self._results(task, columns, shared))
 
     def total(self, task: Task[Value], /, *columns: Iterable[Any], **shared: Any) -> Future[Value]:
-        results = self._results(task, columns, shared)
-        return sum(results, next(results))
+        return reduce(operator.iadd, self._results(task, columns, shared))
 
     def recount(
         self, counts: Future[TopicCounts], moves: Task[Moves], *columns: Iterable[Any]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from guided_topics.core.corpus import PackedCorpus, concatenate, pack_chunks, pack_corpus
+from guided_topics.core.threads import Runner
 from guided_topics.core.tokens import require_token_memory
 from guided_topics.kernels.arrays import Doubles, Longs, sorted_distinct
 
@@ -23,6 +25,7 @@ _CLUSTER_SHARDS = 4
 _PIECES_PER_SHARD = 64
 
 _SAMPLED_PER_TOPIC = 20
+_ROWS_PER_TASK = 2**14
 
 
 class Size(NamedTuple):
@@ -69,7 +72,7 @@ class Shards:
         else:
             chunks = pack_chunks(stream(corpus) if from_bag else corpus, num_terms, executor.runner)
             load = SHARD_LOAD // _PIECES_PER_SHARD if on_cluster else SHARD_LOAD
-            parts = list(map(executor.keep, _cut(chunks, load)))
+            parts = list(map(executor.keep, _cut(chunks, load, executor.runner)))
         sizes, widths = zip(*executor.collect(_measure, parts), strict=True)
 
         groups = _groups(sizes) if on_cluster else [slice(n, n + 1) for n in range(len(parts))]
@@ -147,12 +150,14 @@ class Shards:
         return self.executor.map(PackedCorpus.take, self.parts, self.split(rows))
 
 
-def _cut(chunks: Iterable[PackedCorpus], limit: int) -> Iterator[PackedCorpus]:
+def _cut(chunks: Iterable[PackedCorpus], limit: int, runner: Runner) -> Iterator[PackedCorpus]:
     """End a shard with the document that fills it, however the corpus was read."""
     waiting: list[PackedCorpus] = []
     room = limit
     for chunk in chunks:
-        loads = np.cumsum(np.append(0, chunk.lengths(in_tokens=True) + DOCUMENT_LOAD))
+        parts = (partial(part.lengths, in_tokens=True) for _, part in chunk.chunks(_ROWS_PER_TASK))
+        loads = np.concatenate([[0], *runner.results(*parts)])
+        loads = np.cumsum(loads) + DOCUMENT_LOAD * np.arange(len(loads))
         start = 0
         while (stop := int(np.searchsorted(loads, loads[start] + room))) < len(chunk):
             stop = max(start, stop)  # the chunk before may have filled the shard

@@ -141,10 +141,11 @@ def anchored(
 
 def _spread_out(points: Floats, count: int, random: np.random.Generator, runner: Runner) -> Floats:
     """k-means++, in a few batches, so that each is one matrix product."""
-    distances, batches = np.square(points).sum(axis=1), []
+    distances, batches = np.einsum("ij,ij->i", points, points), []
     for places in np.array_split(range(count), min(_SEEDING_BATCHES, count)):
         waits = random.exponential(size=len(points)) / np.maximum(distances, 1e-9)
-        batches.append(points[np.argsort(waits)[: len(places)]])
+        soonest = np.argpartition(waits, len(places) - 1)[: len(places)]
+        batches.append(points[soonest[np.argsort(waits[soonest])]])
         distances = np.minimum(distances, 1 - _best(points, batches[-1], runner)[1])
     return np.vstack(batches)
 
@@ -197,23 +198,20 @@ def merge(sums: Floats, count: int, must_links: MustLinks | None = None) -> Long
 def joins(sums: Floats, must_links: MustLinks | None = None) -> Iterator[tuple[int, int]]:
     """Join clusters until one is left, each time the pair that loses the least `similarity`."""
     products = sums.astype(np.float64) @ sums.T
-    table, is_gone = np.empty_like(products), np.zeros(len(sums), np.uint8)
-    no_penalties = np.zeros(len(sums))
+    lengths, no_penalties = np.sqrt(products.diagonal()), np.zeros(len(sums))
+    losses, bounds = np.empty_like(products), np.full(len(sums), np.inf)
 
-    def note_losses(cluster: int) -> None:
+    def note_losses(cluster: int, first: int) -> None:
         penalties = must_links.losses(cluster) if must_links else no_penalties
-        kernels.active.note_join_losses(products, is_gone, penalties, cluster, table)
+        kernels.active.note_join_losses(
+            products, lengths, penalties, cluster, first, losses, bounds
+        )
 
-    for cluster in reversed(range(len(sums))):
-        note_losses(cluster)
+    for cluster in range(len(sums)):
+        note_losses(cluster, cluster + 1)
     for _ in range(len(sums) - 1):
-        kept, gone = divmod(int(table.argmin()), len(sums))
+        kept, gone = kernels.active.join_cheapest(products, lengths, losses, bounds)
         yield kept, gone
-        products[kept] += products[gone]
-        products[:, kept] += products[:, gone]
-        products[kept, kept] = max(products[kept, kept], 0)  # opposite sums can round to less
-        is_gone[gone] = True
         if must_links:
             must_links.join(kept, gone)
-        table[gone] = table[:, gone] = np.inf
-        note_losses(kept)
+        note_losses(kept, 0)

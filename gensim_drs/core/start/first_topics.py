@@ -184,8 +184,8 @@ class StartSample(NamedTuple):
                 triplets[random.choice(len(triplets), wanted // 6, replace=False)]
             )
         rows = corpus.sample(guided, wanted, random)
-        inside = triplets[np.isin(triplets, rows).all(axis=1)]
-        return cls(rows, np.searchsorted(rows, inside).astype(np.int32))
+        places = np.searchsorted(rows, triplets).astype(np.int32)
+        return cls(rows, places[(rows.take(places, mode="clip") == triplets).all(axis=1)])
 
     def distinct(
         self, executor: Executor, documents: Future[PackedCorpus], embeddings: Floats | None

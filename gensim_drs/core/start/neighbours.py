@@ -32,9 +32,15 @@ class NeighbourGraph:
     def __init__(self, links: csr_array, runner: Runner) -> None:
         self.links, self.runner = links, runner
         degrees = links.sum(axis=1)
-        self._is_alone = degrees == 0
-        walk = links * (1 / np.maximum(degrees, np.float32(1e-20)))[:, None]
-        self._walk = SparseProducts.of(walk.tocsr(), runner)
+        self._is_alone, self._degrees = degrees == 0, np.maximum(degrees, np.float32(1e-20))
+        self._walk = SparseProducts.of(_scaled(links, 1 / self._degrees), runner)
+
+    def balanced(self) -> "NeighbourGraph":
+        """A step of Sinkhorn's iteration, which evens out the sums of the documents' links."""
+        scales = self._degrees**-0.5
+        links = _scaled(self.links, scales)
+        links.data *= scales[links.indices]
+        return NeighbourGraph(links, self.runner)
 
     def joined(self, links: csr_array) -> "NeighbourGraph":
         """Add more links, whose unit is the sum of an average document's."""
@@ -70,9 +76,14 @@ def neighbour_links(
             _search_near(words[r], points[r], share, count, runner) for r in _parts(len(points))
         ]
     links = _links(found)
-    links.sum_duplicates()
     links.data **= 2  # so that mutual neighbours count most
     return links
+
+
+def _scaled(links: csr_array, scales: Floats) -> csr_array:
+    """Each row, times its scale."""
+    values = links.data * np.repeat(scales, np.diff(links.indptr))
+    return csr_array((values, links.indices, links.indptr), links.shape)
 
 
 def _parts(size: int) -> list[slice]:
@@ -87,11 +98,15 @@ def _rows(words: csr_array, part: slice) -> csr_array:
 
 def _links(parts: list[Found]) -> csr_array:
     size, count = sum(len(nearest) for nearest, _ in parts), parts[0][0].shape[1]
-    columns, values = np.empty((size, count), np.int64), np.empty((size, count), np.float32)
+    columns, values = np.empty((size, count), np.int32), np.empty((size, count), np.float32)
     for rows, (nearest, similarities) in zip(_parts(size), parts, strict=True):
         columns[rows], values[rows] = rows.start + rows.step * nearest, similarities
-    links = csr_array((values.ravel(), columns.ravel(), np.arange(size + 1) * count), (size, size))
-    return links + links.T
+    offsets = np.arange(size + 1, dtype=np.int32) * count
+    links = csr_array((values.ravel(), columns.ravel(), offsets), (size, size))
+    links.eliminate_zeros()
+    # Each change of layout sorts the columns, and sorted rows add up soonest.
+    backwards = links.T.tocsr()
+    return backwards + backwards.T.tocsr()
 
 
 def _index(

@@ -24,6 +24,8 @@ class StartSettings:
     # 3. Graph
     neighbours: int = 12
     smoothing_steps: int = 16
+    few_documents: int = 5000
+    """Among fewer than this, the links are balanced for smoothing."""
 
     # 4. Clusters
     fine_clusters: int = 250

@@ -6,7 +6,7 @@ never meets the words of other subjects, and an everyday word meets all words as
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaln
 
 from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.start import tfidf
@@ -53,8 +53,10 @@ def topicality(corpus: PackedCorpus, runner: Runner) -> Doubles:
     np.fill_diagonal(expected, 0)
 
     # A Poisson count falls short of its mean by this much on average, through chance alone.
-    mode = np.floor(expected)
-    by_chance = np.exp(xlogy(mode + 1, expected) - expected - gammaln(mode + 1))
+    mode = expected.astype(np.int64)
+    log_factorials = gammaln(np.arange(mode.max(initial=0) + 1) + 1)
+    logs = np.log(np.maximum(expected, 1e-300))
+    by_chance = np.exp((mode + 1) * logs - expected - log_factorials[mode])
     missing = (np.maximum(expected - meetings, 0) - by_chance).sum(axis=1)
     possible = (expected - by_chance).sum(axis=1)
 

@@ -28,6 +28,11 @@ class PriorCounts(NamedTuple):
     weights: Floats
     """How many more tokens each document is taken to have in that topic."""
 
+    def log_prior(self, table: Floats) -> float:
+        """What these counts add to the objective, given θ."""
+        shares = table.take(np.arange(len(self.topics)) * table.shape[1] + self.topics)
+        return float(np.sum(self.weights * np.log(shares), dtype=float))
+
 
 def room_for(tokens: Tokens, num_topics: int) -> Longs:
     """Offsets that leave a place for each token's topic, and for the prior counts."""

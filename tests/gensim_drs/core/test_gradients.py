@@ -68,13 +68,17 @@ def step(prior, counts, topics, logits, hinge, steps=1):
     counts[:, prior.num_topics] = 99  # the background's tokens, which must not count
     kernels.active.step_logits(
         counts,
+        None,
+        None,
         prior.mean,
         prior.mask,
         prior.precision,
         *gradients,
         steps,
         logits,
+        logits,
         topics,
+        np.empty(len(logits), np.float32),
         0,
         len(logits),
     )

@@ -35,6 +35,16 @@ def test_newsgroups_give_accurate_coherent_and_distinct_topics(newsgroups, count
     assert distinct_share(words) > 0.89
 
 
+def test_a_few_thousand_posts_keep_their_loosely_linked_subjects(public_data):
+    """Without the balancing of links, these score about 0.56."""
+    posts, scores = public_data(labelled.collection, "20newsgroups"), []
+    for part in range(3):
+        data = posts.take(np.arange(2000) + 2000 * part)
+        model = DrsLdaModel(data.counts, data.num_classes, random_state=0)
+        scores.append(data.agreement(model.transform(data.counts).argmax(axis=1))[0])
+    assert np.mean(scores) > 0.59
+
+
 FLOORS = {  # from words alone, and with MiniLM
     "banking77": (0.45, 0.66),
     "clinc150": (0.57, 0.82),

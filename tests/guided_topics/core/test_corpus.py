@@ -116,3 +116,18 @@ def test_a_matrix_in_chunks_is_the_whole_and_stays_as_it_was(monkeypatch, worker
         matrix.data[-1] = -1
         with pytest.raises(ValueError, match="Document 60 has count -1"):
             list(pack_chunks(matrix, None, runner))
+
+
+@pytest.mark.parametrize("rows", [[2, 1, 0, 2], [1], [], [-1, 0]])
+def test_documents_are_taken_in_the_given_order(build, rows):
+    assert list(pack_corpus(ROWS).take(np.array(rows, int))) == [ROWS[row] for row in rows]
+
+
+def test_a_document_beyond_the_last_cannot_be_taken():
+    with pytest.raises(IndexError):
+        pack_corpus(ROWS).take(np.array([3]))
+
+
+def test_the_dot_product_is_that_of_the_table(build):
+    values = np.array([0.1, -2, 3])
+    np.testing.assert_allclose(pack_corpus(ROWS).dot(values), DENSE @ values)

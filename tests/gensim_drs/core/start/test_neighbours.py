@@ -48,6 +48,16 @@ def test_smoothing_sums_the_steps_of_a_walk_and_leaves_a_lone_document(build, wo
     np.testing.assert_allclose(found, unit_rows(expected), atol=1e-5)
 
 
+def test_balancing_scales_both_ends_of_a_link_and_leaves_the_graph_as_it_was():
+    links = scattered_words(np.random.default_rng(0), 40)
+    links += links.T
+    links[7] = links[:, 7] = 0
+    graph, roots = NeighbourGraph(csr_array(links), Runner(1)), np.sqrt(links.sum(axis=1) + 1e-9)
+    found = graph.balanced().links.toarray()
+    np.testing.assert_allclose(found, links / np.outer(roots, roots), rtol=1e-5)
+    np.testing.assert_array_equal(graph.links.toarray(), links)
+
+
 def test_a_search_of_the_nearest_cells_finds_most_of_the_links(monkeypatch):
     random = np.random.default_rng(0)
     points = random.normal(size=(40, 16))[np.arange(2000) % 40] + random.normal(size=(2000, 16))

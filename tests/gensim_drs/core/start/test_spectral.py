@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from gensim_drs import DrsLdaModel, triplets_from_labels
-from gensim_drs.core.start.clustering import _best, fine_clusters, merge, similarity
+from gensim_drs.core.start.clustering import _best, fine_clusters, joins, merge, similarity
 from gensim_drs.core.start.triplet_pairs import MustLinks, TripletPairs
 from guided_topics.core.products import SparseProducts
 from guided_topics.core.start import centred, principal_points
@@ -53,6 +53,21 @@ def test_merging_matches_a_search_of_all_pairs(build):
         expected = max(joins, key=lambda labels: similarity(sums, ones, labels))
     found = merge(sums, 3)
     np.testing.assert_array_equal(found[:, None] == found, expected[:, None] == expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_join_is_the_first_of_those_that_lose_least(build, seed):
+    sums = np.float32(np.random.default_rng(seed).integers(-2, 3, (40, 3)))  # with ties and zeros
+    left = dict(enumerate(sums.astype(float)))
+
+    def loss(pair):
+        one, other = (left[cluster] for cluster in pair)
+        return np.linalg.norm(other) + np.linalg.norm(one) - np.linalg.norm(one + other)
+
+    for kept, gone in joins(sums):
+        assert (kept, gone) == min(combinations(left, 2), key=loss)
+        left[kept] = left[kept] + left.pop(gone)
+    assert list(left) == [0]
 
 
 def test_rare_points_get_clusters_among_many_repeats():
