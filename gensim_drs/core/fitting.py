@@ -1,6 +1,7 @@
 """The fitting loop: a start, then rounds of Gibbs-EM until the objective stops rising."""
 
 import copy
+import math
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -49,7 +50,7 @@ _ETA_INTERVAL = 5
 # something to learn, so they keep the plain tolerance.
 _LEAST_LENGTH = 1000
 # A thread with less of the corpus than this spends more time waiting than working.
-_LOAD_PER_THREAD = 2**17
+_LOAD_PER_THREAD = 2**18
 
 # The purposes of random numbers, which are part of their keys.
 _FIRST_DRAW, _SWEEP = range(2)
@@ -90,7 +91,7 @@ class Fit:
         self._num_triplets, self._has_halo = len(triplets), len(corpus) > 1 and len(triplets) > 0
 
         work = self.size.load * (1 + self.num_topics / gibbs.MAX_DENSE_COLUMNS)
-        self.executor.runner.limit(max(int(work // _LOAD_PER_THREAD), 4))
+        self.executor.runner.limit(max(math.ceil(work / _LOAD_PER_THREAD), 4))
 
         frequencies = corpus.frequencies()
         self._base = self._prepare(earlier, corpus, frequencies, seed_words)
