@@ -30,6 +30,7 @@ def start() -> Rows:
         "Nothing": {},
         "Topicality": {"topicality_power": 0},
         "Words beside the encoder": {"word_share": 0},
+        "Balancing of links": {"few_documents": 0},
         "Smoothing": {"smoothing_steps": 0},
         "Dissolving": {"surplus": 0},
         "Its rule for uneven sizes": {"most_margin_power": 1},
