@@ -18,6 +18,7 @@ from gensim_drs.core.readings import mentions, novelty
 from gensim_drs.core.settings import check_prior_scale
 from gensim_drs.lda.model import DrsLdaModel
 from guided_topics.core.corpus import PackedCorpus, pack_corpus
+from guided_topics.core.threads import Runner
 from guided_topics.files.documents import Documents
 from guided_topics.folder import storage
 from guided_topics.folder.editable import EditableFolder
@@ -35,6 +36,7 @@ from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
 
 _OF_ROWS = ("_is_listed", "inputs", "log", "points")
+_FEW_TEXTS = 5000  # a thread would take longer to start than it saves
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -216,13 +218,16 @@ class FittedFolder(EditableFolder):
             known |= vectors.any(axis=1)
         known &= ~is_apart
         shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
-        mentioned = mentions(state, corpus, shares, self.seed_ids, vectors)
+        with Runner(None if len(shares) > _FEW_TEXTS else 1) as runner:
+            unfit, mentioned = runner.results(
+                lambda: novelty(state, corpus, shares, vectors),
+                lambda: mentions(state, corpus, shares, self.seed_ids, vectors),
+            )
         chosen, main, free = columns.copy(), shares.argmax(axis=1), known & (columns < 0)
         chosen[free] = self.best_columns(shares[free], mentioned[free])
         if ((chosen != columns) & (chosen != main)).any():
             return self._results(corpus, vectors, chosen, is_apart)
         mentioned[np.arange(len(shares)), main] = known
-        unfit = novelty(state, corpus, shares, vectors)
         return Results(shares, known, {}, mentioned, unfit, is_apart, self.topic_ids)
 
     def best_columns(self, shares: Floats, mentioned: np.ndarray) -> Longs:

@@ -18,7 +18,7 @@ from guided_topics.storage.staging import staged_file
 
 _EXCEL_CELL, _EXCEL_ROWS, _EXCEL_COLUMNS = 32_767, 1_048_576, 16_384
 _CELLS_AT_ONCE, _MOST_ROWS_AT_ONCE = 100_000, 2000
-_STEPS = 10_000
+_STEPS, _GLIMPSE = 10_000, 50
 _NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA_AFTER_COMMA = re.compile(r", *[-=+@]")
@@ -212,9 +212,7 @@ def _joined(columns: Iterable[_Fields], ending: bytes) -> _Fields:
 
 def _fields(cells: Sequence[str]) -> _Fields:
     """Spell a column's cells as the file does. One look at most columns shows that they stay."""
-    whole = ",".join(["", *cells, ""])
-    is_plain = whole.count(",") == len(cells) + 1 and '"' not in whole and whole.isprintable()
-    if is_plain and not _FORMULA_AFTER_COMMA.search(whole):
+    if _if_plain(cells[:_GLIMPSE]) and (whole := _if_plain(cells)):
         letters = np.frombuffer(whole.encode(), np.uint8)
         return _Fields.in_order(letters, np.flatnonzero(letters == ord(",")) + 1)
     codes = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
@@ -222,6 +220,13 @@ def _fields(cells: Sequence[str]) -> _Fields:
     offsets = np.cumsum(np.fromiter(map(len, spellings[:-1]), np.int64) + 1)
     letters = np.frombuffer(b",".join(spellings), np.uint8)
     return _Fields(letters, offsets, np.fromiter(map(codes.__getitem__, cells), np.int64))
+
+
+def _if_plain(cells: Sequence[str]) -> str:
+    """Put commas around the cells, or return nothing if one of them may need more than that."""
+    whole = ",".join(["", *cells, ""])
+    is_plain = whole.count(",") == len(cells) + 1 and '"' not in whole and whole.isprintable()
+    return whole if is_plain and not _FORMULA_AFTER_COMMA.search(whole) else ""
 
 
 def _field(cell: str) -> bytes:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from guided_topics.core.messages import InputError, counted, quoted, warn
 from guided_topics.folder.base import Folder
-from guided_topics.text.masking import Masker
+from guided_topics.report.quotes import masker_of
 
 from .chat import Model, connect
 from .prompts import parsed
@@ -30,7 +30,7 @@ class Judge:
         self._chat, self._replies = connect(model, url), Replies(folder.path)
         self.name, self._texts = self._chat.name, folder.documents.texts
         self._messages = folder.preparation.messages
-        self.masker = Masker.of(self._texts, self._messages)
+        self.masker = masker_of(folder.documents, folder.preparation.splitter)
         self._valid = self._invalid = 0
         self._latest_invalid: list[str] = []
         self._plan = ""

@@ -43,6 +43,8 @@ def fitted(texts: Sequence[str], beside: str, tokens: float = PROMPT_TOKENS) -> 
 
 
 def _start_of(text: str, tokens: float) -> str:
+    if most_tokens(whole := as_data(text)) <= tokens:
+        return whole
     lengths = range(1, len(text) + 1)
     return as_data(
         text[: bisect_right(lengths, tokens, key=lambda n: most_tokens(as_data(text[:n])))]

@@ -73,8 +73,7 @@ class Quoter:
         return bool(self.struck) and self._key(row) in self._struck
 
     def needs_mask(self, row: int) -> bool:
-        text = self._text(row)[:_CHECKED_CHARACTERS]
-        return self._masked(text) != text
+        return self.mode != "all" and self._memory.changes(self._text(row)[:_CHECKED_CHARACTERS])
 
     def shows(self, term: str) -> bool:
         """Whether a word of the vocabulary may be shown. A rare surname can be a top word."""
@@ -163,6 +162,7 @@ class _QuoteMemory:
         self.message = message = recent(lambda text: splitter.messages([text])[0])
         self.key = recent(lambda text: fingerprint(message(text)[:SEARCHED]))
         self.masked = recent(lambda text: masker_of(documents, splitter).mask(text))
+        self.changes = recent(lambda text: masker_of(documents, splitter).changes(text))
         self.parts = recent(partial(marked_part, splitter=splitter))
 
 

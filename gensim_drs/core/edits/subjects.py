@@ -128,7 +128,8 @@ def _grown(
     groups = [group]
     for _ in range(_ROUNDS):
         scores = affinity(group[is_new[group]])
-        ranked = np.argsort(-scores, kind="stable")[: min(largest, np.count_nonzero(scores > 0))]
+        ranked = np.flatnonzero(scores > 0)
+        ranked = ranked[np.argsort(-scores[ranked], kind="stable")[:largest]]
         if len(ranked):
             new, old = np.cumsum(is_new[ranked]), np.cumsum(~is_new[ranked])
             group = ranked[: _log_ratio(new, old, is_new, _MOST_OLD_AT_FIRST).argmax() + 1]

@@ -122,7 +122,10 @@ class Names:
 
 
 def _spaced(cell: str) -> str:
-    return kernels.active.single_spaced(as_text(clean(cell)).removeprefix("'"))
+    # Most cells have nothing that reading or writing would change.
+    if not (cell.isascii() and cell[:1].isalnum() and cell.isprintable() and "_" not in cell):
+        cell = as_text(clean(cell)).removeprefix("'")
+    return kernels.active.single_spaced(cell)
 
 
 def _forms(written: str) -> Iterator[Hashable]:
