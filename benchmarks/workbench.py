@@ -86,7 +86,7 @@ def topics() -> Rows:
     yield _COLUMNS
     with _table(_questions(labelled=10_000)) as file:
         folder = gensim_drs.fit_file(file, file.parent / "out", topics=77, by=["label", "date"])
-        yield from _visit(folder, "lost+card", "holiday, abroad, travel", "card")
+        yield from _visit(folder, "lost+card", "holiday, abroad, travel", "new card", "card")
 
 
 def large() -> Rows:
@@ -95,10 +95,12 @@ def large() -> Rows:
     texts = enumerate(record["text"][:200] for record in read_records("imdb"))
     with _table([{"text": text, "date": _date(row)} for row, text in texts]) as file:
         folder = gensim_drs.fit_file(file, file.parent / "out", topics=30, by="date")
-        yield from _visit(folder, "special+effects", "zombie, vampire, werewolf", "movie")
+        yield from _visit(
+            folder, "special+effects", "zombie, vampire, werewolf", "bad acting", "movie"
+        )
 
 
-def _visit(folder: Any, query: str, added: str, hidden: str) -> Rows:
+def _visit(folder: Any, query: str, added: str, phrase: str, hidden: str) -> Rows:
     visitor = Visitor(folder.path, gensim_drs.open_folder, drs_pages)
     largest, second = folder.analysis.by_size[:2]
     rows = np.flatnonzero(folder.results.main == second)[:10].tolist()
@@ -116,6 +118,7 @@ def _visit(folder: Any, query: str, added: str, hidden: str) -> Rows:
     yield visitor.edit("Split", f"topics/{largest}/split")
     yield visitor.edit("Drop", f"topics/{largest}/drop")
     yield visitor.edit("Add", "add", name="added", words=added)
+    yield visitor.edit("Add a new phrase", "add", name="added", words=phrase)
     yield visitor.edit("Hide", "hide", words=hidden)
     undone = []
     for number in range(_REPEATS):

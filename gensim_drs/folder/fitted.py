@@ -90,6 +90,11 @@ class FittedFolder(EditableFolder):
         """Whether each document is a non-answer, by the list or because a person said so."""
         return (self._is_listed | self.is_placed) & (self.record.assignments < 0)
 
+    @property
+    def is_known(self) -> np.ndarray:
+        """As ``results.known``, without inferring any text's shares."""
+        return _known(*self.inputs, self.record.columns, self.is_set_apart)
+
     @cached_property
     def inputs(self) -> tuple[PackedCorpus, Floats | None]:
         """The documents' words and embeddings, as the model sees them."""
@@ -213,10 +218,7 @@ class FittedFolder(EditableFolder):
     ) -> Results:
         """`columns` has each text's assigned topic, or -1 to leave that to the model."""
         state, tolerance = self.model.state, self.model.gamma_threshold
-        known = (np.diff(corpus.offsets) > 0) | (columns >= 0)
-        if vectors is not None:
-            known |= vectors.any(axis=1)
-        known &= ~is_apart
+        known = _known(corpus, vectors, columns, is_apart)
         shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
         with Runner(None if len(shares) > _FEW_TEXTS else 1) as runner:
             unfit, mentioned = runner.results(
@@ -278,6 +280,15 @@ class FittedFolder(EditableFolder):
     def _non_answers(self, texts: Sequence[str]) -> np.ndarray:
         messages = self.preparation.messages(texts)
         return find_non_answers(messages, self.settings.get("non_answers", ()))
+
+
+def _known(
+    corpus: PackedCorpus, vectors: Floats | None, columns: Longs, is_apart: np.ndarray
+) -> np.ndarray:
+    known = (np.diff(corpus.offsets) > 0) | (columns >= 0)
+    if vectors is not None:
+        known[~known] = vectors[~known].any(axis=1)
+    return known & ~is_apart
 
 
 def _index_of(documents: Documents, splitter: Splitter) -> TextIndex:

@@ -119,13 +119,18 @@ class Preparation:
         return cls(splitter, phrases, vocabulary, options)._trimmed(), counts
 
     def extended(
-        self, fitted: Sequence[str], more: Sequence[str], keep: Iterable[str] = ()
+        self,
+        fitted: Sequence[str],
+        more: Sequence[str],
+        keep: Iterable[str] = (),
+        unfolded: Stream | None = None,
     ) -> tuple[Self, csr_array]:
         """Add the words that `more` texts bring, after the others, and count all the texts.
 
         Terms in `keep` join if any text has them. `spelled` then gives their spelling.
+        Pass the `unfolded` tokens of all the texts' messages, if they are at hand.
         """
-        options, unfolded = self.options, self._unfolded([*fitted, *more])
+        options, unfolded = self.options, unfolded or self._unfolded([*fitted, *more])
         splitter = self.splitter.learn_forms(unfolded)
         keep = {splitter.forms.term(term.split()) for term in keep}
         phrases = _with_named(self.phrases, keep, splitter)

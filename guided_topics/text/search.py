@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from .inflections import stems
+from .stream import Stream
 from .words import Splitter, is_wildcard
 
 SOME_WORDS, ALL_WORDS, NEARBY, PHRASE = 1, 2, 3, 4
@@ -37,7 +39,7 @@ class TextIndex:
 
     def __init__(self, texts: Iterable[str], splitter: Splitter) -> None:
         self._splitter = splitter.unfolded()
-        whole = self._splitter.stream(texts)
+        self._whole = whole = self._splitter.stream(texts)
         self.words, self._stream = whole.lexicon, whole.cut(_parts)
         self._ends = np.flatnonzero(self._stream.tokens == 0)
         self.match = lru_cache(maxsize=1)(self._match)  # a page asks twice, and so does the next
@@ -45,6 +47,13 @@ class TextIndex:
     def warm_up(self) -> object:
         """Work out what every search needs."""
         return self._stems, self._lengths, self._compounds
+
+    def stream(self, is_blank: np.ndarray) -> Stream:
+        """The texts' unfolded tokens, with none for those that are marked."""
+        tokens = self._whole.tokens
+        is_end = tokens == 0
+        sizes = np.diff(np.flatnonzero(is_end), prepend=-1)
+        return replace(self._whole, tokens=tokens[is_end | np.repeat(~is_blank, sizes)])
 
     def _match(self, query: str) -> QueryMatches:
         count = len(self._ends)

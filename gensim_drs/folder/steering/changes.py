@@ -60,10 +60,15 @@ def derived(before: F, after: F) -> F:
         if np.array_equal(after.is_set_apart, before.is_set_apart):
             vars(after)["results"] = before.results
         return completed(after)
-    settings = {name: each for name, each in after.settings.items() if name != "num_topics_reason"}
-    after = _recounted(with_record(after, new, settings=settings))
+    return completed(with_model(after))
+
+
+def with_model(folder: F) -> F:
+    """Count the model afresh from the record."""
+    settings = {name: own for name, own in folder.settings.items() if name != "num_topics_reason"}
+    folder = _recounted(with_record(folder, folder.record, settings=settings))
     # New rows may have had no word that the earlier model knew.
-    return completed(after if (filled := _filled(after)) is after else _recounted(filled))
+    return folder if (filled := _filled(folder)) is folder else _recounted(filled)
 
 
 def with_fit(folder: F, model: DrsLdaModel, triplets: Ids, counts_again: bool = False) -> F:
@@ -123,10 +128,10 @@ def _recounted(folder: F) -> F:
 
 
 def _filled(folder: F) -> F:
-    results, record = folder.results, folder.record
-    rows = np.flatnonzero((record.assignments == NO_TOPIC) & results.known)
-    if not len(rows):
+    record = folder.record
+    if not len(rows := np.flatnonzero((record.assignments == NO_TOPIC) & folder.is_known)):
         return folder
+    results = folder.results
     # The first of a text's repeats decides, should their embeddings differ.
     filled = reassigned(folder, rows[::-1], record.ids_of(results.main[rows[::-1]]))
     if np.array_equal(filled.record.columns, results.main):

@@ -12,7 +12,7 @@ from guided_topics.folder.rows.erasure import Erasure
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.words import is_wildcard
 
-from .changes import Change, F, derived, reassigned, with_record
+from .changes import Change, F, reassigned, with_model, with_record
 from .record import NO_TOPIC, Record, Topic, means_non_answers
 from .spreading import placed, who_followed
 
@@ -89,8 +89,9 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
         return Change(folder, f"Added topic {record.topic(new.id)}.")
     if not set(terms) <= set(folder.preparation.vocabulary):
         # A word may have been too rare for the fit, and a phrase was not yet one.
-        preparation, counts = folder.preparation.extended(folder.said_texts, [], terms)
-        folder = derived(folder, replace(folder, preparation=preparation, counts=counts))
+        tokens = folder.text_index.stream(folder._is_listed)
+        preparation, counts = folder.preparation.extended(folder.said_texts, [], terms, tokens)
+        folder = with_model(replace(folder, preparation=preparation, counts=counts))
         terms = preparation.spelled(terms)
 
     new = record.topic(new.id)
@@ -98,7 +99,7 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
     model = folder.model.add_topic(new.name, terms, corpus, vectors)
     new = replace(new, seeds=[term for term in terms if term in folder.model.id2word.token2id])
     has_words = folder.counts[:, folder.model.id2word.doc2idx(new.seeds)].sum(axis=1) > 0
-    free = np.flatnonzero(has_words & folder.results.known & ~folder.is_placed)
+    free = np.flatnonzero(has_words & folder.is_known & ~folder.is_placed)
     shares = model.transform(corpus.take(free), None if vectors is None else vectors[free])
     drawn = free[shares.argmax(axis=1) == len(record.topics) - 1]
     folder = reassigned(with_record(folder, folder.record.with_topics([new])), drawn, new.id)
