@@ -42,8 +42,11 @@ def seeds_of(eta: np.ndarray, named: int, descriptions: Mapping[int, Floats]) ->
 def seed_cooccurrence(corpus: PackedCorpus, seeds: list[list[int]]) -> Doubles:
     """Of the documents with each word, how many use each topic's seeds; last, how many in all."""
     uses = corpus.matrix(np.ones_like(corpus.counts))
-    matches = [uses[:, words].sum(axis=1) > 0 for words in seeds]
-    return uses.T @ np.column_stack([*matches, np.ones(len(corpus))])
+    seeded = [topic for topic, words in enumerate(seeds) if len(words)]
+    matches = [uses[:, seeds[topic]].sum(axis=1) > 0 for topic in seeded]
+    counted = np.zeros((corpus.num_terms, len(seeds) + 1))
+    counted[:, [*seeded, -1]] = uses.T @ np.column_stack([*matches, np.ones(len(corpus))])
+    return counted
 
 
 def expanded_seeds(counted: Doubles, num_topics: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -154,6 +155,7 @@ class StoredFolder(Folder):
         `kept` names those of its files that `undo` will need.
         """
         replaced = stored._revisions.values() if stored and stored is not self else ()
+        keep_tables = [partial(revision.keep, self.path) for revision in replaced]
         digests: dict[str, str] = {}
 
         def write_results() -> None:
@@ -174,8 +176,6 @@ class StoredFolder(Folder):
         def keep_earlier() -> None:
             digests.update(inputs := self._write_inputs(stage, stored))
             history.keep(self.path, kept, inputs)
-            for revision in replaced:
-                revision.keep(self.path)
 
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
@@ -183,7 +183,7 @@ class StoredFolder(Folder):
                 # Packing, hashing and syncing leave the GIL to the tables and the report. Those
                 # come first, and so stay on this thread with their warnings.
                 with Runner(None) as runner:
-                    runner.results(write_results, keep_earlier)
+                    runner.results(write_results, keep_earlier, *keep_tables)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)
             vars(self)["revision"] = revision
             history.prune(self.path, self.steps)

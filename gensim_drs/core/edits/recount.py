@@ -13,6 +13,7 @@ from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.priors import shared_eta
 from gensim_drs.core.seeds import expanded_seeds, seed_cooccurrence, seeded_eta
 from guided_topics.core.corpus import PackedCorpus
+from guided_topics.core.products import SparseProducts
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, Longs
 from guided_topics.sharding.shards import Size
@@ -78,6 +79,10 @@ def recount(
     vectors = None if embeddings is None or not fitted.meanings else embeddings[rows]
     share, presence = fitted.background_share, replace(members, counts=np.ones_like(members.counts))
 
+    def by_word(entries: PackedCorpus, shares: Floats) -> Floats:
+        """Give each document's counts to its topics, by their shares: (V, K)."""
+        return SparseProducts.of(entries.matrix(), runner).T @ shares
+
     def count(uses: np.ndarray, topic_sums: Floats) -> None:
         if share:
             uses = settled(_beside_background(uses, share), topic_sums, frequencies, share)
@@ -90,17 +95,17 @@ def recount(
             state.meanings = Centroids.fitted(vectors, topics, num_topics, trust, runner)
         shares = np.eye(num_topics, dtype=np.float32)[topics]
         kept, topic_sums = runner.results(
-            lambda: _kept(members, share), lambda: _by_word(presence, shares)
+            lambda: _kept(members, share), lambda: by_word(presence, shares)
         )
-        count(assigned := _by_word(kept, shares), topic_sums)
+        count(assigned := by_word(kept, shares), topic_sums)
         inferrer = Inferrer.of(state, None)
         inferred = inferrer.topics_on(runner, members, _ROUGH_TOLERANCE, vectors)
         shares += inferred
         shares /= 2
         uses, scales, topic_sums = runner.results(
             lambda: inferrer.word_counts(kept, shares).T,
-            lambda: ((assigned + 1) / (_by_word(kept, inferred) + 1)) ** _SCALING_STEP,
-            lambda: _by_word(presence, shares),
+            lambda: ((assigned + 1) / (by_word(kept, inferred) + 1)) ** _SCALING_STEP,
+            lambda: by_word(presence, shares),
         )
     uses = uses * scales
     count(uses * (assigned.sum(axis=1) / np.maximum(uses.sum(axis=1), 1e-30))[:, None], topic_sums)
@@ -112,11 +117,6 @@ def _kept(members: PackedCorpus, share: float) -> PackedCorpus:
     if not len(members.words):
         return members
     return thinned(without_surplus(members), share, longest_length(Size.of(members), share))
-
-
-def _by_word(corpus: PackedCorpus, shares: Floats) -> Floats:
-    """Give each document's counts to its topics, by their shares: (V, K)."""
-    return corpus.matrix().T @ shares
 
 
 def _beside_background(uses: Doubles, share: float) -> Doubles:

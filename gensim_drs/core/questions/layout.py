@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ _LEAST_AFFINITY = 1e-5
 # vote than a group whose topic is sure, and it reaches only the nearest groups, if they are pure.
 _PLACED_VOTE, _PLACED_SHARPNESS, _PLACED_PURITY_POWER = 0.5, 40, 3
 _NEIGHBOURS = 24
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 4096, 128
 
 
 class Points(NamedTuple):
@@ -120,7 +121,13 @@ def _affinity(groups: Groups, topics: Longs) -> Floats:
 def _largest(square: Floats, count: int) -> Longs:
     """The columns of each row's `count` largest cells, in no order, and never all of them."""
     count = min(count, max(len(square) - 1, 0))
-    return np.argpartition(-square, count, axis=1)[:, :count]
+
+    def of_rows(rows: Floats) -> Longs:
+        return np.argpartition(-rows, count, axis=1)[:, :count].copy()
+
+    with Runner(None) as runner:
+        parts = np.array_split(square, len(square) // _ROWS_IN_CACHE + 1)
+        return np.vstack(runner.results(*(partial(of_rows, part) for part in parts)))
 
 
 def _votes(groups: Groups, points: Floats, topics: Longs, count: int) -> Floats:
