@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from guided_topics import kernels
 from guided_topics.core.corpus import PackedCorpus
-from guided_topics.core.threads import single_threaded_libraries
+from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, unit_rows
 
 from .centroids import PLAIN_WEIGHT
@@ -48,14 +48,19 @@ def mentions(
 
 
 def novelty(
-    state: Counts, corpus: PackedCorpus, topics: Floats, embeddings: Floats | None
+    state: Counts,
+    corpus: PackedCorpus,
+    topics: Floats,
+    embeddings: Floats | None,
+    runner: Runner | None = None,
 ) -> Floats:
     """A document fits as far as it is near its main topic, and that topic is clear."""
     main = topics.argmax(axis=1)
     closeness = _word_closeness(state, corpus, main)
     if embeddings is not None and state.meanings:
         with single_threaded_libraries():
-            by_vector = state.meanings.closeness(embeddings)[np.arange(len(main)), main]
+            cosines = (runner or Runner(1)).by_rows(state.meanings.closeness, embeddings)
+        by_vector = cosines[np.arange(len(main)), main]
         share = 0.75 * min(state.meanings.weight / PLAIN_WEIGHT, 1)
         closeness += share * (np.maximum(by_vector, 0) - closeness)
     clarity = np.sqrt(topics[np.arange(len(main)), main])

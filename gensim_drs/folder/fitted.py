@@ -222,7 +222,7 @@ class FittedFolder(EditableFolder):
         shares = assigned_shares(self._inferrer, corpus, vectors, columns, tolerance)
         with Runner(None if len(shares) > _FEW_TEXTS else 1) as runner:
             unfit, mentioned = runner.results(
-                lambda: novelty(state, corpus, shares, vectors),
+                lambda: novelty(state, corpus, shares, vectors, runner),
                 lambda: mentions(state, corpus, shares, self.seed_ids, vectors),
             )
         chosen, main, free = columns.copy(), shares.argmax(axis=1), known & (columns < 0)

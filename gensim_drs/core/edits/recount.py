@@ -75,8 +75,9 @@ def recount(
         state.companions = expanded_seeds(seed_cooccurrence(corpus, seeds), num_topics)
 
     rows = np.flatnonzero(assignments >= 0)
-    members, topics = corpus.take(rows), assignments[rows]
-    vectors = None if embeddings is None or not fitted.meanings else embeddings[rows]
+    members, topics, vectors = corpus, assignments[rows], embeddings if fitted.meanings else None
+    if len(rows) < len(corpus):
+        members, vectors = corpus.take(rows), None if vectors is None else vectors[rows]
     share, presence = fitted.background_share, replace(members, counts=np.ones_like(members.counts))
 
     def by_word(entries: PackedCorpus, shares: Floats) -> Floats:
