@@ -5,12 +5,13 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SANITIZED := build/sanitize/lib
 KERNEL_TESTS ?= tests/guided_topics/core tests/guided_topics/kernels \
-	$(patsubst %,tests/gensim_drs/core/test_%.py,background fitting gradients listed_logits shards) \
+	$(patsubst %,tests/gensim_drs/core/test_%.py,background fitting gradients inference listed_logits shards) \
 	tests/gensim_drs/core/start tests/guided_topics/text/test_preparation.py \
 	$(foreach part,gensim_drs/lda spacy_sltm/core,tests/$(part)/test_bad_input.py tests/$(part)/test_model.py) \
 	tests/spacy_sltm/core/prediction tests/spacy_sltm/core/topics tests/spacy_sltm/component/test_words.py \
-	tests/guided_topics/text/test_boilerplate.py
-BENCHMARKS ?= drs drs_ablation short_texts encoders encoding steering questions sltm sltm_calls classifier codes review report boilerplate languages speed speed_calls speed_threads commands workbench scale
+	tests/guided_topics/text/test_boilerplate.py tests/guided_topics/files/test_writer.py \
+	tests/gensim_drs/core/questions/test_groups.py
+BENCHMARKS ?= drs drs_ablation short_texts encoders encoding steering questions sltm sltm_calls classifier codes review report boilerplate languages speed speed_calls speed_threads commands workbench judges scale
 
 .PHONY: demo test sanitize benchmark clean
 .SILENT:

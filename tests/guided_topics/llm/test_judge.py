@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from guided_topics.files.documents import Documents, Reading
 from guided_topics.folder.storage import REPLIES
 from guided_topics.llm.judge import MOST_CONTROLS, Judge
 from guided_topics.llm.prompts import PROMPT_TOKENS, fitted, most_tokens, parsed, schema_of
+from guided_topics.text.words import Splitter
 from tests.chat_servers import mock_server
 
 CHOICE = schema_of(choice={"type": "string", "enum": ["1", "2", "none"]})
@@ -17,7 +19,8 @@ SECRET = "sk-test-0123456789"
 
 
 def judge_of(model, url, path):
-    documents, preparation = SimpleNamespace(texts=TEXTS), SimpleNamespace(messages=list)
+    documents = Documents({"text": TEXTS}, Reading("text"))
+    preparation = SimpleNamespace(messages=list, splitter=Splitter())
     return Judge(
         model, url, SimpleNamespace(path=path, documents=documents, preparation=preparation)
     )
