@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NOTHING: Mapping = MappingProxyType({})
+# This is not the number of cores, since some of them mostly wait for the disk.
+_WRITERS = 5
 _Table = tuple[list[str], Iterable[Sequence[str]]]
 
 
@@ -162,15 +164,14 @@ class StoredFolder(Folder):
             self._write_tables(stage)
             if more:
                 more(stage)
-            runner.results(write_rest, seal_documents)
+            runner.results(write_rest, partial(sync, stage / storage.DOCUMENTS), hash_documents)
 
         def write_rest() -> None:
             (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
             self._write_model(stage)
             storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
 
-        def seal_documents() -> None:
-            sync(stage / storage.DOCUMENTS)
+        def hash_documents() -> None:
             digests[storage.DOCUMENTS] = storage.digest_of(stage / storage.DOCUMENTS)
 
         def keep_earlier() -> None:
@@ -182,7 +183,7 @@ class StoredFolder(Folder):
                 (stage / storage.MODEL).mkdir()
                 # Packing, hashing and syncing leave the GIL to the tables and the report. Those
                 # come first, and so stay on this thread with their warnings.
-                with Runner(None) as runner:
+                with Runner(_WRITERS) as runner:
                     runner.results(write_results, keep_earlier, *keep_tables)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)
             vars(self)["revision"] = revision

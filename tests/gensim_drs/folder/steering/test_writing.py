@@ -7,7 +7,7 @@ import pytest
 
 from gensim_drs import open_folder
 from guided_topics.core import threads
-from guided_topics.folder import history, storage
+from guided_topics.folder import history, storage, stored
 from guided_topics.folder.rows.returning import Revision
 
 
@@ -26,10 +26,11 @@ def test_a_folder_that_stays_open_writes_what_a_fresh_one_does(folder, tmp_path,
         lambda own: own.split("food"),
         lambda own: own.undo(),
     ]:
-        monkeypatch.setattr(threads, "usable_cores", lambda: 3)
         folder = step(folder)
-        monkeypatch.setattr(threads, "usable_cores", lambda: 1)
-        step(open_folder(copy))
+        with monkeypatch.context() as serial:
+            serial.setattr(threads, "usable_cores", lambda: 1)
+            serial.setattr(stored, "_WRITERS", 1)
+            step(open_folder(copy))
         assert contents(folder.path) == contents(copy)
         assert not storage.touched_tables(folder.path)
 
@@ -43,7 +44,6 @@ def test_a_step_fails_whole_if_its_history_cannot_be_kept(folder, part, monkeypa
         return {name: own for name, own in contents(folder.path).items() if "history/" not in name}
 
     before, running = visible(), threading.active_count()
-    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
     monkeypatch.setattr(*part, fail)
     with pytest.raises(OSError, match="No space"):
         folder.merge(0, 1)
