@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from gensim_drs import open_folder
+from gensim_drs import fit_texts, open_folder
 from guided_topics.core import threads
 from guided_topics.folder import history, storage, stored
 from guided_topics.folder.rows.returning import Revision
@@ -33,6 +33,18 @@ def test_a_folder_that_stays_open_writes_what_a_fresh_one_does(folder, tmp_path,
             step(open_folder(copy))
         assert contents(folder.path) == contents(copy)
         assert not storage.touched_tables(folder.path)
+        assert folder.moved_rows == open_folder(copy).moved_rows
+
+
+def test_a_new_phrase_is_counted_as_if_the_texts_were_split_again():
+    texts = ["No comment", "no comment", "cold soup again", "no comment on the cold soups"] * 3
+    folder = fit_texts([*texts, *(f"parcel late {n}" for n in range(9))], topics=2)
+    terms = ["no comment", "cold soup"]
+    preparation, counts = folder.preparation.extended(folder.said_texts, [], terms)
+    added = folder.add("new", terms)
+    assert added.preparation.to_json() == preparation.to_json()
+    assert added.counts.toarray().tolist() == counts.toarray().tolist()
+    assert counts[:, [preparation.vocabulary.index("no comment")]].sum() == 3
 
 
 @pytest.mark.parametrize("part", [(history, "keep"), (Revision, "keep")])
