@@ -1,6 +1,6 @@
 """How long the workbench's pages and steps take, from the request to the last byte of the page.
 
-python -m benchmarks.workbench [topics] [labels] [large]
+python -m benchmarks.workbench [topics] [labels] [large] [encoded]
 """
 
 import sys
@@ -18,6 +18,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 from bs4 import BeautifulSoup
 from flask import Blueprint
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import gensim_drs
 import spacy_sltm
@@ -89,15 +90,28 @@ def topics() -> Rows:
         yield from _visit(folder, "lost+card", "holiday, abroad, travel", "new card", "card")
 
 
-def large() -> Rows:
+def large(width: int = 0) -> Rows:
     """The first 200 characters of 100,000 IMDB reviews, in 30 topics, by made-up dates."""
     yield _COLUMNS
-    texts = enumerate(record["text"][:200] for record in read_records("imdb"))
-    with _table([{"text": text, "date": _date(row)} for row, text in texts]) as file:
-        folder = gensim_drs.fit_file(file, file.parent / "out", topics=30, by="date")
+    texts = [record["text"][:200] for record in read_records("imdb")]
+    vectors = _projected(texts, width) if width else None
+    with _table([{"text": text, "date": _date(row)} for row, text in enumerate(texts)]) as file:
+        out = file.parent / "out"
+        folder = gensim_drs.fit_file(file, out, topics=30, by="date", embeddings=vectors)
         yield from _visit(
             folder, "special+effects", "zombie, vampire, werewolf", "bad acting", "movie"
         )
+
+
+def encoded() -> Rows:
+    """The same, with vectors as wide as MiniLM's."""
+    return large(384)
+
+
+def _projected(texts: list[str], width: int) -> np.ndarray:
+    """Random sums of the words stand in for an encoder, which would take many minutes."""
+    words = TfidfVectorizer(stop_words="english", min_df=5, dtype=np.float32).fit_transform(texts)
+    return words @ np.random.default_rng(0).standard_normal((words.shape[1], width), np.float32)
 
 
 def _visit(folder: Any, query: str, added: str, phrase: str, hidden: str) -> Rows:
@@ -178,4 +192,4 @@ def _row(name: str, times: list[np.ndarray]) -> list[Any]:
 
 
 if __name__ == "__main__":
-    run_tables([topics, labels, large], sys.argv[1:], __doc__)
+    run_tables([topics, labels, large, encoded], sys.argv[1:], __doc__)
