@@ -162,14 +162,16 @@ class StoredFolder(Folder):
 
         def write_results() -> None:
             self._write_tables(stage)
-            if more:
-                more(stage)
-            runner.results(write_rest, partial(sync, stage / storage.DOCUMENTS), hash_documents)
-
-        def write_rest() -> None:
-            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
             self._write_model(stage)
             storage.write_json(stage / storage.STEPS, [step.to_json() for step in self.steps])
+            if more:
+                more(stage)
+            # Whatever is on the disk by the end need not be waited for then.
+            files = [path for path in stage.rglob("*") if path.is_file()]
+            runner.results(write_report, hash_documents, lambda: list(map(sync, files)))
+
+        def write_report() -> None:
+            (stage / storage.REPORT).write_text(self.report().html(), "utf-8")
 
         def hash_documents() -> None:
             digests[storage.DOCUMENTS] = storage.digest_of(stage / storage.DOCUMENTS)

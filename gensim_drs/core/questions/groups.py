@@ -157,15 +157,17 @@ def _by_label(rows: Longs, labels: Longs) -> list[Longs]:
 def _by_typicality(rows: Longs, points: Floats) -> Longs:
     """A near copy of a more typical text would confirm nothing, so it comes after the others."""
     own = points.take(rows, axis=0)
-    order = np.argsort(-(own @ own.sum(axis=0)), kind="stable")
-    rows, first = rows[order], own[order[:_SIZE]]
-    is_copy = ((first @ first.T > _NEAR_COPY) & _IS_EARLIER[: len(first), : len(first)]).any(axis=1)
-    return np.concatenate([rows[np.argsort(is_copy, kind="stable")], rows[_SIZE:]])
+    order = (-(own @ np.add.reduce(own))).argsort(kind="stable")
+    rows, first = rows[order], own.take(order[:_SIZE], axis=0)
+    are_copies = (first @ first.T > _NEAR_COPY) & _IS_EARLIER[: len(first), : len(first)]
+    if np.count_nonzero(are_copies):
+        rows[:_SIZE] = rows[are_copies.any(axis=1).argsort(kind="stable")]
+    return rows
 
 
 def _cut(rows: Longs, copies: Longs, most: int) -> Iterator[Longs]:
     """Yield parts that one answer may move. Only a text with over `most` copies exceeds that."""
     while len(rows):
-        count = max(int(np.searchsorted(copies[rows[:most]].cumsum(), most, side="right")), 1)
+        count = max(int(copies[rows[:most]].cumsum().searchsorted(most, "right")), 1)
         yield rows[:count]
         rows = rows[count:]
