@@ -20,6 +20,10 @@ def set_values(
     """The arrays are copied, so that one Doc does not keep its whole batch in memory."""
     cdef Py_ssize_t row = 0, width = topics.shape[1], column
     cdef list labels = list(cats)
+    if min(outputs.shape[0], topics.shape[0], embeddings.shape[0], novelty.shape[0]) < len(answers):
+        raise ValueError("The predictions' arrays have fewer rows than there are answers.")
+    if outputs.shape[1] < len(labels) or embeddings.shape[1] < width:
+        raise ValueError("The predictions are another model's. Pass what this one's predict gave.")
     # Copying one small array is the quickest way to a new one.
     vector = new_array(width, FLOATS)
     cdef float* items = <float*>address_of(vector)

@@ -1,9 +1,9 @@
 # From words to bags of features.
 
 cdef enum:
-    MOST_RANKED = 128  # features of one kind in a document, up to which ranking beats sorting
-    RANKED_AT_ONCE = 32  # Cython makes a C loop only of a literal step, so it is also spelled out
-    KEYS_AHEAD = 16  # have their places in a table sent for before their turn
+    MOST_RANKED = 128  # Up to this many features of one kind, ranking is quicker than sorting.
+    RANKED_AT_ONCE = 32  # `count_ids` repeats it, since Cython's C loops need a literal step.
+    KEYS_AHEAD = 16  # A key's slot is prefetched this many keys before its turn.
 
 
 @cython.final

@@ -63,7 +63,10 @@ cdef class KeyTable:
         return 0
 
     cdef update(self, KeyTable other):
+        """The keys come in the order of their slots, and would pile up in a table too small."""
         cdef Py_ssize_t place
+        while 4 * (self.size + other.size) > self.length:
+            self.resize(self.shift - 1)
         for place in range(0, other.length, 2):
             if other.slots[place + 1] != -1:
                 self.put(<uint64_t>other.slots[place], other.slots[place + 1])

@@ -68,16 +68,16 @@ cdef class RunTable:
     cdef list attrs
     cdef object split, split_rest, fold, key_of, has_hint, masked
     cdef readonly array.array characters
-    """Those of all the runs."""
+    """The runs' texts, one after another."""
     cdef readonly dict texts
-    """Those of the words, by their keys."""
+    """The words, by their keys."""
 
     def __init__(self, list attrs, split, split_rest, fold, key_of, boilerplate):
         """`attrs` are SPACY, ORTH and any others of strings.
 
         `split` takes a run's strings, and gives each word with its first and last token.
-        `split_rest` also takes the run's text, of which `boilerplate` has blanked a part. That may
-        be None. `fold` takes a list of words.
+        `split_rest` also takes the run's text, of which `boilerplate` has blanked a part.
+        `boilerplate` may be None. `fold` takes a list of words.
         """
         self.places, self.blanks = KeyTable(), KeyTable(64)
         self.records = array.clone(NO_LONGS, sizeof(RunRecord) // 8, True)
@@ -134,7 +134,7 @@ cdef class RunTable:
     cdef inline Py_ssize_t cut(
         self, const uint64_t* tokens, Py_ssize_t length, Py_ssize_t width, Occurrence* runs
     ) noexcept:
-        """Returns how many runs there are. Their ends cannot be predicted, so no branch asks."""
+        """Returns how many runs there are. It uses masks, since a branch would be mispredicted."""
         cdef int32_t token, first = 0
         cdef Py_ssize_t column, count = 0
         cdef uint64_t digest = KEY_SEED

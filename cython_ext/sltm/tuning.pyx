@@ -8,7 +8,7 @@ cdef extern from "roots.h" nogil:
 
 
 cdef enum:
-    ROWS_AHEAD = 16  # of a table that is too large for the cache, are asked for before their turn
+    ROWS_AHEAD = 16  # A row of embeddings is prefetched this many rows before its turn.
 
 
 cdef inline double cross_entropy(

@@ -44,14 +44,14 @@ def split_rest(
     The rest is tokenized anew, since spaCy makes one token of "end.<br", and one of "/>Next".
     """
     tokens, words = strings[:: 1 + has_forms], []
-    # A character's token is the number of these that it is not before.
+    forms = dict(zip(tokens, strings[1::2], strict=True)) if has_forms else {}
+    # These are where the tokens after the first begin, so bisecting finds a character's token.
     starts = list(accumulate(map(len, tokens[:-1])))
     for piece in _PIECE.finditer(masked):
         is_whole = piece[0].isascii() and piece[0].isalnum()  # the rule would join its tokens
         parts = [piece[0]] if is_whole else list(map(str, tokenize(piece[0])))
         ends = list(accumulate(map(len, parts), initial=piece.start()))
         if has_forms:
-            forms = dict(zip(tokens, strings[1::2], strict=True))
             parts = [each for part in parts for each in (part, forms.get(part, ""))]
         words += [
             (word, bisect_right(starts, ends[first]), bisect_right(starts, ends[last + 1] - 1))

@@ -28,7 +28,7 @@ from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
 from .runs import Tokenize, run_splitter, split_rest
-from .training.stand_ins import words_in_runs
+from .training.representatives import words_in_runs
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 

@@ -104,7 +104,9 @@ def _side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[
 
     If the first fails or is interrupted, the second stops too.
     """
-    import_module("scipy.optimize")  # two threads that load libraries at once can deadlock
+    # An import can deadlock with another thread's search for BLAS. A fit's other imports are
+    # within `single_threaded_libraries`, whose lock keeps that search away.
+    import_module("scipy.optimize")
     is_over = Event()
 
     def stop_if_over(*_: object) -> None:

@@ -84,7 +84,7 @@ _REGARDS = (
     r"|Yours (?:sincerely|faithfully))(?![ ,]*[a-z]).{0,300}$"
 )
 _THANKS = r"(?<=[.!?] )(?:Thanks|Many thanks|Cheers), [A-Z]\w{1,20}(?: [A-Z][\w.]{0,20})?\s*\Z"
-_DEVICE = r"(?:Sent from (?:my|Mail|Yahoo|Outlook)|Get Outlook for)\b[^\n.]{0,50}\.?$"
+_DEVICE = r"(?:Sent from (?:my|Mail|Yahoo|Outlook)|Get Outlook for)\b[^\n.]{0,50}+\.?[^\S\n]*+$"
 _DISCLAIMER = (
     r"(?:[A-Z]{6,20}(?: [A-Z]{4,9})?: )?(?:This|The [\w ]{1,30} this) "
     r"(?:e-?mail|message|communication)\b[^.]{0,80}\b(?:is|are|may|contains?)\b[^.]{0,40}"

@@ -60,6 +60,8 @@ def learned(texts):
         "From: Ana Berg To: Help Subject: Re: {}",
         "{} Best regards, Ana Berg, Acme Ltd",
         "{} Sent from my iPhone",
+        "{} Sent from my phone. ",
+        "{}\r\nGet Outlook for iOS.\r\n",
         "{}\nThis email is confidential, and is meant for the intended\nrecipient alone.",
         "<style>p.Body {{margin:0cm; font-family:Calibri}}</style>{}",
         "<html><head><title>x</title></head><p>{}</p><blockquote>Logged.</blockquote></html>",

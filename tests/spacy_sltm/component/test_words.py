@@ -15,7 +15,7 @@ from guided_topics.text.boilerplate import Boilerplate
 from guided_topics.text.words import Splitter
 from spacy_sltm.component.runs import regrouped, run_splitter
 from spacy_sltm.component.training.learning import learn_features
-from spacy_sltm.component.training.stand_ins import words_in_runs
+from spacy_sltm.component.training.representatives import words_in_runs
 from spacy_sltm.component.words import WordReader
 
 TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]

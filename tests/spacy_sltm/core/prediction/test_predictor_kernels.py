@@ -234,6 +234,16 @@ def test_numbering_keys_matches_a_dict(size):
         assert table.size == len(known)
 
 
+@pytest.mark.parametrize(("labels", "answers"), [("abc", 1), ("ab", 2)])
+def test_predictions_of_another_shape_are_refused_before_they_are_read(labels, answers):
+    docs = [SimpleNamespace(cats={}, user_data={}) for _ in range(answers)]
+    outputs, shares = np.zeros((1, 2)), np.zeros((1, 4), "f")
+    arrays = outputs, shares, shares, np.zeros(1), [None] * answers
+    with pytest.raises(ValueError, match="predictions"):
+        kernels.active.set_values(docs, dict.fromkeys(labels), tuple("abcde"), *arrays)
+    assert not docs[0].cats
+
+
 @pytest.mark.parametrize("num_topics", [2, 3, 20])
 def test_top_topics_are_those_of_a_stable_sort(num_topics):
     shares = np.random.default_rng(0).integers(4, size=(30, num_topics)).astype("f") / 4

@@ -8,7 +8,13 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, NamedTuple
 
 from spacy.tokenizer import Tokenizer
-from spacy.util import minibatch
+from spacy.util import (
+    compile_infix_regex,
+    compile_prefix_regex,
+    compile_suffix_regex,
+    get_lang_class,
+    minibatch,
+)
 from spacy.vocab import Vocab
 
 from guided_topics.text.spelling import TURKIC
@@ -26,40 +32,46 @@ _MARKS = r'[-!"#%()*+,.:;=>?\[\]^_`{|}~]*'
 _MARKED = re.compile(rf"({_MARKS})([zZ]{{3,20}}|7{{2,20}})({_MARKS})")
 _LETTERS_OR_DIGITS = re.compile("[A-Za-z]+|[0-9]+")
 _LINK_STARTS = ("www", "http", "https")
+# Indonesian and Malay cut off currencies by their names, and Greek counts a number's digits.
+_CUT_BY_WORD = ("el", "id", "ms")
 _TAIL, _LOOK_BEHIND = 12, 4  # characters
 _TOKENIZER_PARTS = (
     "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
 )  # fmt: skip
 
 
-class _StandIn(NamedTuple):
+class _Representative(NamedTuple):
+    """A made-up run that is tokenized in place of all the runs of one shape."""
+
     run: str
     word: str
     """Its word, in lower case."""
     place: slice
-    """Where the word stands in the runs that it stands for."""
+    """Where those runs have their own word."""
 
 
 def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[list[str]]:
     """Yield the words that each run has in a Doc. Most need no tokenizing of their own."""
-    special = set(_LETTERS_OR_DIGITS.findall(" ".join(tokenizer.rules or ())))
-    joined = "\n".join(runs).encode(errors="surrogatepass")
-    if lang in TURKIC:  # where this letter has a small one of its own
-        joined = joined.replace(b"I", b"\0")
-    shapes = joined.translate(_SHAPES).decode(errors="surrogatepass").split("\n")[: len(runs)]
+    parts = {name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS}
+    shapes = _shapes_of(runs, lang)
     whole = set(filter(_WHOLE.fullmatch, set(shapes)))
-    by_shape = {shape: own for shape in set(shapes) - whole if (own := _stand_in(shape))}
+    by_shape = {}
+    if _cuts_by_shape(tokenizer):
+        by_shape = {shape: own for shape in set(shapes) - whole if (own := _representative(shape))}
+        parts["suffix_search"] = partial(_suffix_of, parts["suffix_search"])
 
-    stand_ins: list[_StandIn | None] = list(map(by_shape.get, shapes))
+    special = set(_LETTERS_OR_DIGITS.findall(" ".join(tokenizer.rules or ())))
+    representatives: list[_Representative | None] = list(map(by_shape.get, shapes))
     asked = {own.run for own in by_shape.values()}
-    for at, (run, shape, own) in enumerate(zip(runs, shapes, stand_ins, strict=True)):
+    for at, (run, shape, own) in enumerate(zip(runs, shapes, representatives, strict=True)):
         if own and not ((word := run[own.place]) in special or word.endswith(_LINK_STARTS)):
             continue
         if shape not in whole:
-            stand_ins[at] = None
+            representatives[at] = None
             asked.add(run)
-    found = dict(_tokenized(sorted(asked), tokenizer, lang))
-    for run, own in zip(runs, stand_ins, strict=True):
+    # A bare vocabulary works out no shape or flags for each new token.
+    found = dict(_tokenized(sorted(asked), Tokenizer(Vocab(), **parts), lang))
+    for run, own in zip(runs, representatives, strict=True):
         if own:
             word = run[own.place].lower()
             yield [each.replace(own.word, word) for each in found[own.run]]
@@ -67,30 +79,57 @@ def words_in_runs(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[
             yield found[run] if run in found else [run.lower()]
 
 
-def _stand_in(shape: str) -> _StandIn | None:
-    """For a word with marks around it.
+def _shapes_of(runs: list[str], lang: str) -> list[str]:
+    joined = "\n".join(runs).encode(errors="surrogatepass")
+    if lang in TURKIC:  # where this letter has a small one of its own
+        joined = joined.replace(b"I", b"\0")
+    return joined.translate(_SHAPES).decode(errors="surrogatepass").split("\n")[: len(runs)]
+
+
+def _cuts_by_shape(tokenizer: Tokenizer) -> bool:
+    """Only a language's own patterns are known to. A user's may name words, or be long."""
+    try:
+        usual = get_lang_class(lang := tokenizer.vocab.lang).Defaults
+    except ImportError:
+        return False
+    if lang in _CUT_BY_WORD or not (usual.prefixes and usual.suffixes and usual.infixes):
+        return False
+    expected = (
+        compile_prefix_regex(usual.prefixes).search,
+        compile_suffix_regex(usual.suffixes).search,
+        compile_infix_regex(usual.infixes).finditer,
+        usual.token_match,
+        usual.url_match,
+    )
+    own = (getattr(tokenizer, name) for name in _TOKENIZER_PARTS[1:])
+    return list(map(_pattern_of, own)) == list(map(_pattern_of, expected))
+
+
+def _pattern_of(method: Any) -> object:
+    """A loaded tokenizer has equal patterns, but methods of its own."""
+    return getattr(method, "__self__", method)
+
+
+def _representative(shape: str) -> _Representative | None:
+    """Only a word with marks around it has one.
 
     Outside of its special cases, a tokenizer cuts the marks off by the case of the word's first
-    letter and its last two. So one made-up word stands in for all that are alike in that.
+    letter and its last two.
     """
     if not (parts := _MARKED.fullmatch(shape)):
         return None
     before, word, after = parts.groups()
     word = f"{word[0]}{'9' if word.isdigit() else 'q'}{word[-2:]}"
-    return _StandIn(before + word + after, word.lower(), slice(*parts.span(2)))
+    return _Representative(before + word + after, word.lower(), slice(*parts.span(2)))
 
 
 def _tokenized(runs: list[str], tokenizer: Tokenizer, lang: str) -> Iterator[tuple[str, list[str]]]:
-    # A bare vocabulary works out no shape or flags for each new token.
-    parts = {name: getattr(tokenizer, name) for name in _TOKENIZER_PARTS}
-    if search := parts["suffix_search"]:
-        parts["suffix_search"] = partial(_suffix_of, search)
-    bare = Tokenizer(Vocab(), **parts)
-    line_break, split = bare.vocab.strings.add("\n"), run_splitter(lang)
+    strings, split = tokenizer.vocab.strings, run_splitter(lang)
+    line_break = strings.add("\n")
     for batch in minibatch(runs, _RUNS_IN_A_DOC):
         # A special case such as ":)" can match across a space, and would tie a run to the next.
-        orths = bare("\n".join(batch)).to_array("ORTH")
-        tokens = list(map(bare.vocab.strings.__getitem__, orths.tolist()))
+        orths = tokenizer("\n".join(batch)).to_array("ORTH")
+        tokens = list(map(strings.__getitem__, orths.tolist()))
         bounds = pairwise([-1, *(orths == line_break).nonzero()[0].tolist(), len(tokens)])
         for run, (before, stop) in zip(batch, bounds, strict=True):
             yield run, [word for word, _, _ in split(tokens[before + 1 : stop])]
