@@ -162,7 +162,8 @@ cdef class RunTable:
         cdef list tokens = strings if batch.width == 2 else strings[:: batch.width - 1]
         cdef Py_ssize_t token
         for token in range(len(tokens)):
-            if (<str>tokens[token]).isspace():
+            # Python counts these four separators as white space, but the word rule does not.
+            if (<str>tokens[token]).isspace() and tokens[token].strip("\x1c\x1d\x1e\x1f"):
                 self.blanks.put(batch.tokens[(run.first + token) * batch.width + 1], 0)
         text = "".join(tokens)
         cdef bint has_hint = self.has_hint is not None and self.has_hint(text)

@@ -165,6 +165,13 @@ def test_docs_give_the_words_that_their_strings_give_whatever_was_read_before():
     assert words_of(reader.read(docs)) == words_of(reader.read(iter(docs))) == expected
 
 
+@pytest.mark.parametrize("gap", ["\n", "\t", "\x85", "\u2028", "\x1c", "\x1f\n"])
+def test_a_doc_is_cut_only_where_the_rule_would_cut_it(gap):
+    doc = spacy.blank("en")(f"}}&nbsp;{gap}Card")
+    expected = [word for word, _, _ in regrouped([token.text for token in doc], None, "en")]
+    assert words_of(WordReader("LOWER", "en").read([doc])) == [expected]
+
+
 @pytest.mark.parametrize("attr", ["LOWER", "NORM"])
 def test_markup_that_is_glued_to_words_changes_no_prediction(attr, tmp_path):
     fitted(attr=attr)[0].to_disk(tmp_path)
