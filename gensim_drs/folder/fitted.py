@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
-from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +35,7 @@ from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
 
 _OF_ROWS = ("_is_listed", "inputs", "log", "points")
-_FEW_TEXTS = 5000  # a thread would take longer to start than it saves
+_FEW_TEXTS = 5000  # for fewer, a thread takes longer to start than it saves
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,18 +114,18 @@ class FittedFolder(EditableFolder):
         """Take over what another state has worked out from the same rows, and return this one."""
         names = ("documents", "counts", "embeddings")
         if all(getattr(self, name) is getattr(other, name) for name in names):
-            known = [
-                *_OF_ROWS,
-                *(["is_placed"] if self.record.placed is other.record.placed else []),
-            ]
+            is_placed_alike = self.record.placed is other.record.placed
+            known = (*_OF_ROWS, "is_placed") if is_placed_alike else _OF_ROWS
             vars(self).update({name: vars(other)[name] for name in known if name in vars(other)})
         return self
 
     def report(self) -> Report:
         triplets, last = self.fitted_triplets, next(reversed(self.steps), None)
         given = len(self.given_triplets)
-        with catch_warnings(action="ignore"):  # during `remove`, the log still has the erased rows
-            learned = [entry.answer for entry in self.entries() if entry.is_learned]
+        # During `remove`, the log still has the erased rows. To filter the warnings of that would
+        # hide those of a step on another thread too.
+        entries = self.log.read(self.path / storage.ANSWERS, warns=False)
+        learned = [entry.answer for entry in entries if self._is_learned(entry)]
         judges = Counter(answer.judge for answer in learned if not answer.skipped)
         return drs_report(self, self.model, triplets, given, judges, last, self.model.topic_tree())
 
@@ -156,16 +155,13 @@ class FittedFolder(EditableFolder):
 
     def entries(self) -> list[Entry]:
         """The lines of the log of answers, each marked if the assignments have taken it in."""
-
-        def is_learned(entry: Entry) -> bool:
-            if isinstance(entry.answer, Triplet):
-                return entry.answer[:3] in self._fitted_answers
-            return entry.key in self.record.learned
-
         entries = self.log.read(self.path / storage.ANSWERS)
-        return [
-            entry._replace(is_learned=True) if is_learned(entry) else entry for entry in entries
-        ]
+        return [own._replace(is_learned=True) if self._is_learned(own) else own for own in entries]
+
+    def _is_learned(self, entry: Entry) -> bool:
+        if isinstance(entry.answer, Triplet):
+            return entry.answer[:3] in self._fitted_answers
+        return entry.key in self.record.learned
 
     @cached_property
     def log(self) -> AnswerLog:

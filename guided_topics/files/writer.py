@@ -139,9 +139,8 @@ def fill_table(path: Path, columns: Sequence[str], blocks: Iterable[Block]) -> i
     count, too_long = 0, 0
     with path.open("wb") as file:
         # Without the byte-order mark, Excel would read the machine's own encoding.
-        file.write(
-            BOM_UTF8 + _lines([[name] for name in distinct_names(columns)]).letters.tobytes()
-        )
+        file.write(BOM_UTF8)
+        file.write(_lines([[name] for name in distinct_names(columns)]).letters.data)
         for part in (part for block in blocks for part in _parts(block, len(columns))):
             file.write((lines := _lines(part)).letters.data)
             count += len(lines.codes)

@@ -67,9 +67,8 @@ def keep(folder: Path, files: Mapping[str, str], inputs: Mapping[str, str]) -> N
     staying = _shared(storage.recorded_digests(folder), inputs)
     for name, digest in files.items():
         if name not in staying and not (folder / HISTORY / f"{digest}.gz").exists():
-            level = (
-                0 if name in (COUNTS, VECTORS) else 1
-            )  # these are slow to pack, and seldom change
+            # Counts and vectors are slow to pack, and seldom change.
+            level = 0 if name in (COUNTS, VECTORS) else 1
             write_packed(folder, f"{digest}.gz", (folder / name).read_bytes(), level)
 
 

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NOTHING: Mapping = MappingProxyType({})
-# This is not the number of cores, since some of them mostly wait for the disk.
+# These threads may outnumber the cores, since some mostly wait for the disk.
 _WRITERS = 5
 _Table = tuple[list[str], Iterable[Sequence[str]]]
 
@@ -183,8 +183,8 @@ class StoredFolder(Folder):
         with storage.writing(self.path):
             with storage.replacing(self.path, self.revision, seen) as stage:
                 (stage / storage.MODEL).mkdir()
-                # Packing, hashing and syncing leave the GIL to the tables and the report. Those
-                # come first, and so stay on this thread with their warnings.
+                # Packing, hashing and syncing leave the GIL to the tables and the report. A first
+                # task runs on the calling thread, so those two can still be interrupted.
                 with Runner(_WRITERS) as runner:
                     runner.results(write_results, keep_earlier, *keep_tables)
                 revision = storage.write_manifest(stage, self.command, self.settings, digests)

@@ -86,7 +86,7 @@ class Analysis:
 
     @property
     def dates(self) -> dict[str, np.ndarray]:
-        """The groupings that hold dates, for NumPy."""
+        """Each column of dates that the texts are grouped by, as an array."""
         return self.documents.once(_dates_of)
 
     @cached_property

@@ -95,7 +95,7 @@ def groups_of(values: Sequence[Any], counted: np.ndarray) -> tuple[str | None, l
 
 
 def as_dates(dates: Sequence[datetime | None]) -> np.ndarray:
-    """NumPy is slow to read a datetime. None becomes any date."""
+    """Convert by way of seconds, since NumPy is slow to read a datetime. None becomes 1970."""
     seconds = [(date - _EPOCH) // _SECOND if date else 0 for date in dates]
     return np.array(seconds, np.int64).view("datetime64[s]")
 

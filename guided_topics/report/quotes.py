@@ -1,5 +1,6 @@
 """Chooses the texts that a report quotes, and masks what could identify their writers."""
 
+import weakref
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -158,7 +159,8 @@ class _QuoteMemory:
     """What was worked out for recent quotes. After a step, a report has mostly the same ones."""
 
     def __init__(self, documents: Documents, splitter: Splitter) -> None:
-        recent = lru_cache(_REMEMBERED)
+        # The documents hold this, and a cycle would keep them long after their last use.
+        documents, recent = weakref.proxy(documents), lru_cache(_REMEMBERED)
         self.message = message = recent(lambda text: splitter.messages([text])[0])
         self.key = recent(lambda text: fingerprint(message(text)[:SEARCHED]))
         self.masked = recent(lambda text: masker_of(documents, splitter).mask(text))

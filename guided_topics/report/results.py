@@ -119,9 +119,8 @@ class Results:
 def _joined_ids(members: np.ndarray, ids: Sequence[str]) -> Coded:
     """Each set of topics is spelled once. The sets are told apart by 32 topics at a time."""
     marks, codes = np.packbits(members, axis=1), np.zeros(len(members), np.int64)
-    for some in (
-        np.ascontiguousarray(np.pad(marks, [(0, 0), (0, -marks.shape[1] % 4)])).view(np.uint32).T
-    ):
+    marks = np.ascontiguousarray(np.pad(marks, [(0, 0), (0, -marks.shape[1] % 4)]))
+    for some in marks.view(np.uint32).T:
         examples, codes = pools_of(codes << 32 | some)
     rows, columns = np.nonzero(members[examples])
     pieces = np.array(ids, object)[columns].tolist()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,13 @@ class TextIndex:
         self._whole = whole = self._splitter.stream(texts)
         self.words, self._stream = whole.lexicon, whole.cut(_parts)
         self._ends = np.flatnonzero(self._stream.tokens == 0)
-        self.match = lru_cache(maxsize=1)(self._match)  # a page asks twice, and so does the next
+        self._last: tuple[str, QueryMatches] | None = None
+
+    def match(self, query: str) -> QueryMatches:
+        # A page of results asks twice, and the next page asks again.
+        if (last := self._last) is None or last[0] != query:
+            last = self._last = query, self._match(query)
+        return last[1]
 
     def warm_up(self) -> object:
         """Work out what every search needs."""

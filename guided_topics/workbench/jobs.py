@@ -65,4 +65,5 @@ class Job:
     def _hear(self, done: int, total: int, unit: str) -> None:
         if self.is_stopping:
             raise KeyboardInterrupt
-        self._bar = done, total, unit
+        if unit:  # a mere chance to stop has none
+            self._bar = done, total, unit

@@ -47,7 +47,7 @@ class AnswerLog:
         self._ids, self._fingerprints = ids, fingerprints
         self._parsed: dict[bytes, Entry | None] = {}
 
-    def read(self, path: Path) -> list[Entry]:
+    def read(self, path: Path, warns: bool = True) -> list[Entry]:
         """Return the entries that count, in order."""
         entries: dict[Any, Entry] = {}
         damaged, absent, start = [], 0, 0
@@ -66,10 +66,10 @@ class AnswerLog:
                 else:
                     absent += 1
             start += len(line) + 1
-        if damaged:
+        if damaged and warns:
             lines = counted(len(damaged), "damaged line")
             warn(f"Skipped {lines} of {path}, from line {damaged[0]}.")
-        if absent:
+        if absent and warns:
             warn(
                 f"Left out {counted(absent, 'answer')} about texts that are not among these "
                 f"documents. They stay in {path}."

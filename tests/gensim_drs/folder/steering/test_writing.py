@@ -1,14 +1,20 @@
 """A step keeps what earlier ones worked out, and writes its files side by side."""
 
+import gc
 import shutil
 import threading
+import warnings
+import weakref
 
 import pytest
 
 from gensim_drs import fit_texts, open_folder
+from gensim_drs.folder.steering.answer_log import AnswerLog
 from guided_topics.core import threads
+from guided_topics.core.messages import warn
 from guided_topics.folder import history, storage, stored
 from guided_topics.folder.rows.returning import Revision
+from guided_topics.workbench.jobs import Job
 
 
 def contents(path):
@@ -60,3 +66,38 @@ def test_a_step_fails_whole_if_its_history_cannot_be_kept(folder, part, monkeypa
     with pytest.raises(OSError, match="No space"):
         folder.merge(0, 1)
     assert (visible(), threading.active_count()) == (before, running)
+
+
+def test_erased_texts_leave_the_memory_without_a_collection(folder):
+    """The commands seldom collect garbage, and a workbench takes one step after another."""
+    folder = open_folder(folder.path)
+    gc.disable()
+    try:
+        folder._warm_up()
+        folder.text_index.match("soup")
+        held = [weakref.ref(own) for own in (folder.documents, folder.text_index)]
+        folder = folder.remove(folder.documents.ids[0])
+        assert [own() for own in held] == [None, None]
+    finally:
+        gc.enable()
+
+
+def test_a_step_that_begins_during_the_warm_up_keeps_its_warnings(folder, monkeypatch):
+    read, jobs, began, warmed = AnswerLog.read, [], threading.Event(), threading.Event()
+
+    def step():
+        began.set()
+        warmed.wait()
+        warn("Look at this.")
+
+    def read_and_begin(*arguments, **options):
+        jobs.append(Job("Stepping", step, str))
+        began.wait()
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(AnswerLog, "read", read_and_begin)
+    filters = list(warnings.filters)
+    folder._warm_up()
+    warmed.set()
+    jobs[0].wait()
+    assert (jobs[0].warnings, warnings.filters) == (["Look at this."], filters)
