@@ -99,6 +99,7 @@ class EditableFolder(StoredFolder):
             after = after._with(steps=(Step("remove", summary, kept_files={}, stamps=stamps),))
             keep_copies(edits.with_notes)
             after._write(edits.seen, erasure.stage_other_files)
+            erasure.clear_leftovers()
             erasure.check_what_is_left()
             return after
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,7 +19,7 @@ from guided_topics.files.writer import write_table
 from guided_topics.folder import storage
 from guided_topics.folder.base import Common, Folder
 from guided_topics.kernels.arrays import Longs
-from guided_topics.storage.staging import REMOVED
+from guided_topics.storage.staging import PARTIAL, REMOVED
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.repeats import fingerprint
 
@@ -84,6 +85,11 @@ class Erasure:
         tags = {self._folder.tags[row] for row in self.rows}
         for name, revision in Revision.kept(path, Path(storage.SHEET).stem).items():
             revision.without(tags).keep(stage, name)
+
+    def clear_leftovers(self) -> None:
+        """An interrupted step may have left files, which would stay until its process has ended."""
+        for leftover in self._folder.path.glob(f"{PARTIAL}-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
 
     def check_what_is_left(self) -> None:
         """Name the files that the erasure could not rewrite, or that are not ours to rewrite."""

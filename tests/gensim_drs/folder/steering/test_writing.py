@@ -101,3 +101,19 @@ def test_a_step_that_begins_during_the_warm_up_keeps_its_warnings(folder, monkey
     warmed.set()
     jobs[0].wait()
     assert (jobs[0].warnings, warnings.filters) == (["Look at this."], filters)
+
+
+def test_removing_rows_clears_what_an_interrupt_left_of_an_earlier_state(folder, monkeypatch):
+    rmtree, text = shutil.rmtree, folder.documents.texts[0].encode()
+
+    def interrupt(path, **options):
+        if (path / storage.ROWS).exists():
+            raise KeyboardInterrupt
+        rmtree(path, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        folder.merge(0, 1)
+    monkeypatch.setattr(shutil, "rmtree", rmtree)
+    folder.remove(folder.documents.ids[0])
+    assert [name for name, own in contents(folder.path).items() if text in own] == []
