@@ -57,11 +57,13 @@ class Outcomes:
             for group in (group for grouping in groupings for group in grouping.groups):
                 prints[group.rows] ^= random.integers(2**62)
             examples, pools = pools_of(prints)
+            sums = pooled_sums(pools, members)
         else:
+            # Each text is a pool of its own, and booleans take an eighth of the memory of counts.
             examples = pools = np.arange(len(members))
+            sums = members
         places = np.full(len(members), -1)
         places[examples] = np.arange(len(examples))
-        sums = pooled_sums(pools, members)
         return cls(sums, np.bincount(pools), places, counted[examples], clusters)
 
     def against_first(self, grouping: Grouping, others: Sequence[Grouping]) -> Estimates:
