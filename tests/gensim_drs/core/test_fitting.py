@@ -60,7 +60,8 @@ def test_nine_tiny_documents_split_into_their_two_subjects():
 
 
 def test_more_topics_than_documents_still_tell_documents_apart():
-    models = [DrsLdaModel(common_corpus, 100, common_dictionary, random_state=n) for n in range(8)]
+    seeds = range(100)  # one seed's accuracy has a standard deviation of 0.07
+    models = [DrsLdaModel(common_corpus, 100, common_dictionary, random_state=n) for n in seeds]
     triplets = triplets_from_labels(["computing"] * 5 + ["graphs"] * 4, 500, random_state=0)
     assert np.mean([model.triplet_accuracy(common_corpus, triplets) for model in models]) > 0.75
 
