@@ -52,6 +52,20 @@ cdef class TokenBatch:
                 strings.append(store[self.tokens[token * self.width + column]])
         return strings
 
+    cdef inline list tokens_among(self, list strings):
+        return strings if self.width == 2 else strings[:: self.width - 1]
+
+
+cdef int32_t token_at(list tokens, Py_ssize_t place, Py_ssize_t* token, Py_ssize_t* end) except -1:
+    """Walk to the token that has a character. `token` is the last one found, and `end` its end."""
+    while token[0] and place < end[0] - len(tokens[token[0]]):
+        end[0] -= len(tokens[token[0]])
+        token[0] -= 1
+    while place >= end[0] and token[0] + 1 < len(tokens):
+        token[0] += 1
+        end[0] += len(tokens[token[0]])
+    return <int32_t>token[0]
+
 
 @cython.final
 cdef class RunTable:
@@ -72,19 +86,17 @@ cdef class RunTable:
     cdef readonly dict texts
     """The words, by their keys."""
 
-    def __init__(self, list attrs, split, split_rest, fold, key_of, boilerplate):
+    def __init__(self, list attrs, runs, fold, key_of, boilerplate):
         """`attrs` are SPACY, ORTH and any others of strings.
 
-        `split` takes a run's strings, and gives each word with its first and last token.
-        `split_rest` also takes the run's text, of which `boilerplate` has blanked a part.
-        `boilerplate` may be None. `fold` takes a list of words.
+        `runs` is a `RunSplitter`, `fold` takes a list of words, and `boilerplate` may be None.
         """
         self.places, self.blanks = KeyTable(), KeyTable(64)
         self.records = array.clone(NO_LONGS, sizeof(RunRecord) // 8, True)
         self.characters = array.array("I")
         self.keys, self.texts = {}, {}
         self.attrs, self.fold, self.key_of = attrs, fold, key_of
-        self.split, self.split_rest = split, split_rest
+        self.split, self.split_rest = runs.split, runs.split_rest
         if boilerplate is not None:
             self.has_hint, self.masked = boilerplate.has_hint, boilerplate.masked
 
@@ -159,7 +171,7 @@ cdef class RunTable:
 
     cdef int32_t learn(self, TokenBatch batch, Occurrence run) except -1:
         cdef list strings = batch.strings(run)
-        cdef list tokens = strings if batch.width == 2 else strings[:: batch.width - 1]
+        cdef list tokens = batch.tokens_among(strings)
         cdef Py_ssize_t token
         for token in range(len(tokens)):
             # Python counts these four separators as white space, but the word rule does not.
@@ -167,7 +179,8 @@ cdef class RunTable:
                 self.blanks.put(batch.tokens[(run.first + token) * batch.width + 1], 0)
         text = "".join(tokens)
         cdef bint has_hint = self.has_hint is not None and self.has_hint(text)
-        return self.add(batch, run.digest, text, has_hint, [] if has_hint else self.split(strings))
+        words = [] if has_hint else self.split(text, strings)
+        return self.add(batch, run.digest, text, has_hint, tokens, words)
 
     cdef leave_out_boilerplate(self, TokenBatch batch, Occurrence* runs, Py_ssize_t size):
         """What is left of a run has its own record, by the places of the blanked characters."""
@@ -193,21 +206,25 @@ cdef class RunTable:
                 runs[run].place = self.place_of(batch, digest)
                 if runs[run].place < 0:
                     strings, rest = batch.strings(runs[run]), masked[start : start + record.length]
-                    words = self.split_rest(strings, rest) if has_lost else self.split(strings)
-                    runs[run].place = self.add(batch, digest, "", False, words)
+                    words = (self.split_rest if has_lost else self.split)(rest, strings)
+                    tokens = batch.tokens_among(strings)
+                    runs[run].place = self.add(batch, digest, "", False, tokens, words)
             start += record.length + runs[run].has_space
 
     cdef int32_t add(
-        self, TokenBatch batch, uint64_t digest, str text, bint has_hint, list words
+        self, TokenBatch batch, uint64_t digest, str text, bint has_hint, list tokens, list words
     ) except -1:
         cdef RunRecord record = RunRecord(len(self.characters), len(text), len(words), has_hint)
         cdef Py_ssize_t place = len(self.records), end = place + sizeof(RunRecord) // 8
         cdef RunWord own = RunWord(0, 0, 0)
+        cdef Py_ssize_t start, stop, token = 0, reach = len(tokens[0])
         array.resize_smart(self.records, end + len(words) * sizeof(RunWord) // 8)
         array.resize_smart(self.characters, record.start + record.length)
         PyUnicode_AsUCS4(text, self.text_of(&record), record.length, False)
         self.record(place)[0] = record
-        for word, own.first, own.last in words:
+        for word, start, stop in words:
+            own.first = token_at(tokens, start, &token, &reach)
+            own.last = token_at(tokens, stop - 1, &token, &reach)
             if (key := self.keys.get(word)) is None:
                 batch.words.append(word)
                 batch.word_places.append(end)

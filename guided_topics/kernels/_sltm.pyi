@@ -130,18 +130,13 @@ class KeyTable:
     size: int
     def number(self, keys: Bits) -> Longs: ...
 
-def split_run(
-    rule: Callable[[list[str]], list[Any]], has_dotless_i: bool, tokens: list[str]
-) -> list[Any]: ...
-
 class RunTable:
     characters: Sized
     texts: dict[int, str]
     def __init__(
         self,
         attrs: list[int],
-        split: Callable[[list[str]], list[Any]],
-        split_rest: Callable[[list[str], str], list[Any]],
+        runs: Any,
         fold: Callable[[list[str]], list[str]],
         key_of: Callable[[str], int],
         boilerplate: Any,

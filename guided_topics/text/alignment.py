@@ -12,7 +12,8 @@ import regex
 
 from .spelling import UNSPACED, places_in, prose, spelled, tokens_in, words_among
 
-_STANDS_ALONE = regex.compile(rf"\s|{UNSPACED}")
+STANDS_ALONE = regex.compile(rf"\s|{UNSPACED}")
+"""A token with one of these is never joined to its neighbours."""
 _ASCII_RUN = re.compile("[!-~]+")
 # The work on a run grows with the square of its pieces.
 _MOST_PIECES = 64
@@ -81,7 +82,7 @@ def among_pieces(pieces: Sequence[str], lang: str) -> list[Placed]:
 
 @lru_cache(2**16)
 def _stands_alone(token: str) -> bool:
-    return bool(_STANDS_ALONE.search(token))
+    return bool(STANDS_ALONE.search(token))
 
 
 @lru_cache(2**16)

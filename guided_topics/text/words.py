@@ -139,10 +139,6 @@ class Splitter:
         if self.rule == 1 or self._nlp:
             return Stream.of(self.split(texts))
         stream = Stream.of_runs(map(prose, texts)).cut(_cutter(self.spelling))
-        return self.normalised_stream(stream)
-
-    def normalised_stream(self, stream: Stream) -> Stream:
-        """As `normalised`, for each entry of the lexicon once."""
         return self.folded(stream.cut(korean_words) if self._is_korean else stream)
 
     def folded(self, unfolded: Stream) -> Stream:

@@ -21,7 +21,7 @@ from spacy_sltm.core.storage import Archive
 from .features import FeatureTable, TokenKeys
 from .runs import Tokenize
 from .training.learning import learn_features
-from .vectors import common_words, directions
+from .training.vectors import common_words, directions
 from .words import PlacedWords, WordChoice, WordReader
 
 

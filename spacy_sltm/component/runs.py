@@ -1,66 +1,93 @@
 """The words in a run of characters between two spaces, which spaCy may cut into several tokens."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import accumulate
 from operator import itemgetter
-from typing import Any
+
+import regex
 
 from guided_topics import kernels
-from guided_topics.text.alignment import among_tokens
-from guided_topics.text.spelling import TURKIC, is_word
+from guided_topics.text.alignment import STANDS_ALONE, among_tokens
+from guided_topics.text.spelling import TURKIC, is_word, prose
 from guided_topics.text.words import Splitter
 
 Tokenize = Callable[[str], Iterable[object]]
+Span = tuple[str, int, int]
+"""A word or a mark, with its start and its end among the run's characters."""
 
-_PIECE = re.compile(r"\S+")
+_RUN = re.compile(r"\S+")
+_PIECE = regex.compile(
+    r"""
+        \d+(?:[,.:/]\d+)+                           # whole, so that a long one is seen as private
+      | [\p{L}\p{N}\p{M}]+?(?=[nN]['’][tT]\b) | [nN]['’][tT]\b
+      | ['’]?[\p{L}\p{N}][\p{L}\p{N}\p{M}]*
+      | [:;]-?[()]
+      | ([\#*\-.=_~])\1*
+      | \X
+    """,
+    regex.X,
+)
 
 
-def run_splitter(
-    lang: str, has_forms: bool = False, splitter: Splitter | None = None
-) -> Callable[[list[str]], list[Any]]:
-    """Make a quicker `regrouped`. With `has_forms`, it takes each token and then its form."""
-    cut = splitter.unfolded().normalised if splitter and "ko" in splitter.languages else None
+@dataclass(frozen=True)
+class RunSplitter:
+    lang: str
+    splitter: Splitter | None
+    """Without one, as in models of earlier formats, each mark is a token of the pipeline's."""
+    tokenize: Tokenize
+    has_forms: bool = False
+    """Whether a run's strings are each token and then its form, such as its lemma."""
 
-    def by_rule(strings: list[str]) -> list[Any]:
-        tokens, forms = (strings[::2], strings[1::2]) if has_forms else (strings, None)
-        words = regrouped(tokens, forms, lang)
-        return [(part, *ends) for word, *ends in words for part in cut([word])] if cut else words
+    @cached_property
+    def split(self) -> Callable[..., list[Span]]:
+        """Takes a run, and its strings if it is a Doc's."""
+        is_plain = self._cuts_marks and self.lang not in TURKIC
+        return partial(kernels.active.split_run, self.by_rule) if is_plain else self.by_rule
 
-    return by_rule if has_forms else partial(kernels.active.split_run, by_rule, lang in TURKIC)
-
-
-def split_rest(
-    split: Callable[[list[str]], list[Any]],
-    tokenize: Tokenize,
-    has_forms: bool,
-    strings: list[str],
-    masked: str,
-) -> list[Any]:
-    """The words in what boilerplate has left of a run, each with the run's tokens that it touches.
-
-    The rest is tokenized anew, since spaCy makes one token of "end.<br", and one of "/>Next".
-    """
-    tokens, words = strings[:: 1 + has_forms], []
-    forms = dict(zip(tokens, strings[1::2], strict=True)) if has_forms else {}
-    # These are where the tokens after the first begin, so bisecting finds a character's token.
-    starts = list(accumulate(map(len, tokens[:-1])))
-    for piece in _PIECE.finditer(masked):
-        is_whole = piece[0].isascii() and piece[0].isalnum()  # the rule would join its tokens
-        parts = [piece[0]] if is_whole else list(map(str, tokenize(piece[0])))
-        ends = list(accumulate(map(len, parts), initial=piece.start()))
-        if has_forms:
-            parts = [each for part in parts for each in (part, forms.get(part, ""))]
-        words += [
-            (word, bisect_right(starts, ends[first]), bisect_right(starts, ends[last + 1] - 1))
-            for word, first, last in split(parts)
+    def by_rule(self, run: str, strings: list[str] | None = None) -> list[Span]:
+        """Most runs need no tokenizer, which takes far longer than finding their words."""
+        forms = strings[1::2] if strings and self.has_forms else None
+        if self._cuts_marks and not STANDS_ALONE.search(run) and prose(run) == run:
+            tokens = [piece[0] for piece in _PIECE.finditer(run)]
+        else:
+            tokens = strings[:: 1 + self.has_forms] if strings else self._tokens(run)
+        ends = list(accumulate(map(len, tokens), initial=0))
+        return [
+            (part, ends[first], ends[last + 1])
+            for word, first, last in regrouped(tokens, forms, self.lang)
+            for part in self._segment([word])
         ]
-    return words
+
+    def split_rest(self, masked: str, strings: list[str]) -> list[Span]:
+        """The words in what boilerplate has left of a run.
+
+        The Doc's tokens are no use here: spaCy makes one of "end.<br", and one of "/>Next".
+        """
+        forms = dict(zip(strings[::2], strings[1::2], strict=True)) if self.has_forms else None
+        words = []
+        for run in _RUN.finditer(masked):
+            own = forms and [s for t in self._tokens(run[0]) for s in (t, forms.get(t, ""))]
+            at = run.start()
+            words += [(word, at + start, at + end) for word, start, end in self.split(run[0], own)]
+        return words
+
+    @cached_property
+    def _cuts_marks(self) -> bool:
+        return self.splitter is not None and not self.has_forms
+
+    @cached_property
+    def _segment(self) -> Callable[[list[str]], list[str]]:
+        is_korean = self.splitter and "ko" in self.splitter.languages
+        return self.splitter.unfolded().normalised if self.splitter and is_korean else list
+
+    def _tokens(self, run: str) -> list[str]:
+        return list(map(str, self.tokenize(run)))
 
 
-def regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[Any]:
+def regrouped(tokens: list[str], forms: list[str] | None, lang: str) -> list[tuple[str, int, int]]:
     """Each word, with its first and its last token."""
     words: list[tuple[str, int, int]] = []
     for word, first, last in among_tokens(tokens, [0] * len(tokens), lang, forms):

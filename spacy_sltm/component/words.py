@@ -6,7 +6,7 @@ as they are, since they help to predict.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from spacy.strings import get_string_id
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from spacy.vocab import Vocab
 
 from guided_topics import kernels
 from guided_topics.core.checks import one_of
@@ -27,8 +28,7 @@ from guided_topics.text.stream import Stream
 from guided_topics.text.words import Splitter
 
 from .features import TokenKeys, is_private
-from .runs import Tokenize, run_splitter, split_rest
-from .training.representatives import words_in_runs
+from .runs import RunSplitter, Tokenize
 
 ATTRS = ("LOWER", "NORM", "LEMMA")
 
@@ -36,6 +36,9 @@ ATTRS = ("LOWER", "NORM", "LEMMA")
 _MOST_RUNS, _MOST_CHARACTERS = 2**18, 2**22
 _BATCH_SIZE, _LARGEST_BATCH = 256, 2048
 _COLUMNS = {attr: [SPACY, ORTH] if attr == "LOWER" else [SPACY, ORTH, IDS[attr]] for attr in ATTRS}
+_TOKENIZER_PARTS = (
+    "rules", "prefix_search", "suffix_search", "infix_finditer", "token_match", "url_match",
+)  # fmt: skip
 
 
 class PlacedWords(NamedTuple):
@@ -104,10 +107,9 @@ class WordReader:
         return is_plain and not any(len(rule.split()) > 1 for rule in tokenizer.rules or ())
 
     def read_texts(self, texts: Iterable[str], tokenizer: Tokenizer) -> TokenKeys:
-        """Read strings without making their Docs, by tokenizing each distinct run once.
+        """Read strings without making their Docs, by splitting each distinct run once.
 
-        That is far quicker, since spaCy's own cache stops learning at a text's first line break
-        or "n't". It also keeps the texts' strings out of the pipeline's vocabulary, which is saved.
+        That is far quicker, and keeps their strings out of the vocabulary, which is saved.
         """
         boilerplate = self._boilerplate
         return self.read_messages(
@@ -127,9 +129,12 @@ class WordReader:
 
     def _words_of_runs(self, runs: list[str], tokenizer: Tokenizer) -> TokenKeys:
         """Each run is a document."""
-        stream = Stream.of(words_in_runs(runs, tokenizer, str(self.lang)))
+        # Its vocabulary works out no shape or flags for each new token.
+        bare = Tokenizer(Vocab(), **{part: getattr(tokenizer, part) for part in _TOKENIZER_PARTS})
+        split = RunSplitter(str(self.lang), self.splitter, bare).split
+        stream = Stream.of([word for word, _, _ in split(run)] for run in runs)
         if self.splitter:
-            stream = self.splitter.normalised_stream(stream)
+            stream = self.splitter.folded(stream)
         keys = np.array(list(map(get_string_id, stream.lexicon)), np.uint64)
         ends = np.flatnonzero(stream.tokens == 0)
         texts = dict(zip(keys.tolist(), stream.lexicon, strict=True))
@@ -150,11 +155,10 @@ class WordReader:
     def _known_runs(self) -> "kernels.active.RunTable":
         known = vars(self).get("_runs")
         if known is None or len(known) > _MOST_RUNS or len(known.characters) > _MOST_CHARACTERS:
-            split = run_splitter(str(self.lang), has_forms := self.attr != "LOWER", self.splitter)
-            rest = partial(split_rest, split, self.tokenize, has_forms)
+            runs = RunSplitter(str(self.lang), self.splitter, self.tokenize, self.attr != "LOWER")
             fold = self.splitter.forms.fold if self.splitter else list
             known = kernels.active.RunTable(
-                _COLUMNS[self.attr], split, rest, fold, get_string_id, self._boilerplate
+                _COLUMNS[self.attr], runs, fold, get_string_id, self._boilerplate
             )
             known.texts.update((get_string_id(phrase), phrase) for phrase in self.phrases)
             vars(self)["_runs"] = known

@@ -1,1 +1,1 @@
-"""What only a fit needs of the texts: their words without Docs, and the choice of features."""
+"""What only a fit needs: the choice of features, and their pretrained vectors."""

@@ -8,7 +8,7 @@ import spacy
 from spacy.training import Example
 from spacy.util import ignore_error
 
-from spacy_sltm.component import vectors
+from spacy_sltm.component.training import vectors
 
 TEXTS, LABELS = ["snow in New York", "a new cake from York"] * 5, ["city", "food"] * 5
 

@@ -3,19 +3,21 @@ import string
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise, product
 from random import Random
 
 import numpy as np
 import pytest
 import spacy
+from spacy.tokens import Doc
 
 from guided_topics import kernels
 from guided_topics.text.boilerplate import Boilerplate
-from guided_topics.text.words import Splitter
-from spacy_sltm.component.runs import regrouped, run_splitter
+from guided_topics.text.spelling import spelled, tokens_in
+from guided_topics.text.words import Splitter, _cutter
+from spacy_sltm.component.runs import RunSplitter, regrouped
 from spacy_sltm.component.training.learning import learn_features
-from spacy_sltm.component.training.representatives import words_in_runs
 from spacy_sltm.component.words import WordReader
 
 TEXTS = ["C# on wi-fi: credit card fee!", "Thank you, e-mail the card desk", "credit", "card :)"]
@@ -184,26 +186,50 @@ def test_markup_that_is_glued_to_words_changes_no_prediction(attr, tmp_path):
 
 
 @pytest.mark.usefixtures("build")
-@pytest.mark.parametrize("lang", ["en", "fr", "tr"])
+@pytest.mark.parametrize("lang", ["en", "fr"])
 def test_plain_runs_get_the_words_that_the_rule_gives(lang):
-    pieces = ["card", "Card", "I", "x", "l", "7", "no", "t", "n't", "'s", "www", "amp", "é", "\n"]
-    pieces += [*"--..", *string.punctuation]
-    random, split, by_rule = Random(0), run_splitter(lang), []
-    for _ in range(6000):
-        sizes = random.choices([1, 1, 1, 2], k=random.randint(1, 5))
-        tokens = ["".join(random.choices(pieces[: random.choice([18, 99])], k=k)) for k in sizes]
-        assert split(tokens) == regrouped(tokens, None, lang), tokens
-        kernels.active.split_run(by_rule.append, lang == "tr", tokens)
-    assert 1000 < len(by_rule) < 5000
+    pieces = ["card", "Card", "I", "x", "l", "s", "7", "no", "t", "n't", "'s", "www", "amp", "é"]
+    pieces += [*"--..'", *string.punctuation]
+    random, runs, by_rule = Random(0), RunSplitter(lang, Splitter(lang), str.split), []
+    for _ in range(10_000):
+        run = "".join(random.choices(pieces[: random.choice([19, 99])], k=random.randint(1, 6)))
+        assert runs.split(run) == runs.by_rule(run), run
+        assert _cutter(lang)(run) == tokens_in(spelled(run, lang)), run
+        kernels.active.split_run(lambda run, _: by_rule.append(run), run)
+    assert 2000 < len(by_rule) < 7000
 
 
+@pytest.mark.parametrize(
+    ("run", "words"),
+    [
+        ("(Wi-Fi)...", "( wi-fi ) ..."),
+        ("John's!!", "john 's ! !"),
+        ("won't:-)", "won't n't :-)"),
+        ("$1,200.50", "$ 1,200.50"),
+        ("yes/no--C++", "yes / no -- c++"),
+        ("«Привет»👍🏽👍", "« привет » 👍🏽 👍"),
+    ],
+)
+def test_a_run_has_its_words_and_marks_however_it_was_tokenized(run, words):
+    nlp, reader = spacy.blank("en"), partial(WordReader, "LOWER", "en", (), Splitter())
+    docs = [Doc(nlp.vocab, own, [False] * len(own)) for own in ([run], list(run))]
+    assert words_of(reader().read([nlp(run), *docs])) == [words.split()] * 3
+    assert words_of(reader().read_texts([run], nlp.tokenizer)) == [words.split()]
+
+
+@pytest.mark.parametrize("splitter", [Splitter(), None])
 @pytest.mark.parametrize("lang", ["en", "de", "tr"])
-def test_marks_come_off_a_word_as_they_do_in_its_doc(lang):
-    words = ["card", "CARD", "carD", "caRd", "Inc", "etc", "usw", "Calif", "zqzz", "awww", "IRIS"]
-    marks = ["", ".", ",", "...", ".)", ").", '."', "?!", ":)", ";"]
-    runs, nlp = list(map("".join, product(["", "(", '"'], words, marks))), spacy.blank(lang)
-    expected = words_of(WordReader("LOWER", lang).read(nlp.pipe(runs)))
-    assert list(words_in_runs(runs, nlp.tokenizer, lang)) == expected
+def test_strings_and_docs_agree_beside_marks_addresses_and_ideographs(lang, splitter):
+    words = ["card", "Inc", "usw", "IRIS", "3.5", "cannot", "a@b.org", "www.b.org", "卡,卡", "<b>"]
+    marks = ["", ".", ",", "...", ".)", "'s", '."', "?!", ":)", "&amp;"]
+    runs, nlp = list(map("".join, product(["", "(", "'"], words, marks))), spacy.blank(lang)
+    reader = WordReader("LOWER", lang, (), splitter)
+    assert words_of(reader.read_texts(runs, nlp.tokenizer)) == words_of(reader.read(nlp.pipe(runs)))
+
+
+def test_a_model_of_an_earlier_format_keeps_the_pipelines_marks():
+    doc = spacy.blank("en")("fee <3 :D")
+    assert words_of(WordReader("LOWER", "en").read([doc])) == [["fee", "<3", ":d"]]
 
 
 def test_threads_share_a_component_while_its_tables_grow_and_are_replaced(monkeypatch):

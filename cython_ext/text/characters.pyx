@@ -134,31 +134,6 @@ def single_spaced(str text not None):
     return string_of(kept, size - (follows_space and size > 0))
 
 
-def cut_run(rule, str run not None):
-    """The same as ``rule(run)``, which the commonest runs do not need.
-
-    Those are a word of ASCII letters, digits and single hyphens, with punctuation around it.
-    """
-    cdef Py_ssize_t start = 0, stop = len(run), place
-    cdef Py_UCS4 character, before = "-"
-    while start < stop and ends_phrase(run[start]):
-        start += 1
-    while start < stop and ends_phrase(run[stop - 1]):
-        stop -= 1
-    for place in range(start, stop):
-        character = run[place]
-        if not (character < 128 and character.isalnum() or character == "-" and before != "-"):
-            return rule(run)
-        before = character
-    if before == "-":
-        return rule(run)
-    return [*run[:start], run[start:stop].lower(), *run[stop:]]
-
-
-cdef inline bint ends_phrase(Py_UCS4 character) noexcept:
-    return character in ',.:;?!()"'
-
-
 def closed_up(str text not None):
     """Strip each line, drop the empty ones, and make one space of several."""
     cdef unsigned int kind = PyUnicode_KIND(text)
