@@ -18,7 +18,7 @@ from spacy.util import minibatch
 from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import padded_table
 from spacy_sltm import SltmModel
-from spacy_sltm.component import features
+from spacy_sltm.component.training import learning
 from spacy_sltm.core import fitting, pooling, start
 from spacy_sltm.core.labels.guidance import LabelGuidance
 from spacy_sltm.core.prediction import tuning
@@ -97,8 +97,8 @@ VARIANTS = {
     "Unscaled embeddings": _patched(Topics, word_embeddings=lambda self, _: self.word_topics),
     "No attention": _patched(pooling.Pooling, attending_to=lambda self, *_: self),
     "No idf": _patched(start, Pooling=mock.Mock(tfidf=_equal_weights)),
-    "No word pairs": _patched(features, _MOST_PAIRS=0),
-    "No stems": _patched(features, STEM_LENGTH=10**6),
+    "No word pairs": _patched(learning, _MOST_PAIRS=0),
+    "No stems": _patched(learning, STEM_LENGTH=10**6),
     "No dropout": _tuned_with(dropout=0),
     "Constant damping": _patched(tuning, _LEAST_DAMPING=1),
     "No weight averaging": _tuned_with(averaging=0),

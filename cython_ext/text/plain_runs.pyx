@@ -1,22 +1,55 @@
-# The commonest runs between spaces, whose words need none of the word rule's patterns: ASCII
-# letters and digits, with marks around or between them. These hold the GIL.
+# The commonest runs between spaces, whose words need none of the word rule's patterns: letters
+# and digits, with marks around or between them. These hold the GIL.
+
+from unicodedata import category, is_normalized
 
 cdef enum:
     LONGEST_PLAIN_RUN = 60  # a longer one may be noise, and no word
+    PLAIN_CODES = 0x530  # to the end of the Latin, Greek and Cyrillic blocks
+
+
+cdef bytes stand_ins():
+    """For each character, an ASCII one that the rule treats alike; or 0 if there is none."""
+    codes = bytearray(PLAIN_CODES)
+    codes[33:127] = range(33, 127)
+    for code in range(128, PLAIN_CODES):
+        # The small form of a sigma depends on what follows, and that of an İ is two characters.
+        # Versions of Unicode disagree about letters that have only one case.
+        if is_normalized("NFKC", letter := chr(code)) and letter not in "Σİ" + letter.swapcase():
+            codes[code] = {"Ll": ord("a"), "Lu": ord("A")}.get(category(letter), 0)
+    return bytes(codes)
+
+
+cdef bytes STAND_INS = stand_ins()
 
 
 def cut_run(rule, str run not None):
     """The same as ``rule(run)``: words and numbers, and the punctuation that ends a phrase."""
+    tokens = plain_tokens(run, -1)
+    return rule(run) if tokens is None else tokens
+
+
+def place_run(rule, str run not None, Py_ssize_t place):
+    """The same as ``rule(run, place)``: those tokens, each with its first and last character."""
+    tokens = plain_tokens(run, place)
+    return rule(run, place) if tokens is None else tokens
+
+
+cdef list plain_tokens(str run, Py_ssize_t place):
     cdef Py_ssize_t ends[LONGEST_PLAIN_RUN]
-    cdef Py_ssize_t count = cut_plain(run, ends), start = 0, stop
+    cdef Py_ssize_t count = cut_plain(run, ends), start = 0, stop, at
     cdef list tokens = []
     if count < 0:
-        return rule(run)
+        return None
     for stop in ends[:count]:
-        if is_letter_or_digit(run[stop - 1]):
-            tokens.append(run[start + (run[start] == "'") : stop].lower())
+        if run[stop - 1].isalnum():
+            start += run[start] == "'"
+            word = run[start:stop].lower()
+            tokens.append(word if place < 0 else (word, place + start, place + stop - 1))
         elif run[start] in '!"(),./:;?[]|':
-            tokens += run[start:stop]
+            for at in range(start, stop):
+                mark = run[at : at + 1]
+                tokens.append(mark if place < 0 else (mark, place + at, place + at))
         start = stop
     return tokens
 
@@ -42,13 +75,15 @@ cdef Py_ssize_t cut_plain(str run, Py_ssize_t* ends) except -2:
     cdef uint8_t room[LONGEST_PLAIN_RUN + 3]  # with zeros on both sides, to look past its ends
     cdef const uint8_t* text = room + 1
     cdef Py_ssize_t length = len(run), at, count = 0, size
+    cdef uint32_t code
     if length > LONGEST_PLAIN_RUN or "www." in run:
         return -1
     memset(room, 0, sizeof(room))
     for at in range(length):
-        if not "!" <= run[at] <= "~":
+        code = <uint32_t><Py_UCS4>run[at]
+        room[at + 1] = (<const uint8_t*>STAND_INS)[code] if code < PLAIN_CODES else 0
+        if not room[at + 1]:
             return -1
-        room[at + 1] = <uint8_t><Py_UCS4>run[at]
     at = 0
     while at < length:
         if is_letter_or_digit(text[at + (text[at] == "'")]):

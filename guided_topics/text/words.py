@@ -208,13 +208,8 @@ class Splitter:
         return [(part, first, last) for word, first, last in placed for part in cut(word)]
 
     def _in_runs(self, text: str) -> Sequence[tuple[str, int, int]]:
-        lang = self.spelling
-        return [
-            (word, start + first, start + last)
-            for run in _RUN.finditer(text)
-            for start in [run.start()]
-            for word, first, last in among_pieces(run[0], lang)
-        ]
+        place = _placer(self.spelling)
+        return [token for run in _RUN.finditer(text) for token in place(run[0], run.start())]
 
     def _in_docs(self, text: str) -> Iterator[Placed]:
         start = 0
@@ -283,6 +278,16 @@ def _cutter(lang: str) -> Callable[[str], list[str]]:
         return tokens_in(spelled(run, lang))
 
     return rule if lang in TURKIC else partial(kernels.active.cut_run, rule)
+
+
+@cache
+def _placer(lang: str) -> Callable[[str, int], list[tuple[str, int, int]]]:
+    """Likewise, with each token's first and last character, for a run that starts at a place."""
+
+    def rule(run: str, at: int) -> list[tuple[str, int, int]]:
+        return [(word, at + first, at + last) for word, first, last in among_pieces(run, lang)]
+
+    return rule if lang in TURKIC else partial(kernels.active.place_run, rule)
 
 
 def is_wildcard(entry: str) -> bool:

@@ -53,24 +53,25 @@ class TokenKeys(NamedTuple):
     def documents(self) -> Longs:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
-    def pair_starts(self) -> Longs:
-        """The tokens that another follows in the same document."""
+    def are_followed(self) -> np.ndarray:
+        """For each token but the last, whether the next is in the same document."""
         follows = np.ones(len(self.keys) + 1, bool)
         follows[self.offsets] = False
-        return np.flatnonzero(follows[1:-1])
+        return follows[1:-1]
 
-    def chunks(self) -> Iterator["TokenKeys"]:
+    def chunks(self, size: int = _TOKENS_PER_CHUNK) -> Iterator["TokenKeys"]:
         """Views of whole documents, small enough that the work on one needs little memory."""
-        starts = np.searchsorted(self.offsets, range(0, max(len(self.keys), 1), _TOKENS_PER_CHUNK))
+        starts = np.searchsorted(self.offsets, range(0, max(len(self.keys), 1), size))
         for start, stop in pairwise([*np.unique(starts), len(self.offsets) - 1]):
             offsets = self.offsets[start : stop + 1]
             yield TokenKeys(self.keys[offsets[0] : offsets[-1]], offsets - offsets[0], self.stores)
 
-    def text_of(self, key: int) -> str:
+    def texts_of(self, keys: np.ndarray) -> list[str]:
+        texts = [""] * len(keys)
         for store in self.stores:
-            if key in store:
-                return str(store[key])
-        return ""
+            pairs = zip(keys.tolist(), texts, strict=True)
+            texts = [text or (store[key] if key in store else "") for key, text in pairs]
+        return texts
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class TrainingReader:
             tokens = self.choice.reader.read(
                 self.readable([nlp.make_doc(phrase)], self.choice.reader)
             )
-            return words_among(filter(None, map(tokens.text_of, tokens.keys.tolist())))
+            return words_among(filter(None, tokens.texts_of(tokens.keys)))
 
         entries = {label_text(name): own for name, own in codes.entries.items()}
         codes = replace(codes, entries=entries).including(labels)

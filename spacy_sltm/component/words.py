@@ -7,7 +7,6 @@ as they are, since they help to predict.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -210,15 +209,18 @@ class WordChoice(NamedTuple):
         return WordChoice(replace(self.reader, splitter=splitter), stop_words, self.topic_words)
 
     def can_be_topical(self, words: list[str]) -> np.ndarray:
-        allowed = np.array(list(map(self._is_allowed, words)), bool)
-        if self.reader.lang is None:
-            return allowed
-        proper = allowed.copy()
-        proper[allowed] = [
-            is_word(w) and tokens_in(prose(w)) == w.split() for w in compress(words, allowed)
-        ]
-        return proper if proper.any() else allowed  # as in toy texts of lone letters
+        listed = words if self.topic_words is None else filter(self.topic_words.__contains__, words)
+        allowed = {w for w in listed if w.lower() not in self.stop_words and _has_letter(w)}
+        if self.reader.lang is not None:
+            # Toy texts of lone letters have no proper word.
+            allowed = set(filter(_is_proper, allowed)) or allowed
+        return np.fromiter(map(allowed.__contains__, words), bool, len(words))
 
-    def _is_allowed(self, word: str) -> bool:
-        is_listed = self.topic_words is None or word in self.topic_words
-        return is_listed and any(map(str.isalpha, word)) and word.lower() not in self.stop_words
+
+def _has_letter(word: str) -> bool:
+    return word.isalpha() or any(map(str.isalpha, word))
+
+
+def _is_proper(word: str) -> bool:
+    """Whether the rule leaves it whole, as it does any letters."""
+    return is_word(word) and (word.isalpha() or tokens_in(prose(word)) == word.split())

@@ -126,9 +126,13 @@ class Predicted:
         """Answers × labels: whether each is that label, or a list that has it."""
         columns = {label: column for column, label in enumerate(self.labels)}
         table = np.zeros((len(answers), len(columns)), bool)
-        for row, answer in enumerate(answers):
-            given = answer if isinstance(answer, list) else [answer]
-            table[row, [columns[label] for label in given if label in columns]] = True
+        cells = [
+            row * len(columns) + columns[label]
+            for row, answer in enumerate(answers)
+            for label in (answer if isinstance(answer, list) else [answer])
+            if label in columns
+        ]
+        table.put(cells, True)
         return table
 
     def are_right(self, truth: Sequence[Any]) -> np.ndarray:

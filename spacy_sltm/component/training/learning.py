@@ -1,6 +1,6 @@
 """Choose the words, stems and pairs that become features."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import compress
 
 import numpy as np
@@ -11,7 +11,7 @@ from spacy_sltm.component.features import STEM_LENGTH, FeatureTable, TokenKeys, 
 # Keys, and how often each was met.
 Tally = tuple[np.ndarray, np.ndarray]
 
-_MOST_PAIRS = 2**17
+_MOST_PAIRS, _TOKENS_AT_ONCE = 2**17, 2**21
 # With fewer documents than this, a word found in only one may still be a topic word.
 _FEW_DOCUMENTS = 50
 _LINK_STEMS = ("http", "www.")
@@ -24,10 +24,14 @@ def learn_features(
     extra_words: Iterable[str] = (),
 ) -> FeatureTable:
     keys, frequencies = _document_frequencies(tokens, numbers := kernels.active.KeyTable())
-    words = [tokens.text_of(key) for key in keys.tolist()]
-    link_stems = {word[:STEM_LENGTH] for word in words if word.startswith(_LINK_STEMS)}
-    is_kept = np.array([not is_private(word) for word in words], bool)
-    frequencies, words = frequencies[is_kept], [*compress(words, is_kept)]
+    words = tokens.texts_of(keys)
+    is_alphabetic = np.fromiter(map(str.isalpha, words), bool, len(words))
+    others = [*compress(words, (~is_alphabetic).tolist())]  # only these need a closer look
+    is_kept, has_digit = np.ones(len(words), bool), np.zeros(len(words), bool)
+    is_kept[~is_alphabetic] = [not is_private(word) for word in others]
+    has_digit[~is_alphabetic] = [any(map(str.isdigit, word)) for word in others]
+    link_stems = {word[:STEM_LENGTH] for word in others if word.startswith(_LINK_STEMS)}
+    frequencies, words = frequencies[is_kept], [*compress(words, is_kept.tolist())]
     can_be_topical = allows(words)
     is_topical = can_be_topical & (frequencies > 1)
     if len(tokens.offsets) <= _FEW_DOCUMENTS or not is_topical.any():
@@ -42,16 +46,15 @@ def learn_features(
 
     stems = sorted({w[:STEM_LENGTH] for w in words if len(w) >= STEM_LENGTH} | link_stems)
     words += sorted(set(extra_words).difference(words))
-    has_digit = np.array([not w.isalpha() and any(map(str.isdigit, w)) for w in [*words, ""]])
 
     def pair_counts(part: TokenKeys) -> Tally:
-        ids = words_by_number[numbers.number(part.keys)]
-        first, second = ids[starts := part.pair_starts()], ids[starts + 1]
+        ids, is_number = words_by_number[own := numbers.number(part.keys)], has_digit[own]
         # Pairs of short numbers would spell out a long one that was typed in groups.
-        can_pair = (first >= 0) & (second >= 0) & ~(has_digit[first] & has_digit[second])
-        return np.unique((first * len(words) + second)[can_pair], return_counts=True)
+        can_pair = (ids[:-1] >= 0) & (ids[1:] >= 0) & ~(is_number[:-1] & is_number[1:])
+        can_pair &= part.are_followed()
+        return np.unique((ids[:-1] * len(words) + ids[1:])[can_pair], return_counts=True)
 
-    pairs, counts = _summed(map(pair_counts, tokens.chunks()))
+    pairs, counts = _summed(map(pair_counts, tokens.chunks(_TOKENS_AT_ONCE)))
     pairs, counts = pairs[counts > 1], counts[counts > 1]
     commonest = np.argsort(-counts, kind="stable")[:_MOST_PAIRS]
     return FeatureTable(words, num_topic_words, stems, pairs[np.sort(commonest)])
@@ -61,7 +64,7 @@ def _document_frequencies(tokens: TokenKeys, numbers: "kernels.active.KeyTable")
     """Return the distinct keys, in the order in which this numbers them."""
     keys: np.ndarray = np.empty(0, np.uint64)
     frequencies: np.ndarray = np.empty(0, np.int64)
-    for part in tokens.chunks():
+    for part in tokens.chunks(_TOKENS_AT_ONCE):
         ids, size = numbers.number(part.keys), numbers.size
         keys, frequencies = (np.pad(own, (0, size - len(own))) for own in (keys, frequencies))
         keys[ids], cells = part.keys, np.sort(part.documents() * size + ids)
@@ -69,9 +72,9 @@ def _document_frequencies(tokens: TokenKeys, numbers: "kernels.active.KeyTable")
     return keys, frequencies
 
 
-def _summed(tallies: Iterable[Tally]) -> Tally:
+def _summed(tallies: Iterator[Tally]) -> Tally:
     """Merge tallies whose keys rise."""
-    keys, counts = np.empty(0, np.int64), np.empty(0, np.int64)
+    keys, counts = next(tallies)
     for more_keys, more_counts in tallies:
         gaps = keys.searchsorted(more_keys)
         is_new = np.append(keys, -1)[gaps] != more_keys

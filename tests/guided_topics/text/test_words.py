@@ -1,18 +1,20 @@
 import json
 import pickle
+import string
 import sys
+from random import Random
 
 import pytest
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guided_topics import kernels
 from guided_topics.core.messages import InputError, InputWarning
+from guided_topics.text.alignment import among_pieces
 from guided_topics.text.languages import SEGMENTED, blank
 from guided_topics.text.preparation import Preparation, TextOptions
 from guided_topics.text.spelling import is_word, spelled, tokens_in
-from guided_topics.text.words import Splitter
+from guided_topics.text.words import Splitter, _cutter, _placer
 from spacy_sltm.component.words import WordReader
 
 ENGLISH = spacy.blank("en")
@@ -69,7 +71,7 @@ def test_both_plugins_find_and_mark_the_same_words(lang, text, words):
     nlp = splitter.pipeline() if lang in SEGMENTED else ENGLISH
     attr = "LEMMA" if splitter.has_lemmas else "LOWER"
     tokens = WordReader(attr, lang, splitter=splitter).read([nlp(text)])
-    found = map(tokens.text_of, tokens.keys.tolist())
+    found = tokens.texts_of(tokens.keys)
     assert [word for word in found if is_word(word) and word[0].isalnum()] == expected
 
 
@@ -161,10 +163,15 @@ def test_words_that_the_first_release_left_out_stay_out():
     ]
 
 
-@settings(max_examples=300, derandomize=True)
-@given(st.text("aZ7--.,(\"é'", max_size=8), st.sampled_from(["en", "fr"]))
-def test_the_kernel_cuts_a_run_as_the_rule_does(run, lang):
-    def rule(run):
-        return tokens_in(spelled(run, lang))
-
-    assert kernels.active.cut_run(rule, run) == rule(run)
+@pytest.mark.usefixtures("build")
+@pytest.mark.parametrize("lang", ["en", "fr"])
+def test_the_kernels_cut_and_place_a_run_as_the_rule_does(lang):
+    pieces, random = [*"aaZ7lsЖé--..''", "n't", "www", *string.punctuation], Random(0)
+    runs = [
+        "".join(random.choices(pieces[: random.choice([16, 99])], k=random.randint(1, 7)))
+        for _ in range(5000)
+    ]
+    runs += [f"ab{letter}.{letter}" for letter in map(chr, range(0xA1, 0x600))]
+    for run in runs:
+        assert _cutter(lang)(run) == tokens_in(spelled(run, lang)), run
+        assert _placer(lang)(run, 0) == among_pieces(run, lang), run

@@ -14,8 +14,7 @@ from spacy.tokens import Doc
 
 from guided_topics import kernels
 from guided_topics.text.boilerplate import Boilerplate
-from guided_topics.text.spelling import spelled, tokens_in
-from guided_topics.text.words import Splitter, _cutter
+from guided_topics.text.words import Splitter
 from spacy_sltm.component.runs import RunSplitter, regrouped
 from spacy_sltm.component.training.learning import learn_features
 from spacy_sltm.component.words import WordReader
@@ -51,7 +50,7 @@ def test_phrases_stay_within_a_document_and_other_tokens_stay():
     tokens = WordReader("LOWER", "en", ["credit card"]).read(
         spacy.blank("en").pipe(["", *TEXTS[2:], "credit\ncard"])
     )
-    assert list(map(tokens.text_of, tokens.keys.tolist())) == [
+    assert tokens.texts_of(tokens.keys) == [
         "credit",
         "card",
         ":)",
@@ -65,7 +64,7 @@ def test_a_merged_name_is_one_word():
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[1:3])
     tokens = WordReader("LOWER", "en").read([doc])
-    assert list(map(tokens.text_of, tokens.keys.tolist())) == ["in", "new york", "."]
+    assert tokens.texts_of(tokens.keys) == ["in", "new york", "."]
 
 
 def test_a_word_is_explained_by_all_its_tokens():
@@ -143,7 +142,7 @@ def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
 
 def words_of(tokens):
     return [
-        list(map(tokens.text_of, tokens.keys[start:stop].tolist()))
+        tokens.texts_of(tokens.keys[start:stop])
         for start, stop in pairwise(tokens.offsets)
     ]
 
@@ -189,12 +188,11 @@ def test_markup_that_is_glued_to_words_changes_no_prediction(attr, tmp_path):
 @pytest.mark.parametrize("lang", ["en", "fr"])
 def test_plain_runs_get_the_words_that_the_rule_gives(lang):
     pieces = ["card", "Card", "I", "x", "l", "s", "7", "no", "t", "n't", "'s", "www", "amp", "é"]
-    pieces += [*"--..'", *string.punctuation]
+    pieces += [*"--..'", *string.punctuation, *"ЖßΣİĳ’"]
     random, runs, by_rule = Random(0), RunSplitter(lang, Splitter(lang), str.split), []
     for _ in range(10_000):
         run = "".join(random.choices(pieces[: random.choice([19, 99])], k=random.randint(1, 6)))
         assert runs.split(run) == runs.by_rule(run), run
-        assert _cutter(lang)(run) == tokens_in(spelled(run, lang)), run
         kernels.active.split_run(lambda run, _: by_rule.append(run), run)
     assert 2000 < len(by_rule) < 7000
 
