@@ -1,6 +1,10 @@
 # Predictions, written onto Docs. This holds the GIL.
 
 from cpython.dict cimport PyDict_CheckExact, PyDict_Update
+from cpython.sequence cimport PySequence_GetItem
+
+cdef enum:
+    SHARING_DOCS = 16
 
 
 cdef extern from "Python.h":
@@ -17,17 +21,17 @@ def set_values(
     const double[::1] novelty,
     list answers,
 ):
-    """The arrays are copied, so that one Doc does not keep its whole batch in memory."""
-    cdef Py_ssize_t row = 0, width = topics.shape[1], column
+    """A few Docs' arrays are rows of one, since a row is far quicker to make than an array.
+
+    Rows of the predictions themselves would let one Doc keep its whole batch in memory.
+    """
+    cdef Py_ssize_t row = 0, width = topics.shape[1], column, own
     cdef list labels = list(cats)
     if min(outputs.shape[0], topics.shape[0], embeddings.shape[0], novelty.shape[0]) < len(answers):
         raise ValueError("The predictions' arrays have fewer rows than there are answers.")
     if outputs.shape[1] < len(labels) or embeddings.shape[1] < width:
         raise ValueError("The predictions are another model's. Pass what this one's predict gave.")
-    # Copying one small array is the quickest way to a new one.
-    vector = new_array(width, FLOATS)
-    cdef float* items = <float*>address_of(vector)
-    copy = vector.copy
+    cdef float* items = NULL
     answer_key, topics_key, top_key, embedding_key, novelty_key = keys
     for doc in docs:
         if row == len(answers):
@@ -39,11 +43,14 @@ def set_values(
             scores[labels[column]] = outputs[row, column]
         values[answer_key], values[novelty_key] = answers[row], novelty[row]
         values[top_key] = top_topics(&topics[row, 0], width)
-        memcpy(items, &topics[row, 0], width * sizeof(float))
-        values[topics_key] = copy()
+        if not (own := row % SHARING_DOCS):
+            shared = new_array((2 * min(SHARING_DOCS, len(answers) - row), width), FLOATS)
+            items = <float*>address_of(shared)
         for column in range(width):
-            items[column] = embeddings[row, column]
-        values[embedding_key] = copy()
+            items[2 * own * width + column] = topics[row, column]
+            items[(2 * own + 1) * width + column] = embeddings[row, column]
+        values[topics_key] = PySequence_GetItem(shared, 2 * own)
+        values[embedding_key] = PySequence_GetItem(shared, 2 * own + 1)
         row += 1
     if row < len(answers):
         raise ValueError("There are fewer Docs than predictions.")

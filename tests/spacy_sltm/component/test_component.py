@@ -116,6 +116,14 @@ def test_no_text_raises_and_a_batch_gives_what_single_calls_do(fitted, toy, text
     assert all(sum(cats.values()) == pytest.approx(1) for cats, *_ in batch)
 
 
+def test_a_doc_keeps_only_a_little_of_its_batch_and_shares_no_number(fitted):
+    first, *others = docs = list(fitted[0].pipe(["soup"] * 200))
+    expected = first._.sltm_topics.copy()
+    assert max(doc._.sltm_topics.base.nbytes for doc in docs) <= 32 * expected.nbytes
+    first._.sltm_topics[:] = first._.sltm_embedding[:] = 0
+    assert all(np.array_equal(doc._.sltm_topics, expected) for doc in others)
+
+
 def test_predict_changes_nothing(fitted):
     nlp, sltm = fitted
     doc, before = nlp.make_doc("soup"), sltm.to_bytes()
