@@ -69,8 +69,9 @@ class TokenKeys(NamedTuple):
     def texts_of(self, keys: np.ndarray) -> list[str]:
         texts = [""] * len(keys)
         for store in self.stores:
-            pairs = zip(keys.tolist(), texts, strict=True)
-            texts = [text or (store[key] if key in store else "") for key, text in pairs]
+            for at, key in enumerate(keys.tolist()):
+                if not texts[at] and key in store:
+                    texts[at] = store[key]
         return texts
 
 

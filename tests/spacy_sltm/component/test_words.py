@@ -141,10 +141,7 @@ def test_bags_hold_each_word_stem_and_pair_as_often_as_it_occurs():
 
 
 def words_of(tokens):
-    return [
-        tokens.texts_of(tokens.keys[start:stop])
-        for start, stop in pairwise(tokens.offsets)
-    ]
+    return [tokens.texts_of(tokens.keys[start:stop]) for start, stop in pairwise(tokens.offsets)]
 
 
 def random_texts(pieces, count, longest):
