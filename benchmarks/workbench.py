@@ -18,6 +18,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 from bs4 import BeautifulSoup
 from flask import Blueprint
+from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import gensim_drs
@@ -32,7 +33,7 @@ from spacy_sltm.folder.workbench import pages as sltm_pages
 from .datasets import read_records
 from .tables import Rows, run_tables
 
-_REPEATS = 3
+_REPEATS, _DIMENSIONS = 3, 64
 _COLUMNS = ["Page or step", "First, ms", "Median, ms", "First, CPU ms", "Median, CPU ms"]
 
 
@@ -109,9 +110,13 @@ def encoded() -> Rows:
 
 
 def _projected(texts: list[str], width: int) -> np.ndarray:
-    """Random sums of the words stand in for an encoder, which would take many minutes."""
+    """LSA stands in for an encoder, which would take many minutes.
+
+    The fit trusts it, as it does an encoder. Vectors that it ignores would make a step quicker.
+    """
     words = TfidfVectorizer(stop_words="english", min_df=5, dtype=np.float32).fit_transform(texts)
-    return words @ np.random.default_rng(0).standard_normal((words.shape[1], width), np.float32)
+    points = TruncatedSVD(_DIMENSIONS, random_state=0).fit_transform(words)
+    return points @ np.random.default_rng(0).standard_normal((_DIMENSIONS, width), np.float32)
 
 
 def _visit(folder: Any, query: str, added: str, phrase: str, hidden: str) -> Rows:

@@ -1,7 +1,7 @@
 """What the topics are like in the space of the documents' embeddings."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,8 @@ _SHRINKAGE = 0.5
 # Embeddings are far from Gaussian, so their log odds would be overconfident at full weight.
 # Centres that were moved to keep their documents earn twice this.
 PLAIN_WEIGHT = 0.4
+# So many documents tell the covariance well enough. It takes the square of the vectors' width.
+_COVARIANCE_SAMPLE = 2**15
 # Each task holds a scatter of its own, which is large for wide vectors.
 _ROWS_PER_TASK, _MOST_TASKS = 2048, 4
 _SHARPENING_STEPS, _SHARPENING_RATE = 6, 1.5
@@ -31,6 +33,26 @@ def directions(embeddings: Floats) -> Floats:
     units = np.divide(embeddings, np.where(is_extreme, 1, lengths)[:, None], dtype=np.float32)
     units[is_extreme] = unit_rows(embeddings[is_extreme].astype(np.float64), least=1e-300)
     return units
+
+
+def has_embedding(embeddings: Floats) -> np.ndarray:
+    """Whether each row is not all zeros. Its first number nearly always tells."""
+    found = embeddings[:, 0] != 0
+    found[~found] = embeddings[~found].any(axis=1)
+    return found
+
+
+def _scaled(embeddings: Floats) -> tuple[Floats, Floats]:
+    """Rows, and factors that make `directions` of them. A row of zeros has a factor of 0.
+
+    Scaling a product of the rows takes far less time than scaling the rows.
+    """
+    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings))
+    extreme = np.flatnonzero((lengths < 1e-15) | (lengths > 1e15))
+    if len(extreme := extreme[embeddings[extreme].any(axis=1)]):
+        embeddings, lengths[extreme] = embeddings.copy(), 1
+        embeddings[extreme] = directions(embeddings[extreme])
+    return embeddings, np.divide(1, lengths, out=lengths, where=lengths > 0)
 
 
 @dataclass(frozen=True)
@@ -51,20 +73,28 @@ class Centroids:
 
     @classmethod
     def of(cls, embeddings: Floats, topics: Longs, num_topics: int, runner: Runner) -> Self:
-        parts: dict[int, tuple[Floats, Floats, Floats]] = {}
+        """A document whose topic is -1 is left out."""
 
-        def add_up(start: int, stop: int) -> None:
-            units = directions(embeddings[start:stop])
-            entries = np.float32(units.any(axis=1)), topics[start:stop], range(len(units) + 1)
-            members = csr_array(entries, (len(units), num_topics))
-            parts[start] = members.sum(axis=0), members.T @ units, units.T @ units
+        def add_up(vectors: Floats, own: Longs) -> Floats:
+            vectors, factors = _scaled(vectors)
+            entries = factors * (own >= 0), np.maximum(own, 0), np.arange(len(own) + 1)
+            return csr_array(entries, (len(own), num_topics)).T @ vectors
 
-        size = max(_ROWS_PER_TASK, len(topics) // _MOST_TASKS + 1)
+        def scatter_of(some: Longs) -> Floats:
+            residuals = directions(embeddings[some])
+            residuals -= means[topics[some]]
+            return residuals.T @ residuals
+
+        rows = np.flatnonzero((topics >= 0) & has_embedding(embeddings))
+        sizes = np.bincount(topics[rows], minlength=num_topics).astype(np.float64)
+        sums = runner.total(add_up, embeddings, topics)
+        means = (sums / np.maximum(sizes, 1)[:, None]).astype(np.float32)
+        sample = np.sort(np.random.default_rng(0).permutation(rows)[:_COVARIANCE_SAMPLE])
+        parts = np.array_split(sample, min(len(sample) // _ROWS_PER_TASK + 1, _MOST_TASKS))
         with single_threaded_libraries():
-            runner.ranges(add_up, max(len(topics), 1), size)
-        in_order = zip(*map(parts.__getitem__, sorted(parts)), strict=True)
-        sizes, sums, scatter = (np.array(terms, np.float64).sum(axis=0) for terms in in_order)
-        return cls(sizes, sums, scatter)
+            within = sum(runner.results(*(partial(scatter_of, part) for part in parts)))
+            within = np.float64(len(rows) / max(len(sample), 1)) * np.asarray(within, np.float64)
+            return cls(sizes, sums, within + scatter_between(sizes, sums))
 
     @classmethod
     def fitted(
@@ -89,18 +119,24 @@ class Centroids:
         def are_in_doubt(vectors: Floats, own: Longs) -> np.ndarray:
             odds = self.evidence(vectors)
             rivals = odds > (odds[np.arange(len(own)), own] - _CLEAR_LEAD)[:, None]
-            return (rivals.sum(axis=1) > 1) & vectors.any(axis=1)
+            return (rivals.sum(axis=1) > 1) & (own >= 0) & has_embedding(vectors)
+
+        def offsets_of(some: Longs) -> Floats:
+            return directions(embeddings[some]) - self._mean
+
+        def pull(offsets: Floats, own: Longs) -> Doubles:
+            # The odds are softened, so that narrow leads grow too.
+            errors = -floored_softmax(np.float32(0.5) * (offsets @ weights + biases))
+            errors[np.arange(len(own)), own] += 1
+            return errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
 
         with single_threaded_libraries():
             rows = np.flatnonzero(runner.by_rows(are_in_doubt, embeddings, topics))
-            offsets, centres = directions(embeddings[rows]) - self._mean, self._centres
+            offsets, centres = runner.by_rows(offsets_of, rows), self._centres
             covariance = self._factored_covariance()
             for _ in range(_SHARPENING_STEPS):
                 weights, biases = self._discriminant_of(centres, covariance)
-                # The odds are softened, so that narrow leads grow too.
-                errors = -floored_softmax(0.5 * (offsets @ weights + biases))
-                errors[np.arange(len(rows)), topics[rows]] += 1
-                pulls = errors.T @ offsets - errors.sum(axis=0)[:, None] * centres
+                pulls = runner.total(pull, offsets, topics[rows])
                 centres = centres + _SHARPENING_RATE * pulls / (self.sizes[:, None] + 1)
             sums = self.sizes[:, None] * (centres + self._mean)
             scatter = self._within + scatter_between(self.sizes, sums)
@@ -116,14 +152,22 @@ class Centroids:
 
     def evidence(self, embeddings: Floats) -> Floats:
         """Log odds for each topic, with 0 for the likeliest: (D, K)."""
-        weights, biases = self._discriminant
-        odds = directions(embeddings) @ weights + (biases - self._mean @ weights)
-        return (odds - odds.max(axis=1, keepdims=True)) * embeddings.any(axis=1, keepdims=True)
+        (weights, biases), (vectors, factors) = self._discriminant, _scaled(embeddings)
+        odds = vectors @ weights * factors[:, None] + (biases - self._mean @ weights)
+        return (odds - odds.max(axis=1, keepdims=True)) * (factors > 0)[:, None]
 
-    def closeness(self, embeddings: Floats) -> Floats:
-        """The cosine to each topic's centre, as seen from the centre of all documents: (D, K)."""
-        offsets = (directions(embeddings) - self._mean) * embeddings.any(axis=1, keepdims=True)
-        return unit_rows(offsets) @ unit_rows(self._centres).T
+    def all_evidence(self, embeddings: Floats, runner: Runner) -> Floats:
+        """`evidence`, with the same bits on any number of threads."""
+        with single_threaded_libraries():
+            return runner.by_rows(self.evidence, embeddings)
+
+    def closeness(self, embeddings: Floats, topics: Longs) -> Floats:
+        """Each document's cosine to the centre of its topic, as seen from the centre of all."""
+        (vectors, factors), mean = _scaled(embeddings), self._mean
+        centres = unit_rows(self._centres)
+        along = factors * np.einsum("ij,ij->i", vectors, centres[topics]) - (centres @ mean)[topics]
+        squares = 1 - 2 * factors * (vectors @ mean) + mean @ mean
+        return np.clip(along / np.sqrt(np.maximum(squares, 1e-6)), -1, 1) * (factors > 0)
 
     @cached_property
     def _mean(self) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from guided_topics import kernels
 from guided_topics.core.corpus import MAX_COUNT, PackedCorpus
-from guided_topics.core.threads import Runner, single_threaded_libraries
+from guided_topics.core.threads import Runner
 from guided_topics.kernels.arrays import Doubles, Floats, padded_table
 
 from .centroids import Centroids
@@ -84,8 +84,7 @@ class Inferrer:
         if shifts is not None and shifts.shape != topics.shape:
             raise ValueError(f"The shifts have shape {shifts.shape}, not {topics.shape}.")
         if embeddings is not None and self.centroids:
-            with single_threaded_libraries():
-                evidence = runner.by_rows(self.centroids.evidence, embeddings)
+            evidence = self.centroids.all_evidence(embeddings, runner)
             shifts = evidence if shifts is None else evidence + shifts
         if shifts is not None:
             shifts = np.ascontiguousarray(shifts - shifts.max(axis=1, keepdims=True), np.float32)

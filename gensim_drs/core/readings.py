@@ -10,7 +10,7 @@ from guided_topics.core.corpus import PackedCorpus
 from guided_topics.core.threads import Runner, single_threaded_libraries
 from guided_topics.kernels.arrays import Floats, unit_rows
 
-from .centroids import PLAIN_WEIGHT
+from .centroids import PLAIN_WEIGHT, has_embedding
 from .counts import Counts
 
 # A second topic needs this share of a document, and as much as one of its words.
@@ -32,7 +32,7 @@ def mentions(
     """`seeds` has the seed words of the first topics."""
     counts = corpus.matrix()
     lengths = counts @ state.sstats.any(axis=0).astype(np.float32)
-    has_vector = embeddings is not None and embeddings.any(axis=1)
+    has_vector = embeddings is not None and has_embedding(embeddings)
     found = (topics >= _LEAST_SHARE) & (topics * lengths[:, None] >= 1)
     found[np.arange(len(topics)), topics.argmax(axis=1)] = (lengths > 0) | has_vector
     for topic, words in enumerate(seeds):
@@ -59,8 +59,7 @@ def novelty(
     closeness = _word_closeness(state, corpus, main)
     if embeddings is not None and state.meanings:
         with single_threaded_libraries():
-            cosines = (runner or Runner(1)).by_rows(state.meanings.closeness, embeddings)
-        by_vector = cosines[np.arange(len(main)), main]
+            by_vector = (runner or Runner(1)).by_rows(state.meanings.closeness, embeddings, main)
         share = 0.75 * min(state.meanings.weight / PLAIN_WEIGHT, 1)
         closeness += share * (np.maximum(by_vector, 0) - closeness)
     clarity = np.sqrt(topics[np.arange(len(main)), main])

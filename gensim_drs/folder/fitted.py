@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gensim_drs.core.centroids import has_embedding
 from gensim_drs.core.edits.recount import assigned_shares
 from gensim_drs.core.inference import Inferrer
 from gensim_drs.core.questions.answers import Answer, Triplet
@@ -34,7 +35,7 @@ from .report import drs_report
 from .steering.answer_log import AnswerLog, Entry, triplets_in
 from .steering.record import Record
 
-_OF_ROWS = ("_is_listed", "inputs", "log", "points")
+_OF_TEXTS, _OF_COUNTS = ("_is_listed", "_said_vectors", "log"), ("inputs", "points")
 _FEW_TEXTS = 5000  # for fewer, a thread takes longer to start than it saves
 
 
@@ -97,8 +98,7 @@ class FittedFolder(EditableFolder):
     @cached_property
     def inputs(self) -> tuple[PackedCorpus, Floats | None]:
         """The documents' words and embeddings, as the model sees them."""
-        vectors = _silenced(self.embeddings, self.documents.texts, self._is_listed)
-        return pack_corpus(self.counts, len(self.preparation.vocabulary)), vectors
+        return pack_corpus(self.counts, len(self.preparation.vocabulary)), self._said_vectors
 
     @property
     def said_texts(self) -> list[str]:
@@ -112,10 +112,9 @@ class FittedFolder(EditableFolder):
 
     def _knowing(self, other: Self) -> Self:
         """Take over what another state has worked out from the same rows, and return this one."""
-        names = ("documents", "counts", "embeddings")
-        if all(getattr(self, name) is getattr(other, name) for name in names):
-            is_placed_alike = self.record.placed is other.record.placed
-            known = (*_OF_ROWS, "is_placed") if is_placed_alike else _OF_ROWS
+        if self.documents is other.documents and self.embeddings is other.embeddings:
+            known = _OF_TEXTS + _OF_COUNTS * (self.counts is other.counts)
+            known += ("is_placed",) * (self.record.placed is other.record.placed)
             vars(self).update({name: vars(other)[name] for name in known if name in vars(other)})
         return self
 
@@ -269,6 +268,10 @@ class FittedFolder(EditableFolder):
         is_listed[rows] = self._non_answers([texts[row] for row in rows.tolist()])
         return is_listed
 
+    @cached_property
+    def _said_vectors(self) -> Floats | None:
+        return _silenced(self.embeddings, self.documents.texts, self._is_listed)
+
     @property
     def _topic_names(self) -> dict[int, str]:
         return {topic.id: topic.name for topic in self.record.topics}
@@ -283,7 +286,7 @@ def _known(
 ) -> np.ndarray:
     known = (np.diff(corpus.offsets) > 0) | (columns >= 0)
     if vectors is not None:
-        known[~known] = vectors[~known].any(axis=1)
+        known |= has_embedding(vectors)
     return known & ~is_apart
 
 
@@ -295,5 +298,5 @@ def _silenced(vectors: Floats | None, texts: Sequence[str], is_listed: np.ndarra
     """Give zeros to the texts that say nothing, for which an encoder still has a direction."""
     if vectors is None:
         return None
-    is_blank = np.array([not text.strip() for text in texts], bool)
-    return np.where((is_listed | is_blank)[:, None], np.float32(0), vectors)
+    is_silent = is_listed | np.array([not text.strip() for text in texts], bool)
+    return np.where(is_silent[:, None], np.float32(0), vectors) if is_silent.any() else vectors

@@ -116,8 +116,9 @@ def digest_of(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         # After each piece, a thread may have to wait for the GIL, so the pieces are large.
-        while piece := file.read(2**24):
-            digest.update(piece)
+        room = memoryview(bytearray(min(path.stat().st_size + 1, 2**23)))
+        while size := file.readinto(room):
+            digest.update(room[:size])
     return digest.hexdigest()
 
 

@@ -136,7 +136,8 @@ class Preparation:
         phrases = _with_named(self.phrases, keep, splitter)
         stream = _joining(splitter.folded(unfolded), phrases, splitter)
         stop_words = _stop_terms(splitter, options, unfolded)
-        words = sorted(set(_candidates(stream, stop_words, keep)).difference(self.vocabulary))
+        brought = stream.take(np.arange(len(fitted), len(fitted) + len(more)))
+        words = sorted(set(_candidates(brought, stop_words, keep, 1)).difference(self.vocabulary))
         counts = stream.counts(words)
         # What the fitted texts had often enough, and yet was left out, was left out by choice.
         is_new = ~_are_chosen(counts[: len(fitted)], words, options, ())

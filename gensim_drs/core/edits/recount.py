@@ -75,9 +75,7 @@ def recount(
         state.companions = expanded_seeds(seed_cooccurrence(corpus, seeds), num_topics)
 
     rows = np.flatnonzero(assignments >= 0)
-    members, topics, vectors = corpus, assignments[rows], embeddings if fitted.meanings else None
-    if len(rows) < len(corpus):
-        members, vectors = corpus.take(rows), None if vectors is None else vectors[rows]
+    members, topics = corpus if len(rows) == len(corpus) else corpus.take(rows), assignments[rows]
     share, presence = fitted.background_share, replace(members, counts=np.ones_like(members.counts))
 
     def by_word(entries: PackedCorpus, shares: Floats) -> Floats:
@@ -91,16 +89,18 @@ def recount(
         state.background_counts = np.maximum(frequencies - uses.sum(axis=1), 0)
 
     with Runner(None) as runner:
-        if vectors is not None:
+        evidence = None
+        if embeddings is not None and fitted.meanings:
             trust = fitted.encoder_trust
-            state.meanings = Centroids.fitted(vectors, topics, num_topics, trust, runner)
+            state.meanings = Centroids.fitted(embeddings, assignments, num_topics, trust, runner)
+            evidence = state.meanings.all_evidence(embeddings, runner)[rows]
         shares = np.eye(num_topics, dtype=np.float32)[topics]
         kept, topic_sums = runner.results(
             lambda: _kept(members, share), lambda: by_word(presence, shares)
         )
         count(assigned := by_word(kept, shares), topic_sums)
         inferrer = Inferrer.of(state, None)
-        inferred = inferrer.topics_on(runner, members, _ROUGH_TOLERANCE, vectors)
+        inferred = inferrer.topics_on(runner, members, _ROUGH_TOLERANCE, shifts=evidence)
         shares += inferred
         shares /= 2
         uses, scales, topic_sums = runner.results(
@@ -122,10 +122,11 @@ def _kept(members: PackedCorpus, share: float) -> PackedCorpus:
 
 def _beside_background(uses: Doubles, share: float) -> Doubles:
     """Keep the part of the topics' uses of words, (V, K), that the background does not explain."""
-    topical, common = uses.astype(np.float64), uses.sum(axis=1)
+    topical = uses.astype(np.float64)
+    common = totals = np.einsum("vk->v", topical)
     for _ in range(_BACKGROUND_STEPS):
-        by_topic = (1 - share) * topical / (topical.sum(axis=0) + 1e-9)
-        by_background = share * common / (common.sum() + 1e-9)
-        topical = uses * by_topic / (by_topic + by_background[:, None] + 1e-30)
-        common = (uses - topical).sum(axis=1)
+        topical *= (1 - share) / (np.einsum("vk->k", topical) + 1e-9)
+        topical /= topical + (share * common / (common.sum() + 1e-9) + 1e-30)[:, None]
+        topical *= uses
+        common = np.maximum(totals - np.einsum("vk->v", topical), 0)
     return topical

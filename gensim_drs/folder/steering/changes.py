@@ -6,14 +6,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
+from gensim_drs.core.counts import with_words
 from gensim_drs.core.edits.recount import recount
 from gensim_drs.folder.fitted import FittedFolder
 from gensim_drs.folder.model_files import dictionary_of, model_for, settings_of, with_names
 from gensim_drs.lda.model import DrsLdaModel
+from gensim_drs.lda.state import DrsState
 from guided_topics.core.messages import InputError, counted
 from guided_topics.folder.history import Flow, Step
 from guided_topics.kernels.arrays import Ids, Longs
+from guided_topics.text.preparation import Preparation
 
 from .record import NO_TOPIC, Record, Topic
 
@@ -71,6 +75,18 @@ def with_model(folder: F) -> F:
     return folder if (filled := _filled(folder)) is folder else _recounted(filled)
 
 
+def with_more_words(folder: F, preparation: Preparation, counts: csr_array) -> F:
+    """Give the new, last words to the topics of their texts, until the step's model is counted."""
+    old, columns = folder.counts.shape[1], folder.record.columns
+    state, uses = with_words(folder.model.state, counts.shape[1] - old), counts[:, old:].tocoo()
+    is_placed = columns[uses.row] >= 0
+    cells = columns[uses.row[is_placed]], old + uses.col[is_placed]
+    np.add.at(state.sstats, cells, (1 - state.background_share) * uses.data[is_placed])
+    state.background_counts[old:] = state.background_share * uses.sum(axis=0)
+    grown = with_record(folder, folder.record, preparation=preparation, counts=counts)
+    return _with_state(grown, state)
+
+
 def with_fit(folder: F, model: DrsLdaModel, triplets: Ids, counts_again: bool = False) -> F:
     """Start a record from a fresh fit, whose first topics are the seeded ones.
 
@@ -116,12 +132,16 @@ def step_between(before: F, after: F, kind: str, summary: str) -> Step:
 
 
 def _recounted(folder: F) -> F:
+    state, columns = folder.model.state, folder.record.columns
+    return _with_state(folder, recount(state, *folder.inputs, columns, folder.seed_ids))
+
+
+def _with_state(folder: F, state: DrsState) -> F:
     fitted, record = folder.model, folder.record
     dictionary = dictionary_of(folder.preparation.vocabulary, folder.counts)
     settings = settings_of(fitted) | {"random_state": folder.settings["seed"]}
     model = model_for(record, dictionary, settings)
-    model.state = recount(fitted.state, *folder.inputs, record.columns, folder.seed_ids)
-    model.history, model.num_updates = fitted.history, model.state.numdocs
+    model.state, model.history, model.num_updates = state, fitted.history, state.numdocs
     model.sync_state()
     model.num_topics_reason = folder.settings.get("num_topics_reason")
     return with_record(folder, record, model=model)

@@ -12,7 +12,7 @@ from guided_topics.folder.rows.erasure import Erasure
 from guided_topics.text.preparation import Preparation
 from guided_topics.text.words import is_wildcard
 
-from .changes import Change, F, reassigned, with_model, with_record
+from .changes import Change, F, reassigned, with_more_words, with_record
 from .record import NO_TOPIC, Record, Topic, means_non_answers
 from .spreading import placed, who_followed
 
@@ -91,7 +91,7 @@ def add(folder: F, name: str, words: list[Any], rows: list[int]) -> Change[F]:
         # A word may have been too rare for the fit, and a phrase was not yet one.
         tokens = folder.text_index.stream(folder._is_listed)
         preparation, counts = folder.preparation.extended(folder.said_texts, [], terms, tokens)
-        folder = with_model(replace(folder, preparation=preparation, counts=counts))
+        folder = with_more_words(folder, preparation, counts)
         terms = preparation.spelled(terms)
 
     new = record.topic(new.id)
@@ -132,7 +132,7 @@ def hide(folder: F, words: list[Any]) -> Change[F]:
     if named := [str(t) for t in folder.record.topics if t.is_named and has_hidden(t.name)]:
         warn(f"The names that you gave stay as they are: {', '.join(named)}.")
     record = _within(folder.record, preparation, has_hidden)
-    hid = replace(folder, preparation=preparation, counts=counts, record=record)
+    hid = with_record(folder, record, preparation=preparation, counts=counts)
     return Change(hid, f"Hid {listed(entries)}.")
 
 

@@ -53,6 +53,15 @@ def test_a_new_phrase_is_counted_as_if_the_texts_were_split_again():
     assert counts[:, [preparation.vocabulary.index("no comment")]].sum() == 3
 
 
+def test_a_new_phrase_draws_its_texts_and_no_others():
+    texts = [f"{dish} {fault} dinner" for dish in ("soup", "tea") for fault in ("cold", "salty")]
+    texts += [f"parcel {fault} courier" for fault in ("late", "lost", "torn")]
+    folder = fit_texts([f"{text} {n}" for text in texts for n in range(9)], topics=2)
+    added = folder.add("new", ["soup cold"])
+    assert added.record.rows_in(2).tolist() == list(range(9))
+    assert added.model.show_topic(2, 1)[0][0] == "soup cold"
+
+
 @pytest.mark.parametrize("part", [(history, "keep"), (Revision, "keep")])
 def test_a_step_fails_whole_if_its_history_cannot_be_kept(folder, part, monkeypatch):
     def fail(*_):
