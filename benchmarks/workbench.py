@@ -18,8 +18,6 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 from bs4 import BeautifulSoup
 from flask import Blueprint
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import gensim_drs
 import spacy_sltm
@@ -31,9 +29,11 @@ from guided_topics.workbench.server import Server
 from spacy_sltm.folder.workbench import pages as sltm_pages
 
 from .datasets import read_records
+from .labelled import texts_of
+from .sentences import encode_cached
 from .tables import Rows, run_tables
 
-_REPEATS, _DIMENSIONS = 3, 64
+_REPEATS = 3
 _COLUMNS = ["Page or step", "First, ms", "Median, ms", "First, CPU ms", "Median, CPU ms"]
 
 
@@ -91,32 +91,31 @@ def topics() -> Rows:
         yield from _visit(folder, "lost+card", "holiday, abroad, travel", "new card", "card")
 
 
-def large(width: int = 0) -> Rows:
+def large() -> Rows:
     """The first 200 characters of 100,000 IMDB reviews, in 30 topics, by made-up dates."""
     yield _COLUMNS
-    texts = [record["text"][:200] for record in read_records("imdb")]
-    vectors = _projected(texts, width) if width else None
-    with _table([{"text": text, "date": _date(row)} for row, text in enumerate(texts)]) as file:
-        out = file.parent / "out"
-        folder = gensim_drs.fit_file(file, out, topics=30, by="date", embeddings=vectors)
+    with _dated_folder([record["text"][:200] for record in read_records("imdb")]) as folder:
         yield from _visit(
             folder, "special+effects", "zombie, vampire, werewolf", "bad acting", "movie"
         )
 
 
 def encoded() -> Rows:
-    """The same, with vectors as wide as MiniLM's."""
-    return large(384)
+    """Likewise, for 100,000 passages of 20 Newsgroups with MiniLM's vectors."""
+    yield _COLUMNS
+    posts = (" ".join(post.split())[:2000] for post in texts_of("20newsgroups"))
+    texts = [post[at : at + 200] for post in posts for at in range(0, len(post), 200)][:100_000]
+    with _dated_folder(texts, encode_cached(texts)) as folder:
+        if not folder.model.state.encoder_trust:
+            raise RuntimeError("The fit left the vectors out, which would flatter the steps.")
+        yield from _visit(folder, "hard+disk", "orbit, moon, shuttle", "good question", "people")
 
 
-def _projected(texts: list[str], width: int) -> np.ndarray:
-    """LSA stands in for an encoder, which would take many minutes.
-
-    The fit trusts it, as it does an encoder. Vectors that it ignores would make a step quicker.
-    """
-    words = TfidfVectorizer(stop_words="english", min_df=5, dtype=np.float32).fit_transform(texts)
-    points = TruncatedSVD(_DIMENSIONS, random_state=0).fit_transform(words)
-    return points @ np.random.default_rng(0).standard_normal((_DIMENSIONS, width), np.float32)
+@contextmanager
+def _dated_folder(texts: list[str], vectors: np.ndarray | None = None) -> Iterator[Any]:
+    with _table([{"text": text, "date": _date(row)} for row, text in enumerate(texts)]) as file:
+        out = file.parent / "out"
+        yield gensim_drs.fit_file(file, out, topics=30, by="date", embeddings=vectors)
 
 
 def _visit(folder: Any, query: str, added: str, phrase: str, hidden: str) -> Rows:
